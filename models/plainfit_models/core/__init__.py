@@ -1,0 +1,1 @@
+"""What every algorithm is written in terms of: tables, learners, models and their results."""

@@ -1,0 +1,153 @@
+"""What a model learned, as named parts of a few kinds.
+
+Text, pages and plots are written once for each kind. Everything here is plain Python values, in
+the data's own units and labels. A part lists at most `LONGEST` rows or terms, and its title says
+so when it is cut; only a tree and a hierarchy are always whole.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from plainfit_models.core.schema import Value
+
+LONGEST = 200
+
+
+class Facts(TypedDict):
+    kind: Literal["facts"]
+    title: str
+    facts: dict[str, Value | None]
+
+
+class Listing(TypedDict):
+    kind: Literal["table"]
+    title: str
+    columns: list[str]
+    rows: list[list[Value | None]]
+
+
+class Matrix(TypedDict):
+    """Figures on one scale, such as a probability table: `values[row][column]`."""
+
+    kind: Literal["matrix"]
+    title: str
+    rows: list[str]
+    columns: list[str]
+    values: list[list[float]]
+
+
+class Node(TypedDict):
+    """`branch` is the test that leads here from `parent`. A leaf has no `attribute`."""
+
+    parent: int | None
+    branch: str | None
+    prediction: Value
+    counts: dict[str, float]
+    attribute: NotRequired[str]
+    threshold: NotRequired[Value]
+    gain: NotRequired[float]
+    gain_ratio: NotRequired[float]
+
+
+class Tree(TypedDict):
+    """Flat, so that depth costs no stack: the root first, and each node before its subtree."""
+
+    kind: Literal["tree"]
+    title: str
+    nodes: list[Node]
+
+
+class Coefficients(TypedDict):
+    """`values[output][term]`. Sorting by `importances` ranks terms whatever their units."""
+
+    kind: Literal["coefficients"]
+    title: str
+    outputs: list[str]
+    terms: list[str]
+    values: list[list[float]]
+    intercepts: list[float]
+    importances: list[float]
+    odds_ratios: NotRequired[list[list[float | None]]]
+
+
+class Centre(TypedDict):
+    """A `covariance` is over the model's numeric features, in their order."""
+
+    label: Value
+    size: float
+    centre: dict[str, Value | None]
+    weight: NotRequired[float]
+    covariance: NotRequired[list[list[float]]]
+
+
+class Centres(TypedDict):
+    kind: Literal["centres"]
+    title: str
+    centres: list[Centre]
+
+
+class Merges(TypedDict):
+    """Merge i is `[a, b, height, size]` and makes cluster n + i; those below n are rows."""
+
+    kind: Literal["merges"]
+    title: str
+    merges: list[list[float]]
+    k: int
+
+
+class Curve(TypedDict):
+    kind: Literal["curve"]
+    title: str
+    x_label: str
+    y_label: str
+    x: list[float]
+    series: dict[str, list[float | None]]
+    chosen: NotRequired[float]
+
+
+class Entry(TypedDict):
+    """`significant` says whether the gap to the leader is more than chance."""
+
+    name: str
+    algorithm: str
+    params: dict[str, Any]
+    state: Literal["finished", "dropped", "failed", "out_of_time"]
+    score: float | None
+    interval: list[float] | None
+    seconds: float
+    significant: bool | None
+    note: NotRequired[str]
+
+
+class Leaderboard(TypedDict):
+    """Best first."""
+
+    kind: Literal["leaderboard"]
+    title: str
+    metric: str
+    entries: list[Entry]
+
+
+Part = Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Leaderboard
+Description = dict[str, Part]
+
+
+class Distinction(TypedDict):
+    """A column that sets a cluster apart: its typical `value` there, and over all rows."""
+
+    column: str
+    value: Value | None
+    overall: Value | None
+    strength: float
+    detail: str
+
+
+class Cluster(TypedDict):
+    cluster: int
+    size: int
+    centre: dict[str, Value | None]
+    distinctions: list[Distinction]
+
+
+class Clusters(TypedDict):
+    clusters: list[Cluster]
+    assignments: list[int]

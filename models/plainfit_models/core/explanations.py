@@ -1,0 +1,82 @@
+"""Why a model answered as it did, in four shapes, so that no reader needs to know the algorithm.
+
+Everything here is plain Python values, in the data's own units and labels.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+from plainfit_models.core.schema import Value
+
+
+class Contribution(TypedDict):
+    column: str
+    value: Value | None
+    contribution: float
+    words: NotRequired[dict[str, float]]
+
+
+class Contributions(TypedDict):
+    """How far each column pushed the answer toward the label `toward`, largest first.
+
+    In regression `toward` is null. Where there is a `base`, it and the contributions add up to
+    the model's score, in `unit`. A text column lists the `words` that weighed most.
+    """
+
+    kind: Literal["contributions"]
+    toward: Value | None
+    against: NotRequired[Value]
+    unit: str
+    base: NotRequired[float]
+    contributions: list[Contribution]
+
+
+class Turn(TypedDict):
+    column: str
+    value: Value | None
+    branch: str
+
+
+class Path(TypedDict):
+    """The tests that the row passed, and the weight of each class where it ended."""
+
+    kind: Literal["path"]
+    steps: list[Turn]
+    counts: dict[str, float]
+
+
+class Neighbour(TypedDict):
+    """A training `row` with its `values` and `target`, or a `cluster`."""
+
+    distance: float
+    row: NotRequired[int]
+    cluster: NotRequired[int]
+    target: NotRequired[Value | None]
+    weight: NotRequired[float]
+    values: NotRequired[dict[str, Value | None]]
+    similarities: NotRequired[dict[str, float | None]]
+
+
+class Neighbours(TypedDict):
+    """The nearest of the `count` things that the answer rests on, nearest first."""
+
+    kind: Literal["neighbours"]
+    count: int
+    neighbours: list[Neighbour]
+
+
+class Vote(TypedDict):
+    voter: str
+    vote: Value
+    weight: float
+
+
+class Votes(TypedDict):
+    """The weight that each label won, and the weightiest votes."""
+
+    kind: Literal["votes"]
+    totals: dict[str, float]
+    unanimous: bool
+    votes: list[Vote]
+
+
+Explanation = Contributions | Path | Neighbours | Votes

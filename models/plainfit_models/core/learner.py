@@ -1,0 +1,93 @@
+"""A learner: a frozen dataclass whose fields are an algorithm's parameters."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from plainfit_models.core import params
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.folds import splits
+from plainfit_models.core.model import Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, ColumnType, Schema, Task
+from plainfit_models.core.table import Array, Table
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """The first line of a subclass's docstring is its summary in the catalog."""
+
+    name: ClassVar[str]
+    tasks: ClassVar[tuple[Task, ...]]
+    column_types: ClassVar[tuple[ColumnType, ...]] = ("numeric", "date", "categorical", "text")
+
+    @abstractmethod
+    def fit(self, table: Table, run: Run) -> Model:
+        """Learn from a table that passed `check`, or raise a `Refusal`."""
+
+    def can_do(self, task: Task) -> bool:
+        return task in self.tasks
+
+    def can_use(self, column: Column) -> bool:
+        return column.type in self.column_types
+
+    def check(self, schema: Schema, rows: int) -> None:
+        """Refuse cheaply what is bound to fail, given a task it can do and columns it can use."""
+        if not schema.features:
+            raise Refusal("no_features", f"There is no column that {self.name} can learn from.")
+
+    def gives_probabilities(self) -> bool:
+        """Whether its classifiers have probabilities, and so can take a threshold."""
+        return True
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        """A rough time for one fit on one core, to order candidates and refuse hopeless work."""
+        return 1e-3 + 1e-7 * rows * len(schema.features)
+
+    def memory(self, schema: Schema, rows: int) -> float:
+        """The bytes that one fit is sure to need."""
+        return 16.0 * rows * len(schema.features)
+
+    def holdout_fraction(self) -> float | None:
+        """Set by learners that resample inside `fit`: by default one holdout evaluates them."""
+        return None
+
+    def with_catalog(self, learners: Sequence["Learner"]) -> Self:
+        """For a learner that chooses among all others: the catalog hands it their defaults."""
+        return self
+
+    def with_params(self, given: Mapping[str, Any]) -> Self:
+        """This learner with other values, given as a request would give them."""
+        return replace(self, **params.parse(type(self), given))
+
+    def spec(self) -> dict[str, Any]:
+        """This learner as a request would name it, with every default."""
+        values = {name: params.to_json(getattr(self, name)) for name in params.declared(type(self))}
+        return {"algorithm": self.name, "params": values}
+
+    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+        """Predict each held-out row, in order, by a model fitted without its fold.
+
+        An override is a shortcut, and must give the same answers.
+        """
+
+        def predict(fold: int, aside: Run) -> Predictions:
+            return self.fit(table.take(folds != fold), aside).predict(table.take(folds == fold))
+
+        held = [test for _, test in splits(folds)]
+        return Predictions.gather(run.each(predict, range(len(held)), "fold"), held)
+
+    def leaves_one_out_quickly(self, schema: Schema) -> bool:
+        """Whether `held_out` has a shortcut for folds of one row."""
+        return False
+
+    def subset_predictor(
+        self, train: Table, test: Table, run: Run
+    ) -> Callable[[Collection[str]], Predictions]:
+        """A function from some features to what a model fitted on them alone says of `test`.
+
+        An override is a shortcut, and must give the same answers.
+        """
+        return lambda names: self.fit(train.select(names), run.aside()).predict(test)

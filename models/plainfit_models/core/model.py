@@ -1,0 +1,83 @@
+"""A model: immutable plain data that predicts, explains and describes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainfit_models.core.descriptions import Clusters, Description
+from plainfit_models.core.explanations import Contribution, Contributions, Explanation
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.schema import Schema, Value
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Stored, ABC):
+    """What a learner found. It reads the features of its `schema` from a table, by name.
+
+    Several threads use one model at once. The tables that it is given have at least one row.
+    """
+
+    schema: Schema
+
+    @property
+    def labels(self) -> tuple[Value, ...]:
+        """What the codes in its predictions stand for: classes, clusters or states."""
+        return self.schema.classes
+
+    @abstractmethod
+    def predict(self, table: Table) -> Predictions: ...
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    def explain(self, table: Table) -> list[Explanation]:
+        """One explanation a row: by default, what the answer loses without each column."""
+        answers = self.predict(table)
+        rows = np.arange(len(table))
+
+        def score(predictions: Predictions) -> Array:
+            if predictions.probabilities is not None:
+                return np.asarray(predictions.probabilities[rows, answers.values])
+            return predictions.values if not self.labels else predictions.values == answers.values
+
+        whole = score(answers).astype(np.float64)
+        losses = [whole - score(self.predict(table.blank(c))) for c in self.schema.features]
+        amounts = np.array(losses).reshape(-1, len(table)).T
+        unit = f"change in {'probability' if self.labels else 'prediction'} from knowing the column"
+        return [
+            self.contributions(table, row, amounts[row], unit, answers.values[row])
+            for row in range(len(table))
+        ]
+
+    def contributions(
+        self, table: Table, row: int, amounts: Array, unit: str, toward: int
+    ) -> Contributions:
+        """One row's explanation from one amount for each feature; `toward` is a label's code."""
+        items = [
+            Contribution(
+                column=column.name, value=column.show(table[column.name][row]), contribution=amount
+            )
+            for column, amount in zip(self.schema.features, amounts.tolist(), strict=True)
+        ]
+        return {
+            "kind": "contributions",
+            "toward": self.labels[toward] if self.labels else None,
+            "unit": unit,
+            "contributions": sorted(items, key=lambda item: -abs(item["contribution"])),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering(Model):
+    """A model whose labels are the clusters 0, 1, … of the rows that it was fitted on."""
+
+    @abstractmethod
+    def clusters(self, k: int | None = None) -> Clusters:
+        """The training rows' clusters. Only a hierarchy can be cut at another `k`."""
+
+    @abstractmethod
+    def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:
+        """The silhouette on these rows, and the model's own objective."""

@@ -1,0 +1,54 @@
+"""A model's answers for some rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.table import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """`values` are numbers in regression, and otherwise places in the model's `labels`.
+
+    `probabilities` is (rows, labels). `log_likelihoods` has one figure for each sequence. A
+    warning's `row_indices` count the rows of the table that was predicted.
+    """
+
+    values: Array
+    probabilities: Array | None = None
+    log_likelihoods: Array | None = None
+    warnings: tuple[DataWarning, ...] = ()
+
+    @classmethod
+    def most_probable(cls, probabilities: Array) -> Self:
+        """Ties go to the first label, and rounding error does not break a tie."""
+        return cls(probabilities.round(12).argmax(axis=1), probabilities)
+
+    @classmethod
+    def from_log_scores(cls, scores: Array) -> Self:
+        """Normalise (rows, labels) logs, of which each row must have a finite one."""
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return cls.most_probable(odds / odds.sum(axis=1, keepdims=True))
+
+    @classmethod
+    def gather(cls, parts: Sequence[Self], rows: Sequence[Array]) -> Self:
+        """Join the answers for several sets of rows, in order of row."""
+        order = np.argsort(np.concatenate(rows), kind="stable")
+        values = np.concatenate([part.values for part in parts])[order]
+        tables = [part.probabilities for part in parts if part.probabilities is not None]
+        totals = [part.log_likelihoods for part in parts if part.log_likelihoods is not None]
+        return cls(
+            values,
+            np.concatenate(tables)[order] if len(tables) == len(parts) else None,
+            np.concatenate(totals) if totals else None,
+        )
+
+    def at_threshold(self, threshold: float, positive: int) -> Self:
+        """Of two classes, answer the positive one where its probability reaches `threshold`."""
+        assert self.probabilities is not None
+        reached = self.probabilities[:, positive] >= threshold
+        return replace(self, values=np.where(reached, positive, 1 - positive))

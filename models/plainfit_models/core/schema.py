@@ -1,0 +1,89 @@
+"""The lossless facts about a table: names, types and levels. Nothing here is estimated."""
+
+import json
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal, Self
+
+from plainfit_models.core.stored import Stored
+
+Value = str | int | float | bool
+ColumnType = Literal["numeric", "categorical", "text", "date", "identifier"]
+Task = Literal["classification", "regression", "clustering", "sequence"]
+
+EPOCH = datetime(1970, 1, 1)
+
+
+def spell(value: Value) -> str:
+    """A value as a key or a caption: text as it is, anything else as JSON spells it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+@dataclass(frozen=True)
+class Column(Stored, kind="column"):
+    """One column. Its type says how a table holds it.
+
+    | Type | Array | Missing |
+    |---|---|---|
+    | numeric | float64 | NaN |
+    | date | float64, days since 1970 | NaN |
+    | categorical | int32, a place in the sorted `levels` | `len(levels)` |
+    | text | Python strings | `""` |
+
+    A category that was never seen is held as a missing one, so that one look-up serves both.
+    Only a sequence's `symbols` tell the two apart: an unseen symbol is `len(levels) + 1`.
+    """
+
+    name: str
+    type: ColumnType
+    levels: tuple[Value, ...] = ()
+    symbols: bool = False
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("numeric", "date")
+
+    def show(self, cell: Any) -> Value | None:
+        """A cell, or a figure in the column's units, as the user would write it."""
+        if self.type == "categorical":
+            return self.levels[cell] if cell < len(self.levels) else None
+        if not self.is_number:
+            return str(cell) or None
+        number = float(cell)
+        if math.isnan(number):
+            return None
+        if self.type == "date":
+            moment = EPOCH + timedelta(seconds=round(number * 86_400))
+            return moment.isoformat().removesuffix("T00:00:00")
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+@dataclass(frozen=True)
+class Schema(Stored, kind="schema"):
+    """What is to be learned from which columns. `positive` is one of two classes, by its code."""
+
+    features: tuple[Column, ...]
+    task: Task
+    target: Column | None = None
+    positive: int | None = None
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        return self.target.levels if self.target else ()
+
+    @property
+    def numbers(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.features if column.is_number)
+
+    @property
+    def categories(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.features if column.type == "categorical")
+
+    @property
+    def texts(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.features if column.type == "text")
+
+    def select(self, names: Collection[str]) -> Self:
+        return replace(self, features=tuple(c for c in self.features if c.name in names))

@@ -1,0 +1,22 @@
+"""The mark of a dataclass that may be part of a saved model."""
+
+from typing import Any, ClassVar
+
+
+class Stored:
+    """A frozen dataclass of scalars, tuples, lists, dicts, arrays and other `Stored` things.
+
+    `kind` is its name in saved models. It and the field names are part of the stored format: the
+    class may be renamed or moved, but they may not, and a new field needs a default.
+    """
+
+    kinds: ClassVar[dict[str, type["Stored"]]] = {}
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if kind is not None:
+            if kind in Stored.kinds:
+                raise TypeError(f"{Stored.kinds[kind].__name__} is already stored as {kind!r}")
+            cls.kind = kind
+            Stored.kinds[kind] = cls

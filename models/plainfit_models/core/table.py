@@ -1,0 +1,122 @@
+"""Rows to learn from or to predict, held column by column."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit_models.core.schema import Column, Schema, Value
+from plainfit_models.core.stored import Stored
+
+Array = NDArray[Any]
+
+# Sums of squares of anything larger could overflow, so no table holds it.
+LARGEST_NUMBER = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Stored, kind="table"):
+    """Columns by name, each held as `Column` describes. Nothing may write to these arrays.
+
+    `rows` is each row's place in the dataset that it came from. `target` is held like any other
+    column; it has missing values only where it merely scores clusters. A class or a level may
+    have no row, as happens in a fold. `weights` are positive, and a weight of 2 counts as the row
+    twice. Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
+    """
+
+    schema: Schema
+    columns: dict[str, Array]
+    rows: Array
+    target: Array | None = None
+    weights: Array | None = None
+    offsets: Array | None = None
+
+    @classmethod
+    def of(cls, schema: Schema, values: Mapping[str, Sequence[Any]]) -> Self:
+        """A table from lists of plain values, with `None` for a missing one."""
+        columns = {column.name: _cells(column, values[column.name]) for column in schema.features}
+        count = len(next(iter(values.values())))
+        target = None
+        if schema.target and schema.target.name in values:
+            target = _cells(schema.target, values[schema.target.name])
+        offsets = np.array([0, count]) if schema.task == "sequence" else None
+        return cls(schema, columns, np.arange(count), target, offsets=offsets)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+    @property
+    def y(self) -> Array:
+        """The target, where there has to be one."""
+        assert self.target is not None
+        return self.target
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def class_totals(self) -> Array:
+        """The weight of each class."""
+        return np.bincount(self.y, self.row_weights, minlength=len(self.schema.classes))
+
+    def missing(self, column: Column) -> Array:
+        cells = self[column.name]
+        if column.is_number:
+            return np.asarray(np.isnan(cells))
+        return np.asarray(cells == (len(column.levels) if column.type == "categorical" else ""))
+
+    def numbers(self, columns: Sequence[Column]) -> Array:
+        """A new (rows, columns) matrix of numeric columns."""
+        matrix = np.array([self[column.name] for column in columns], dtype=np.float64)
+        return matrix.reshape(len(columns), len(self)).T
+
+    def take(self, which: Array | slice) -> Self:
+        """Some rows, by index, mask or slice. Neighbours from one sequence stay one sequence."""
+        offsets = None
+        if self.offsets is not None:
+            sequence = self.examples()[which]
+            starts = np.flatnonzero(np.diff(sequence, prepend=-1))
+            offsets = np.append(starts, len(sequence))
+        return replace(
+            self,
+            columns={name: cells[which] for name, cells in self.columns.items()},
+            rows=self.rows[which],
+            target=None if self.target is None else self.target[which],
+            weights=None if self.weights is None else self.weights[which],
+            offsets=offsets,
+        )
+
+    def select(self, names: Collection[str]) -> Self:
+        """The same rows with only these features."""
+        columns = {name: cells for name, cells in self.columns.items() if name in names}
+        return replace(self, schema=self.schema.select(names), columns=columns)
+
+    def blank(self, column: Column) -> Self:
+        """The same rows with one column missing throughout."""
+        cells = np.repeat(_cells(column, [None]), len(self))
+        return replace(self, columns={**self.columns, column.name: cells})
+
+    def examples(self) -> Array:
+        """The example that each row belongs to: its sequence, or else itself."""
+        if self.offsets is None:
+            return np.arange(len(self))
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def record(self, row: int) -> dict[str, Value | None]:
+        """One row's features as the user would write them."""
+        return {column.name: column.show(self[column.name][row]) for column in self.schema.features}
+
+
+def _cells(column: Column, values: Sequence[Any]) -> Array:
+    if column.is_number:
+        return np.array(values, dtype=np.float64)
+    if column.type != "categorical":
+        return np.array([value or "" for value in values], dtype=object)
+    codes = {level: code for code, level in enumerate((*column.levels, None))}
+    unseen = len(column.levels) + column.symbols
+    return np.array([codes.get(value, unseen) for value in values], dtype=np.int32)

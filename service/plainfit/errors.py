@@ -1,0 +1,56 @@
+"""The service's one kind of error. It becomes an RFC 9457 problem at the edge."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any, NotRequired, TypedDict
+
+
+class Fault(TypedDict):
+    """One thing that is wrong, and where. Rows count from 0, and a file's lines from 1."""
+
+    detail: str
+    field: NotRequired[str]
+    row: NotRequired[int]
+    line: NotRequired[int]
+    column: NotRequired[str]
+
+
+class Problem(Exception):
+    """`code` is stable, for programs. `detail` names the cause and what to do, for people."""
+
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        detail: str,
+        errors: Sequence[Fault] = (),
+        job: str | None = None,
+    ) -> None:
+        super().__init__(status, code, detail, errors, job)
+        self.status = status
+        self.code = code
+        self.detail = detail
+        self.errors = list(errors)
+        self.job = job
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any], job: str | None = None) -> "Problem":
+        return cls(body["status"], body["code"], body["detail"], body.get("errors", ()), job)
+
+    def to_json(self) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "type": "about:blank",
+            "title": HTTPStatus(self.status).phrase,
+            "status": self.status,
+            "code": self.code,
+            "detail": self.detail,
+        }
+        return body | {key: value for key in ("errors", "job") if (value := getattr(self, key))}
+
+
+def unusable(code: str, detail: str, field: str | None = None) -> Problem:
+    """A request that is well formed but cannot be met."""
+    return Problem(422, code, detail, [{"detail": detail, "field": field}] if field else [])
