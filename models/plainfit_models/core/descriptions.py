@@ -5,9 +5,10 @@ the data's own units and labels. A part lists at most `LONGEST` rows or terms, a
 so when it is cut; only a tree and a hierarchy are always whole.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
-from plainfit_models.core.schema import Value
+from plainfit_models.core.schema import Value, spell
 
 LONGEST = 200
 
@@ -129,6 +130,53 @@ class Leaderboard(TypedDict):
 
 Part = Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Leaderboard
 Description = dict[str, Part]
+
+
+def facts(title: str, values: Mapping[str, Value | None]) -> Facts:
+    return {"kind": "facts", "title": title, "facts": dict(values)}
+
+
+def listing(title: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Listing:
+    shown = [list(row) for row in rows[:LONGEST]]
+    return {"kind": "table", "title": cut(title, len(rows)), "columns": [*columns], "rows": shown}
+
+
+def matrix(title: str, rows: Sequence[Value], columns: Sequence[Value], values: Any) -> Matrix:
+    """`values` is an array."""
+    return {
+        "kind": "matrix",
+        "title": cut(title, len(rows)),
+        "rows": [spell(row) for row in rows[:LONGEST]],
+        "columns": [spell(column) for column in columns],
+        "values": values[:LONGEST].tolist(),
+    }
+
+
+def curve(
+    title: str,
+    x_label: str,
+    y_label: str,
+    series: Mapping[str, Sequence[float | None]],
+    x: Sequence[float] | None = None,
+    chosen: float | None = None,
+) -> Curve:
+    """By default `x` counts from 1."""
+    steps = range(1, max(map(len, series.values())) + 1)
+    part = Curve(
+        kind="curve",
+        title=title,
+        x_label=x_label,
+        y_label=y_label,
+        x=list(steps if x is None else x),
+        series={name: list(values) for name, values in series.items()},
+    )
+    if chosen is not None:
+        part["chosen"] = chosen
+    return part
+
+
+def cut(title: str, count: int) -> str:
+    return title if count <= LONGEST else f"{title} ({LONGEST} of {count:,})"
 
 
 class Distinction(TypedDict):

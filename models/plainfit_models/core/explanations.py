@@ -80,3 +80,7 @@ class Votes(TypedDict):
 
 
 Explanation = Contributions | Path | Neighbours | Votes
+
+
+def weightiest_words(words: list[str], amounts: list[float]) -> dict[str, float]:
+    return dict(sorted(zip(words, amounts, strict=True), key=lambda pair: -abs(pair[1]))[:10])

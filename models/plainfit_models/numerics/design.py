@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, Value, spell
 from plainfit_models.core.stored import Stored
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.numerics.words import Vocabulary
 
 Scale = Literal["standard", "range", "none"]
@@ -82,7 +82,17 @@ class Design(Stored, kind="design"):
     def numbers(self, table: Table) -> Array:
         """The numeric terms alone."""
         raw = table.numbers(self.number_columns)
-        return np.asarray((np.where(np.isnan(raw), self.means, raw) - self.shifts) / self.spreads)
+        terms = (np.where(np.isnan(raw), self.means, raw) - self.shifts) / self.spreads
+        return np.asarray(np.maximum(np.minimum(terms, LARGEST_NUMBER), -LARGEST_NUMBER))
+
+    def with_gaps(self, table: Table) -> Array:
+        """The numeric terms, with NaN where a number is missing."""
+        return np.asarray((table.numbers(self.number_columns) - self.shifts) / self.spreads)
+
+    def in_own_units(self, terms: Array) -> dict[str, Value | None]:
+        """The numeric terms of one point, as the user would write them."""
+        figures = terms[: len(self.means)] * self.spreads + self.shifts
+        return {c.name: c.show(x) for c, x in zip(self.number_columns, figures, strict=True)}
 
     def ones(self, table: Table) -> Iterator[tuple[Array, Array]]:
         """For each categorical or text column, the rows and the terms that hold a 1."""
@@ -118,6 +128,18 @@ class Design(Stored, kind="design"):
         """The matrix, sparse if it is wide."""
         return self.sparse(table) if self.is_wide else self.dense(table)
 
+    def compact(self, table: Table) -> Array | Sparse:
+        """The matrix in the form that multiplies fastest: sparse if it is large and mostly zeros."""
+        thin = self.width > 4 * len(self.schema.features) and len(table) * self.width > 500_000
+        return self.sparse(table) if thin else self.encode(table)
+
+    def times(self, table: Table, weights: Array) -> Array:
+        """The matrix times `weights`, without ever holding all of it."""
+        if len(table) <= 8192:
+            return np.asarray(self.encode(table) @ weights)
+        parts = (table.take(slice(start, start + 8192)) for start in range(0, len(table), 8192))
+        return np.concatenate([self.times(part, weights) for part in parts])
+
 
 def _moments(cells: Array, weights: Array) -> tuple[float, float, float, float]:
     """The mean, standard deviation, least value and range of the known cells."""
@@ -131,3 +153,17 @@ def _moments(cells: Array, weights: Array) -> tuple[float, float, float, float]:
         return low, 0, low, 0
     mean = np.average(cells, weights=weights)
     return mean, np.sqrt(np.average((cells - mean) ** 2, weights=weights)), low, high - low
+
+
+def squared_norms(points: Array | Sparse) -> Array:
+    if isinstance(points, np.ndarray):
+        return np.asarray(np.einsum("ij,ij->i", points, points))
+    return np.asarray((points * points).sum(axis=1))
+
+
+def as_array(matrix: Array | Sparse) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def dot_products(points: Array | Sparse, others: Array | Sparse) -> Array:
+    return as_array(points @ others.T)

@@ -1,0 +1,103 @@
+"""C4.5 (Quinlan, 1993), with release 8's treatment of numbers."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.params import param
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics.growing import Candidates, Grower, Rules
+from plainfit_models.numerics.trees import DecisionTree, Forest, Node
+
+
+@dataclass(frozen=True)
+class C45(Learner):
+    """A pruned decision tree that splits on gain ratio and copes with missing values.
+
+    GainRatio(S, A) = Gain(S, A) / SplitInformation(S, A), among tests of at least average gain. A
+    missing value goes down every branch by weight. A subtree becomes a leaf unless it lowers the
+    upper confidence limit of the errors.
+    """
+
+    name = "c45"
+    tasks = ("classification",)
+    column_types = ("numeric", "date", "categorical")
+
+    max_depth: int | None = param(
+        None, minimum=1, maximum=10_000, help="Tests on the way to a leaf."
+    )
+    min_rows: int = param(
+        2, minimum=1, maximum=10**9, help="Rows that two branches of a test need.", tune=(2, 10)
+    )
+    confidence: float | None = param(
+        0.25, above=0, maximum=0.5, help="Lower prunes more; null not at all.", tune=(0.05, 0.25)
+    )
+
+    def fit(self, table: Table, run: Run) -> DecisionTree:
+        many = np.array([len(c.levels) >= 0.3 * len(table) for c in table.schema.features])
+        rules = Rules(
+            "spread",
+            self.max_depth,
+            partial(_best_ratio, averaged=~many | many.all()),
+            least=self.min_rows,
+            least_share=0.1 / len(table.schema.classes),
+            cut_at_value=True,
+        )
+        root, _ = Grower(table, rules).grow(table.row_weights, run, traced=True)
+        grown = len(root.breadth_first())
+        if self.confidence is not None:
+            _prune(root, self.confidence)
+        run.trace(node="pruned", nodes_grown=grown, nodes=len(root.breadth_first()))
+        return DecisionTree(table.schema, Forest.of(table.schema, [root]))
+
+
+def _best_ratio(candidates: Candidates, weight: float, averaged: Array) -> int | None:
+    """A number pays for its choice of threshold. Categories of many levels stay out of the mean."""
+    gains, tried = candidates.gains, candidates.tried
+    gains -= np.log2(np.maximum(tried, 1)) / weight
+    valid = (tried > 0) & ((gains > 1e-12) | (tried == 1))
+    counted = gains[valid & averaged]
+    if not len(counted):
+        return None
+    eligible = valid & (gains >= counted.sum() / len(counted) - 1e-3)
+    ratios = np.where(eligible, candidates.gain_ratios(), 0).round(12)
+    best = int(ratios.argmax())
+    return best if ratios[best] > 0 else None
+
+
+def _prune(root: Node, confidence: float) -> None:
+    z = NormalDist().inv_cdf(1 - confidence)
+    errors: dict[Node, tuple[float, float]] = {}
+    for node in reversed(root.breadth_first()):
+        counts = node.counts.tolist()
+        made = sum(counts) - max(counts)
+        feared = upper_errors(sum(counts), made, confidence, z)
+        if node.children:
+            below = [errors.pop(child) for child in node.children]
+            made_below, feared_below = map(sum, zip(*below, strict=True))
+            if made_below >= made - 1e-3 or feared <= feared_below + 0.1:
+                node.make_leaf()
+            else:
+                made, feared = made_below, feared_below
+        errors[node] = made, feared
+
+
+def upper_errors(rows: float, errors: float, confidence: float, z: float) -> float:
+    """The upper confidence limit of a leaf's errors. Quinlan has U(0, 6) = 0.206:
+
+    >>> round(upper_errors(6, 0, 0.25, 0.6745) / 6, 3)
+    0.206
+    """
+    if errors < 1:
+        none: float = rows * (1 - confidence ** (1 / rows))
+        return none + errors * (upper_errors(rows, 1, confidence, z) - none)
+    if errors + 0.5 >= rows:
+        return max(rows, errors)
+    rate = (errors + 0.5) / rows
+    spread = z * sqrt(rate * (1 - rate) / rows + z * z / (4 * rows * rows))
+    return rows * (rate + z * z / (2 * rows) + spread) / (1 + z * z / rows)

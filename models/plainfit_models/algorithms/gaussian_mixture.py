@@ -1,0 +1,202 @@
+"""A mixture of Gaussians, by EM (Mitchell, section 6.12)."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.params import param
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import clusters, starts
+from plainfit_models.numerics.design import Design
+from plainfit_models.numerics.em import Climb, EMLearner, Problem
+from plainfit_models.numerics.factors import log
+from plainfit_models.numerics.gaussians import Gaussians, Shape, blocks, free_parameters, shaped
+from plainfit_models.numerics.lloyd import Lloyd, spread_centres
+from plainfit_models.numerics.mixtures import Mixture, choose_by_bic, normalised
+
+_LEAST_VARIANCE = 1e-6
+
+
+class Guess(NamedTuple):
+    """For standardised numbers. `floored` says that a variance was held up."""
+
+    weights: Array
+    gaussians: Gaussians
+    floored: bool = False
+
+
+@dataclass(frozen=True)
+class GaussianMixture(EMLearner):
+    """Soft clusters: rows drawn from k Gaussians, fitted by EM.
+
+    The E step finds each component's responsibility r ∝ π·N(x; μ, Σ) for each row, and the M step
+    makes π, μ and Σ the r-weighted share, mean and covariance. Missing numbers are marginalised.
+    """
+
+    name = "gaussian_mixture"
+    tasks = ("clustering",)
+    column_types = ("numeric", "date")
+
+    k: clusters.Count = param(3, minimum=1, maximum=200, help='Components; "auto" goes by BIC.')
+    covariance: Shape = param("full", help="The shape of the components.")
+    init: dict[str, Any] | None = param(
+        None,
+        help='Starting "means", which set k, and optionally "weights" and "covariances" (matrices, '
+        "lists of variances, or one variance each); one run.",
+    )
+    fixed: tuple[Literal["weights", "means", "covariances"], ...] = param(
+        (), help="The parts of init that EM leaves alone."
+    )
+
+    def check(self, schema: Schema, rows: int) -> None:
+        super().check(schema, rows)
+        starts.check_parts(self.init, self.fixed, ("weights", "means", "covariances"))
+        if self.init:
+            self.given(len(schema.features))
+        else:
+            clusters.check_count(self.k, rows)
+
+    def memory(self, schema: Schema, rows: int) -> float:
+        k, size = self.k if isinstance(self.k, int) else 10, len(schema.features)
+        return 32.0 * rows * (size + k) + 48.0 * k * size**2
+
+    def given(self, size: int) -> tuple[Array, Array, Array | None]:
+        """The weights, means and any covariances of `init`."""
+        init = self.init or {}
+        k = len(starts.listed(init.get("means"), '"means"'))
+        means = starts.numbers(init["means"], (k, size), '"means"')
+        weights = starts.probabilities(init.get("weights", [1 / k] * k), (k,), '"weights"')
+        if "covariances" not in init:
+            return weights, means, None
+        first, shape = starts.listed(init["covariances"], '"covariances"')[0], [k]
+        while isinstance(first, list) and first and len(shape) < 3:
+            first, shape = first[0], [*shape, size]
+        values = starts.numbers(init["covariances"], tuple(shape), '"covariances"')
+        matrices = values if len(shape) == 3 else values.reshape(k, -1, 1) * np.eye(size)
+        if (matrices != matrices.transpose(0, 2, 1)).any() or np.linalg.eigvalsh(
+            matrices
+        ).min() <= 1e-100:
+            raise starts.refusal(
+                'In "init", "covariances" must be symmetric and positive definite.'
+            )
+        return weights, means, matrices
+
+    def fit(self, table: Table, run: Run) -> "GaussianClusters":
+        design, choice = Design.fit(table, "standard"), None
+
+        def climb(k: int, run: Run) -> tuple[Components, Climb[Guess], int]:
+            problem = Components(self, design, table, k)
+            parameters = k - 1 + free_parameters(k, len(design.means), self.covariance)
+            return problem, self.climb(problem, bool(self.init), run), parameters
+
+        k = len(self.init["means"]) if self.init else self.k
+        if k == "auto":
+            k, choice = choose_by_bic(climb, len(table), run.part(0, 0.9))
+        problem, best, parameters = climb(k, run.part(0.9 if choice else 0, 1))
+        labels = _log_joint(design, best.guesses[-1], table).argmax(axis=1)
+        order = np.arange(k) if self.init else clusters.largest_first(labels, k)
+        best.guesses = [
+            Guess(weights[order], Gaussians(each.means[order], each.covariances[order]), floored)
+            for weights, each, floored in best.guesses
+        ]
+        best.trace(problem, run)
+        weights, gaussians, floored = best.guesses[-1]
+        if floored:
+            detail = "A component collapsed onto a few values, or columns are collinear, so its"
+            run.warn({"code": "regularised", "detail": f"{detail} variance was held above zero."})
+        labels = order.argsort()[labels].astype(np.int32)
+        found = labels, clusters.summarise(table, labels, k), best.history, choice, parameters
+        return GaussianClusters(table.schema, *found, design, weights, gaussians)
+
+
+def _log_joint(design: Design, guess: Guess, table: Table) -> Array:
+    points = design.with_gaps(table)
+    stretch = ~np.isnan(points) @ np.log(design.spreads)
+    return np.asarray(guess.gaussians.log_densities(points) + log(guess.weights) - stretch[:, None])
+
+
+class Components(Problem[Guess]):
+    def __init__(self, learner: GaussianMixture, design: Design, table: Table, k: int) -> None:
+        self.learner, self.design, self.table, self.k = learner, design, table, k
+        points, self.shares = design.with_gaps(table), table.row_weights
+        self.blocks, self.weight = list(blocks(points)), float(self.shares.sum())
+        self.stretch = float(self.shares @ ~np.isnan(points) @ np.log(design.spreads))
+
+    def start(self, restart: int, run: Run) -> Guess:
+        """From `init`, or else round Gaussians about the centres of a short run of k-means."""
+        design, spheres = self.design, np.tile(np.eye(len(self.design.means)), (self.k, 1, 1))
+        if self.learner.init:
+            weights, means, given = self.learner.given(len(design.means))
+            covariances = (
+                spheres if given is None else given / np.outer(design.spreads, design.spreads)
+            )
+            return Guess(weights, Gaussians((means - design.shifts) / design.spreads, covariances))
+        sample = self.table.take(run.rng.permutation(len(self.table))[:20_000])
+        points, shares = design.numbers(sample), sample.row_weights
+        centres = spread_centres(points, shares, self.k, run.rng)
+        found = Lloyd(points, shares).descend(
+            centres, 10 if restart % 2 == 0 else 1, 0, run.aside()
+        )
+        spheres *= max(found.history[-1] / shares.sum() / points.shape[1], 0.01)
+        weights = np.ones(self.k) / self.k
+        spheres = shaped(spheres, weights, self.learner.covariance, design.spreads)
+        return Guess(weights, Gaussians(found.centres, spheres))
+
+    def expect(self, guess: Guess) -> tuple[float, Any]:
+        gaussians, likelihood = guess.gaussians, -self.stretch
+        totals, sums = np.zeros(self.k), np.zeros_like(gaussians.means)
+        squares = np.zeros_like(gaussians.covariances)
+        for block in self.blocks:
+            shares, logs = normalised(gaussians.block_logs(block) + log(guess.weights)[:, None], 0)
+            shares *= self.shares[block.rows]
+            likelihood += float(self.shares[block.rows] @ logs)
+            first, second = gaussians.statistics(block, shares)
+            totals, sums, squares = totals + shares.sum(axis=1), sums + first, squares + second
+        return likelihood, (totals, sums, squares)
+
+    def maximise(self, guess: Guess, expected: Any) -> Guess:
+        """Raising eigenvalues to the floor is the exact maximum above it, so EM still climbs."""
+        totals, sums, squares = expected
+        fixed, old = self.learner.fixed, guess.gaussians
+        weights = guess.weights if "weights" in fixed else totals / totals.sum()
+        moves = sums / totals[:, None] * ("means" not in fixed)
+        if "covariances" in fixed:
+            return Guess(weights, Gaussians(old.means + moves, old.covariances))
+        covariances = squares / totals[:, None, None] - moves[:, :, None] * moves[:, None, :]
+        covariances = shaped(covariances, totals, self.learner.covariance, self.design.spreads)
+        values, vectors = np.linalg.eigh(covariances)
+        if floored := bool(values.min() < _LEAST_VARIANCE):
+            raised = vectors * np.maximum(values, _LEAST_VARIANCE)[:, None, :]
+            covariances = raised @ vectors.transpose(0, 2, 1)
+        return Guess(weights, Gaussians(old.means + moves, covariances), floored)
+
+    def working(self, guess: Guess) -> dict[str, Any]:
+        design, gaussians = self.design, guess.gaussians
+        return {
+            "weights": guess.weights.tolist(),
+            "means": (gaussians.means * design.spreads + design.shifts).tolist(),
+            "covariances": (
+                gaussians.covariances * np.outer(design.spreads, design.spreads)
+            ).tolist(),
+            "responsibilities": normalised(_log_joint(design, guess, self.table))[0].tolist(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianClusters(Mixture, kind="gaussian_clusters"):
+    design: Design
+    weights: Array
+    gaussians: Gaussians
+
+    def log_joint(self, table: Table) -> Array:
+        return _log_joint(self.design, Guess(self.weights, self.gaussians), table)
+
+    def describe(self) -> descriptions.Description:
+        sizes = np.array([cluster["size"] for cluster in self.summary])
+        centres = self.gaussians.centres(self.design, self.labels, sizes, self.weights)
+        part = descriptions.Centres(kind="centres", title="Components", centres=centres)
+        return {"centres": part, **self.curves()}

@@ -1,0 +1,33 @@
+"""ID3 (Mitchell, chapter 3)."""
+
+from dataclasses import dataclass
+
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.params import param
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Table
+from plainfit_models.numerics.growing import Grower, Rules
+from plainfit_models.numerics.trees import DecisionTree, Forest
+
+
+@dataclass(frozen=True)
+class ID3(Learner):
+    """An unpruned decision tree that splits on the highest information gain.
+
+    Gain(S, A) = Entropy(S) − Σ |S_v| / |S| · Entropy(S_v), with one branch for each value of a
+    category and a threshold on a number. A missing value follows the commonest branch.
+    """
+
+    name = "id3"
+    tasks = ("classification",)
+    column_types = ("numeric", "date", "categorical")
+
+    max_depth: int | None = param(
+        None, minimum=1, maximum=10_000, help="Tests on the way to a leaf.", tune=(2, 4, 8)
+    )
+
+    def fit(self, table: Table, run: Run) -> DecisionTree:
+        grower = Grower(table, Rules("commonest", self.max_depth))
+        root, _ = grower.grow(table.row_weights, run, traced=True)
+        run.trace(node="finished", nodes=len(root.breadth_first()))
+        return DecisionTree(table.schema, Forest.of(table.schema, [root]))

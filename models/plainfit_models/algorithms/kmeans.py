@@ -1,0 +1,177 @@
+"""k-means clustering."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.explanations import Explanation, Neighbour
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Clustering
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema, Value
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import clusters, starts
+from plainfit_models.numerics.design import Scale, as_array
+from plainfit_models.numerics.distances import Metric, squared_distances
+from plainfit_models.numerics.lloyd import Descent, Lloyd, spread_centres
+
+
+@dataclass(frozen=True)
+class KMeans(Learner):
+    """Clusters around k centres, each the mean of the rows nearest to it.
+
+    Lloyd's algorithm lowers J = Σ‖x − μ(x)‖² by assigning rows and moving centres in turn. An
+    empty cluster keeps its centre.
+    """
+
+    name = "kmeans"
+    tasks = ("clustering",)
+
+    k: clusters.Count = param(
+        3, minimum=1, maximum=clusters.MOST_CLUSTERS, help='Clusters; "auto" goes by silhouette.'
+    )
+    restarts: int = param(10, minimum=1, maximum=1000, help="Runs; the lowest J wins.")
+    max_iterations: int = param(300, minimum=0, maximum=100_000, help="Moves of the centres.")
+    tolerance: float = param(1e-6, minimum=0, help="Stop when J falls by no more than this share.")
+    init: tuple[tuple[float, ...] | dict[str, Any], ...] | None = param(
+        None,
+        max_items=clusters.MOST_CLUSTERS,
+        help="Starting centres, each a list of the numbers or a row; it sets k, and one run.",
+    )
+    scale: Scale = param("standard", help="How numbers are scaled.")
+
+    def check(self, schema: Schema, rows: int) -> None:
+        super().check(schema, rows)
+        if self.init:
+            self._given(schema)
+        else:
+            clusters.check_count(self.k, rows)
+
+    def _given(self, schema: Schema) -> Table:
+        names = [column.name for column in schema.features]
+        rows = []
+        for centre in self.init or ():
+            if len(centre) != len(names) or (
+                isinstance(centre, dict) and set(centre) != set(names)
+            ):
+                raise starts.refusal(f"Each centre must give these columns: {', '.join(names)}.")
+            rows.append(
+                centre if isinstance(centre, dict) else dict(zip(names, centre, strict=True))
+            )
+        values = {name: [row[name] for row in rows] for name in names}
+        for column in schema.features:
+            cells = values[column.name]
+            if column.is_number:
+                starts.numbers(cells, (len(rows),), f'"{column.name}"')
+            elif any(
+                c not in column.levels if column.levels else type(c) is not str for c in cells
+            ):
+                raise starts.refusal(f'A centre has a value that "{column.name}" does not hold.')
+        return Table.of(replace(schema, target=None), values)
+
+    def fit(self, table: Table, run: Run) -> "Centres":
+        metric = Metric.fit(table, self.scale)
+        lloyd, choice = Lloyd(metric.points(table), table.row_weights), None
+        if self.init:
+            start = as_array(metric.points(self._given(table.schema)))
+            best = lloyd.descend(start, self.max_iterations, self.tolerance, run)
+        elif self.k == "auto":
+
+            def scored(k: int, aside: Run) -> tuple[int, float | None]:
+                labels = self._best(lloyd, k, aside).labels
+                return k, clusters.silhouette(
+                    metric, table, labels, np.random.default_rng(run.seed)
+                )
+
+            counts = range(2, min(clusters.MOST_TRIED, len(table) - 1) + 1)
+            k, choice = clusters.choose_count(scored, counts, "silhouette", run.part(0, 0.9))
+            best = self._best(lloyd, k, run.part(0.9, 1))
+        else:
+            best = self._best(lloyd, self.k, run)
+        count = len(best.centres)
+        order = np.arange(count) if self.init else clusters.largest_first(best.labels, count)
+        renumber = order.argsort()
+        for step, cost in enumerate(best.history):
+            working = {}
+            if run.full_trace:
+                centres, labels = best.working[step]
+                shown = [metric.design.in_own_units(centre) for centre in centres[order]]
+                working = {"centres": shown, "assignments": renumber[labels].tolist()}
+            run.trace(sse=cost, **working)
+        labels = renumber[best.labels].astype(np.int32)
+        if empty := count - len(np.unique(labels)):
+            detail = f"{empty} of the {count} clusters got no row. Lower k."
+            run.warn({"code": "empty_cluster", "detail": detail, "count": empty})
+        summary = clusters.summarise(table, labels, count)
+        return Centres(
+            table.schema, metric, best.centres[order], labels, summary, best.history, choice
+        )
+
+    def _best(self, lloyd: Lloyd, k: int, run: Run) -> Descent:
+        def descend(restart: int) -> Descent:
+            start = spread_centres(lloyd.points, lloyd.weights, k, run.rng)
+            part = run.part(restart / self.restarts, (restart + 1) / self.restarts)
+            return lloyd.descend(start, self.max_iterations, self.tolerance, part)
+
+        return min(map(descend, range(self.restarts)), key=lambda descent: descent.history[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Centres(Clustering, kind="centres"):
+    metric: Metric
+    centres: Array
+    assignments: Array
+    summary: list[descriptions.Cluster]
+    history: list[float]
+    choice: descriptions.Curve | None
+
+    @property
+    def labels(self) -> tuple[Value, ...]:
+        return tuple(range(len(self.centres)))
+
+    def _squared(self, table: Table) -> Array:
+        return squared_distances(self.metric.points(table), self.centres)
+
+    def predict(self, table: Table) -> Predictions:
+        return Predictions(self._squared(table).argmin(axis=1))
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return [
+            {
+                "kind": "neighbours",
+                "count": len(distances),
+                "neighbours": [
+                    Neighbour(cluster=int(cluster), distance=float(distances[cluster]))
+                    for cluster in distances.argsort(kind="stable")[:20]
+                ],
+            }
+            for distances in np.sqrt(self._squared(table))
+        ]
+
+    def clusters(self, k: int | None = None) -> descriptions.Clusters:
+        clusters.refuse_recutting(k, len(self.centres))
+        return {"clusters": self.summary, "assignments": self.assignments.tolist()}
+
+    def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:
+        squared = self._squared(table)
+        return {
+            "silhouette": clusters.silhouette(self.metric, table, squared.argmin(axis=1), rng),
+            "sse": float(table.row_weights @ squared.min(axis=1)),
+        }
+
+    def describe(self) -> descriptions.Description:
+        exact = [
+            each | {"centre": each["centre"] | self.metric.design.in_own_units(centre)}
+            for each, centre in zip(self.summary, self.centres, strict=True)
+        ]
+        return {
+            "centres": clusters.centres_part(exact),  # type: ignore[arg-type]
+            "sse": descriptions.curve(
+                "J, the sum of squares", "iteration", "J", {"J": self.history}
+            ),
+            **({"choice": self.choice} if self.choice else {}),
+        }

@@ -1,0 +1,106 @@
+"""k nearest neighbours (Mitchell, section 8.2)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from plainfit_models.core.descriptions import Description, facts
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import neighbours
+from plainfit_models.numerics.design import Scale
+from plainfit_models.numerics.distances import Distance, Metric, takes
+from plainfit_models.numerics.neighbours import Found, Memory
+
+
+@dataclass(frozen=True)
+class KNN(Learner):
+    """The vote, or the mean, of the k nearest training rows.
+
+    Every row tied with the k-th counts too. Weighted by distance, a neighbour counts 1/d².
+    """
+
+    name = "knn"
+    tasks = ("classification", "regression")
+
+    k: int = param(5, minimum=1, maximum=10_000, help="Neighbours to ask.", tune=(1, 5, 15, 31))
+    distance: Distance = param("euclidean", help="How rows are compared.")
+    weighting: Literal["uniform", "distance"] = param(
+        "uniform", help="Whether nearer neighbours count for more.", tune=("uniform", "distance")
+    )
+    scale: Scale = param("range", help="How numbers are scaled.")
+
+    def can_use(self, column: Column) -> bool:
+        return super().can_use(column) and takes(self.distance, column)
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return 2e-3 + 2e-9 * rows**2
+
+    def fit(self, table: Table, run: Run) -> "Vicinity":
+        run.trace(rows_stored=len(table))
+        memory = Memory(Metric.fit(table, self.scale, self.distance), table)
+        return Vicinity(table.schema, memory, self.k, self.weighting == "distance")
+
+    def leaves_one_out_quickly(self, schema: Schema) -> bool:
+        return not schema.texts and (self.scale != "standard" or not schema.numbers)
+
+    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+        """Leave one out by one search for k + 1. A row that alone sets a range is refitted."""
+        numbers = table.numbers(table.schema.numbers)
+        quick = self.leaves_one_out_quickly(table.schema) and not np.isnan(numbers).any()
+        if folds.max() + 1 < len(table) or not quick:
+            return super().held_out(table, folds, run)
+        model, polls, start = self.fit(table, run.aside()), [], 0
+        for found in model.memory.nearest(table, self.k + 1):
+            run.progress(start / len(table), "leaving each row out")
+            polls.append(
+                model.poll(found.where(found.rows != found.askers + start).nearest(self.k))
+            )
+            start += found.count
+        joined = np.concatenate(polls)
+        extremes = np.hstack([numbers == numbers.min(axis=0), numbers == numbers.max(axis=0)])
+        for row in np.flatnonzero(extremes[:, extremes.sum(axis=0) == 1].any(axis=1)):
+            without = self.fit(table.take(np.arange(len(table)) != row), run.aside())
+            [found] = without.memory.nearest(table.take(slice(row, row + 1)), self.k)
+            joined[row] = without.poll(found)[0]
+        return neighbours.answers([joined])
+
+
+@dataclass(frozen=True, eq=False)
+class Vicinity(Model, kind="vicinity"):
+    memory: Memory
+    k: int
+    weighted: bool
+
+    def _weights(self, found: Found) -> Array:
+        stored = self.memory.table.weights
+        weights = neighbours.closeness(found) if self.weighted else np.ones(len(found.rows))
+        return weights if stored is None else weights * stored[found.rows]
+
+    def poll(self, found: Found) -> Array:
+        stored = self.memory.table
+        return neighbours.poll(stored, found, self._weights(found), stored.y[found.rows])
+
+    def predict(self, table: Table) -> Predictions:
+        return neighbours.answers(
+            [self.poll(found) for found in self.memory.nearest(table, self.k)]
+        )
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return [
+            explanation
+            for found in self.memory.nearest(table, self.k)
+            for explanation in neighbours.shown(self.memory.table, found, self._weights(found))
+        ]
+
+    def describe(self) -> Description:
+        memory = self.memory
+        summary = {"rows": len(memory.table), "k": self.k, "distance": memory.metric.distance}
+        return {"summary": facts("It keeps its training rows", summary)}

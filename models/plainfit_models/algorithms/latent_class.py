@@ -1,0 +1,133 @@
+"""Latent class analysis: Naive Bayes whose class is hidden."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.params import param
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import clusters, starts
+from plainfit_models.numerics.bayes_rule import Product
+from plainfit_models.numerics.em import Climb, EMLearner, Problem
+from plainfit_models.numerics.emissions import Emissions
+from plainfit_models.numerics.factors import Factor, Members, log
+from plainfit_models.numerics.mixtures import Mixture, choose_by_bic, normalised
+
+
+class Guess(NamedTuple):
+    weights: Array
+    factors: tuple[Factor, ...]
+
+
+@dataclass(frozen=True)
+class LatentClass(EMLearner):
+    """Soft clusters of mixed rows, within which the columns are independent, fitted by EM.
+
+    P(row) = Σ π_c ∏ P(aᵢ | c), with a table for a category, a Gaussian for a number and a bag of
+    words for a text.
+    """
+
+    name = "latent_class"
+    tasks = ("clustering",)
+
+    k: clusters.Count = param(3, minimum=1, maximum=200, help='Classes; "auto" goes by BIC.')
+    smoothing: float = param(0.01, minimum=0, help="Added to each count of a category.")
+    init: dict[str, Any] | None = param(
+        None,
+        help='Starting "weights", which set k, and "columns": for each, a list of {value: '
+        'probability} or of {"mean", "variance"}; one run.',
+    )
+    fixed: tuple[Literal["weights", "columns"], ...] = param(
+        (), help="The parts of init that EM leaves alone."
+    )
+
+    def check(self, schema: Schema, rows: int) -> None:
+        super().check(schema, rows)
+        starts.check_parts(self.init, self.fixed, ("weights", "columns"))
+        if self.init:
+            self.given(schema)
+        else:
+            clusters.check_count(self.k, rows)
+
+    def given(self, schema: Schema) -> tuple[Array, dict[str, Factor]]:
+        init = self.init or {}
+        k = len(starts.listed(init.get("weights"), '"weights"'))
+        factors = starts.factors(init.get("columns", {}), schema.features, k, '"columns"')
+        return starts.probabilities(init["weights"], (k,), '"weights"'), factors
+
+    def fit(self, table: Table, run: Run) -> "Classes":
+        emissions, choice = Emissions(table, self.smoothing), None
+
+        def climb(k: int, run: Run) -> tuple[Hidden, Climb[Guess], int]:
+            problem = Hidden(self, emissions, k)
+            best = self.climb(problem, bool(self.init), run)
+            return problem, best, k - 1 + sum(f.free_parameters for f in best.guesses[-1].factors)
+
+        k = len(self.init["weights"]) if self.init else self.k
+        if k == "auto":
+            k, choice = choose_by_bic(climb, len(table), run.part(0, 0.9))
+        problem, best, parameters = climb(k, run.part(0.9 if choice else 0, 1))
+        labels = problem.expect(best.guesses[-1])[1].argmax(axis=1)
+        order = np.arange(k) if self.init else clusters.largest_first(labels, k)
+        best.guesses = [
+            Guess(weights[order], tuple(factor.reordered(order) for factor in factors))
+            for weights, factors in best.guesses
+        ]
+        best.trace(problem, run)
+        labels = order.argsort()[labels].astype(np.int32)
+        hidden = Schema(
+            table.schema.features, "classification", Column("", "categorical", (*range(k),))
+        )
+        found = labels, clusters.summarise(table, labels, k), best.history, choice, parameters
+        return Classes(table.schema, *found, Product(hidden, *best.guesses[-1]))
+
+
+class Hidden(Problem[Guess]):
+    def __init__(self, learner: LatentClass, emissions: Emissions, k: int) -> None:
+        self.learner, self.emissions, self.k = learner, emissions, k
+        self.shares = emissions.table.row_weights
+        self.weight = float(self.shares.sum())
+        uniform = np.ones(k) / k, dict[str, Factor]()
+        self.given = learner.given(emissions.table.schema) if learner.init else uniform
+
+    def start(self, restart: int, run: Run) -> Guess:
+        members = self.emissions.random_members(self.k, run.rng)
+        return Guess(self.given[0], self.emissions.fit(members, self.given[1]))
+
+    def expect(self, guess: Guess) -> tuple[float, Array]:
+        responsibilities, logs = normalised(self.emissions.logs(guess.factors) + log(guess.weights))
+        return float(self.shares @ logs), responsibilities
+
+    def maximise(self, guess: Guess, expected: Array) -> Guess:
+        members, fixed = Members(self.k, expected * self.shares[:, None]), self.learner.fixed
+        weights = guess.weights if "weights" in fixed else members.weights.sum(axis=0) / self.weight
+        return Guess(
+            weights, self.emissions.fit(members, self.given[1] if "columns" in fixed else {})
+        )
+
+    def working(self, guess: Guess) -> dict[str, Any]:
+        return {
+            "weights": guess.weights.tolist(),
+            "columns": {factor.column.name: factor.working() for factor in guess.factors},
+            "responsibilities": self.expect(guess)[1].tolist(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Mixture, kind="latent_classes"):
+    product: Product
+
+    def log_joint(self, table: Table) -> Array:
+        return self.product.log_joint(table)
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.product.explain(table)
+
+    def describe(self) -> descriptions.Description:
+        centres = clusters.centres_part(self.summary)
+        return {"centres": centres, **self.product.describe(), **self.curves()}

@@ -1,0 +1,94 @@
+"""Logistic regression, binary and multinomial."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import solvers
+from plainfit_models.numerics.constant import Constant
+from plainfit_models.numerics.design import Design, Scale
+from plainfit_models.numerics.linear import Linear
+
+
+@dataclass(frozen=True)
+class LogisticRegression(Learner):
+    """Log odds that are linear in the columns, fitted by penalised maximum likelihood.
+
+    P(v | x) = softmax(w_v·x + b_v), lowering −Σ ln P(y | x) + ½·l2·‖w‖² by Newton's method.
+    """
+
+    name = "logistic_regression"
+    tasks = ("classification",)
+
+    l2: float = param(
+        0.3,
+        minimum=0,
+        help="The penalty on the scaled weights: scikit-learn's 1/C.",
+        tune=(0.03, 0.3, 3, 30),
+    )
+    scale: Scale = param("standard", help="How numbers are scaled before the penalty applies.")
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return 0.01 + 4e-7 * rows * len(schema.features) * len(schema.classes)
+
+    def fit(self, table: Table, run: Run) -> Model:
+        present, y = np.unique(table.y, return_inverse=True)
+        if len(present) < 2:
+            return Constant.fit(table, run)
+        if len(present) == 2 and table.schema.positive == present[0]:
+            present, y = present[::-1].copy(), 1 - y
+        design = Design.fit(table, self.scale)
+        matrix = design.compact(table)
+        # Without any penalty, separable rows would drive the weights to infinity.
+        solution = solvers.logistic(matrix, y, table.row_weights, max(self.l2, 1e-8), run)
+        for step, loss in enumerate(solution.losses):
+            run.trace(step=step, loss=loss)
+        linear = Linear.of(design, matrix, solution.weights, solution.intercepts)
+        return LogOdds(table.schema, linear, present, solution.losses)
+
+
+@dataclass(frozen=True, eq=False)
+class LogOdds(Model, kind="log_odds"):
+    """One output for each class in `present`; of two, only the second has one."""
+
+    linear: Linear
+    present: Array
+    losses: list[float]
+
+    def predict(self, table: Table) -> Predictions:
+        scores = self.linear.scores(table)
+        return Predictions.most_probable(
+            solvers.over_classes(scores, self.present, len(self.labels))
+        )
+
+    def explain(self, table: Table) -> list[Explanation]:
+        probabilities = self.predict(table).probabilities
+        assert probabilities is not None
+        explanations = list[Explanation]()
+        for row, chances in enumerate(probabilities.round(12)):
+            ranked = np.argsort(-chances, kind="stable")
+            answer, rival = ranked[np.isin(ranked, self.present)][:2]
+            sides = (self.present == answer) * 1.0 - (self.present == rival)
+            mix = sides[-len(self.linear.intercepts) :]
+            amounts, terms = self.linear.amounts(table.take(slice(row, row + 1)), mix)
+            shown = self.contributions(table, row, amounts, "log odds", answer)
+            shown["against"] = self.labels[rival]
+            explanations.append(self.linear.annotate(shown, terms, mix))
+        return explanations
+
+    def describe(self) -> descriptions.Description:
+        outputs = [spell(self.labels[c]) for c in self.present[-len(self.linear.intercepts) :]]
+        steps = range(len(self.losses))
+        return {
+            "coefficients": self.linear.describe("Log odds for one unit", outputs, odds=True),
+            "loss": descriptions.curve("Loss", "step", "loss", {"loss": self.losses}, steps),
+        }

@@ -1,0 +1,105 @@
+"""A network of radial basis functions (Mitchell, section 8.4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import solvers
+from plainfit_models.numerics.constant import Constant
+from plainfit_models.numerics.design import Scale
+from plainfit_models.numerics.distances import Metric, squared_distances
+from plainfit_models.numerics.lloyd import Lloyd, spread_centres
+
+
+@dataclass(frozen=True)
+class RBFNetwork(Learner):
+    """Gaussian bumps around centres found by k-means, under a linear output.
+
+    f(x) = w₀ + Σ w_u·exp(−d(x, x_u)² / 2σ²), fitted by least squares, or for classes as log odds.
+    """
+
+    name = "rbf_network"
+    tasks = ("classification", "regression")
+
+    k: int | None = param(
+        None, minimum=1, maximum=2000, help="Centres. By default 3√rows, up to 100.", tune=(20, 100)
+    )
+    width: float | None = param(
+        None,
+        minimum=1e-9,
+        help="σ, in scaled units. By default the rows' RMS distance from centres.",
+    )
+    l2: float = param(0.01, minimum=1e-8, help="The penalty on outputs.", tune=(0.001, 0.01, 0.1))
+    scale: Scale = param("standard", help="How numbers are scaled.")
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return 0.02 + 1e-4 * rows * max(len(schema.classes) - 1, 1)
+
+    def memory(self, schema: Schema, rows: int) -> float:
+        return super().memory(schema, rows) + 24.0 * rows * (self.k or 100)
+
+    def fit(self, table: Table, run: Run) -> Model:
+        present, y = np.unique(table.y, return_inverse=True)
+        regression = table.schema.task == "regression"
+        if not regression and len(present) < 2:
+            return Constant.fit(table, run)
+        metric, shares = Metric.fit(table, self.scale), table.row_weights
+        points, k = metric.points(table), min(self.k or min(3 * len(table) ** 0.5, 100), len(table))
+        start = spread_centres(points, shares, int(k), run.rng)
+        found = Lloyd(points, shares).descend(start, 20, 1e-3, run.part(0, 0.4))
+        squared = squared_distances(points, found.centres)
+        width = self.width or float(squared.mean()) ** 0.5 or 1.0
+        units = np.exp(-squared / (2 * width**2))
+        middle = units.mean(axis=0)
+        if regression:
+            output, present = solvers.least_squares(units - middle, table.y, shares, self.l2), y[:0]
+        else:
+            output = solvers.logistic(units - middle, y, shares, self.l2, run.part(0.4, 1))
+        run.trace(stage="centres", centres=int(k), sse=found.history[-1], width=width)
+        run.trace(stage="output", loss=output.losses[-1])
+        sizes = np.bincount(found.labels, minlength=int(k))
+        weights = output.weights, output.intercepts - middle @ output.weights
+        return Bumps(table.schema, metric, found.centres, sizes, width, *weights, present)
+
+
+@dataclass(frozen=True, eq=False)
+class Bumps(Model, kind="bumps"):
+    metric: Metric
+    centres: Array
+    sizes: Array
+    width: float
+    weights: Array
+    intercepts: Array
+    present: Array
+
+    def predict(self, table: Table) -> Predictions:
+        squared = squared_distances(self.metric.points(table), self.centres)
+        scores = np.exp(-squared / (2 * self.width**2)) @ self.weights + self.intercepts
+        if not self.labels:
+            return Predictions(scores[:, 0])
+        return Predictions.most_probable(
+            solvers.over_classes(scores, self.present, len(self.labels))
+        )
+
+    def describe(self) -> descriptions.Description:
+        design = self.metric.design
+        outputs = [spell(self.labels[c]) for c in self.present[-len(self.intercepts) :]] or [
+            "output"
+        ]
+        headings = ["rows", *(c.name for c in design.number_columns), *(f"w: {o}" for o in outputs)]
+        rows = [
+            [int(size), *design.in_own_units(centre).values(), *weights.tolist()]
+            for size, centre, weights in zip(self.sizes, self.centres, self.weights, strict=True)
+        ]
+        return {
+            "summary": descriptions.facts("The network", {"units": len(rows), "width": self.width}),
+            "units": descriptions.listing("Each unit's centre and weight", headings, rows),
+        }

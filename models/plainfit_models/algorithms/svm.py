@@ -1,0 +1,188 @@
+"""The soft-margin support vector machine (Cortes and Vapnik, 1995)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from plainfit_models.core import descriptions, folds
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.numerics import duals
+from plainfit_models.numerics.constant import Constant
+from plainfit_models.numerics.design import Design, Scale, Sparse
+from plainfit_models.numerics.linear import Linear
+
+_MOST_CALIBRATION_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class SVM(Learner):
+    """The boundary with the widest margin, in the space of a kernel.
+
+    It lowers ½‖w‖² + c·Σξ subject to y(w·φ(x) + b) ≥ 1 − ξ, with one machine for each pair of
+    classes. Probabilities are a sigmoid through the boundary, fitted on held-out rows.
+    """
+
+    name = "svm"
+    tasks = ("classification",)
+
+    kernel: Literal["linear", "polynomial", "rbf"] = param(
+        "rbf", help="x·z, (γ x·z + offset)^degree or exp(−γ‖x − z‖²).", tune=("rbf", "linear")
+    )
+    c: float = param(1.0, above=0, maximum=1e9, help="The cost of slack.", tune=(0.2, 1, 5))
+    gamma: float | None = param(
+        None, above=0, maximum=1e9, help="By default 1 over the terms' total variance."
+    )
+    degree: int = param(3, minimum=1, maximum=10, help="The polynomial's degree.")
+    offset: float = param(1.0, minimum=0, maximum=1e6, help="The polynomial's constant.")
+    scale: Scale = param("standard", help="How numbers are scaled.")
+    tolerance: float = param(1e-3, minimum=1e-6, maximum=1, help="How near the optimum to stop.")
+    calibrate: bool = param(True, help="Whether to fit probabilities.")
+
+    def gives_probabilities(self) -> bool:
+        return self.calibrate
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        solving = 3e-5 * rows if self.kernel == "linear" else 1.5e-8 * rows**2
+        return 2e-3 * len(schema.classes) ** 2 + solving
+
+    def fit(self, table: Table, run: Run) -> Model:
+        if np.count_nonzero(table.class_totals()) < 2:
+            return Constant.fit(table, run)
+        machines = self._machines(table, run)
+        return replace(machines, slope=self._slope(table, run)) if self.calibrate else machines
+
+    def _machines(self, table: Table, run: Run) -> "Machines":
+        design, labels = Design.fit(table, self.scale), table.schema.classes
+        points = design.sparse(table)
+        variance = ((points * points).mean(axis=0) - points.mean(axis=0) ** 2).sum()
+        gamma = self.gamma or 1 / float(variance if variance > 1e-12 else 1)
+        kernel = duals.Kernel(self.kernel, gamma, self.degree, self.offset)
+        pairs = list(combinations(np.flatnonzero(table.class_totals()).tolist(), 2))
+        solved = []
+        for place, (first, second) in enumerate(pairs):
+            rows = np.flatnonzero((table.y == first) | (table.y == second))
+            y, limits = (
+                np.where(table.y[rows] == second, 1.0, -1.0),
+                self.c * table.row_weights[rows],
+            )
+            part = run.part(place / len(pairs), (place + 1) / len(pairs))
+            dual = duals.solve(points[rows], y, limits, kernel, self.tolerance, part)
+            rows, signed = rows[dual.signed != 0], dual.signed[dual.signed != 0]
+            solved.append((rows, signed, dual))
+            alphas = dict(zip(map(str, table.rows[rows]), np.abs(signed).tolist(), strict=True))
+            run.trace(
+                classes=[labels[first], labels[second]],
+                support_vectors=len(rows),
+                objective=dual.objective,
+                margin=dual.margin,
+                **({"alphas": alphas} if run.full_trace else {}),
+            )
+        support = np.unique(np.concatenate([rows for rows, _, _ in solved]))
+        signed = np.zeros((len(support), len(pairs)))
+        for place, (rows, values, _) in enumerate(solved):
+            signed[support.searchsorted(rows), place] = values
+        intercepts = np.array([dual.intercept for _, _, dual in solved])
+        margins = [dual.margin for _, _, dual in solved]
+        linear = None
+        if self.kernel == "linear":
+            linear = Linear.of(design, points, points[support].T @ signed, intercepts)
+        # A linear machine needs its support vectors only to show some.
+        kept = slice(descriptions.LONGEST if linear else None)
+        found = table.take(support[kept]), signed[kept], len(support), intercepts, margins
+        return Machines(table.schema, design, kernel, np.array(pairs), *found, linear)
+
+    def _slope(self, table: Table, run: Run) -> float:
+        """The sigmoid's slope that gives held-out rows the least log loss (after Platt, 1999)."""
+        table = table.take(run.rng.permutation(len(table))[:_MOST_CALIBRATION_ROWS])
+        slopes = np.geomspace(0.1, 20, 40)
+        losses, doubt = np.zeros(len(slopes)), 1 / (len(table) + 2)
+        for trained, held in folds.splits(folds.deal(table, 3, run.rng)):
+            if len(np.unique(table.y[trained])) < 2:
+                continue
+            machines, test = self._machines(table.take(trained), run.aside()), table.take(held)
+            decisions = machines.decisions(test)
+            for place, slope in enumerate(slopes):
+                chances = machines.couple(slope * decisions)[np.arange(len(test)), test.y]
+                losses[place] -= test.row_weights @ np.log(chances * (1 - doubt) + doubt / 2)
+        return float(slopes[(losses + 0.05 * slopes).argmin()])
+
+
+@dataclass(frozen=True, eq=False)
+class Machines(Model, kind="machines"):
+    """Machine j answers Σ signed[i, j]·K(supportᵢ, x) + b, above 0 for the second of its pair."""
+
+    design: Design
+    kernel: duals.Kernel
+    pairs: Array
+    support: Table
+    signed: Array
+    support_count: int
+    intercepts: Array
+    margins: list[float | None]
+    linear: Linear | None
+    slope: float | None = None
+
+    @cached_property
+    def _points(self) -> Array | Sparse:
+        return self.design.encode(self.support)
+
+    @cached_property
+    def _sides(self) -> Array:
+        """(2, machines, classes): the first and the second class of each machine."""
+        return np.asarray(np.eye(len(self.labels))[self.pairs.T])
+
+    def decisions(self, table: Table) -> Array:
+        if self.linear:
+            return self.linear.scores(table)
+        step = max(2**21 // max(len(self.support), 1), 1)
+        parts = (table.take(slice(start, start + step)) for start in range(0, len(table), step))
+        sums = [
+            self.kernel.between(self.design.encode(p), self._points) @ self.signed for p in parts
+        ]
+        return np.asarray(np.concatenate(sums) + self.intercepts)
+
+    def couple(self, log_odds: Array) -> Array:
+        """Probabilities from those of pairs: pᵢ ∝ 1 / (1 + Σⱼ odds of j against i)."""
+        odds = np.exp(np.clip(log_odds, -300, 300))
+        chances = self._sides.any(axis=(0, 1)) / (
+            1 + odds @ self._sides[0] + 1 / odds @ self._sides[1]
+        )
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict(self, table: Table) -> Predictions:
+        decisions = self.decisions(table)
+        if self.slope is not None:
+            return Predictions.most_probable(self.couple(self.slope * decisions))
+        votes = (decisions <= 0) @ self._sides[0] + (decisions > 0) @ self._sides[1]
+        return Predictions(votes.argmax(axis=1))
+
+    def describe(self) -> descriptions.Description:
+        names = [f"{spell(self.labels[b])} against {spell(self.labels[a])}" for a, b in self.pairs]
+        facts = {"kernel": self.kernel.name, "support vectors": self.support_count}
+        machines = list(zip(names, self.margins, self.intercepts.tolist(), strict=True))
+        alphas = np.abs(self.signed).max(axis=1).tolist()
+        vectors = [
+            [int(row), self.labels[label], alpha]
+            for row, label, alpha in zip(self.support.rows, self.support.y, alphas, strict=True)
+        ]
+        parts: descriptions.Description = {
+            "summary": descriptions.facts("Summary", facts),
+            "machines": descriptions.listing(
+                "Machines", ["classes", "margin", "intercept"], machines
+            ),
+            "support_vectors": descriptions.listing(
+                "Support vectors", ["row", "class", "α"], vectors
+            ),
+        }
+        if self.linear and len(names) <= 10:
+            parts["coefficients"] = self.linear.describe("Weights for one unit", names)
+        return parts

@@ -1,0 +1,137 @@
+"""Bottom-up merging. Each returns merges as (a row of one cluster, a row of the other, height)."""
+
+import numpy as np
+
+from plainfit_models.kernels.compiler import Array, kernel, summing_kernel
+
+
+@kernel
+def chain_on_matrix(distances: Array, sizes: Array, average: bool) -> Array:
+    """Average or complete linkage by nearest-neighbour chain, on the upper triangle by rows."""
+    count = len(sizes)
+    rows = np.arange(count)
+    starts = rows * count - rows * (rows + 1) // 2 - rows - 1
+    alive, chain, depth = np.arange(count), np.empty(count, dtype=np.int64), 0
+    merges = np.empty((count - 1, 3))
+    for step in range(count - 1):
+        live = alive[: count - step]
+        if depth == 0:
+            chain[0], depth = live[0], 1
+        while True:
+            a, b, least = chain[depth - 1], -1, np.inf
+            if depth > 1:
+                b = chain[depth - 2]
+                least = distances[starts[min(a, b)] + max(a, b)]
+            place = np.searchsorted(live, a)
+            for c in live[:place]:
+                if distances[starts[c] + a] < least:
+                    b, least = c, distances[starts[c] + a]
+            for c in live[place + 1 :]:
+                if distances[starts[a] + c] < least:
+                    b, least = c, distances[starts[a] + c]
+            if depth > 1 and b == chain[depth - 2]:
+                break
+            chain[depth], depth = b, depth + 1
+        a, b, depth = min(a, b), max(a, b), depth - 2
+        merges[step, 0], merges[step, 1], merges[step, 2] = a, b, least
+        _remove(live, b)
+        share = sizes[b] / (sizes[a] + sizes[b])
+        for c in live[:-1]:
+            if c != a:
+                kept, lost = starts[min(a, c)] + max(a, c), distances[starts[min(b, c)] + max(b, c)]
+                mean = distances[kept] + share * (lost - distances[kept])
+                distances[kept] = mean if average else max(distances[kept], lost)
+        sizes[a] += sizes[b]
+    return merges
+
+
+@kernel
+def _remove(live: Array, member: int) -> None:
+    for place in range(np.searchsorted(live, member), len(live) - 1):
+        live[place] = live[place + 1]
+
+
+@summing_kernel
+def _gaps(columns: Array, sizes: Array, a: int, ward: bool, gaps: Array) -> None:
+    """Squared distances from centroid `a`; for Ward, times 2·|a|·|b| / (|a| + |b|)."""
+    gaps[:] = 0
+    for term in range(len(columns)):
+        cells, own = columns[term], columns[term, a]
+        for b in range(len(gaps)):
+            gaps[b] += (cells[b] - own) * (cells[b] - own)
+    if ward:
+        size = sizes[a]
+        for b in range(len(gaps)):
+            gaps[b] *= 2 * size * sizes[b] / (size + sizes[b])
+    gaps[a] = np.inf
+
+
+@kernel
+def _least(gaps: Array) -> int:
+    best, least = 0, gaps[0]
+    for b in range(len(gaps)):
+        if gaps[b] < least:
+            best, least = b, gaps[b]
+    return best
+
+
+@kernel
+def _join(columns: Array, sizes: Array, rows: Array, a: int, b: int, last: int) -> None:
+    """Merge b into a, and move the last live cluster to b's place."""
+    columns[:, a] += (columns[:, b] - columns[:, a]) * (sizes[b] / (sizes[a] + sizes[b]))
+    sizes[a] += sizes[b]
+    columns[:, b], sizes[b], rows[b] = columns[:, last], sizes[last], rows[last]
+
+
+@kernel
+def ward(columns: Array, sizes: Array) -> Array:
+    """Ward's linkage by nearest-neighbour chain, on centroids as (terms, rows): O(n) memory."""
+    count = len(sizes)
+    rows, gaps, merges = np.arange(count), np.empty(count), np.empty((count - 1, 3))
+    chain, depth = np.empty(count + 1, dtype=np.int64), 0
+    for step in range(count - 1):
+        live = count - step
+        if depth == 0:
+            chain[0], depth = 0, 1
+        while True:
+            a = chain[depth - 1]
+            _gaps(columns, sizes, a, True, gaps[:live])
+            b = _least(gaps[:live])
+            if depth > 1 and gaps[chain[depth - 2]] <= gaps[b] * (1 + 1e-13):
+                b = chain[depth - 2]
+                break
+            chain[depth], depth = b, depth + 1
+        merges[step, 0], merges[step, 1], merges[step, 2] = rows[a], rows[b], np.sqrt(gaps[b])
+        _join(columns, sizes, rows, min(a, b), max(a, b), live - 1)
+        depth -= 2
+        for link in range(depth):
+            chain[link] = max(a, b) if chain[link] == live - 1 else chain[link]
+    return merges
+
+
+@kernel
+def centroid(columns: Array, sizes: Array) -> Array:
+    """Centroid linkage, where a merge may be lower than the last, so no chain can be used.
+
+    Each cluster keeps a lower bound on its nearest distance, made exact only when it is the least.
+    """
+    count = len(sizes)
+    rows, gaps, merges = np.arange(count), np.empty(count), np.empty((count - 1, 3))
+    bounds = np.zeros(count)
+    for step in range(count - 1):
+        live = count - step
+        while True:
+            a = _least(bounds[:live])
+            _gaps(columns, sizes, a, False, gaps[:live])
+            b = _least(gaps[:live])
+            if gaps[b] <= bounds[a]:
+                break
+            bounds[a] = gaps[b]
+        merges[step, 0], merges[step, 1], merges[step, 2] = rows[a], rows[b], np.sqrt(gaps[b])
+        a, b = min(a, b), max(a, b)
+        _join(columns, sizes, rows, a, b, live - 1)
+        bounds[b] = bounds[live - 1]
+        _gaps(columns, sizes, a, False, gaps[: live - 1])
+        bounds[: live - 1] = np.minimum(bounds[: live - 1], gaps[: live - 1])
+        bounds[a] = gaps[: live - 1].min()
+    return merges

@@ -1,0 +1,85 @@
+"""Lloyd's algorithm, and k-means++ to start it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Array
+from plainfit_models.numerics.design import Sparse, as_array, dot_products, squared_norms
+from plainfit_models.numerics.distances import squared_distances
+
+_CHUNK = 2**15
+
+
+class Descent(NamedTuple):
+    """J after each assignment, and under a full trace the centres and labels that gave it."""
+
+    centres: Array
+    labels: Array
+    history: list[float]
+    working: list[tuple[Array, Array]]
+
+
+def spread_centres(
+    points: Array | Sparse, weights: Array, k: int, rng: np.random.Generator
+) -> Array:
+    """Each next centre is the best of a few rows, drawn by their squared distance from the rest."""
+    if len(weights) > (most := max(20_000, 20 * k)):
+        sample = rng.choice(len(weights), most, replace=False)
+        points, weights = points[sample], weights[sample]
+    chosen, least, norms = [], np.full(len(weights), np.inf), squared_norms(points)
+    odds, tries = weights, 1
+    for _ in range(k):
+        rows = rng.choice(len(weights), tries, p=odds / odds.sum())
+        squared = norms[rows, None] + norms - 2 * dot_products(points[rows], points)
+        trials = np.clip(squared, 0, least)
+        best = int((trials @ weights).argmin())
+        chosen.append(rows[best])
+        least, tries = trials[best], 2 + int(np.log(k))
+        odds = least * weights if least.any() else weights
+    return as_array(points[np.array(chosen)])
+
+
+class Lloyd:
+    """Holds the points as each step needs them, for any number of starts."""
+
+    def __init__(self, points: Array | Sparse, weights: Array) -> None:
+        self.points, self.weights = points, np.array(weights)
+        self._columns = points.T.copy() if isinstance(points, np.ndarray) else None
+
+    def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> Descent:
+        """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
+        history, working = list[float](), []
+        for step in range(iterations + 1):
+            run.progress(step / (iterations + 1), f"iteration {step + 1}")
+            labels, sums, totals, cost = self._assign(centres, run)
+            settled = bool(history) and history[-1] - cost <= tolerance * cost
+            history.append(min([cost, *history[-1:]]))
+            if run.full_trace:
+                working.append((centres, labels))
+            if settled or step == iterations:
+                break
+            means = sums / np.maximum(totals, 1e-300)[:, None]
+            centres = np.where(totals[:, None] > 0, means, centres)
+        return Descent(centres, labels, history, working)
+
+    def _assign(self, centres: Array, run: Run) -> tuple[Array, Array, Array, float]:
+        columns, weights = self._columns, self.weights
+        if columns is None:
+            squared = squared_distances(self.points, centres)
+            labels = squared.argmin(axis=1)
+            shares = np.eye(len(centres))[labels].T * weights
+            return labels, shares @ self.points, shares.sum(axis=1), weights @ squared.min(axis=1)
+        from plainfit_models.kernels.centres import assign
+
+        labels, centres = np.zeros(len(weights), dtype=np.int64), np.ascontiguousarray(centres)
+
+        def work(start: int) -> tuple[Array, Array, float]:
+            return assign(
+                columns, weights, centres, start, min(start + _CHUNK, len(labels)), labels
+            )
+
+        starts = range(0, len(weights), _CHUNK)
+        parts = list((run.map if len(starts) > 1 else map)(work, starts))
+        return labels, *(sum(part[place] for part in parts) for place in range(3))  # type: ignore[return-value]

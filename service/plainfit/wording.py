@@ -1,0 +1,199 @@
+"""Descriptions and scores as a person reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plainfit_models.core import descriptions as parts
+
+SHOWN = 12
+
+_METHODS = {
+    "cross_validation": "In cross-validation",
+    "leave_one_out": "Leaving out one row at a time",
+    "holdout": "On rows held out of training",
+    "test_set": "On the test set",
+    "training_set": "On its own training rows",
+}
+_SEPARATIONS = ((0.7, "very well"), (0.5, "well"), (0.25, "weakly"), (-1.0, "barely"))
+
+
+def figure(value: object) -> str:
+    """Any value in a few characters: a fraction gets four significant digits, and text stays."""
+    match value:
+        case None:
+            return "–"
+        case bool():
+            return str(value).lower()
+        case float() if 1000 <= abs(value) < 1e15:
+            return f"{value:.0f}"
+        case float():
+            return f"{value + 0.0:.4g}"
+        case Mapping():
+            return ", ".join(f"{key}: {_inner(item)}" for key, item in value.items())
+        case list() | tuple():
+            return ", ".join(map(_inner, value))
+    return str(value)
+
+
+def _inner(value: object) -> str:
+    return f"({figure(value)})" if isinstance(value, Mapping | list | tuple) else figure(value)
+
+
+def percent(rate: float) -> str:
+    """Only none is 0% and only all is 100%, however near the rest come."""
+    rounded = min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate
+    return f"{100 * rounded:.1f}".removesuffix(".0") + "%"
+
+
+def verdict(evaluation: Mapping[str, Any] | None) -> str:
+    """The score against the baseline, in one sentence."""
+    evaluation = evaluation or {}
+    metrics, baseline = evaluation.get("metrics") or {}, evaluation.get("baseline") or {}
+    where = _METHODS.get(evaluation.get("method", ""), "On these rows")
+    if (accuracy := metrics.get("accuracy")) is not None:
+        score = f"{where}, it is right {percent(accuracy)} of the time"
+        if (usual := baseline.get("accuracy")) is None:
+            return f"{score}."
+        against = _against(accuracy - usual)
+        return f"{score}, {against} the {percent(usual)} of always giving the commonest answer."
+    if (rmse := metrics.get("rmse")) is not None:
+        score = f"{where}, it is typically off by {figure(rmse)}"
+        if (usual := baseline.get("rmse")) is None:
+            return f"{score}."
+        against = _against((usual - rmse) / (usual or 1))
+        return f"{score}, {against} the {figure(usual)} of always answering the mean."
+    if (silhouette := metrics.get("silhouette")) is not None:
+        degree = next(words for least, words in _SEPARATIONS if silhouette >= least)
+        score = (
+            f"The clusters are {degree} separated (silhouette {silhouette:.2f}, where 1 is best)"
+        )
+        if (purity := metrics.get("purity")) is None:
+            return f"{score}."
+        return f"{score}, and {percent(purity)} of rows have their cluster's commonest class."
+    if (likelihood := metrics.get("log_likelihood")) is not None:
+        return f"{where}, its log-likelihood is {figure(likelihood)}; higher is better."
+    return "This model has no score."
+
+
+def _against(gain: float) -> str:
+    if abs(gain) < 0.0005:
+        return "no better than"
+    return "better than" if gain > 0 else "worse than"
+
+
+def description_text(description: parts.Description) -> str:
+    """Every part under its title."""
+    return "\n\n".join(f"{part['title']}\n{part_text(part)}" for part in description.values())
+
+
+def part_text(part: parts.Part) -> str:
+    if part["kind"] == "tree":
+        return "\n".join(_tree(part["nodes"]))
+    if part["kind"] == "facts":
+        return "\n".join(f"{name}: {figure(value)}" for name, value in part["facts"].items())
+    return _aligned(*tabulated(part))
+
+
+def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
+    """A part as headings and rows. A long curve or hierarchy gives only its telling rows."""
+    match part["kind"]:
+        case "facts":
+            return ["fact", "value"], [list(pair) for pair in part["facts"].items()]
+        case "table":
+            return part["columns"], [list(row) for row in part["rows"]]
+        case "matrix":
+            pairs = zip(part["rows"], part["values"], strict=True)
+            return ["", *part["columns"]], [[name, *values] for name, values in pairs]
+        case "tree":
+            return ["rule"], [[line] for line in _tree(part["nodes"])]
+        case "coefficients":
+            return _coefficients(part)
+        case "centres":
+            return _centres(part["centres"])
+        case "merges":
+            return _merges(part["merges"])
+        case "curve":
+            return _curve(part)
+        case "leaderboard":
+            headings = ["learner", part["metric"], "interval", "seconds", "note"]
+            return headings, [_entry(entry) for entry in part["entries"]]
+
+
+def leaf_weights(node: parts.Node) -> str:
+    """The rows at a node, and after a slash those that it gets wrong, as Weka prints them."""
+    counts = node["counts"]
+    total = sum(counts.values())
+    wrong = total - max(counts.values(), default=0)
+    return "/".join(figure(round(float(w), 2)) for w in (total, wrong)[: 1 + (wrong >= 0.005)])
+
+
+def _tree(nodes: Sequence[parts.Node]) -> Iterable[str]:
+    depths: list[int] = []
+    for node in nodes:
+        depths.append(-1 if node["parent"] is None else depths[node["parent"]] + 1)
+        leaf = "attribute" not in node
+        answer = f": {label(node['prediction'])} ({leaf_weights(node)})" if leaf else ""
+        if leaf or node["parent"] is not None:
+            yield f"{'|   ' * depths[-1]}{node['branch'] or 'always'}{answer}"
+
+
+def label(value: object) -> str:
+    """A class or a user's own value, which is never rounded."""
+    return str(value) if isinstance(value, float) else figure(value)
+
+
+def _coefficients(part: parts.Coefficients) -> tuple[list[str], list[list[Any]]]:
+    headings, columns = ["term", *part["outputs"]], list[Sequence[Any]](part["values"])
+    if len(ratios := part.get("odds_ratios", [])) == 1:
+        headings.append("odds ratio")
+        columns += ratios
+    order = sorted(range(len(part["terms"])), key=lambda term: -part["importances"][term])
+    rows = [[part["terms"][term], *(column[term] for column in columns)] for term in order]
+    intercepts: list[Any] = ["(intercept)", *part["intercepts"]]
+    return headings, [*rows, intercepts + [None] * (len(headings) - len(intercepts))]
+
+
+def _centres(centres: Sequence[parts.Centre]) -> tuple[list[str], list[list[Any]]]:
+    rows: list[list[Any]] = [["(rows)", *(centre["size"] for centre in centres)]]
+    if any("weight" in centre for centre in centres):
+        rows.append(["(weight)", *(centre.get("weight") for centre in centres)])
+    names = dict.fromkeys(name for centre in centres for name in centre["centre"])
+    rows += [[name, *(centre["centre"].get(name) for centre in centres)] for name in names]
+    return ["", *(label(centre["label"]) for centre in centres)], rows
+
+
+def _merges(merges: Sequence[Sequence[float]]) -> tuple[list[str], list[list[Any]]]:
+    count = len(merges) + 1
+
+    def name(cluster: float) -> str:
+        return f"row {cluster:.0f}" if cluster < count else f"merge {cluster - count + 1:.0f}"
+
+    last = list(enumerate(merges, 1))[-SHOWN:]
+    rows = [[step, name(a), name(b), height, int(size)] for step, (a, b, height, size) in last]
+    return ["merge", "joins", "with", "height", "rows"], rows
+
+
+def _curve(part: parts.Curve) -> tuple[list[str], list[list[Any]]]:
+    xs, series = part["x"], part["series"]
+    places = {round(step * (len(xs) - 1) / (SHOWN - 1)) for step in range(SHOWN) if xs}
+    places |= {place for place, x in enumerate(xs) if x == part.get("chosen")}
+    rows = [[xs[place], *(ys[place] for ys in series.values())] for place in sorted(places)]
+    return [part["x_label"], *series], rows
+
+
+def _entry(entry: parts.Entry) -> list[Any]:
+    interval = " to ".join(map(figure, entry["interval"] or ())) or None
+    notes = [entry["state"].replace("_", " ")] if entry["state"] != "finished" else []
+    if entry["significant"] is not None:
+        notes.append("behind the leader" if entry["significant"] else "within chance of the leader")
+    notes += [entry["note"]] if "note" in entry else []
+    return [entry["name"], entry["score"], interval, round(entry["seconds"], 2), "; ".join(notes)]
+
+
+def _aligned(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    lines = [list(headings), *([figure(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
