@@ -2,52 +2,59 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 from typing import Any
 
+from plainfit_models.algorithms.adaboost import AdaBoost
+from plainfit_models.algorithms.c45 import C45
+from plainfit_models.algorithms.candidate_elimination import CandidateElimination
+from plainfit_models.algorithms.case_based import CaseBased
+from plainfit_models.algorithms.gaussian_bayes import GaussianBayes
+from plainfit_models.algorithms.gaussian_mixture import GaussianMixture
+from plainfit_models.algorithms.hierarchical import Hierarchical
+from plainfit_models.algorithms.hmm import HMM
+from plainfit_models.algorithms.id3 import ID3
+from plainfit_models.algorithms.kmeans import KMeans
+from plainfit_models.algorithms.knn import KNN
+from plainfit_models.algorithms.latent_class import LatentClass
+from plainfit_models.algorithms.locally_weighted_regression import LocallyWeightedRegression
+from plainfit_models.algorithms.logistic_regression import LogisticRegression
+from plainfit_models.algorithms.naive_bayes import NaiveBayes
+from plainfit_models.algorithms.neural_network import NeuralNetwork
+from plainfit_models.algorithms.rbf_network import RBFNetwork
+from plainfit_models.algorithms.svm import SVM
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.learner import Learner
+from plainfit_models.meta.auto import Auto
+from plainfit_models.meta.bayes_optimal import BayesOptimal
+from plainfit_models.meta.feature_selection import FeatureSelection
+from plainfit_models.meta.grid_search import GridSearch
 
-_PLACES = (
-    "meta.auto:Auto",
-    "algorithms.naive_bayes:NaiveBayes",
-    "algorithms.id3:ID3",
-    "algorithms.c45:C45",
-    "algorithms.adaboost:AdaBoost",
-    "algorithms.logistic_regression:LogisticRegression",
-    "algorithms.gaussian_bayes:GaussianBayes",
-    "algorithms.neural_network:NeuralNetwork",
-    "algorithms.svm:SVM",
-    "algorithms.knn:KNN",
-    "algorithms.locally_weighted_regression:LocallyWeightedRegression",
-    "algorithms.rbf_network:RBFNetwork",
-    "algorithms.case_based:CaseBased",
-    "algorithms.candidate_elimination:CandidateElimination",
-    "algorithms.kmeans:KMeans",
-    "algorithms.hierarchical:Hierarchical",
-    "algorithms.gaussian_mixture:GaussianMixture",
-    "algorithms.latent_class:LatentClass",
-    "algorithms.hmm:HMM",
-    "meta.feature_selection:FeatureSelection",
-    "meta.grid_search:GridSearch",
-    "meta.bayes_optimal:BayesOptimal",
+_ALL: tuple[type[Learner], ...] = (
+    Auto,
+    NaiveBayes,
+    ID3,
+    C45,
+    AdaBoost,
+    LogisticRegression,
+    GaussianBayes,
+    NeuralNetwork,
+    SVM,
+    KNN,
+    LocallyWeightedRegression,
+    RBFNetwork,
+    CaseBased,
+    CandidateElimination,
+    KMeans,
+    Hierarchical,
+    GaussianMixture,
+    LatentClass,
+    HMM,
+    FeatureSelection,
+    GridSearch,
+    BayesOptimal,
 )
-
-
-def _load() -> dict[str, type[Learner]]:
-    found = {}
-    for place in _PLACES:
-        module, name = place.split(":")
-        try:
-            learner = getattr(import_module(f"plainfit_models.{module}"), name)
-        except Exception:  # until every algorithm is written
-            continue
-        found[learner.name] = learner
-    return found
-
-
-LEARNERS = _load()
+LEARNERS = {learner.name: learner for learner in _ALL}
 DEEPEST_NESTING = 3
 
 
@@ -71,7 +78,7 @@ def parse(spec: Mapping[str, Any], depth: int = 1) -> Learner:
             wanted = params.in_words(schema["properties"][required])
             detail = f'{name} needs the parameter "{required}": {wanted}.'
             raise Refusal("invalid_parameter", detail, f"params.{required}")
-    return learner(**values).with_catalog(_defaults())
+    return learner(**values).with_catalog(defaults())
 
 
 def listing() -> list[dict[str, Any]]:
@@ -88,7 +95,7 @@ def listing() -> list[dict[str, Any]]:
 
 
 @cache
-def _defaults() -> tuple[Learner, ...]:
+def defaults() -> tuple[Learner, ...]:
     """Each algorithm that is not made of others, with its default parameters."""
     return tuple(
         learner()

@@ -21,7 +21,7 @@ def spec_for(name, task):
     """The algorithm's defaults, with simple learners for the parameters that need one."""
     simple = [
         {"algorithm": learner.name}
-        for learner in catalog._defaults()
+        for learner in catalog.defaults()
         if learner.can_do(task) and learner.gives_probabilities()
     ]
     schema = params.json_schema(catalog.LEARNERS[name])

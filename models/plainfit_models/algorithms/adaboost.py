@@ -24,7 +24,7 @@ from plainfit_models.numerics.trees import Forest
 class AdaBoost(Learner):
     """A weighted vote of small trees, each fitted to the rows that the earlier ones got wrong.
 
-    With ε a tree's error under the distribution D, and K classes, α = ½ ln((1 − ε)/ε) + ½ ln(K − 1).
+    With K classes and ε a tree's error under the weights D, α = ½ ln((1 − ε)/ε) + ½ ln(K − 1).
     D is multiplied by e^α where the tree is wrong and e^−α where it is right, and divided by Z.
     Under the logistic loss, D follows the loss's derivative and α comes from a line search.
     """
@@ -46,7 +46,7 @@ class AdaBoost(Learner):
 
     def seconds(self, schema: Schema, rows: int) -> float:
         depth = self._depth(len(schema.classes))
-        return self.rounds * (1e-4 * 2**depth + 5e-9 * rows * len(schema.features) * depth)
+        return self.rounds * (1e-4 * 2.0**depth + 5e-9 * rows * len(schema.features) * depth)
 
     def _depth(self, classes: int) -> int:
         return self.max_depth or (1 if classes <= 2 else math.ceil(math.log2(classes)) + 1)
@@ -61,7 +61,7 @@ class AdaBoost(Learner):
         distribution, rows, bound = prior, np.arange(len(table)), 1.0
         votes = np.zeros((len(table), len(present)))
         leaders = np.zeros(len(table), dtype=np.int64)
-        trees, alphas, curve = [], [], []
+        trees, alphas, curve = [], list[float](), []
         for _ in run.steps(self.rounds, "round"):
             tree, answers = grower.grow(distribution, run.aside())
             wrong = answers != table.y

@@ -144,7 +144,7 @@ def _matches(specific: Hypothesis, examples: Array) -> Array:
 
 
 def _members(specific: Hypothesis, negatives: Array) -> Array:
-    """Each member keeps some of the constraints of S, as bits, of which every negative breaks one."""
+    """Each member is some of S's constraints, as bits, of which every negative breaks one."""
     bits = sum(value != ANY for value in specific)
     covering = np.zeros(1 << bits, dtype=bool)
     covering[_matches(specific, negatives)] = True

@@ -86,7 +86,7 @@ class CaseBased(Learner):
 
 
 def _relevances(table: Table) -> Array:
-    """Each column's information gain, less what chance gives; a text gets the best of the others."""
+    """Each column's information gain, less what chance gives; a text gets the highest."""
     classes = table.y if table.schema.task == "classification" else _quintiles(table.y)
     members = Members(int(classes.max()) + 1, table.row_weights, classes)
 

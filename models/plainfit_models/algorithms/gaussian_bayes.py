@@ -65,8 +65,8 @@ class GaussianBayes(Learner):
         members = Members(classes, table.row_weights, table.y)
         others = [column for column in table.schema.features if not column.is_number]
         factors = tuple(fit_factor(column, table[column.name], members, None) for column in others)
-        for label, total, amount in zip(table.schema.classes, totals, amounts.flat, strict=True):
-            run.trace(label=label, rows=float(total), shrinkage=float(amount))
+        for name, total, amount in zip(table.schema.classes, totals, amounts.flat, strict=True):
+            run.trace(label=name, rows=float(total), shrinkage=float(amount))
         rest = Product(table.schema, totals / totals.sum(), factors)
         return Discriminant(table.schema, design, Gaussians(means, covariances), rest, totals)
 

@@ -128,7 +128,7 @@ def _shares(counts: Array, otherwise: Array | None = None) -> Array:
 def _with_unseen(
     factor: Factor, table: Table, members: Members, extra: float, share: bool
 ) -> Factor:
-    """Give unseen symbols the probability of once-seen ones, as a `share` of the whole or beside it."""
+    """Give unseen symbols the once-seen ones' probability: a `share` of the whole, or extra."""
     if not isinstance(factor, Frequencies) or factor.unseen is not None:
         return factor
     cells, size = table[factor.column.name], len(factor.probabilities)
@@ -194,7 +194,7 @@ class Tagger(Model, kind="tagger"):
         return Predictions(self.chain.viterbi(table)[0], _shares(posteriors), likelihoods)
 
     def explain(self, table: Table) -> list[Explanation]:
-        """Each column's log odds for the step's state against the likeliest other, and its context."""
+        """Each column's log odds for the step's state against the likeliest other."""
         answers, rows = self.predict(table), np.arange(len(table))
         assert answers.probabilities is not None
         states, posteriors = answers.values, np.log(np.maximum(answers.probabilities, 1e-300))

@@ -169,7 +169,7 @@ class Centres(Clustering, kind="centres"):
             for each, centre in zip(self.summary, self.centres, strict=True)
         ]
         return {
-            "centres": clusters.centres_part(exact),  # type: ignore[arg-type]
+            "centres": clusters.centres_part(exact),
             "sse": descriptions.curve(
                 "J, the sum of squares", "iteration", "J", {"J": self.history}
             ),

@@ -70,7 +70,7 @@ class LocalLines(Model, kind="local_lines"):
     def predict(self, table: Table) -> Predictions:
         asking, values = self.memory.metric.points(table), list[float]()
         for found in self.memory.nearest(table, self.k):
-            for rows, weights in found._replace(distances=self._weights(found)).each():
+            for rows, weights in found.each(self._weights(found)):
                 row = asking[len(values) : len(values) + 1]
                 values.append(self._line(rows[:_MOST_TIED], weights[:_MOST_TIED], row))
         return Predictions(np.array(values))

@@ -13,7 +13,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.numerics import duals
 from plainfit_models.numerics.constant import Constant
@@ -167,7 +167,7 @@ class Machines(Model, kind="machines"):
 
     def describe(self) -> descriptions.Description:
         names = [f"{spell(self.labels[b])} against {spell(self.labels[a])}" for a, b in self.pairs]
-        facts = {"kernel": self.kernel.name, "support vectors": self.support_count}
+        facts: dict[str, Value] = {"kernel": self.kernel.name, "support vectors": self.support_count}
         machines = list(zip(names, self.margins, self.intercepts.tolist(), strict=True))
         alphas = np.abs(self.signed).max(axis=1).tolist()
         vectors = [

@@ -58,6 +58,10 @@ class Learner(ABC):
         """For a learner that chooses among all others: the catalog hands it their defaults."""
         return self
 
+    def within(self, share: float) -> Self:
+        """For a learner with a time limit: itself with this share of it, for one fit of several."""
+        return self
+
     def with_params(self, given: Mapping[str, Any]) -> Self:
         """This learner with other values, given as a request would give them."""
         return replace(self, **params.parse(type(self), given))

@@ -76,6 +76,8 @@ class Run:
         self, work: Callable[[Item, "Run"], Result], items: Sequence[Item], noun: str
     ) -> list[Result]:
         """`work(item, a run aside)` for every item, on all of this run's cores."""
+        if len(items) == 1:
+            return [work(items[0], Run(self.seed, False, self.deadline, self.map, self.report))]
         results = []
         self.progress(0, f"{noun} 1 of {len(items)}")
         for result in self.map(lambda item: work(item, self.aside()), items):

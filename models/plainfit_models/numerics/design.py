@@ -129,7 +129,7 @@ class Design(Stored, kind="design"):
         return self.sparse(table) if self.is_wide else self.dense(table)
 
     def compact(self, table: Table) -> Array | Sparse:
-        """The matrix in the form that multiplies fastest: sparse if it is large and mostly zeros."""
+        """The matrix as it multiplies fastest: sparse if it is large and mostly zeros."""
         thin = self.width > 4 * len(self.schema.features) and len(table) * self.width > 500_000
         return self.sparse(table) if thin else self.encode(table)
 

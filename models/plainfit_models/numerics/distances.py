@@ -40,7 +40,7 @@ class Metric(Stored, kind="metric"):
         return self.distance in ("euclidean", "cosine")
 
     def points(self, table: Table) -> Array | Sparse:
-        """Vectors, or else the numbers and then each category's code, with NaN for a missing one."""
+        """Vectors, or else the numbers and then each category's code, with NaN where missing."""
         design, numbers = self.design, len(self.design.means)
         if not self.is_vector:
             cells = design.with_gaps(table) if self.distance == "gower" else design.numbers(table)

@@ -66,7 +66,7 @@ class EMLearner(Learner):
     )
 
     def climb(self, problem: Problem[Guess], given: bool, run: Run) -> Climb[Guess]:
-        """The best of the runs; a `given` start makes one. On many rows all but the best stop early."""
+        """The best run; a `given` start makes one. On many rows all but the best stop early."""
         restarts = 1 if given else self.restarts
         trial = min(self.max_iterations, 20) if problem.weight > 20_000 and restarts > 1 else None
         share = 1 if trial is None else 0.5
@@ -85,7 +85,7 @@ class EMLearner(Learner):
     def _continue(
         self, problem: Problem[Guess], climb: Climb[Guess], steps: int, run: Run
     ) -> Climb[Guess]:
-        """Smoothing can make a step lose a little likelihood: the run then ends before that step."""
+        """Smoothing can make a step lose likelihood: the run then ends before that step."""
         guesses, history = climb.guesses, climb.history
         likelihood, expected = problem.expect(guesses[-1])
         history.append(likelihood)

@@ -6,7 +6,7 @@ Naive Bayes, latent classes and an HMM's emissions are all products of these.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -22,7 +22,8 @@ def log(probabilities: Array) -> Array:
     return np.asarray(np.log(np.maximum(probabilities, 1e-300)))
 
 
-class Members(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Members:
     """How much each row weighs in each of `count` groups.
 
     Either each row has one of the `groups` and one weight, or `weights` is (rows, groups).

@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 
 
 def highest_gain(candidates: Candidates, weight: float) -> int | None:
-    """The first column with the highest gain. A gain of 0 will do: it may open the way, as in XOR."""
+    """The first column with the highest gain. Even 0 will do: it may open the way, as in XOR."""
     best = int(np.where(candidates.tried > 0, candidates.gains.round(12), -np.inf).argmax())
     return best if candidates.tried[best] else None
 

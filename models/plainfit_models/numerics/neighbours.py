@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,8 @@ _TIE = 1e-9
 _FOLD = 32
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Found:
     """Pairs for `count` asking rows, sorted by `asker` (from 0), then distance, then row."""
 
     count: int
@@ -26,9 +27,11 @@ class Found(NamedTuple):
     rows: Array
     distances: Array
 
-    def each(self) -> Iterator[tuple[Array, Array]]:
+    def each(self, figures: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        """Each asker's rows, with their distances or other `figures`."""
+        figures = self.distances if figures is None else figures
         ends = np.bincount(self.askers, minlength=self.count).cumsum()[:-1]
-        return zip(np.split(self.rows, ends), np.split(self.distances, ends), strict=True)
+        return zip(np.split(self.rows, ends), np.split(figures, ends), strict=True)
 
     def nearest(self, k: int) -> "Found":
         starts = self.askers.searchsorted(np.arange(self.count + 1))
@@ -150,7 +153,7 @@ def shown(table: Table, found: Found, weights: Array) -> Iterator[Neighbours]:
     """Each asker's nearest few as an explanation."""
     assert table.schema.target is not None
     for (rows, distances), (_, shares) in zip(
-        found.each(), found._replace(distances=weights).each(), strict=True
+        found.each(), found.each(weights), strict=True
     ):
         neighbours = [
             Neighbour(

@@ -98,7 +98,7 @@ class Forest(Stored, kind="forest"):
         return np.concatenate(trees)
 
     def ends(self, cells: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """Walk rows of cells down every tree at once: the rows, where they end, and their shares."""
+        """Walk rows down every tree at once: the rows, where they end, and their shares."""
         rows = np.repeat(np.arange(len(cells)), len(self.roots))
         nodes = np.tile(self.roots, len(cells))
         shares = np.ones(len(rows))

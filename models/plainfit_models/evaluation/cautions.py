@@ -1,0 +1,92 @@
+"""Warnings that a score should not be taken at face value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Column
+from plainfit_models.core.table import Array, Table
+
+
+def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
+    figures, baseline, training = report["metrics"], report["baseline"], report.get("training")
+    if "accuracy" in figures:
+        error, usual, what = figures["error_rate"], 1 - baseline["accuracy"], "the commonest class"
+        overfitted = training and error - training["error_rate"] > max(0.1, error / 2)
+    else:
+        error, usual, what = figures["rmse"], baseline["rmse"], "the mean"
+        overfitted = training and error - training["rmse"] > max(0.2 * usual, error / 2)
+    if error >= usual - 1e-12:
+        detail = f"The model is no better than always answering {what}."
+        if report.get("positive") is not None and baseline["accuracy"] > 0.8:
+            detail += ' With a rare class, look at recall, and try "class_weight" or "threshold".'
+        yield {"code": "no_better_than_baseline", "detail": detail}
+    if overfitted:
+        detail = "The model does far better on its training rows than on held-out ones. Trust the"
+        yield {
+            "code": "overfitting",
+            "detail": f"{detail} held-out score, and try a simpler model.",
+        }
+
+
+def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarning]:
+    if len(table) < 20:
+        return
+    sample = table.take(rng.permutation(len(table))[:5000])
+    for column in table.schema.features:
+        if column.type != "text" and _gives_away(sample, column):
+            detail = (
+                f'"{column.name}" alone gives the target away. If it is not known at the time of '
+                "predicting, exclude it."
+            )
+            yield {"code": "target_leak", "detail": detail, "column": column.name}
+
+
+def _gives_away(table: Table, column: Column) -> bool:
+    """Whether rows that are neighbours in this column all but always share their target."""
+    cells = table[column.name]
+    order = np.argsort(cells, kind="stable")
+    y, paired = table.y[order], np.diff(cells[order]) == 0
+    if table.schema.task == "regression":
+        gaps, chance = np.diff(y) ** 2, 2 * y.var()
+        # A few far values are far from their neighbours in any column.
+        gaps = np.minimum(gaps, np.quantile(gaps, 0.98))
+        chance = min(chance, float(np.quantile(np.diff(table.y) ** 2, 0.75)))
+    else:
+        gaps, chance = (np.diff(y) != 0) * 1.0, 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+    if not column.is_number:
+        return bool(paired.mean() > 0.5 and gaps[paired].mean() < 0.01 * chance)
+    borders = np.count_nonzero(np.bincount(y)) - 1 if table.schema.classes else 0
+    return bool(2 * borders < len(y) and gaps.sum() - borders < 0.01 * chance * len(y) and chance)
+
+
+def fingerprints(table: Table) -> Array:
+    prints = np.zeros(len(table), dtype=np.uint64)
+    for cells in (*table.columns.values(), table.y):
+        if cells.dtype == object:
+            cells = np.array([hash(text) for text in cells], dtype=np.int64)
+        bits = np.nan_to_num(cells.astype(np.float64) + 0.0, nan=-1e300).view(np.uint64)
+        prints = (prints ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        prints ^= prints >> np.uint64(29)
+    return prints
+
+
+def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
+    if trained.offsets is not None:
+        return
+    shared = np.flatnonzero(np.isin(fingerprints(test), fingerprints(trained.select(test.columns))))
+    if len(shared):
+        detail = f"{len(shared):,} of the {len(test):,} test rows were also trained on."
+        rows = test.rows[shared[:20]].tolist()
+        yield {"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}
+
+
+def about_repeats(table: Table) -> Iterator[DataWarning]:
+    """Rows of a few categories or numbers repeat by nature, so they get no warning."""
+    if table.offsets is None and (len(table.schema.numbers) > 2 or table.schema.texts):
+        repeats = len(table) - len(np.unique(fingerprints(table)))
+        if repeats > 0.05 * len(table):
+            detail = f"{repeats:,} rows repeat another, so some held-out rows were also trained on."
+            yield {"code": "test_overlap", "detail": detail, "count": repeats}

@@ -1,0 +1,101 @@
+"""How a learner is to be evaluated."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from plainfit_models.core import folds
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.schema import Schema
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.metrics import is_supervised
+
+Method = Literal["cross_validation", "leave_one_out", "holdout", "test_set", "training_set", "none"]
+MOST_ROWS_FOR_FOLDS = 5000
+LONGEST_LEAVE_ONE_OUT = 3600
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Rows that share one of the `groups` stay together. By `order`, the last rows are held out."""
+
+    method: Method
+    folds: int = 10
+    repeats: int = 1
+    test_fraction: float = 0.2
+    groups: Array | None = None
+    order: Array | None = None
+    test: Table | None = None
+    learning_curve: bool = False
+    importance: bool = False
+
+    def fits(self, rows: int) -> int:
+        """The fits that it takes, with the stored model's."""
+        counts = {
+            "cross_validation": self.folds * self.repeats,
+            "leave_one_out": rows,
+            "holdout": 1,
+        }
+        return 1 + counts.get(self.method, 0) + 5 * self.learning_curve + self.importance
+
+    def divisions(self, table: Table, rng: np.random.Generator) -> list[Array]:
+        """The folds of each repeat."""
+        if self.method == "leave_one_out":
+            divisions = [table.examples()]
+        elif self.method == "cross_validation":
+            divisions = [
+                folds.deal(table, self.folds, rng, self.groups) for _ in range(self.repeats)
+            ]
+        else:
+            divisions = [self.holdout(table, rng)]
+        if len(np.unique(divisions[0])) < 2:
+            detail = "No rows can be held out: they are all one row, group, moment or sequence."
+            raise Refusal("too_few_rows", f'{detail} Evaluate by "training_set".', "evaluate")
+        return divisions
+
+    def holdout(self, table: Table, rng: np.random.Generator) -> Array:
+        if self.order is None:
+            return folds.hold_out(table, self.test_fraction, rng, self.groups)
+        # A group or a sequence belongs to the moment at which it starts.
+        keys = table.examples() if self.groups is None else self.groups
+        _, group = np.unique(keys, return_inverse=True)
+        starts = np.full(group.max() + 1, np.inf)
+        np.minimum.at(starts, group, self.order)
+        moments, counts = np.unique(starts[group], return_counts=True)
+        before = counts.cumsum()[:-1]
+        first = (
+            np.abs(before - (1 - self.test_fraction) * len(table)).argmin() + 1
+            if len(before)
+            else 0
+        )
+        return np.where(starts[group] >= moments[first], 0, folds.ALWAYS_TRAINED)
+
+
+def usual_method(learner: Learner, schema: Schema, rows: int, examples: int) -> dict[str, Any]:
+    """The default, as a request would give it. An example is a row or a sequence."""
+    if not is_supervised(schema) or examples < 2:
+        return {"method": "training_set"}
+    if (fraction := learner.holdout_fraction()) or rows > MOST_ROWS_FOR_FOLDS:
+        return {"method": "holdout", "test_fraction": fraction or 0.2}
+    return {"method": "cross_validation", "folds": min(10, examples), "repeats": 1}
+
+
+def check_plan(learner: Learner, schema: Schema, examples: int, plan: Plan) -> None:
+    if plan.method == "cross_validation" and plan.folds > examples:
+        detail = f"{plan.folds} folds need as many rows or sequences, and there are {examples}."
+        raise Refusal("too_few_rows", detail, "evaluate.folds")
+    if plan.method in ("holdout", "leave_one_out") and examples < 2:
+        raise Refusal("too_few_rows", "Holding out needs two rows or sequences.", "evaluate")
+    if plan.method == "leave_one_out" and not learner.leaves_one_out_quickly(schema):
+        seconds = examples * learner.seconds(schema, examples)
+        if seconds > LONGEST_LEAVE_ONE_OUT:
+            detail = (
+                f"Leaving one out would fit {learner.name} {examples:,} times, which would take "
+                f'about {seconds / 3600:,.0f} hours. Use "cross_validation" with ten folds.'
+            )
+            raise Refusal("too_slow", detail, "evaluate.method")
+    if (plan.learning_curve or plan.importance) and not is_supervised(schema):
+        detail = "A learning curve and importance need a model that predicts a target."
+        raise Refusal("invalid_parameter", detail, "evaluate")

@@ -1,0 +1,118 @@
+"""A report's figures, from some rows and what a model said of them."""
+
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.model import Clustering, Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.schema import spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation import metrics
+
+Report = dict[str, Any]
+
+
+def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
+    """The baseline answers with the commonest class, or the mean, of the `trained` rows."""
+    if table.schema.task == "regression":
+        mean = np.full(len(table), np.average(trained.y, weights=trained.weights))
+        shown = _evenly(len(table), 1000)
+        return {
+            "metrics": metrics.of_numbers(table, answers.values),
+            "baseline": metrics.of_numbers(table, mean),
+            "mistakes": _mistakes(table, answers, np.abs(answers.values - table.y)),
+            "residuals": {
+                "predicted": answers.values[shown].tolist(),
+                "actual": table.y[shown].tolist(),
+            },
+        }
+    classes, positive = table.schema.classes, table.schema.positive
+    counts, usual = metrics.confusion(table, answers.values), int(trained.class_totals().argmax())
+    figures = metrics.of_labels(counts, positive)
+    distinct = len(np.unique(table.rows))
+    report = {
+        "positive": None if positive is None else classes[positive],
+        "metrics": figures,
+        "accuracy_interval": metrics.wilson_interval(figures["accuracy"] or 0, distinct),
+        "confusion": {"labels": list(classes), "counts": counts.tolist()},
+        "per_class": dict(zip(map(spell, classes), metrics.per_class(counts), strict=True)),
+        "baseline": {
+            "accuracy": float(counts[usual].sum() / counts.sum()),
+            "answer": classes[usual],
+        },
+    }
+    wrong = (answers.values != table.y) * 1.0
+    if answers.probabilities is not None:
+        figures |= metrics.of_probabilities(table, answers.probabilities)
+        wrong *= answers.probabilities[np.arange(len(table)), answers.values]
+        report["curves"] = _curves(table, answers.probabilities)
+    return report | {"mistakes": _mistakes(table, answers, wrong)}
+
+
+def unsupervised(model: Model, table: Table, rng: np.random.Generator) -> metrics.Figures:
+    """The model's own objective; a target, where there is one, only scores the clusters."""
+    if not isinstance(model, Clustering):
+        likelihoods = model.predict(table).log_likelihoods
+        assert likelihoods is not None
+        return {"log_likelihood": float(likelihoods.sum())}
+    figures = model.scores(table, rng)
+    if table.target is not None:
+        known = table.y < len(table.schema.classes)
+        figures |= metrics.of_partition(table.y[known], model.predict(table).values[known])
+    return figures
+
+
+def _evenly(count: int, most: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, most).round().astype(np.int64))
+
+
+def _mistakes(table: Table, answers: Predictions, badness: Array) -> list[Report]:
+    """The ten most confident, or largest."""
+    assert table.schema.target is not None
+    show, found = table.schema.target.show, dict[int, Report]()
+    for place in np.argsort(-badness, kind="stable")[:200]:
+        if badness[place] > 0 and len(found) < 10:
+            row = int(table.rows[place])
+            mistake = {
+                "row": row,
+                "actual": show(table.y[place]),
+                "predicted": show(answers.values[place]),
+            }
+            sureness = (
+                {} if answers.probabilities is None else {"probability": float(badness[place])}
+            )
+            found.setdefault(row, mistake | sureness)
+    return list(found.values())
+
+
+def _curves(table: Table, probabilities: Array) -> dict[str, descriptions.Curve]:
+    """For the positive class; with more classes, each of up to ten against the rest."""
+    sweeps = dict(list(metrics.sweeps(table, probabilities).items())[:10])
+    if not sweeps:
+        return {}
+    grid, roc, precision = np.linspace(0, 1, 101), {}, {}
+    for label, sweep in sweeps.items():
+        name = spell(table.schema.classes[label])
+        roc[name] = np.interp(
+            grid, np.append(0, sweep.fallout), np.append(0, sweep.recall)
+        ).tolist()
+        reached = np.minimum(sweep.recall.searchsorted(grid - 1e-12), len(sweep.hits) - 1)
+        precision[name] = sweep.precision[reached].tolist()
+    x = grid.round(2).tolist()
+    curves = {
+        "roc": descriptions.curve("ROC curve", "fallout", "recall", roc, x),
+        "precision_recall": descriptions.curve(
+            "Precision and recall", "recall", "precision", precision, x
+        ),
+    }
+    if table.schema.positive is not None:
+        [sweep] = sweeps.values()
+        places = (np.searchsorted(-sweep.thresholds, -grid.round(2), side="right") - 1).tolist()
+        series: dict[str, list[float | None]] = {
+            "precision": [float(sweep.precision[i]) if i >= 0 else None for i in places],
+            "recall": [float(sweep.recall[i]) if i >= 0 else 0.0 for i in places],
+        }
+        curves["thresholds"] = descriptions.curve("By threshold", "threshold", "rate", series, x)
+    return curves

@@ -1,0 +1,140 @@
+"""The Bayes-optimal classifier (Mitchell, section 6.7)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.explanations import Explanation, Vote
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.meta.wrapping import check_rows, inner_folds, usable
+from plainfit_models.numerics.bayes_rule import log_priors
+
+
+@dataclass(frozen=True)
+class BayesOptimal(Learner):
+    """Several learners as hypotheses, voting by their posterior probability.
+
+    P(v | D) = Σ P(v | h)·P(h | D), where P(h | D) ∝ P(h)·P(D | h), and P(D | h) is the likelihood
+    of the labels when held out, allowing for a share of `noise` among them.
+    """
+
+    name = "bayes_optimal"
+    tasks = ("classification",)
+
+    hypotheses: tuple[Learner, ...] = param(max_items=20, help="The learners that vote.")
+    priors: tuple[float, ...] | None = param(
+        None, minimum=0, max_items=20, help="One for each hypothesis. By default they are equal."
+    )
+    rule: Literal["optimal", "map"] = param("optimal", help="The vote, or the likeliest alone.")
+    folds: int = param(5, minimum=2, maximum=100, help="Folds that give the likelihood.")
+    noise: float = param(0.01, above=0, below=1, help="The share of labels taken to be random.")
+
+    def can_use(self, column: Column) -> bool:
+        return any(hypothesis.can_use(column) for hypothesis in self.hypotheses)
+
+    def holdout_fraction(self) -> float:
+        return 0.2
+
+    def within(self, share: float) -> Self:
+        each = share / max(len(self.hypotheses), 1) / (self.folds + 1)
+        return replace(self, hypotheses=tuple(h.within(each) for h in self.hypotheses))
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return (self.folds + 1) * sum(h.seconds(schema, rows) for h in self.hypotheses)
+
+    def check(self, schema: Schema, rows: int) -> None:
+        if not self.hypotheses:
+            raise Refusal("invalid_parameter", "Give at least one hypothesis.", "params.hypotheses")
+        if self.priors is not None and (
+            len(self.priors) != len(self.hypotheses) or not any(self.priors)
+        ):
+            detail = f"Give {len(self.hypotheses)} priors, one for each hypothesis, and not all 0."
+            raise Refusal("invalid_parameter", detail, "params.priors")
+        for hypothesis in self.hypotheses:
+            if not hypothesis.can_do("classification"):
+                detail = f"{hypothesis.name} does not classify, so it cannot be a hypothesis."
+                raise Refusal("unsuitable_algorithm", detail, "params.hypotheses")
+            names = [column.name for column in schema.features if hypothesis.can_use(column)]
+            hypothesis.check(schema.select(names), rows)
+        check_rows(rows)
+
+    def fit(self, table: Table, run: Run) -> "Jury":
+        dealt, classes = inner_folds(table, self.folds, run), len(table.schema.classes)
+
+        def weigh(hypothesis: Learner, aside: Run) -> tuple[float, Model]:
+            rows = usable(hypothesis, table)
+            beliefs = _beliefs(hypothesis.held_out(rows, dealt, aside), classes)
+            chances = (1 - self.noise) * beliefs[
+                np.arange(len(rows)), rows.y
+            ] + self.noise / classes
+            return float(table.row_weights @ np.log(chances)), hypothesis.fit(rows, aside)
+
+        likelihoods, models = zip(*run.each(weigh, self.hypotheses, "hypothesis"), strict=True)
+        priors = np.array(self.priors or [1.0] * len(models))
+        priors = priors / priors.sum()
+        odds = np.exp((logs := log_priors(priors) + likelihoods) - logs.max())
+        names = [f"{place}: {each.name}" for place, each in enumerate(self.hypotheses, 1)]
+        figures = np.column_stack([priors, likelihoods, odds / odds.sum()])
+        for name, (prior, likelihood, posterior) in zip(names, figures.tolist(), strict=True):
+            run.trace(hypothesis=name, prior=prior, log_likelihood=likelihood, posterior=posterior)
+        weights = figures[:, 2] if self.rule == "optimal" else np.eye(len(odds))[odds.argmax()]
+        return Jury(table.schema, names, list(models), weights, figures)
+
+
+def _beliefs(answers: Predictions, classes: int) -> Array:
+    return (
+        np.eye(classes)[answers.values] if answers.probabilities is None else answers.probabilities
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Jury(Model, kind="jury"):
+    names: list[str]
+    models: list[Model]
+    weights: Array
+    figures: Array
+
+    def predict(self, table: Table) -> Predictions:
+        votes = [
+            weight * _beliefs(model.predict(table), len(self.labels))
+            for weight, model in zip(self.weights, self.models, strict=True)
+            if weight > 1e-15
+        ]
+        return Predictions.most_probable(np.sum(votes, axis=0))
+
+    def explain(self, table: Table) -> list[Explanation]:
+        answers = np.column_stack([model.predict(table).values for model in self.models])
+        totals = _beliefs(self.predict(table), len(self.labels)).tolist()
+        return [
+            {
+                "kind": "votes",
+                "totals": dict(zip(map(spell, self.labels), shares, strict=True)),
+                "unanimous": len(set(votes)) == 1,
+                "votes": [
+                    Vote(
+                        voter=self.names[h],
+                        vote=self.labels[votes[h]],
+                        weight=float(self.weights[h]),
+                    )
+                    for h in np.argsort(-self.weights, kind="stable")
+                ],
+            }
+            for votes, shares in zip(answers, totals, strict=True)
+        ]
+
+    def describe(self) -> descriptions.Description:
+        rows = [
+            [name, *figures]
+            for name, figures in zip(self.names, self.figures.tolist(), strict=True)
+        ]
+        headings = ["hypothesis", "prior", "held-out log-likelihood", "posterior"]
+        return {"hypotheses": descriptions.listing("Hypotheses", headings, rows)}

@@ -1,0 +1,53 @@
+"""Class weights and a threshold, around any classifier."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Array, Table
+from plainfit_models.meta.wrapping import Chosen
+
+
+@dataclass(frozen=True)
+class Adjusted(Learner):
+    """`balanced` gives each class the same total weight, from the training rows of each fit."""
+
+    learner: Learner
+    balanced: bool
+    threshold: float | None
+
+    def within(self, share: float) -> Self:
+        return replace(self, learner=self.learner.within(share))
+
+    def fit(self, table: Table, run: Run) -> Model:
+        if self.balanced:
+            totals = table.class_totals()
+            each = totals.sum() / np.count_nonzero(totals)
+            table = replace(table, weights=table.row_weights * each / totals[table.y])
+        model = self.learner.fit(table, run)
+        return (
+            model
+            if self.threshold is None
+            else Thresholded(model.schema, model, {}, self.threshold)
+        )
+
+    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+        if self.balanced or self.threshold is None:
+            return super().held_out(table, folds, run)
+        answers = self.learner.held_out(table, folds, run)
+        return answers.at_threshold(self.threshold, table.schema.positive or 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholded(Chosen, kind="thresholded"):
+    """Its explanations are the inner model's, and name the class that they push toward."""
+
+    threshold: float
+
+    def predict(self, table: Table) -> Predictions:
+        return self.inner.predict(table).at_threshold(self.threshold, self.schema.positive or 0)

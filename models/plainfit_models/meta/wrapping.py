@@ -1,0 +1,123 @@
+"""What learners that are made of other learners share."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core import folds
+from plainfit_models.core.descriptions import Clusters, Description
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Clustering, Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema, Task, Value
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation import metrics
+
+
+@dataclass(frozen=True)
+class Wrapper(Learner):
+    """A learner that searches for the best use of one other."""
+
+    learner: Learner = param(help="The learner to search around.")
+    metric: metrics.Metric | None = param(
+        None, help="What to judge by. By default accuracy, rmse or silhouette."
+    )
+
+    def can_do(self, task: Task) -> bool:
+        return task in self.tasks and self.learner.can_do(task)
+
+    def can_use(self, column: Column) -> bool:
+        return self.learner.can_use(column)
+
+    def gives_probabilities(self) -> bool:
+        return self.learner.gives_probabilities()
+
+    def check(self, schema: Schema, rows: int) -> None:
+        self.learner.check(schema, rows)
+        chosen_metric(self.metric, schema, self.gives_probabilities())
+        check_rows(rows)
+
+    def memory(self, schema: Schema, rows: int) -> float:
+        return self.learner.memory(schema, rows)
+
+    def within(self, share: float) -> Self:
+        return replace(self, learner=self.learner.within(share))
+
+
+def check_rows(rows: int) -> None:
+    if rows < 4:
+        raise Refusal("too_few_rows", f"Comparing models takes at least 4 rows, not {rows}.")
+
+
+def chosen_metric(metric: str | None, schema: Schema, probabilities: bool) -> str:
+    suitable = metrics.suitable(schema, probabilities)
+    if metric is not None and metric not in suitable:
+        detail = f'"{metric}" cannot judge this model. Choose from {", ".join(suitable)}.'
+        raise Refusal("invalid_parameter", detail, "params.metric")
+    return metric or suitable[0]
+
+
+def merit(metric: str, score: float | None) -> float:
+    """A score on a scale where higher is better, and rounding error makes no difference."""
+    if score is None:
+        return -np.inf
+    return float(f"{-score if metric in metrics.LOWER_IS_BETTER else score:.12g}")
+
+
+def inner_folds(table: Table, count: int, run: Run) -> Array:
+    dealt = folds.deal(table, count, np.random.default_rng(run.seed))
+    if dealt.max() < 1:
+        raise Refusal("too_few_rows", "Comparing models takes at least two sequences or groups.")
+    return dealt
+
+
+def usable(learner: Learner, table: Table) -> Table:
+    return table.select([c.name for c in table.schema.features if learner.can_use(c)])
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen(Model, kind="chosen"):
+    """The model that a search settled on, with the `account` of that search."""
+
+    inner: Model
+    account: Description
+
+    @property
+    def labels(self) -> tuple[Value, ...]:
+        return self.inner.labels
+
+    def predict(self, table: Table) -> Predictions:
+        return self.inner.predict(table)
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.inner.explain(table)
+
+    def describe(self) -> Description:
+        learned = self.inner.describe().items()
+        return self.account | {
+            f"inner:{k}" if k in self.account else k: part for k, part in learned
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenClustering(Chosen, Clustering, kind="chosen_clustering"):
+    inner: Clustering
+
+    def clusters(self, k: int | None = None) -> Clusters:
+        return self.inner.clusters(k)
+
+    def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:
+        return self.inner.scores(table, rng)
+
+
+def chosen(learner: Learner, table: Table, account: Description, run: Run) -> Chosen:
+    """Fit the winner on every row. Its warnings are the run's, and its trace is not."""
+    model = learner.fit(table, replace(run, traced=[], full_trace=False))
+    if isinstance(model, Clustering):
+        return ChosenClustering(model.schema, model, account)
+    return Chosen(model.schema, model, account)

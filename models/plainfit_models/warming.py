@@ -1,0 +1,42 @@
+"""Loading the compiled kernels before they are needed. The first time, this compiles them."""
+
+import numpy as np
+
+from plainfit_models import catalog
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.table import Table
+from plainfit_models.numerics.duals import MOST_ROWS_FOR_LINEAR_SMO
+
+_OTHER_PATHS = (
+    {"algorithm": "hierarchical", "params": {"linkage": "average"}},
+    {"algorithm": "hierarchical", "params": {"linkage": "centroid"}},
+    {"algorithm": "adaboost", "params": {"loss": "logistic", "rounds": 2}},
+)
+
+
+def warm() -> None:
+    """Fit every algorithm on a few rows."""
+    for learner in (*catalog.defaults(), *map(catalog.parse, _OTHER_PATHS)):
+        task = learner.tasks[0]
+        table = _rows(12, Schema((Column("x", "numeric"),), task, _TARGETS.get(task), 1))
+        if learner.can_use(table.schema.features[0]):
+            learner.fit(table, Run()).predict(table)
+    many = Schema((Column("x", "numeric"),), "classification", _TARGETS["classification"], 1)
+    linear = catalog.parse({"algorithm": "svm", "params": {"kernel": "linear", "calibrate": False}})
+    linear.fit(_rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())
+
+
+_TARGETS = {
+    "classification": Column("y", "categorical", (0, 1)),
+    "regression": Column("y", "numeric"),
+}
+
+
+def _rows(count: int, schema: Schema) -> Table:
+    x = np.linspace(0, 1, count)
+    return Table.of(schema, {"x": x.tolist(), "y": (np.sin(9 * x) > 0).astype(int).tolist()})
+
+
+if __name__ == "__main__":
+    warm()
