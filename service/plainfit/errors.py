@@ -54,3 +54,11 @@ class Problem(Exception):
 def unusable(code: str, detail: str, field: str | None = None) -> Problem:
     """A request that is well formed but cannot be met."""
     return Problem(422, code, detail, [{"detail": detail, "field": field}] if field else [])
+
+
+def unavailable(cause: str) -> Problem:
+    return Problem(503, "unavailable", f"{cause} Nothing was lost; try again shortly.")
+
+
+def not_found(what: str, advice: str = "") -> Problem:
+    return Problem(404, "not_found", f"There is no {what}. {advice}".strip())

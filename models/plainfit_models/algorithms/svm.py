@@ -167,7 +167,10 @@ class Machines(Model, kind="machines"):
 
     def describe(self) -> descriptions.Description:
         names = [f"{spell(self.labels[b])} against {spell(self.labels[a])}" for a, b in self.pairs]
-        facts: dict[str, Value] = {"kernel": self.kernel.name, "support vectors": self.support_count}
+        facts: dict[str, Value] = {
+            "kernel": self.kernel.name,
+            "support vectors": self.support_count,
+        }
         machines = list(zip(names, self.margins, self.intercepts.tolist(), strict=True))
         alphas = np.abs(self.signed).max(axis=1).tolist()
         vectors = [

@@ -91,6 +91,13 @@ class Table(Stored, kind="table"):
             offsets=offsets,
         )
 
+    def in_sequences(self, keys: Array) -> Self:
+        """Rows that share a key as one sequence, keeping their order, in order of first row."""
+        _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(firsts[group], kind="stable")
+        starts = np.flatnonzero(np.diff(group[order], prepend=-1))
+        return replace(self.take(order), offsets=np.append(starts, len(self)))
+
     def select(self, names: Collection[str]) -> Self:
         """The same rows with only these features."""
         columns = {name: cells for name, cells in self.columns.items() if name in names}

@@ -152,9 +152,7 @@ def answers(polls: list[Array]) -> Predictions:
 def shown(table: Table, found: Found, weights: Array) -> Iterator[Neighbours]:
     """Each asker's nearest few as an explanation."""
     assert table.schema.target is not None
-    for (rows, distances), (_, shares) in zip(
-        found.each(), found.each(weights), strict=True
-    ):
+    for (rows, distances), (_, shares) in zip(found.each(), found.each(weights), strict=True):
         neighbours = [
             Neighbour(
                 row=int(table.rows[row]),

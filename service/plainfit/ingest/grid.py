@@ -1,0 +1,77 @@
+"""A file as rows of text, whatever its format was."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plainfit.errors import Problem
+from plainfit_models.core.errors import DataWarning
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+class Plain(NamedTuple):
+    """Delimited text that may hold exactly one row on each of `lines` lines after `skip`."""
+
+    path: Path
+    delimiter: str
+    quote: str
+    skip: int
+    lines: int
+    header: list[str] | None
+    without_footer: Callable[[list[Row]], list[Row]]
+
+
+@dataclass
+class Grid:
+    """`rows` is read once, and may add to the other fields as it goes.
+
+    `declared` holds the types that the file states, by position, and `booleans` the columns in
+    which it stores only true and false. `weights` has one for each row, or none.
+    """
+
+    names: list[str]
+    rows: Iterable[Row]
+    read_as: dict[str, Any]
+    warnings: list[DataWarning] = field(default_factory=list)
+    declared: dict[int, str] = field(default_factory=dict)
+    booleans: set[int] = field(default_factory=set)
+    weights: list[float] = field(default_factory=list)
+    plain: Plain | None = None
+
+
+def unreadable(
+    code: str, detail: str, line: int | None = None, column: str | None = None
+) -> Problem:
+    fault: Any = {"detail": detail, "line": line, "column": column}
+    placed: Any = {key: value for key, value in fault.items() if value is not None}
+    return Problem(422, code, detail, [placed] if len(placed) > 1 else [])
+
+
+def too_large(what: str, limit: int, setting: str) -> Problem:
+    detail = f"{what} is over the limit of {limit:,}, which PLAINFIT_{setting.upper()} sets."
+    return Problem(413, "too_large", detail)
+
+
+def quoted(text: str) -> str:
+    return f'"{text[:60]}{"…" if len(text) > 60 else ""}"'
+
+
+def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[str]:
+    """Give a blank name its column's number, and a repeated one a suffix."""
+    cleaned = [" ".join(name.split()) for name in typed]
+    taken, names = set(cleaned), dict[str, None]()
+    for place, name in enumerate(cleaned, 1):
+        stem = unique = name or f"column_{place}"
+        number = 1
+        while unique in names or (unique != name and unique in taken):
+            number += 1
+            unique = f"{stem}_{number}"
+        if unique != name:
+            why = f"repeats the name {quoted(name)}" if name else "has no name"
+            detail = f"Column {place} {why}, so it is called {quoted(unique)}."
+            warnings.append({"code": "renamed_column", "detail": detail, "column": unique})
+        names[unique] = None
+    return list(names)

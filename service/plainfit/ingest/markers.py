@@ -1,0 +1,38 @@
+"""The words that stand for a missing value, unless a user lists others."""
+
+import re
+from collections.abc import Collection
+
+MISSING_FIGURE = frozenset(
+    (
+        "",
+        "?",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "nan",
+        "nat",
+        "null",
+        "none",
+        "nil",
+        "-",
+        "--",
+        "–",
+        "—",
+        ".",
+        "\\n",
+        "<na>",
+    )
+)
+"""Among numbers and dates, in any letter case."""
+
+MISSING_WORD = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>")
+"""Among words, as spelt. "None" is a word."""
+
+
+def among_words(others: Collection[str]) -> list[str]:
+    """Among codes in capitals, NA is Namibia or North America."""
+    words = [word for word in others if word not in MISSING_WORD]
+    codes = sum(bool(re.fullmatch(r"[A-Z]{2}|APAC|EMEA|LATAM", word)) for word in words)
+    return [marker for marker in MISSING_WORD if marker != "NA" or codes <= len(words) / 2]

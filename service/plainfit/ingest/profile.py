@@ -1,0 +1,48 @@
+"""What is known of a dataset without opening it."""
+
+from typing import Any, NotRequired, TypedDict
+
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import ColumnType, Value
+
+MOST_LISTED = 250
+
+
+class Reading(TypedDict, total=False):
+    """How a column's cells were read, and so how a value to predict is."""
+
+    decimal: str
+    grouped: bool
+    unit: str
+    date_format: str
+    boolean: bool
+    missing: list[str]
+
+
+class Count(TypedDict):
+    value: Value
+    count: int
+
+
+class Profile(TypedDict):
+    """`top` lists the commonest values. `histogram` has ten bins from `min` to `max`."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    read_as: Reading
+    top: list[Count]
+    whole: NotRequired[bool]
+    min: NotRequired[Value]
+    max: NotRequired[Value]
+    mean: NotRequired[Value]
+    std: NotRequired[float]
+    histogram: NotRequired[list[int]]
+
+
+class Summary(TypedDict):
+    row_count: int
+    columns: list[Profile]
+    read_as: dict[str, Any]
+    warnings: list[DataWarning]

@@ -1,0 +1,120 @@
+"""From an uploaded file to a dataset: one Parquet file with columns c0, c1, …, and a summary."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from plainfit.ingest import loading
+from plainfit.ingest.columns import Decider, Decision
+from plainfit.ingest.formats import open_grid, rename
+from plainfit.ingest.grid import Grid, quoted, unreadable
+from plainfit.ingest.loading import Database, one
+from plainfit.ingest.options import ReadOptions
+from plainfit.ingest.profile import Profile, Summary
+from plainfit.ingest.profiling import profile
+from plainfit.settings import Settings
+from plainfit_models.core.errors import DataWarning, suggestion
+
+
+def read_file(source: Path, destination: Path, options: ReadOptions, settings: Settings) -> Summary:
+    with (
+        TemporaryDirectory(dir=destination.parent) as folder,
+        loading.connect(Path(folder)) as database,
+    ):
+        scratch = Path(folder)
+        grid = open_grid(source, options, settings, scratch)
+        if isinstance(grid, Path):
+            grid = loading.load_parquet(database, grid, settings)
+            rename(grid, options.names or grid.names)
+        elif grid.names:
+            loading.load(database, grid, scratch)
+        if not grid.names or not (rows := one(database, "SELECT count(*) FROM cells")[0]):
+            raise unreadable("empty_file", "The file has no rows of data.")
+        _check_names(grid, options)
+        _replace(database, grid, options)
+        decisions = Decider(database, grid, options, settings, scratch).decide(
+            _used(database, grid)
+        )
+        _convert(database, grid, decisions, scratch)
+        columns = [profile(database, place, each, rows) for place, each in enumerate(decisions)]
+        database.execute("COPY typed TO ? (FORMAT parquet)", [str(destination)])
+    marks = {column["read_as"].get("decimal") for column in columns}
+    read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
+    return Summary(
+        row_count=rows, columns=columns, read_as=read_as, warnings=_warnings(grid, columns)
+    )
+
+
+def _weighted(grid: Grid) -> bool:
+    return any(weight != 1 for weight in grid.weights)
+
+
+def _check_names(grid: Grid, options: ReadOptions) -> None:
+    for option in ("types", "replace"):
+        for name in getattr(options, option):
+            if name not in grid.names:
+                detail = (
+                    f'"{option}" names {quoted(name)}, which is no column. '
+                    f"{suggestion(name, grid.names)}"
+                )
+                raise unreadable("unknown_column", detail, column=name)
+
+
+def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
+    table = (
+        "plain"
+        if one(database, "SELECT count(*) FROM duckdb_views() WHERE view_name = 'cells'")[0]
+        else "cells"
+    )
+    for name, changes in options.replace.items():
+        cell, old = f"c{grid.names.index(name)}", [text.strip() for text in changes]
+        place = f"list_position($old::VARCHAR[], coalesce({cell}, ''))"
+        update = (
+            f"UPDATE {table} SET {cell} = nullif(($new::VARCHAR[])[{place}], '') WHERE {place} > 0"
+        )
+        new = [text.strip() for text in changes.values()]
+        [(count,)] = database.execute(update, {"old": old, "new": new}).fetchall()
+        detail = f"In {quoted(name)}, {count:,} values were replaced."
+        grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})
+
+
+def _used(database: Database, grid: Grid) -> list[int]:
+    """Every column but those with neither a name nor a value."""
+    unnamed = {each.get("column") for each in grid.warnings if "has no name" in each["detail"]}
+    if grid.read_as.get("header") is False:
+        unnamed = {name for name in grid.names if name.startswith("column_")}
+    empty = {
+        name
+        for place, name in enumerate(grid.names)
+        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM cells")[0]
+    }
+    grid.warnings[:] = [each for each in grid.warnings if each.get("column") not in empty]
+    return [place for place, name in enumerate(grid.names) if name not in empty]
+
+
+def _convert(database: Database, grid: Grid, decisions: list[Decision], scratch: Path) -> None:
+    cells = [f"{each.cell} AS c{place}" for place, each in enumerate(decisions)]
+    joins = [
+        f"LEFT JOIN values{each.place} ON values{each.place}.text = cells.{each.source}"
+        for each in decisions
+        if each.looked_up
+    ]
+    source = "cells"
+    if _weighted(grid):
+        loading.load_rows(database, "weights", {"weight": "DOUBLE"}, zip(grid.weights), scratch)
+        source, cells = "(FROM cells POSITIONAL JOIN weights) AS cells", [*cells, "weight"]
+    query = (
+        f"SELECT {', '.join(cells)} FROM {source} {' '.join(joins)} {'ORDER BY line' * bool(joins)}"
+    )
+    database.execute(f"SET max_expression_depth = {1000 + 10 * len(joins)}")
+    database.execute(f"CREATE TABLE typed AS {query}")
+
+
+def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:
+    identifiers = [column["name"] for column in columns if column["type"] == "identifier"]
+    warnings = [
+        w for w in grid.warnings if w["code"] != "mixed_column" or w["column"] not in identifiers
+    ]
+    for name in identifiers:
+        detail = f'{quoted(name)} identifies rows, so it will be no feature. "types" changes this.'
+        warnings.append({"code": "identifier", "detail": detail, "column": name})
+    return warnings

@@ -1,0 +1,206 @@
+"""Rows to predict as a table, and what was amiss with them."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from plainfit.errors import Fault, Problem
+from plainfit.ingest.cells import CellReader, Invalid
+from plainfit.ingest.grid import quoted
+from plainfit.ingest.profile import Reading
+from plainfit_models.core.errors import DataWarning, suggestion
+from plainfit_models.core.schema import Column, Schema, Value, spell
+from plainfit_models.core.table import Array, Table
+
+_MOST_NAMED = 20
+_ABSENT: Any = object()
+
+
+@dataclass(frozen=True)
+class Policy:
+    absent: Literal["error", "missing"] = "error"
+    unseen: Literal["missing", "error"] = "missing"
+    invalid: Literal["error", "skip"] = "error"
+
+
+@dataclass
+class Batch:
+    """`table` holds the valid ones of `count` rows; its `rows` are their places among them."""
+
+    table: Table
+    count: int
+    warnings: list[DataWarning]
+    unseen: int = 0
+    sequences: list[Value | None] = field(default_factory=list)
+
+
+class RowReader:
+    """Columns are matched by name, or failing that by name in another letter case."""
+
+    def __init__(
+        self, schema: Schema, readings: Mapping[str, Reading], sequence: str | None
+    ) -> None:
+        self.schema, self.sequence = schema, sequence
+        self.readers = {c.name: CellReader(c, readings.get(c.name, {})) for c in schema.features}
+
+    def records(self, rows: Sequence[Mapping[str, Any]], policy: Policy) -> Batch:
+        try:
+            columns = {name: [row[name] for row in rows] for name in self.readers}
+        except KeyError:
+            keys = dict.fromkeys(key for row in rows for key in row)
+            columns = {
+                name: [next((row[key] for key in found if key in row), _ABSENT) for row in rows]
+                for name in self.readers
+                if (found := self.matches(name, keys))
+            }
+            columns |= {
+                key: [] for key in keys if not any(key in self.matches(n, [key]) for n in columns)
+            }
+        if self.sequence:
+            columns[self.sequence] = [row.get(self.sequence) for row in rows]
+        return self.columns(columns, len(rows), policy)
+
+    def matches(self, name: str, keys: Collection[str]) -> list[str]:
+        alike = (key for key in keys if " ".join(key.split()).casefold() == name.casefold())
+        return sorted(
+            (k for k in alike if k == name or k not in self.readers), key=lambda key: key != name
+        )
+
+    def needed(self, names: Collection[str], target: bool = False) -> list[str]:
+        """Those of a dataset's columns that are read. One that is absent is refused."""
+        wanted, optional = list(self.readers), [self.sequence]
+        if target and self.schema.target:
+            (optional if self.schema.task == "clustering" else wanted).append(
+                self.schema.target.name
+            )
+        for name in wanted:
+            if not self.matches(name, names):
+                detail = (
+                    f"The dataset has no column {quoted(name)}. "
+                    f"{suggestion(name, set(names) - set(wanted))}"
+                )
+                raise Problem(422, "absent_column", detail, [{"detail": detail, "column": name}])
+        found = (self.matches(name, names) for name in (*wanted, *filter(None, optional)))
+        return list(dict.fromkeys(each[0] for each in found if each))
+
+    def columns(self, given: Mapping[str, Sequence[Any]], count: int, policy: Policy) -> Batch:
+        troubles, cells = Troubles(policy), {}
+        for name, reader in self.readers.items():
+            if (values := given.get(name)) is None:
+                found = self.matches(name, given)
+                values = given[found[0]] if found else [_ABSENT] * count
+            if (quick := reader.quickly(values)) is None:
+                quick = troubles.read(reader, values, lambda: given.keys() - self.readers.keys())
+            cells[name] = quick
+        table = Table(self.schema, cells, np.arange(count))
+        batch = Batch(table, count, troubles.settle(), troubles.unseen)
+        if troubles.invalid:
+            batch.table = table.take(np.setdiff1d(table.rows, list(troubles.invalid)))
+        if self.schema.task == "sequence":
+            ids = given.get(self.sequence or "") or [None] * count
+            codes: dict[str, int] = {}
+            groups = [
+                codes.setdefault(repr(ids[row]), len(codes)) for row in batch.table.rows.tolist()
+            ]
+            batch.table = batch.table.in_sequences(np.array(groups, dtype=np.int64))
+            assert batch.table.offsets is not None
+            batch.sequences = [ids[row] for row in batch.table.rows[batch.table.offsets[:-1]]]
+        return batch
+
+
+@dataclass
+class Troubles:
+    """What was amiss with some rows, to be refused or warned of as the policy says."""
+
+    policy: Policy
+    faults: dict[str, list[Fault]] = field(default_factory=dict)
+    warnings: list[DataWarning] = field(default_factory=list)
+    invalid: set[int] = field(default_factory=set)
+    unseen: int = 0
+
+    def read(
+        self, reader: CellReader, values: Sequence[Any], spare: Callable[[], Collection[str]]
+    ) -> Array:
+        column, blank, name = reader.column, reader.read(None), quoted(reader.column.name)
+        known: dict[str, Any] = {}
+        cells, absent, invalid = [], [], {}
+        for row, value in enumerate(values):
+            try:
+                if value is _ABSENT:
+                    absent.append(row)
+                    cells.append(blank)
+                elif type(value) is str:
+                    cells.append(
+                        known[value]
+                        if value in known
+                        else known.setdefault(value, reader.read(value))
+                    )
+                else:
+                    cells.append(reader.read(value))
+            except Invalid as why:
+                invalid[row] = f"In {name}, {quoted(str(value))} (row {row}) {why}."
+                cells.append(blank)
+        array = np.array(
+            cells, dtype={"categorical": np.int32, "text": object}.get(column.type, float)
+        )
+        if absent:
+            hint = suggestion(column.name, spare())
+            near = hint.replace("Did you mean", " Is it").replace(
+                '"?', '" misspelt?'
+            ) * hint.startswith("Did")
+            detail = f"The column {name} is absent.{near}"
+            self._note(
+                "absent_column",
+                column,
+                dict.fromkeys(absent, detail),
+                self.policy.absent == "error",
+            )
+        if invalid:
+            self.invalid |= invalid.keys()
+            self._note("invalid_value", column, invalid, self.policy.invalid == "error")
+        if column.type == "categorical" and (
+            rows := np.flatnonzero(array > reader.missing).tolist()
+        ):
+            self.unseen += len(rows)
+            details = {
+                row: f"{name} never held {quoted(spell(values[row]))} in training." for row in rows
+            }
+            self._note("unseen_category", column, details, self.policy.unseen == "error")
+            array[rows] = reader.missing + column.symbols
+        return array
+
+    def _note(self, code: str, column: Column, details: dict[int, str], refused: bool) -> None:
+        rows = list(details)
+        if refused:
+            shown = rows[: 1 if code == "absent_column" else _MOST_NAMED]
+            faults = [Fault(detail=details[row], row=row, column=column.name) for row in shown]
+            self.faults.setdefault(code, []).extend(faults)
+            return
+        outcome = (
+            "Such rows get no answer." if code == "invalid_value" else "It was taken as missing."
+        )
+        if code == "unseen_category" and column.symbols:
+            outcome = "It was taken as a rare symbol."
+        detail = f"{details[rows[0]]} {outcome}"
+        self.warnings.append(
+            DataWarning(
+                code=code,
+                detail=detail,
+                column=column.name,
+                count=len(rows),
+                row_indices=rows[:100],
+            )
+        )
+
+    def settle(self) -> list[DataWarning]:
+        remedies = {
+            "absent_column": "Send null for a missing value, or add ?absent=missing.",
+            "invalid_value": "Correct it, or add ?invalid=skip.",
+            "unseen_category": "Leave out ?unseen=error to take it as missing.",
+        }
+        for code, remedy in remedies.items():
+            if faults := self.faults.get(code):
+                raise Problem(422, code, f"{faults[0]['detail']} {remedy}", faults[:100])
+        return self.warnings

@@ -1,0 +1,17 @@
+"""Keeping a process from outliving the one that started it."""
+
+import os
+import signal
+import threading
+import time
+
+
+def die_with_parent(parent: int, signal_number: int = signal.SIGKILL) -> None:
+    """Signal this process as soon as its parent is no longer `parent`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal_number)
+
+    threading.Thread(target=watch, daemon=True).start()
