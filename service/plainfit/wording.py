@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -78,6 +80,20 @@ def verdict(evaluation: Mapping[str, Any] | None) -> str:
     return "This model has no score."
 
 
+def headline(evaluation: Mapping[str, Any] | None) -> str:
+    """The first metric, as in "accuracy 85.1%"."""
+    name, value = next(iter((evaluation or {}).get("metrics", {}).items()), ("no score", None))
+    if value is None:
+        return "no score"
+    return f"{name} {percent(value) if name == 'accuracy' else figure(value)}"
+
+
+def steps(items: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[Any]]]:
+    """Records that differ in their keys, as headings and rows."""
+    headings = list(dict.fromkeys(key for item in items for key in item))
+    return headings, [[item.get(key) for key in headings] for item in items]
+
+
 def _against(gain: float) -> str:
     if abs(gain) < 0.0005:
         return "no better than"
@@ -94,7 +110,7 @@ def part_text(part: parts.Part) -> str:
         return "\n".join(_tree(part["nodes"]))
     if part["kind"] == "facts":
         return "\n".join(f"{name}: {figure(value)}" for name, value in part["facts"].items())
-    return _aligned(*tabulated(part))
+    return aligned(*tabulated(part))
 
 
 def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
@@ -193,7 +209,47 @@ def _entry(entry: parts.Entry) -> list[Any]:
     return [entry["name"], entry["score"], interval, round(entry["seconds"], 2), "; ".join(notes)]
 
 
-def _aligned(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+def aligned(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     lines = [list(headings), *([figure(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def curl_request(url: str, model: str, row: Mapping[str, Any], keyed: bool) -> str:
+    lines = [
+        f"curl {shlex.quote(f'{url}/api/v1/models/{model}/predict')}",
+        *(['-H "Authorization: Bearer $PLAINFIT_KEY"'] if keyed else []),
+        "-H 'Content-Type: application/json'",
+        f"-d {shlex.quote(json.dumps({'rows': [row]}, ensure_ascii=False))}",
+    ]
+    return " \\\n  ".join(lines)
+
+
+def python_request(url: str, model: str, row: Mapping[str, Any]) -> str:
+    cells = "".join(f"    {name!r}: {value!r},\n" for name, value in row.items())
+    call = f"Client({url!r}).predict({model!r}, row)"
+    return f"from plainfit import Client\n\nrow = {{\n{cells}}}\nprint({call}['predictions'])"
+
+
+MEANINGS = {
+    "accuracy": "The share of rows that it gets right.",
+    "error_rate": "The share of rows that it gets wrong.",
+    "precision": "Of the rows that it calls positive, the share that are.",
+    "recall": "Of the positive rows, the share that it finds.",
+    "f1": "The harmonic mean of precision and recall.",
+    "specificity": "Of the negative rows, the share that it calls negative.",
+    "fallout": "Of the negative rows, the share that it calls positive.",
+    "mcc": "The correlation of its answers with the truth: 0 is chance, and 1 perfect.",
+    "log_loss": "How surprised its probabilities are by the truth; lower is better.",
+    "roc_auc": "How often it ranks a positive row above a negative one: 0.5 is chance.",
+    "pr_auc": "Its precision, averaged over every threshold.",
+    "rmse": "The typical error, counting large ones for more.",
+    "mae": "The mean size of its errors.",
+    "r2": "The share of the variance that it explains.",
+    "silhouette": "How much nearer rows are to their own cluster than to the next; 1 is best.",
+    "sse": "The sum of squared distances to the centres, after scaling.",
+    "log_likelihood": "The log of the rows' probability under the model; higher is better.",
+    "bic": "The misfit, with a penalty for parameters; lower is better.",
+    "adjusted_rand": "Agreement with the target's classes: 0 is chance, and 1 perfect.",
+    "purity": "The share of rows that have their cluster's commonest class.",
+}

@@ -39,9 +39,11 @@ class AdaBoost(Learner):
         minimum=1,
         maximum=30,
         help="Depth of each tree. By default 1 for two classes, and deeper for more.",
-        tune=(3, 1, 5),
+        tune=(3, 5),
     )
-    loss: Literal["exponential", "logistic"] = param("exponential", help="The loss to descend.")
+    loss: Literal["exponential", "logistic"] = param(
+        "exponential", help="The loss to descend.", tune=("exponential", "logistic")
+    )
     criterion: Literal["gini", "error"] = param("gini", help="What each tree's splits lower.")
 
     def seconds(self, schema: Schema, rows: int) -> float:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -16,10 +15,10 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.metrics import OF_PROBABILITIES, Metric
-from plainfit_models.meta.contest import Contest, Trial, combinations, tuning_grid
-from plainfit_models.meta.wrapping import Chosen, check_rows, chosen, chosen_metric, usable
+from plainfit_models.meta.contest import Contest, Trial, tuning_grid
+from plainfit_models.meta.wrapping import Chosen, check_rows, chosen, chosen_metric, merit, usable
 
-_LEADERS, _VARIANTS, _MOST_ROWS = 4, 6, 100_000
+_LEADERS, _VARIANTS, _MOST_ROWS = 5, 6, 100_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Auto(Learner):
         return chosen(best, usable(best, table), {"leaderboard": board}, run.part(0.9, 1))
 
     def _trials(self, contest: Contest) -> Iterator[Trial]:
-        """Every suitable algorithm, cheapest first; once they are scored, the leaders' variants."""
+        """Every suitable algorithm, cheapest first; then the leaders' variants, in equal time."""
         table = contest.table
         suitable = [
             learner
@@ -99,17 +98,24 @@ class Auto(Learner):
         ]
         for learner in sorted(suitable, key=lambda each: each.seconds(table.schema, len(table))):
             yield Trial(learner, {})
-        leaders = [trial.learner for trial in contest.ranked() if not trial.trouble][:_LEADERS]
-        for trials in zip_longest(*map(_variants, leaders)):
-            yield from filter(None, trials)
+        lines = [[trial] for trial in contest.ranked() if not trial.trouble][:_LEADERS]
+        while lines:
+            line = min(lines, key=lambda trials: sum(trial.seconds for trial in trials))
+            if len(line) <= _VARIANTS and (variant := _next_variant(line, contest.metric)):
+                line.append(variant)
+                yield variant
+            else:
+                lines.remove(line)
 
 
-def _variants(learner: Learner) -> list[Trial]:
-    """Those that change the fewest parameters come first."""
-    own = learner.spec()["params"]
-    settings = [
-        {k: v for k, v in each.items() if v != own[k]}
-        for each in combinations(tuning_grid(learner))
-    ]
-    nearest = sorted(filter(None, settings), key=len)[:_VARIANTS]
-    return [Trial(learner.with_params(changes), changes) for changes in nearest]
+def _next_variant(line: list[Trial], metric: str) -> Trial | None:
+    """An untried learner that differs in one parameter from the best of its algorithm so far."""
+    best, usual = max(line, key=lambda trial: merit(metric, trial.score)), line[0].learner
+    for name, values in reversed(tuning_grid(usual).items()):
+        for value in values:
+            learner = best.learner.with_params({name: value})
+            if all(learner != trial.learner for trial in line):
+                own, defaults = learner.spec()["params"], usual.spec()["params"]
+                changes = {key: each for key, each in own.items() if each != defaults[key]}
+                return Trial(learner, changes, (1, len(line), usual.name))
+    return None

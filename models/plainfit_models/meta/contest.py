@@ -35,10 +35,14 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 
 @dataclass
 class Trial:
-    """A learner, the parameters that set it apart, and its score on each fold."""
+    """A learner, the parameters that set it apart, and its score on each fold.
+
+    Of two that tie, the one with the lower `precedence` wins, and then the one tried first.
+    """
 
     learner: Learner
     changes: dict[str, Any]
+    precedence: tuple[Any, ...] = ()
     scores: list[float | None] = field(default_factory=list)
     seconds: float = 0.0
     trouble: Exception | None = None
@@ -87,7 +91,9 @@ class Contest:
         return [figures.get(self.metric) for figures in found]
 
     def ranked(self) -> list[Trial]:
-        return sorted(self.trials, key=lambda trial: -merit(self.metric, trial.score))
+        return sorted(
+            self.trials, key=lambda trial: (-merit(self.metric, trial.score), trial.precedence)
+        )
 
     def winner(self) -> Trial:
         best = self.ranked()[0]

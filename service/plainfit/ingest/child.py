@@ -52,12 +52,12 @@ def _rows(
         return [dict(zip(stored.profiles, row, strict=True)) for row in stored.rows(offset, limit)]
 
 
-def _export(settings: Settings, path: str, columns: Any, destination: str, **options: str) -> None:
+def _export(settings: Settings, path: str, columns: Any, scratch: str, **options: str) -> None:
     from plainfit.ingest.export import export
     from plainfit.ingest.stored import StoredRows
 
-    with StoredRows(Path(path), columns, Path(destination).parent) as stored:
-        export(stored, Path(destination), **options)
+    with StoredRows(Path(path), columns, Path(scratch)) as stored:
+        export(stored, Path(scratch) / "export", **options)
 
 
 def _main() -> None:

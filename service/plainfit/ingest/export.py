@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from plainfit.errors import unusable
+from plainfit.ingest.numbers import PLAIN
 from plainfit_models.core.schema import spell
 
 if TYPE_CHECKING:
     from plainfit.ingest.stored import StoredRows
 
-Rows = Iterable[Sequence[Any]]
+Rows = Iterable[Iterable[Any]]
 MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -46,6 +47,11 @@ def csv_bytes(names: Sequence[str], rows: Rows) -> bytes:
     return (text := buffer.getvalue()).encode("ascii" if text.isascii() else "utf-8-sig")
 
 
+def as_number(value: Any) -> Any:
+    """A cell that was sent as text, as the number that it plainly is."""
+    return float(value) if isinstance(value, str) and re.fullmatch(PLAIN, value) else value
+
+
 def write_xlsx(
     file: Path | IO[bytes], names: Sequence[str], rows: Rows, dated: Sequence[str] = ()
 ) -> None:
@@ -70,8 +76,8 @@ def write_xlsx(
                         datetime.fromisoformat(value),
                         moment if "T" in value else None,
                     )
-                elif isinstance(value, str):
-                    sheet.write_string(line, column, value)
+                elif isinstance(value, str | list | dict):
+                    sheet.write_string(line, column, str(value))
                 elif value is not None:
                     sheet.write(line, column, value)
 
@@ -85,12 +91,17 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
         dated = [name for name, column in stored.profiles.items() if column["type"] == "date"]
         write_xlsx(path, names, stored.rows(), dated)
     else:
-        from duckdb import SQLExpression
+        write_parquet(stored, path, {})
 
-        cells = [
-            SQLExpression(
-                f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
-            ).alias(name)
-            for name, cell in stored.cells.items()
-        ]
-        stored.database.view("stored").select(*cells).write_parquet(str(path))
+
+def write_parquet(stored: "StoredRows", path: Path, added: dict[str, str]) -> None:
+    """Under the columns' own names. `added` names columns of the table `answers` to set beside."""
+    from duckdb import SQLExpression
+
+    cells = {
+        name: f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
+        for name, cell in stored.cells.items()
+    }
+    rows = stored.database.sql("FROM stored POSITIONAL JOIN answers" if added else "FROM stored")
+    named = (SQLExpression(cell).alias(name) for name, cell in (cells | added).items())
+    rows.select(*named).write_parquet(str(path))

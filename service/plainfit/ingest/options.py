@@ -20,4 +20,4 @@ class ReadOptions:
     missing: list[str] | None = None
     sheet: str | None = None
     types: dict[str, str] = field(default_factory=dict)
-    replace: dict[str, dict[str, str]] = field(default_factory=dict)
+    replace: dict[str, dict[str, str | None]] = field(default_factory=dict)

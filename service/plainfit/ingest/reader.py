@@ -71,7 +71,7 @@ def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
         update = (
             f"UPDATE {table} SET {cell} = nullif(($new::VARCHAR[])[{place}], '') WHERE {place} > 0"
         )
-        new = [text.strip() for text in changes.values()]
+        new = [(text or "").strip() for text in changes.values()]
         [(count,)] = database.execute(update, {"old": old, "new": new}).fetchall()
         detail = f"In {quoted(name)}, {count:,} values were replaced."
         grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})

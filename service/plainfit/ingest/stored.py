@@ -87,6 +87,10 @@ class StoredRows:
             columns = zip(names, zip(*rows, strict=True), strict=True)
             yield {name: self._plain(name, column) for name, column in columns}
 
+    def whole(self, names: Sequence[str]) -> dict[str, list[Any]]:
+        chunks = list(self.chunks(names))
+        return {name: [cell for chunk in chunks for cell in chunk[name]] for name in names}
+
     def rows(self, offset: int = 0, limit: int | None = None) -> Iterator[tuple[Any, ...]]:
         for chunk in self.chunks(list(self.profiles), offset, limit):
             yield from zip(*chunk.values(), strict=True)

@@ -99,12 +99,7 @@ def test_table(
 ) -> Table:
     """Another dataset's rows, read as a model's training rows were."""
     reader = RowReader(schema, readings, sequence)
-    columns: dict[str, list[Any]] = {
-        name: [] for name in reader.needed(stored.profiles, target=True)
-    }
-    for chunk in stored.chunks(list(columns)):
-        for name, values in chunk.items():
-            columns[name] += values
+    columns = stored.whole(reader.needed(stored.profiles, target=True))
     batch = reader.columns(columns, len(next(iter(columns.values()))), Policy(invalid="skip"))
     warnings += batch.warnings
     table, weights, goal = batch.table, stored.weights(), schema.target

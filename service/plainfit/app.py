@@ -1,0 +1,64 @@
+"""The web application, wired together."""
+
+from flask import Flask, Request, Response, request
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from plainfit.api.system import GROUPS
+from plainfit.settings import Settings
+from plainfit.ui import pages
+from plainfit.web import guard, observing, problems
+from plainfit.web.context import Service
+from plainfit.web.routing import reply
+from plainfit.workflows.access import cookie_secret
+
+
+class _Cookies(SecureCookieSessionInterface):
+    """Only a browser that has signed in sends a cookie, so other requests skip the work."""
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return (
+            super().open_session(app, request)
+            if "HTTP_COOKIE" in request.environ
+            else self.session_class()
+        )
+
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure
+
+
+def create_app(settings: Settings) -> Flask:
+    app = Flask("plainfit", static_folder=None, template_folder="ui/templates")
+    service = app.extensions["plainfit"] = Service(settings)
+    with service.store.database.open() as connection:
+        app.secret_key = cookie_secret(connection)
+    app.config.update(SESSION_COOKIE_NAME="plainfit", SESSION_COOKIE_SAMESITE="Lax")
+    app.session_interface, app.url_map.merge_slashes = _Cookies(), False
+    app.before_request(observing.begin)
+    app.before_request(guard.admit)
+    app.after_request(observing.finish)
+    if settings.cors_origins:
+        app.after_request(guard.share_across_origins)
+    if hops := settings.trusted_proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, hops, hops, hops)  # type: ignore[method-assign]
+    for group in GROUPS:
+        group.install(app)
+    pages.install(app)
+    app.register_error_handler(Exception, _answer_error)
+    return app
+
+
+def _answer_error(error: Exception) -> Response:
+    """In the shape that the caller speaks: a protocol's own, a page, or a problem."""
+    problem = problems.as_problem(error)
+    protocol = next(
+        (g for g in GROUPS if g.error and f"{request.path}/".startswith(f"{g.prefix}/")), None
+    )
+    if protocol and protocol.answer_error:
+        response = protocol.answer_error(problem)
+    elif pages.is_wanted():
+        response = pages.error_page(problem)
+    else:
+        response = reply(problem.to_json(), problem.status, "application/problem+json")
+    response.headers.update(problems.headers_for(problem, error))
+    return response

@@ -1,0 +1,31 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from plainfit.cli import operating, using
+
+app = typer.Typer(
+    help="Upload a table, train a classic machine-learning model, and serve its predictions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(using.app)
+app.add_typer(operating.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="plainfit")
+    except BrokenPipeError:
+        os._exit(0)
+    except OSError as error:
+        sys.exit(f"plainfit: {error}")
+    except Exception as error:
+        if not hasattr(error, "detail"):
+            raise
+        sys.exit(f"plainfit: {error}")

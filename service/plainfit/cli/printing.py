@@ -1,0 +1,48 @@
+"""What commands print: tables for people, and JSON for scripts."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
+
+from typer import Option
+
+from plainfit import wording
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+
+
+def say(text: str, error: bool = False) -> None:
+    """Users' text cannot drive the terminal."""
+    shown = "".join(
+        c if (c >= " " and not "\x7f" <= c <= "\x9f") or c == "\n" else "\ufffd" for c in text
+    )
+    print(shown, file=sys.stderr if error else sys.stdout)
+
+
+def show(value: Any, as_json: bool, otherwise: Callable[[], None]) -> None:
+    if as_json:
+        print(json.dumps(value, indent=2))
+    else:
+        otherwise()
+
+
+def listing(items: Iterable[Mapping[str, Any]], as_json: bool, *keys: str) -> None:
+    found = list(items)
+    table = wording.aligned(keys, [[item[key] for key in keys] for item in found])
+    show(found, as_json, lambda: say(table if found else "There are none yet."))
+
+
+def warn(warnings: Iterable[Mapping[str, Any]]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning['detail']}", error=True)
+
+
+def evaluation(report: Mapping[str, Any] | None) -> None:
+    say(wording.verdict(report))
+    if report:
+        say("\n" + wording.aligned(["metric", "value"], list(report["metrics"].items())))
+    if report and (confusion := report.get("confusion")):
+        labels = list(map(wording.label, confusion["labels"]))
+        rows = [[label, *counts] for label, counts in zip(labels, confusion["counts"], strict=True)]
+        say("\n" + wording.aligned(["actual \\ predicted", *labels], rows))

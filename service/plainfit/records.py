@@ -1,0 +1,102 @@
+"""The things that the service keeps, as the API shows them."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from plainfit.ingest.profile import Profile
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import ColumnType, Task, Value
+
+Role = Literal["predict", "train", "admin"]
+JobKind = Literal["train", "evaluate", "predict"]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Json = dict[str, Any]
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str
+    filename: str
+    row_count: int
+    columns: list[Profile]
+    read_as: Json
+    warnings: list[DataWarning]
+    created_at: str
+
+
+class Feature(TypedDict):
+    name: str
+    type: ColumnType
+
+
+class Inputs(TypedDict):
+    """What a model asks for and answers with: all that a `predict` key sees of a version."""
+
+    name: str
+    version: int
+    task: Task
+    target: str | None
+    classes: list[Value] | None
+    features: list[Feature]
+
+
+class Version(Inputs):
+    """`request` is the training request with every guess resolved; `columns` are its dataset's."""
+
+    aliases: list[str]
+    algorithm: str
+    params: Json
+    dataset: str
+    columns: list[str]
+    fit_seconds: float
+    request: Json
+    evaluation: Json | None
+    warnings: list[DataWarning]
+    created_at: str
+
+
+class Move(TypedDict):
+    """An alias was pointed at a version, or removed."""
+
+    version: int | None
+    at: str
+
+
+class Alias(TypedDict):
+    """`history` is newest first."""
+
+    name: str
+    alias: str
+    version: int
+    history: list[Move]
+    warnings: NotRequired[list[DataWarning]]
+
+
+class Progress(TypedDict):
+    fraction: float
+    stage: str
+
+
+class Job(TypedDict):
+    """`result` is a version, an evaluation or a dataset, and `error` a problem."""
+
+    id: str
+    kind: JobKind
+    state: JobState
+    attempts: int
+    progress: Progress
+    request: Json
+    result: Json | None
+    error: Json | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class Key(TypedDict):
+    """The `key` itself is shown once, when it is made."""
+
+    id: str
+    name: str
+    role: Role
+    created_at: str
+    key: NotRequired[str]

@@ -1,0 +1,144 @@
+"""The parent of gunicorn and the trainers. It starts them, restarts them and stops them."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict
+from typing import Any
+
+from plainfit.errors import Problem
+from plainfit.logs import log
+from plainfit.processes import die_with_parent
+from plainfit.settings import Settings
+
+GRACE_SECONDS = 70
+"""Longer than a request may wait for a job."""
+
+
+def serve(settings: Settings, web: bool) -> None:
+    from plainfit.store import Store
+    from plainfit.store.migrations import migrate
+    from plainfit.workflows.access import first_admin_key
+
+    stop = threading.Event()
+    for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(each, lambda *_: stop.set())
+    listener = _listen(settings) if web else None
+    store = Store(settings)
+    migrate(store)
+    key_file = first_admin_key(store) if web else None
+    store.database.engine.dispose()
+    with store.scratch() as scratch:
+        variables = {
+            f"PLAINFIT_{name.upper()}": str(value) for name, value in asdict(settings).items()
+        }
+        threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+        environment = os.environ | variables | threads | {"PROMETHEUS_MULTIPROC_DIR": str(scratch)}
+        parts = {"trainers": list[int]()} if settings.trainers else {}
+        if listener:
+            parts["web"] = [listener.fileno()]
+            _greet(settings, listener.getsockname()[1], key_file)
+        _supervise(parts, environment, stop)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        detail = (
+            f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --port."
+        )
+        raise Problem(409, "in_use", detail) from None
+
+
+def _greet(settings: Settings, port: int, key_file: object) -> None:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    keyed = key_file or settings.admin_key
+    header = ' -H "Authorization: Bearer $KEY"' if keyed else ""
+    lines = [f"plainfit is at {url}, with its data in {settings.data_dir.absolute()}"]
+    lines += [f"Requests need a key. Show the first one with: cat {key_file}"] if key_file else []
+    print(
+        *lines,
+        f"Open it in a browser, or try: curl{header} {url}/api/v1/algorithms",
+        sep="\n",
+        flush=True,
+    )
+
+
+def _supervise(
+    parts: dict[str, list[int]], environment: dict[str, str], stop: threading.Event
+) -> None:
+    def start(part: str) -> subprocess.Popen[bytes]:
+        arguments = ["-P", "-m", "plainfit.server", part, *map(str, (os.getpid(), *parts[part]))]
+        # Apart from the terminal, a part hears of Ctrl-C only from here, and stops in good order.
+        return subprocess.Popen(
+            [sys.executable, *arguments],
+            env=environment,
+            pass_fds=parts[part],
+            start_new_session=True,
+        )
+
+    running = {part: start(part) for part in parts}
+    while not stop.is_set():
+        time.sleep(0.1)
+        for part, process in running.items():
+            if process.poll() is not None and not stop.wait(0.5):
+                log("restarting", "warning", part=part, status=process.returncode)
+                running[part] = start(part)
+    for process in running.values():
+        process.terminate()
+    for process in running.values():
+        process.wait()
+
+
+def _run_web(settings: Settings, descriptor: int) -> None:
+    from gunicorn.app.base import BaseApplication
+
+    options = {
+        "bind": f"fd://{descriptor}",
+        "workers": max(settings.workers, 1),
+        "worker_class": "gthread",
+        "threads": max(settings.threads, 2),
+        "keepalive": 5,
+        "graceful_timeout": GRACE_SECONDS,
+        "limit_request_line": 8190,
+        "forwarded_allow_ips": "",
+        "control_socket_disable": True,
+        "loglevel": "warning",
+        "logconfig_dict": {
+            "handlers": {"relay": {"class": "plainfit.logs.Relay"}},
+            "root": {"level": "WARNING", "handlers": ["relay"]},
+            "loggers": {
+                "gunicorn.error": {"level": "WARNING"},
+                "gunicorn.access": {"level": "ERROR"},
+            },
+        },
+    }
+
+    class Web(BaseApplication):  # type: ignore[misc]
+        def load_config(self) -> None:
+            for name, value in options.items():
+                self.cfg.set(name, value)
+
+        def load(self) -> Any:
+            from plainfit.app import create_app
+
+            return create_app(settings)
+
+    Web().run()
+
+
+if __name__ == "__main__":
+    die_with_parent(int(sys.argv[2]), signal.SIGTERM)
+    if sys.argv[1] == "web":
+        _run_web(Settings.from_environment(), int(sys.argv[3]))
+    else:
+        from plainfit.worker import Worker
+
+        Worker(Settings.from_environment()).run()

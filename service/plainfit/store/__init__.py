@@ -1,0 +1,55 @@
+"""Records in a database, files as blobs, and the queue."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from plainfit.settings import Settings
+from plainfit.store.blobs import Blobs, open_blobs
+from plainfit.store.database import Database
+from plainfit.store.queue import Queue
+
+
+@dataclass
+class Store:
+    """The three stores, each opened on first use: a process that forks must not have called S3."""
+
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        self.scratch_root.mkdir(parents=True, exist_ok=True)
+        self.database = Database(self.settings)
+
+    @cached_property
+    def blobs(self) -> Blobs:
+        return open_blobs(self.settings)
+
+    @cached_property
+    def queue(self) -> Queue:
+        return Queue(self.settings)
+
+    def check(self) -> None:
+        """Raise a problem unless all three answer."""
+        self.database.changes()
+        self.blobs.check()
+        self.queue.size()
+
+    @property
+    def scratch_root(self) -> Path:
+        return self.settings.data_dir.absolute() / "scratch"
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for work in progress. Its lock tells the sweeper that its owner is alive."""
+        with TemporaryDirectory(dir=self.scratch_root, ignore_cleanup_errors=True) as folder:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_SH)
+                yield Path(folder)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,147 @@
+"""Jobs' records. A running attempt holds a lease, and may change its job only while it does."""
+
+import secrets
+import time
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from plainfit.errors import Problem, not_found
+from plainfit.names import is_id, new_id
+from plainfit.records import Job, JobKind, Json
+from plainfit.store.database import Connection, Window, page, timestamp
+from plainfit.store.tables import jobs
+from plainfit_models.core.errors import DataWarning
+
+MOST_ATTEMPTS = 3
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+class Order(NamedTuple):
+    """Work that is ready to be queued: names are resolved, and `needs` lists its datasets."""
+
+    kind: JobKind
+    request: Json
+    needs: Sequence[str]
+    warnings: Sequence[DataWarning] = ()
+
+
+class Attempt(NamedTuple):
+    job: str
+    lease: str
+    order: Order
+
+
+def _shown(row: Any) -> Job:
+    return Job(
+        id=row.id,
+        kind=row.kind,
+        state=row.state,
+        attempts=row.attempts,
+        progress={"fraction": row.fraction, "stage": row.stage},
+        request=row.request,
+        result=row.result,
+        error=row.error,
+        created_at=timestamp(row.created_at),
+        started_at=row.started_at and timestamp(row.started_at),
+        finished_at=row.finished_at and timestamp(row.finished_at),
+    )
+
+
+def add(connection: Connection, order: Order) -> str:
+    id, given = new_id("job"), order._asdict() | {"needs": " ".join(order.needs)}
+    fresh = {"attempts": 0, "lease": "", "lease_until": 0, "fraction": 0, "stage": "queued"}
+    connection.execute(
+        jobs.insert().values(id=id, state="queued", created_at=time.time(), **given, **fresh)
+    )
+    return id
+
+
+def find(connection: Connection, id: str) -> Job:
+    if is_id(id) and (row := connection.execute(jobs.select().where(jobs.c.id == id)).first()):
+        return _shown(row)
+    raise not_found(f'job "{id[:80]}"', "GET /api/v1/jobs lists them.")
+
+
+def listing(connection: Connection, window: Window, states: Collection[str] = ()) -> dict[str, Any]:
+    return page(connection, jobs, window, _shown, *([jobs.c.state.in_(states)] if states else []))
+
+
+def queued(connection: Connection) -> list[str]:
+    return list(
+        connection.scalars(
+            sa.select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.seq)
+        )
+    )
+
+
+def totals(connection: Connection) -> Sequence[Any]:
+    """For each kind and state, the jobs and the seconds that they ran."""
+    seconds = sa.func.coalesce(sa.func.sum(jobs.c.finished_at - jobs.c.started_at), 0)
+    query = sa.select(jobs.c.kind, jobs.c.state, sa.func.count(), seconds)
+    return connection.execute(query.group_by(jobs.c.kind, jobs.c.state)).all()
+
+
+def claim(connection: Connection, id: str, seconds: float) -> Attempt | None:
+    lease, now = secrets.token_hex(8), time.time()
+    taking = jobs.update().where(jobs.c.id == id, jobs.c.state == "queued").returning(jobs)
+    running = {"state": "running", "stage": "starting", "fraction": 0, "started_at": now}
+    row = connection.execute(
+        taking.values(
+            attempts=jobs.c.attempts + 1, lease=lease, lease_until=now + seconds, **running
+        )
+    ).first()
+    if row is None:
+        return None
+    return Attempt(id, lease, Order(row.kind, row.request, row.needs.split(), row.warnings))
+
+
+def _held(attempt: Attempt) -> list[Any]:
+    return [jobs.c.id == attempt.job, jobs.c.lease == attempt.lease, jobs.c.state == "running"]
+
+
+def holds(connection: Connection, attempt: Attempt) -> bool:
+    return connection.scalar(sa.select(jobs.c.id).where(*_held(attempt))) is not None
+
+
+def update(connection: Connection, attempt: Attempt, **values: Any) -> None:
+    connection.execute(jobs.update().where(*_held(attempt)).values(**values))
+
+
+def succeed(connection: Connection, attempt: Attempt, result: Any) -> None:
+    ended = {"fraction": 1.0, "stage": "done", "finished_at": time.time()}
+    update(connection, attempt, state="succeeded", result=result, **ended)
+
+
+def _ending(state: str, problem: Problem) -> Json:
+    return {"state": state, "stage": state, "error": problem.to_json(), "finished_at": time.time()}
+
+
+def fail(connection: Connection, attempt: Attempt, problem: Problem) -> None:
+    update(connection, attempt, **_ending("failed", problem))
+
+
+def cancel(connection: Connection, id: str) -> None:
+    ending = _ending("cancelled", Problem(409, "cancelled", "The job was cancelled."))
+    connection.execute(
+        jobs.update().where(jobs.c.id == id, jobs.c.state.not_in(ENDED)).values(**ending)
+    )
+
+
+def hand_back(connection: Connection, attempt: Attempt) -> None:
+    """Queue it again, as if this attempt had never been."""
+    update(connection, attempt, state="queued", stage="queued", attempts=jobs.c.attempts - 1)
+
+
+def reap(connection: Connection, attempt: Attempt | None = None) -> None:
+    """Queue again a dead attempt's job, or each one whose lease has run out, or else give up."""
+    dead = (
+        _held(attempt) if attempt else [jobs.c.state == "running", jobs.c.lease_until < time.time()]
+    )
+    detail = f"The job's process died {MOST_ATTEMPTS} times, perhaps for want of memory."
+    ending = _ending("failed", Problem(422, "job_died", detail))
+    connection.execute(
+        jobs.update().where(*dead, jobs.c.attempts >= MOST_ATTEMPTS).values(**ending)
+    )
+    connection.execute(jobs.update().where(*dead).values(state="queued", stage="queued"))

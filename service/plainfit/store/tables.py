@@ -1,0 +1,104 @@
+"""The database's tables as they are now. Times are seconds since 1970. `seq` orders and pages."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+def _table(name: str, /, *columns: Any, **required: Any) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("seq", sa.Integer, primary_key=True),
+        *(sa.Column(key, kind, nullable=False) for key, kind in required.items()),
+        *columns,
+        sqlite_autoincrement=True,
+    )
+
+
+state = _table(
+    "state",
+    changes=sa.BigInteger,
+    locked=sa.Boolean,
+    secret=sa.String,
+    blobs_held_until=sa.Double,
+)
+"""One row. `changes` rises with every change that a worker may have cached the state before."""
+
+datasets = _table(
+    "datasets",
+    sa.Index("datasets_by_id", "id", unique=True),
+    sa.Index("datasets_by_name", "name"),
+    id=sa.String,
+    name=sa.String,
+    record=sa.JSON,
+    rows_blob=sa.String,
+    original_blob=sa.String,
+)
+names = _table(
+    "names", sa.Index("names_by_name", "name", unique=True), name=sa.String, last_version=sa.Integer
+)
+versions = _table(
+    "versions",
+    sa.Index("versions_by_number", "name", "version", unique=True),
+    name=sa.String,
+    version=sa.Integer,
+    record=sa.JSON,
+    readings=sa.JSON,
+    blob=sa.String,
+)
+aliases = _table(
+    "aliases",
+    sa.Index("aliases_by_name", "name", "alias", unique=True),
+    name=sa.String,
+    alias=sa.String,
+    version=sa.Integer,
+)
+alias_moves = _table(
+    "alias_moves",
+    sa.Column("version", sa.Integer),
+    sa.Index("alias_moves_by_name", "name", "alias"),
+    name=sa.String,
+    alias=sa.String,
+    at=sa.Double,
+)
+jobs = _table(
+    "jobs",
+    sa.Column("result", sa.JSON),
+    sa.Column("error", sa.JSON),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("jobs_by_id", "id", unique=True),
+    sa.Index("jobs_by_state", "state"),
+    id=sa.String,
+    kind=sa.String,
+    state=sa.String,
+    attempts=sa.Integer,
+    lease=sa.String,
+    lease_until=sa.Double,
+    fraction=sa.Double,
+    stage=sa.String,
+    request=sa.JSON,
+    warnings=sa.JSON,
+    needs=sa.String,
+    created_at=sa.Double,
+)
+"""`lease` is the running attempt's token, and `needs` lists the ids of the job's datasets."""
+
+retries = _table(
+    "retries",
+    sa.Index("retries_by_key", "key", unique=True),
+    key=sa.String,
+    fingerprint=sa.String,
+    subject=sa.String,
+    at=sa.Double,
+)
+keys = _table(
+    "keys",
+    sa.Index("keys_by_digest", "digest", unique=True),
+    id=sa.String,
+    digest=sa.String,
+    record=sa.JSON,
+)

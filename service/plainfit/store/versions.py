@@ -1,0 +1,122 @@
+"""Models' versions and aliases."""
+
+import re
+import time
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from plainfit.errors import Problem, not_found
+from plainfit.ingest.profile import Reading
+from plainfit.names import ALIAS, NAME
+from plainfit.records import Alias, Move, Version
+from plainfit.store.database import Connection, Window, page, timestamp
+from plainfit.store.tables import alias_moves, aliases, names, versions
+
+_REFERENCE = re.compile(rf"({NAME})(?:@(?:([0-9]{{1,9}})|({ALIAS})))?")
+
+
+class StoredVersion(NamedTuple):
+    record: Version
+    readings: dict[str, Reading]
+    blob: str
+
+    @property
+    def reference(self) -> str:
+        return f"{self.record['name']}@{self.record['version']}"
+
+
+def add(connection: Connection, version: StoredVersion) -> Version:
+    """Give it the next number of its name. No number is ever used twice."""
+    name = version.record["name"]
+    last = connection.scalar(sa.select(names.c.last_version).where(names.c.name == name)) or 0
+    connection.execute(names.delete().where(names.c.name == name))
+    connection.execute(names.insert().values(name=name, last_version=last + 1))
+    version.record["version"] = last + 1
+    connection.execute(versions.insert().values(name=name, version=last + 1, **version._asdict()))
+    return version.record
+
+
+def find(connection: Connection, reference: str) -> StoredVersion:
+    """`name@3`, `name@alias`, `name@latest`, or `name`: its production alias, or its latest."""
+    if found := _REFERENCE.fullmatch(reference):
+        name, number, alias = found.groups()
+        query = versions.select().where(versions.c.name == name)
+        pointed = sa.select(aliases.c.version).where(
+            aliases.c.name == name, aliases.c.alias == (alias or "production")
+        )
+        if number:
+            query = query.where(versions.c.version == int(number))
+        elif alias is None:
+            query = query.where(
+                versions.c.version
+                == sa.func.coalesce(pointed.scalar_subquery(), versions.c.version)
+            )
+        elif alias != "latest":
+            query = query.where(versions.c.version == pointed.scalar_subquery())
+        if row := connection.execute(query.order_by(versions.c.version.desc()).limit(1)).first():
+            return StoredVersion(_shown(connection, row), row.readings, row.blob)
+    raise not_found(f'model "{reference[:130]}"', "GET /api/v1/models lists them.")
+
+
+def _shown(connection: Connection, row: Any) -> Version:
+    pointing = sa.select(aliases.c.alias).where(
+        aliases.c.name == row.name, aliases.c.version == row.version
+    )
+    record: Version = row.record | {"aliases": sorted(connection.scalars(pointing))}
+    return record
+
+
+def listing(connection: Connection, window: Window) -> dict[str, Any]:
+    """For each name, the version that the bare name means."""
+    kept = sa.exists().where(versions.c.name == names.c.name)
+    return page(connection, names, window, lambda row: find(connection, row.name).record, kept)
+
+
+def of_name(connection: Connection, name: str, window: Window) -> dict[str, Any]:
+    find(connection, f"{name}@latest")
+    return page(
+        connection, versions, window, lambda row: _shown(connection, row), versions.c.name == name
+    )
+
+
+def numbers(connection: Connection, name: str) -> list[int]:
+    return sorted(connection.scalars(sa.select(versions.c.version).where(versions.c.name == name)))
+
+
+def remove(connection: Connection, name: str, number: int | None) -> list[str]:
+    """One version, or all. Returns their blobs."""
+
+    def matching(table: sa.Table) -> list[Any]:
+        return [table.c.name == name, *([table.c.version == number] if number else [])]
+
+    if row := connection.execute(aliases.select().where(*matching(aliases))).first():
+        detail = f'The alias "{row.alias}" points at {name}@{row.version}. Move or remove it first.'
+        raise Problem(409, "in_use", detail)
+    return list(
+        connection.scalars(versions.delete().where(*matching(versions)).returning(versions.c.blob))
+    )
+
+
+def point(connection: Connection, name: str, alias: str, version: int | None) -> None:
+    connection.execute(aliases.delete().where(aliases.c.name == name, aliases.c.alias == alias))
+    if version is not None:
+        connection.execute(aliases.insert().values(name=name, alias=alias, version=version))
+    connection.execute(
+        alias_moves.insert().values(name=name, alias=alias, version=version, at=time.time())
+    )
+
+
+def aliases_of(connection: Connection, name: str) -> list[Alias]:
+    find(connection, f"{name}@latest")
+    found = []
+    for row in connection.execute(
+        aliases.select().where(aliases.c.name == name).order_by(aliases.c.seq.desc())
+    ).all():
+        moves = alias_moves.select().where(
+            alias_moves.c.name == name, alias_moves.c.alias == row.alias
+        )
+        recent = connection.execute(moves.order_by(alias_moves.c.seq.desc()).limit(100))
+        history = [Move(version=move.version, at=timestamp(move.at)) for move in recent]
+        found.append(Alias(name=name, alias=row.alias, version=row.version, history=history))
+    return found

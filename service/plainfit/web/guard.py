@@ -1,0 +1,95 @@
+"""Who is let in."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from flask import Response, current_app, g, request, session
+
+from plainfit.errors import Problem
+from plainfit.records import Role
+from plainfit.web.context import moment, service
+from plainfit.workflows.access import ROLES, digest, is_loopback
+
+_SAFE = ("GET", "HEAD", "OPTIONS")
+_FORWARDING = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
+
+
+def admit() -> None:
+    """Runs before every view."""
+    needed = getattr(current_app.view_functions.get(request.endpoint or ""), "role", None)
+    if needed is None or request.method == "OPTIONS":
+        return
+    door = moment().door()
+    if not door.locked:
+        _check_local()
+    g.role = _role(door.roles) if door.locked else "admin"
+    if ROLES.index(g.role) < ROLES.index(needed):
+        raise Problem(
+            403, "forbidden", f"This needs a key with the {needed} role, and yours is {g.role}."
+        )
+
+
+def _role(roles: dict[str, Role]) -> Role:
+    scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        role = roles.get(digest(key.strip()))
+    elif (role := roles.get(session.get("key", ""))) and request.method not in _SAFE:
+        token = request.headers.get("X-CSRF-Token", "")
+        if not hmac.compare_digest(token.encode(), session["token"].encode()):
+            raise Problem(
+                403, "forbidden", "The page is out of date, or is another site's. Reload it."
+            )
+    if role is None:
+        detail = (
+            "The key is wrong or revoked." if key else 'Send a key, as "Authorization: Bearer …".'
+        )
+        raise Problem(401, "unauthorized", detail)
+    return role
+
+
+def _check_local() -> None:
+    """With no keys, only this machine's own programs and this service's own pages may call."""
+    if not service().settings.disable_auth:
+        host = request.environ.get("HTTP_HOST", "localhost")
+        named = host.rpartition(":")[0] if host.rpartition(":")[2].isdigit() else host
+        if not is_loopback(named) or any(header in request.environ for header in _FORWARDING):
+            detail = (
+                "With no keys, plainfit answers only direct requests to localhost. Make a "
+                "key: plainfit keys create"
+            )
+            raise Problem(403, "forbidden", detail)
+    if request.method not in _SAFE:
+        check_same_site()
+
+
+def check_same_site() -> None:
+    origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
+    if site is not None:
+        foreign = site not in ("same-origin", "none")
+    else:
+        foreign = (
+            origin is not None and origin.partition("://")[2] != urlsplit(request.host_url).netloc
+        )
+    if foreign and not _is_allowed(origin):
+        raise Problem(
+            403,
+            "forbidden",
+            "Another site's page may not do this. PLAINFIT_CORS_ORIGINS lists those that may.",
+        )
+
+
+def _is_allowed(origin: str | None) -> bool:
+    allowed = [each.strip().rstrip("/") for each in service().settings.cors_origins.split(",")]
+    return bool(origin) and (origin in allowed or "*" in allowed)
+
+
+def share_across_origins(response: Response) -> Response:
+    response.vary.add("Origin")
+    if _is_allowed(origin := request.headers.get("Origin")):
+        response.headers["Access-Control-Allow-Origin"] = str(origin)
+        response.headers["Access-Control-Allow-Headers"] = (
+            "Authorization, Content-Type, Idempotency-Key"
+        )
+        response.headers["Access-Control-Allow-Methods"] = "GET, POST, PUT, DELETE"
+        response.headers["Access-Control-Expose-Headers"] = "Location, Retry-After, X-Request-Id"
+    return response

@@ -1,0 +1,113 @@
+"""What a web worker keeps in memory, and how it stays true."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from plainfit.ingest.rows import RowReader
+from plainfit.store import Store, versions
+from plainfit.store.database import Connection
+from plainfit.store.versions import StoredVersion
+from plainfit.workflows import access
+from plainfit_models import artifact
+from plainfit_models.artifact import Artifact
+from plainfit_models.core.schema import spell
+
+Found = TypeVar("Found")
+_MOST_REMEMBERED = 2000
+
+
+@dataclass
+class Loaded:
+    artifact: Artifact
+    reader: RowReader
+    size: int
+
+    def __post_init__(self) -> None:
+        self.model = self.artifact.model
+        self.labels = self.model.labels
+        self.keys = [spell(label) for label in self.labels]
+
+
+def save(model: Artifact, path: Path) -> Path:
+    import joblib
+
+    joblib.dump(artifact.to_plain(model), path)
+    return path
+
+
+def load(store: Store, version: StoredVersion) -> Loaded:
+    """The checksum is checked before a byte is unpickled."""
+    import joblib
+
+    with store.scratch() as scratch:
+        path = store.blobs.fetch(version.blob, scratch)
+        found, size = artifact.from_plain(joblib.load(path)), path.stat().st_size
+    reader = RowReader(
+        found.model.schema, version.readings, version.record["request"].get("sequence")
+    )
+    # Python's objects, and what a model works out on first use, outweigh the file.
+    return Loaded(found, reader, 3 * size + 50_000)
+
+
+@dataclass
+class Moment:
+    """Records read since the database's count of changes was seen to be `changes`."""
+
+    store: Store
+    changes: int
+    remembered: dict[Any, Any] = field(default_factory=dict)
+
+    def _recall(self, key: Any, read: Callable[[Connection], Found]) -> Found:
+        found: Found | None = self.remembered.get(key)
+        if found is None:
+            with self.store.database.open() as connection:
+                found = read(connection)
+            if len(self.remembered) < _MOST_REMEMBERED:
+                self.remembered[key] = found
+        return found
+
+    def version(self, reference: str) -> StoredVersion:
+        return self._recall(reference, lambda connection: versions.find(connection, reference))
+
+    def door(self) -> access.Door:
+        return self._recall(
+            access.Door, lambda connection: access.door(connection, self.store.settings)
+        )
+
+
+class Cache:
+    def __init__(self, store: Store) -> None:
+        self.store, self._moment = store, Moment(store, -1)
+        self._models: OrderedDict[str, Loaded] = OrderedDict()
+        self._using, self._loading = threading.Lock(), threading.Lock()
+
+    def now(self) -> Moment:
+        """Records no older than every change that has been acknowledged."""
+        changes, moment = self.store.database.changes(), self._moment
+        if moment.changes != changes:
+            moment = self._moment = Moment(self.store, changes)
+        return moment
+
+    def model(self, version: StoredVersion) -> Loaded:
+        return self._used(version.blob) or self._load(version)
+
+    def _used(self, blob: str) -> Loaded | None:
+        with self._using:
+            if loaded := self._models.get(blob):
+                self._models.move_to_end(blob)
+            return loaded
+
+    def _load(self, version: StoredVersion) -> Loaded:
+        """The least recently used make room. The newest stays, whatever its size."""
+        with self._loading:
+            loaded = self._used(version.blob) or load(self.store, version)
+            with self._using:
+                self._models[version.blob] = loaded
+                total = sum(each.size for each in self._models.values())
+                while total > self.store.settings.model_cache_bytes and len(self._models) > 1:
+                    total -= self._models.popitem(last=False)[1].size
+        return loaded

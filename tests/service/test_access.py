@@ -1,0 +1,158 @@
+import json
+import re
+import stat
+import subprocess
+
+import pytest
+
+from plainfit.api.system import GROUPS
+from plainfit.ui import views
+from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, ok, refused
+
+OPEN = {"/health/live", "/health/ready", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
+FOR_PREDICTING = re.compile(
+    r"/v2|/mlflow|/metrics|.*/(predict|answer|openapi.json)$|/api/v1/models/<model>$"
+)
+
+
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory):
+    settings = {
+        "admin_key": "admin-secret",
+        "predict_key": "predict-secret",
+        "cors_origins": "https://app.example",
+    }
+    with Server(tmp_path_factory.mktemp("locked"), workers=2, **settings) as server:
+        yield server
+    assert "-secret" not in server.log.read_text()
+
+
+def new_key(server, role):
+    return ok(server.api.post("/keys", json={"name": "app", "role": role}), 201)
+
+
+def test_every_route_holds_for_every_role(locked):
+    keys = [None, "predict-secret", new_key(locked, "train")["key"], "admin-secret"]
+    clients = [locked.client(key) for key in keys]
+    for route in (route for group in (*GROUPS, views.routes) for route in group.routes):
+        needed = (
+            3
+            if "/keys" in route.path
+            else 1
+            if FOR_PREDICTING.match(route.path) and route.method != "DELETE"
+            else 2
+        )
+        needed *= route.path not in OPEN
+        for rank, client in enumerate(clients):
+            status = client.request(
+                route.method, locked.url + re.sub(r"<\w+>", "x", route.path)
+            ).status_code
+            expected = None if rank >= needed else 403 if rank else 401
+            assert (status if status in (401, 403, 500) else None) == expected, (route.path, rank)
+
+
+def test_a_key_is_stored_hashed_and_revoked_at_once(locked):
+    made = new_key(locked, "train")
+    client = locked.client(made["key"])
+    assert {client.get("/models").status_code for _ in range(8)} == {200}
+    assert made["key"] not in locked.api.get("/keys").text
+    assert not any(made["key"].encode() in path.read_bytes() for path in locked.data.glob("*.db*"))
+    ok(locked.api.delete(f"/keys/{made['id']}"), 204)
+    assert {client.get("/models").status_code for _ in range(8)} == {401}
+
+
+def test_a_predict_key_sees_no_training_row(locked):
+    version = locked.train(locked.upload(TENNIS), "case_based", "play")
+    body, path = {"rows": [SUNNY], "explain": True}, locked.path(version)
+    seen = [
+        ok(c.post(f"{path}/predict", json=body))["explanations"][0]["neighbours"][0]
+        for c in (locked.api, locked.client("predict-secret"))
+    ]
+    assert set(seen[0]) - set(seen[1]) == {"values", "target", "similarities"}
+    assert set(ok(locked.client("predict-secret").get(path))) == {
+        "name",
+        "version",
+        "task",
+        "target",
+        "classes",
+        "features",
+    }
+
+
+def test_only_listed_origins_are_shared_with(locked, server):
+    for service, origin, shared in (
+        (locked, "https://app.example", True),
+        (locked, "https://other.example", False),
+        (server, "https://app.example", False),
+    ):
+        headers = service.api.options("/models", headers={"Origin": origin}).headers
+        assert (headers.get("Access-Control-Allow-Origin") == origin) == shared
+
+
+def test_a_browser_signs_in_and_needs_its_token_to_write(locked):
+    made, browser = new_key(locked, "train"), locked.client()
+    assert "Sign in" in browser.get(locked.url, headers={"Accept": "text/html"}).text
+    assert browser.post(f"{locked.url}/ui/sign-in", data={"key": "wrong"}).status_code == 401
+    response = browser.post(
+        f"{locked.url}/ui/sign-in", data={"key": made["key"], "back": "//elsewhere.example"}
+    )
+    assert response.headers["Location"] == "/"
+    assert all(part in response.headers["Set-Cookie"] for part in ("HttpOnly", "SameSite=Lax"))
+    token = re.search(r'csrf-token" content="([^"]+)', browser.get(locked.url).text)[1]
+    refused(browser.post("/datasets", content="a\n1\n"), 403, "forbidden")
+    ok(browser.post("/datasets", content="a\n1\n", headers={"X-CSRF-Token": token}), 201)
+    refused(browser.get("/keys"), 403, "forbidden", "admin")
+    ok(locked.api.delete(f"/keys/{made['id']}"), 204)
+    assert browser.get("/models").status_code == 401
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"X-Forwarded-For": "192.0.2.1"},
+        {"Origin": "https://other.example"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_with_no_keys_only_direct_local_requests_get_in(server, headers):
+    refused(server.api.post("/datasets", content="a\n1\n", headers=headers), 403, "forbidden")
+
+
+def test_the_first_key_locks_the_door_for_good(tmp_path):
+    def keys(*arguments):
+        return subprocess.check_output(
+            [*PLAINFIT, "keys", *arguments], env=environment(data_dir=server.data), text=True
+        )
+
+    with Server(tmp_path, trainers=0) as server:
+        ok(server.api.get("/models"))
+        key = keys("create", "me", "--role", "train").strip()
+        refused(server.api.get("/models"), 401, "unauthorized")
+        ok(server.client(key).get("/models"))
+        keys("revoke", json.loads(keys("list", "--json"))[0]["id"])
+        assert [server.client(each).get("/models").status_code for each in (key, None)] == [
+            401,
+            401,
+        ]
+
+
+def test_any_other_address_needs_a_key_unless_that_is_turned_off(tmp_path):
+    from plainfit.app import create_app
+    from plainfit.settings import Settings
+    from plainfit.store import Store, migrations
+    from plainfit.workflows.access import first_admin_key
+
+    def status(key=None, **changes):
+        client = create_app(Settings(host="0.0.0.0", data_dir=tmp_path, **changes)).test_client()
+        return client.get(
+            "/api/v1/models", headers={"Authorization": f"Bearer {key}", "Host": "any.example"}
+        ).status_code
+
+    migrations.migrate(store := Store(Settings(host="0.0.0.0", data_dir=tmp_path)))
+    assert status() == 401
+    path = first_admin_key(store)
+    key = path.read_text().strip()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert first_admin_key(store).read_text().strip() == key
+    assert [status(key), status(), status(disable_auth=True)] == [200, 401, 200]
