@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-import plainfit_models.catalog  # noqa: F401 (importing the algorithms registers their kinds)
+import plainfit_models.catalog
+import plainfit_models.meta.rare_classes  # noqa: F401 (importing a model registers its kind)
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.model import Model
 from plainfit_models.core.stored import Stored

@@ -16,6 +16,7 @@ from plainfit_models.algorithms.id3 import ID3
 from plainfit_models.algorithms.kmeans import KMeans
 from plainfit_models.algorithms.knn import KNN
 from plainfit_models.algorithms.latent_class import LatentClass
+from plainfit_models.algorithms.linear_regression import LinearRegression
 from plainfit_models.algorithms.locally_weighted_regression import LocallyWeightedRegression
 from plainfit_models.algorithms.logistic_regression import LogisticRegression
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
@@ -37,6 +38,7 @@ _ALL: tuple[type[Learner], ...] = (
     C45,
     AdaBoost,
     LogisticRegression,
+    LinearRegression,
     GaussianBayes,
     NeuralNetwork,
     SVM,

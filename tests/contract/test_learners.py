@@ -240,3 +240,15 @@ def test_parameters_round_trip_and_obey_their_schema(name, task):
 def test_the_catalog_loads_neither_scipy_nor_numba():
     code = "import sys, plainfit_models.artifact; print({'scipy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@every_case
+def test_a_sparse_design_gives_the_answers_of_a_dense_one(name, task, monkeypatch):
+    learner, table, model, _ = fitted(name, task)
+    monkeypatch.setattr("plainfit_models.numerics.design.WIDEST_DENSE", -1)
+    reloaded = from_plain(to_plain(Artifact(model, [], table))).model
+    found = reloaded.predict(table).values
+    if learner.holdout_fraction() is None:
+        assert_sound(fit(learner, table), table)
+    monkeypatch.undo()
+    assert_allclose(found, model.predict(table).values, rtol=1e-6)

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from plainfit_models import catalog
+from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 
@@ -123,3 +125,9 @@ def play_tennis():
 
 def accuracy(model, table):
     return float(np.mean(model.predict(table).values == table.y))
+
+
+def fit(algorithm, table, run=None, **params):
+    learner = catalog.parse({"algorithm": algorithm, "params": params})
+    learner.check(table.schema, len(table))
+    return learner.fit(table, run or Run())

@@ -108,7 +108,8 @@ def train(
         "target": target,
         "algorithm": algorithm,
     }
-    version = client.train(**body | {"params": _pairs(param, True)} | _pairs(request, True))
+    body["params"] = _pairs(param, True)
+    version = client.train(**body | _pairs(request, True))
     warn(version["warnings"])
     show(
         version, as_json, lambda: _summarise(client, version, ("leaderboard", "centres"), bool(key))

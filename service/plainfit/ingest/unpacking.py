@@ -128,6 +128,12 @@ def text_format(head: str) -> str:
         return "arff"
     if re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
         return "json"
+    if re.match(r"(?:\|[^\n]*\n\s*)++[^\n]*\.\s*\n\s*[^\n:]+: ", start):
+        detail = (
+            "This is a C4.5 names file, not a table. Upload its data file, with the columns "
+            'in "names".'
+        )
+        raise Problem(415, "unsupported_format", detail)
     if re.match(r"<(\?xml|!doctype|html|svg)|%PDF-|\{\\rtf", start, re.IGNORECASE):
         raise Problem(415, "unsupported_format", f"The file is a document, not a table. {_KNOWN}")
     return "csv"

@@ -67,7 +67,7 @@ class Outline:
         elif (
             tasks[0] == "classification"
             and not asked
-            and target["type"] != "categorical"
+            and target["type"] != "date"
             and "whole" in target
         ):
             known = self.dataset["row_count"] - target["missing"]

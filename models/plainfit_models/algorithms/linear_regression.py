@@ -1,0 +1,56 @@
+"""Linear regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainfit_models.core.descriptions import Description
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Table
+from plainfit_models.numerics.design import Design
+from plainfit_models.numerics.linear import Linear
+from plainfit_models.numerics.solvers import least_squares
+
+
+@dataclass(frozen=True)
+class LinearRegression(Learner):
+    """A weighted sum of the columns, fitted by least squares.
+
+    It lowers Σ (y − w·x − b)² + l2·‖w‖², with x standardised.
+    """
+
+    name = "linear_regression"
+    tasks = ("regression",)
+
+    l2: float = param(0.0, minimum=0, help="The penalty on the scaled weights.", tune=(0, 1, 30))
+
+    def fit(self, table: Table, run: Run) -> "Line":
+        design = Design.fit(table, "standard")
+        matrix = design.encode(table)
+        weights, intercepts, [error] = least_squares(matrix, table.y, table.row_weights, self.l2)
+        run.trace(mean_squared_error=error)
+        return Line(table.schema, Linear.of(design, matrix, weights, intercepts))
+
+
+@dataclass(frozen=True, eq=False)
+class Line(Model, kind="line"):
+    linear: Linear
+
+    def predict(self, table: Table) -> Predictions:
+        return Predictions(self.linear.scores(table)[:, 0])
+
+    def explain(self, table: Table) -> list[Explanation]:
+        explanations, whole = list[Explanation](), np.ones(1)
+        for row in range(len(table)):
+            amounts, terms = self.linear.amounts(table.take(slice(row, row + 1)), whole)
+            shown = self.contributions(table, row, amounts, "the target's own units", 0)
+            explanations.append(self.linear.annotate(shown, terms, whole))
+        return explanations
+
+    def describe(self) -> Description:
+        return {"coefficients": self.linear.describe("Change for one unit", ["prediction"])}
