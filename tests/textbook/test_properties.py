@@ -107,9 +107,9 @@ def test_backpropagation_matches_finite_differences(activation, outputs, classes
             weights[place] += 1e-6
             above = backpropagate(layers, *batch, spare)
             weights[place] -= 2e-6
-            assert slope[place] == approx(
-                (above - backpropagate(layers, *batch, spare)) / 2e-6, abs=1e-6
-            )
+            below = backpropagate(layers, *batch, spare)
+            weights[place] += 1e-6
+            assert slope[place] == approx((above - below) / 2e-6, abs=1e-6)
 
 
 def test_xor_needs_a_hidden_layer():

@@ -21,16 +21,20 @@ csv.field_size_limit(LONGEST_LINE)
 
 @dataclass(frozen=True)
 class Dialect:
-    """`tidy` rewrites padding around quotes, and backslashes before them, as CSV has them."""
+    """`tidy` rewrites padding around quotes, and backslashes before them, as CSV has them.
+
+    In `aligned` text any run of spaces is one delimiter, so no cell is empty.
+    """
 
     delimiter: str
     quote: str
     tidy: bool = False
+    aligned: bool = False
 
     def split(self, lines: Iterable[str], skip: int, strict: bool = True) -> Iterator[Row]:
         """The rows that are not blank, with their cells stripped."""
         lines = islice(lines, skip, None)
-        if self.delimiter == " ":
+        if self.aligned:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         if self.tidy:
             padding = re.compile(
@@ -44,12 +48,14 @@ class Dialect:
             delimiter=self.delimiter,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=True,
+            skipinitialspace=self.aligned or self.delimiter != " ",
             strict=strict,
         )
         line = skip + 1
         try:
             for cells in reader:
+                if self.aligned and cells[:1] == ["#"]:
+                    cells[:2] = [" ".join(cells[:2])]
                 if any(stripped := list(map(str.strip, cells))):
                     yield line, stripped
                 line = skip + reader.line_num + 1
@@ -144,8 +150,9 @@ def _guess(sample: list[str], skip: int, delimiter: str | None, quote: str | Non
             return 0
         return share if share >= 0.5 or len(rows[0]) > 1 else 0
 
-    delimiters = [delimiter] if delimiter else ["\t", ";", "|", ",", " "]
-    scores = {Dialect(each, quote): agreement(Dialect(each, quote)) for each in delimiters}
+    dialects = [Dialect(each, quote, aligned=each == " ") for each in delimiter or "\t;|, "]
+    dialects += [Dialect(" ", quote)] if dialects[-1].aligned else []
+    scores = {dialect: agreement(dialect) for dialect in dialects}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] or delimiter else Dialect(_NO_DELIMITER, quote)
 

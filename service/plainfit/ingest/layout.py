@@ -218,9 +218,8 @@ def _first_row(head: list[Row]) -> int:
             break
     for place in range(start, len(rows) - 1):
         cells, following = rows[place], range(place + 1, min(place + 12, len(rows)))
-        if is_comment(cells) and (
-            len(cells) != usual or _filled(cells) == 1 or is_heading(place + 1)
-        ):
+        below = next((other for other in following if not is_comment(rows[other])), place + 1)
+        if is_comment(cells) and (len(cells) != usual or _filled(cells) == 1 or is_heading(below)):
             continue
         if len(cells) < reach and not _has_row_names(cells, rows[place + 1 :]):
             if _filled(cells) > 2 or (_filled(cells) == 2 and place + 2 >= len(rows)):
