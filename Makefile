@@ -1,22 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PEERS := benchmarks/.envs
 
-.PHONY: serve test test-slow lint coverage bench lock
+.PHONY: serve test test-slow test-exhaustive lint coverage bench lock
 
 serve: .venv/run-time
 	$(BIN)/plainfit serve $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-slow: .venv/development
-	$(BIN)/pytest -m slow $(ARGS)
+test-slow: .venv/development $(PEERS)/mlflow $(PEERS)/mlserver
+	$(BIN)/pytest -m 'slow and not exhaustive' $(ARGS)
+
+test-exhaustive: .venv/development
+	$(BIN)/pytest -m exhaustive $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+coverage: .venv/development
+	$(MAKE) test ARGS="--cov --cov-report=term:skip-covered"
+
+bench: .venv/development $(addprefix $(PEERS)/,scikit-learn mlflow mlserver bentoml)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -29,6 +39,10 @@ $(BIN)/uv:
 .venv/development: requirements-dev.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements-dev.lock -e .
 	touch $@
+
+$(PEERS)/%: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --python .venv $@
+	$(BIN)/uv pip install --quiet --python $@ --compile-bytecode --group peer-$* || (rm -r $@; false)
 
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 

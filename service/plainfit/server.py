@@ -76,12 +76,12 @@ def _supervise(
 ) -> None:
     def start(part: str) -> subprocess.Popen[bytes]:
         arguments = ["-P", "-m", "plainfit.server", part, *map(str, (os.getpid(), *parts[part]))]
-        # Apart from the terminal, a part hears of Ctrl-C only from here, and stops in good order.
+        # In its own group, a part hears of Ctrl-C only from here, and stops in good order.
         return subprocess.Popen(
             [sys.executable, *arguments],
             env=environment,
             pass_fds=parts[part],
-            start_new_session=True,
+            process_group=0,
         )
 
     running = {part: start(part) for part in parts}

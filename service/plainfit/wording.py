@@ -46,8 +46,9 @@ def _inner(value: object) -> str:
 
 def percent(rate: float) -> str:
     """Only none is 0% and only all is 100%, however near the rest come."""
-    rounded = min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate
-    return f"{100 * rounded:.1f}".removesuffix(".0") + "%"
+    if 0 < rate < 0.001 or 0.999 < rate < 1:
+        return "<0.1%" if rate < 0.5 else ">99.9%"
+    return f"{100 * rate:.1f}".removesuffix(".0") + "%"
 
 
 def verdict(evaluation: Mapping[str, Any] | None) -> str:

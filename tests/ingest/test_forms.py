@@ -103,6 +103,7 @@ FORMS = {
     "euros": lambda: text(lambda v: german(v).replace(".", "\xa0") + " €", delimiter=";").encode(
         "cp1252"
     ),
+    "full-width digits": lambda: text(lambda v: "".join(chr(ord(c) + 0xFEE0) for c in str(v))),
     "percent": lambda: text(lambda v: f"{v}%"),
     **{
         name: lambda name=name: text().encode(name)

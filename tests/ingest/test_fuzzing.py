@@ -36,7 +36,7 @@ def mangled(text, rng):
     return text
 
 
-@pytest.mark.parametrize("count", [1500, pytest.param(1_500_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [1500, pytest.param(1_500_000, marks=pytest.mark.exhaustive)])
 def test_the_arff_parser(count, tmp_path):
     rng, parsed = random.Random(0), 0
     for _ in range(count):
@@ -53,7 +53,7 @@ def test_the_arff_parser(count, tmp_path):
     assert count / 20 < parsed < count
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(6000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [60, pytest.param(6000, marks=pytest.mark.exhaustive)])
 def test_the_whole_reader(count):
     rng, seeds = (
         random.Random(0),

@@ -217,3 +217,9 @@ def test_a_sheet_is_chosen():
     assert "Second" in read(book.getvalue()).warnings["several_sheets"]["detail"]
     assert read(book.getvalue(), sheet="second").columns == {"Second": [1, 2], "ok": [True, False]}
     assert "Second" in refusal(book.getvalue(), sheet="Secnod").detail
+
+
+@pytest.mark.parametrize("kind", [None, "numeric", "date", "text"])
+def test_a_named_column_with_no_values_is_kept(kind):
+    found = read("a,b,c\n1,,x\n2,,y\n", types={"b": kind} if kind else {})
+    assert (found.columns["b"], found.types["b"]) == ([None, None], kind or "categorical")

@@ -223,3 +223,11 @@ def test_metrics_count_over_the_workers(server, tennis):
     )
     assert response.headers["X-Request-Id"] in server.log.read_text()
     assert "gale" not in server.log.read_text()
+
+
+def test_letter_width_and_the_kind_of_space_make_no_other_category(server):
+    dataset = server.upload("city,note,y\n" + "New York,,a\nSão Paulo,,b\n" * 5)
+    spellings = ["New\xa0York", "ｎｅｗ  york", "Sa\u0303o Paulo"]
+    rows = [{"city": city, "note": None} for city in spellings]
+    answers = server.predict(server.train(dataset, "id3", "y"), rows)
+    assert (answers["predictions"], answers["warnings"]) == (["a", "a", "b"], [])

@@ -192,3 +192,28 @@ class Server:
     def promote(self, version, alias="production"):
         path = f"/models/{version['name']}/aliases/{alias}"
         return ok(self.api.put(path, json={"version": version["version"]}))
+
+    def running(self, job, attempt=1):
+        """The job, once this attempt at it is under way."""
+
+        def begun():
+            found = ok(self.api.get(f"/jobs/{job['id']}"))
+            return found["attempts"] == attempt and "epoch" in found["progress"]["stage"] and found
+
+        return until(begun)
+
+    def long_job(self, dataset, epochs=100_000, **request):
+        """A job on PlayTennis that is under way, and by default lasts for minutes."""
+        request["params"] = ENDLESS["params"] | {"epochs": epochs}
+        return self.running(ok(self.submit(dataset, target="play", **ENDLESS | request), 202))
+
+    def trainers(self):
+        """The processes that are doing jobs."""
+        return [process for process in self.part("trainers")[1:] if is_alive(process)]
+
+    def command_line(self, *arguments):
+        """Run a command that works on this service's stores."""
+        variables = environment(**self.settings)
+        return subprocess.run(
+            [*self.program, *map(str, arguments)], env=variables, capture_output=True, text=True
+        )

@@ -131,3 +131,10 @@ def fit(algorithm, table, run=None, **params):
     learner = catalog.parse({"algorithm": algorithm, "params": params})
     learner.check(table.schema, len(table))
     return learner.fit(table, run or Run())
+
+
+def peer_python(name):
+    """Another product's own environment, which `make test-slow` installs."""
+    python = ROOT / "benchmarks" / ".envs" / name / "bin" / "python"
+    need(python.exists(), f"needs {name}: run make test-slow")
+    return python

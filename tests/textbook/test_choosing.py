@@ -85,7 +85,7 @@ def test_local_lines_beat_one_line_on_cpu():
     ],
 )
 @pytest.mark.parametrize(
-    ("seeds", "within"), [(2, 10), pytest.param(10, 5, marks=pytest.mark.slow)]
+    ("seeds", "within"), [(2, 10), pytest.param(10, 5, marks=pytest.mark.exhaustive)]
 )
 def test_noise_scores_chance(algorithm, params, seeds, within):
     def score(seed):

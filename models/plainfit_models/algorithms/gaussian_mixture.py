@@ -199,4 +199,4 @@ class GaussianClusters(Mixture, kind="gaussian_clusters"):
         sizes = np.array([cluster["size"] for cluster in self.summary])
         centres = self.gaussians.centres(self.design, self.labels, sizes, self.weights)
         part = descriptions.Centres(kind="centres", title="Components", centres=centres)
-        return {"centres": part, **self.curves()}
+        return {"centres": part, **self.shared_parts()}

@@ -229,6 +229,7 @@ class Hierarchy(Clustering, kind="hierarchy"):
 
     def describe(self) -> descriptions.Description:
         merges = [[int(a), int(b), height, int(n)] for a, b, height, n in self.merges.tolist()]
+        summary = self.clusters()["clusters"]
         return {
             "merges": {
                 "kind": "merges",
@@ -236,6 +237,7 @@ class Hierarchy(Clustering, kind="hierarchy"):
                 "merges": merges,
                 "k": len(self.labels),
             },
-            "centres": clusters.centres_part(self.clusters()["clusters"]),
+            "centres": clusters.centres_part(summary),
+            "distinctions": clusters.distinctions_part(summary),
             **({"choice": self.choice} if self.choice else {}),
         }

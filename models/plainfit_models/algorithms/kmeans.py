@@ -170,6 +170,7 @@ class Centres(Clustering, kind="centres"):
         ]
         return {
             "centres": clusters.centres_part(exact),
+            "distinctions": clusters.distinctions_part(self.summary),
             "sse": descriptions.curve(
                 "J, the sum of squares", "iteration", "J", {"J": self.history}
             ),

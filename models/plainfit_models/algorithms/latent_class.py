@@ -130,4 +130,4 @@ class Classes(Mixture, kind="latent_classes"):
 
     def describe(self) -> descriptions.Description:
         centres = clusters.centres_part(self.summary)
-        return {"centres": centres, **self.product.describe(), **self.curves()}
+        return {"centres": centres, **self.shared_parts(), **self.product.describe()}

@@ -134,6 +134,16 @@ def _profile(table: Table, column: Column, members: Members) -> Iterator[Distinc
             yield distinction(value, names[overall.argmax()], float(zs[best, cluster]), detail)
 
 
+def distinctions_part(clusters: list[Cluster]) -> descriptions.Listing:
+    rows = [
+        [each["cluster"], apart["column"], apart["value"], apart["detail"]]
+        for each in clusters
+        for apart in each["distinctions"][:3]
+    ]
+    headings = ["cluster", "column", "value", "how far"]
+    return descriptions.listing("What sets each cluster apart", headings, rows)
+
+
 def centres_part(clusters: list[Cluster]) -> descriptions.Centres:
     centres = [
         descriptions.Centre(label=each["cluster"], size=each["size"], centre=each["centre"])

@@ -81,6 +81,7 @@ class Mixture(Clustering):
             "bic": bic(total, self.parameters, table.row_weights.sum()),
         }
 
-    def curves(self) -> dict[str, Any]:
+    def shared_parts(self) -> dict[str, Any]:
         choice = {"choice": self.choice} if self.choice else {}
-        return {"log_likelihood": likelihood_curve(self.history), **choice}
+        apart, curve = clusters.distinctions_part(self.summary), likelihood_curve(self.history)
+        return {"distinctions": apart, "log_likelihood": curve, **choice}

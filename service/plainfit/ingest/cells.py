@@ -1,5 +1,6 @@
 """One column's values to predict, each read as that column's were in training."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,9 +20,14 @@ class Invalid(Exception):
     """Its argument ends the sentence "The value … "."""
 
 
+def folded(value: Value) -> str:
+    """What spellings share that differ only in letter case, width or the kind of space."""
+    return " ".join(unicodedata.normalize("NFKC", spell(value)).casefold().split())
+
+
 def loose(value: Value) -> str:
     """What 501, "501.0" and "00501" have in common, and true and "TRUE"."""
-    text = spell(value).strip().casefold()
+    text = folded(value)
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
     number = read_number(text)
@@ -33,12 +39,12 @@ def loose(value: Value) -> str:
 def merged_levels(
     values: Sequence[Value], counts: Sequence[int], fold: bool
 ) -> tuple[tuple[Value, ...], list[int]]:
-    """The sorted levels, and each value's. With `fold`, the commonest letter case stands for all.
+    """The sorted levels, and each value's. With `fold`, the commonest spelling stands for all.
 
     >>> merged_levels(["YES", "Yes", "no"], [1, 5, 2], fold=True)
     (('no', 'Yes'), [1, 1, 0])
     """
-    keys = [(v.casefold(), "" if fold else v) if isinstance(v, str) else (v, "") for v in values]
+    keys = [(folded(v), "" if fold else v) if isinstance(v, str) else (v, "") for v in values]
     commonest = {
         keys[i]: values[i] for i in sorted(range(len(values)), key=lambda i: (counts[i], values[i]))
     }
@@ -58,9 +64,7 @@ class CellReader:
         self.similar: dict[str, int] = {}
         for code, level in enumerate(column.levels):
             self.similar[loose(level)] = -1 if loose(level) in self.similar else code
-        self.folded = (
-            {} if column.symbols else {spell(v).casefold(): c for c, v in enumerate(column.levels)}
-        )
+        self.folded = {} if column.symbols else {folded(v): c for c, v in enumerate(column.levels)}
 
     def quickly(self, values: Sequence[Any]) -> Array | None:
         """The cells, if every value is just as training had it."""
@@ -94,7 +98,7 @@ class CellReader:
         if value is None or value == "":
             return self.missing
         text = spell(value)
-        if (code := self.codes.get(text, self.folded.get(text.casefold()))) is not None:
+        if (code := self.codes.get(text, self.folded.get(folded(text)))) is not None:
             return code
         if text in self.reading.get("missing", ()):
             return self.missing

@@ -82,11 +82,13 @@ class Decider:
             f"count_if(contains({source}, '.') AND regexp_full_match({source}, '{_THOUSANDS}')), "
             f"count_if(contains({source}, '.')), max(strlen({source})) FROM cells",
         )
-        if (longest or 0) > self.settings.max_cell_bytes:
+        if not known:
+            return Decision(place, name, wanted, Survey({}))
+        if longest > self.settings.max_cell_bytes:
             raise too_large(
                 f"A cell of {quoted(name)}", self.settings.max_cell_bytes, "max_cell_bytes"
             )
-        if wanted in (None, "numeric") and known and plain >= 0.9 * known:
+        if wanted in (None, "numeric") and plain >= 0.9 * known:
             rest = (
                 self._counts(source, f"NOT regexp_full_match(cell, '{PLAIN}')")
                 if plain < known

@@ -23,6 +23,7 @@ _BODIES = {
 }
 _CODE = re.compile(r"0[0-9]+|\+[0-9]{8,}|-?[0-9]{16,}")
 _MARKS = re.compile(r"[^0-9]")
+_FULL_WIDTH = {ord(character) + 0xFEE0: character for character in "0123456789+-.,%$()"}
 
 
 class Number(NamedTuple):
@@ -47,7 +48,7 @@ def read_number(text: str) -> Number | None:
     >>> read_number("1,234"), read_number("(€ 1.234,50)").comma, read_number("1,2,3")
     (Number(point=1234.0, comma=1.234, unit=''), -1234.5, None)
     """
-    if not (found := _DRESSED.fullmatch(text)):
+    if not (found := _DRESSED.fullmatch(text if text.isascii() else text.translate(_FULL_WIDTH))):
         return None
     bracket, sign, before, inner, body, power, after, close = found.groups("")
     if ("(" in bracket + inner) != (close == ")") or bool(sign) + bool(inner) + (close == "-") > 1:

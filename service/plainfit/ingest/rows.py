@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from plainfit.errors import Fault, Problem
-from plainfit.ingest.cells import CellReader, Invalid
+from plainfit.ingest.cells import CellReader, Invalid, folded
 from plainfit.ingest.grid import quoted
 from plainfit.ingest.profile import Reading
 from plainfit_models.core.errors import DataWarning, suggestion
@@ -63,7 +63,7 @@ class RowReader:
         return self.columns(columns, len(rows), policy)
 
     def matches(self, name: str, keys: Collection[str]) -> list[str]:
-        alike = (key for key in keys if " ".join(key.split()).casefold() == name.casefold())
+        alike = (key for key in keys if folded(key) == folded(name))
         return sorted(
             (k for k in alike if k == name or k not in self.readers), key=lambda key: key != name
         )

@@ -126,7 +126,7 @@ def text_format(head: str) -> str:
     start = head.lstrip()
     if re.match(r"(?:%[^\n]*\n\s*)*+@(relation|attribute)", start, re.IGNORECASE):
         return "arff"
-    if re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
+    if re.match(r'(?:(?:#|//|```)[^\n]*\n\s*)*+(\{\s*["}]|\[\s*[\[{\]])', start):
         return "json"
     if re.match(r"(?:\|[^\n]*\n\s*)++[^\n]*\.\s*\n\s*[^\n:]+: ", start):
         detail = (

@@ -27,6 +27,8 @@ def curve(part: descriptions.Curve, axes: Axes) -> None:
         axes.axvline(part["chosen"], color=COLOURS[-1], linestyle=":", linewidth=1)
     if all(isinstance(each, int) for each in x):
         axes.locator_params(axis="x", integer=True)
+    elif (x[0], x[-1]) == (0, 1):  # One rate against another.
+        axes.set_ylim(-0.02, 1.02)
     axes.set(xlabel=part["x_label"], ylabel=part["y_label"])
     axes.grid(alpha=0.25)
     if len(lines) > 1:

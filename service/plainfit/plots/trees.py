@@ -75,12 +75,14 @@ def dendrogram(part: descriptions.Merges, axes: Axes) -> None:
     """The last merges, coloured by cluster."""
     merges, count = part["merges"], len(part["merges"]) + 1
     first_shown, first_cut = max(2 * count - _MOST_LEAVES, count), 2 * count - part["k"]
-    order, pending, inks, clusters = [], [(2 * count - 2, COLOURS[-1])], {}, 0
+    tops = [
+        int(top) for merge in merges[first_cut - count :] for top in merge[:2] if top < first_cut
+    ]
+    tops.sort(key=lambda top: -1 if top < count else -merges[top - count][3])
+    order, pending, inks = [], [(2 * count - 2, COLOURS[-1])], {}
     while pending:
         node, ink = pending.pop()
-        if ink == COLOURS[-1] and node < first_cut:
-            ink, clusters = COLOURS[clusters % (len(COLOURS) - 1)], clusters + 1
-        inks[node] = ink
+        inks[node] = ink = colour(tops.index(node)) if node in tops else ink
         if node < first_shown:
             order.append(node)
         else:

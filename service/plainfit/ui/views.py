@@ -125,5 +125,5 @@ def answer(model: str) -> str:
     """A part of the model's page: one row's answer, and why."""
     asker = Asker(model, {"explain": True})
     return render_template(
-        "answer.html", answers=asker.records([bodies.json_body()]), target=asker.version["target"]
+        "answer.html", answers=asker.records([bodies.json_body()]), model=asker.version
     )

@@ -74,6 +74,7 @@ const actions = {
     const inputs = [...form.querySelectorAll(`[data-params="${request.algorithm}"] [data-param]`)];
     const given = inputs.filter((input) => input.value.trim() !== "");
     request.params = Object.fromEntries(given.map((i) => [i.dataset.param, jsonOrText(i.value)]));
+    request.dataset = form.dataset.source;
     request.exclude = data.getAll("exclude");
     request.evaluate = { method, ...(extras && { learning_curve: true, importance: true }) };
     return send("POST", `${API}/models`, request).then(showJob);

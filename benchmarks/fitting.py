@@ -1,0 +1,16 @@
+"""A process that times one piece of work whenever it is asked, for plainfit or for a peer."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+Work = tuple[Callable[[], Any], Callable[[Any], float]]
+"""What is timed, and the accuracy or objective of its result."""
+
+
+def answer(work: Work) -> None:
+    for _ in sys.stdin:
+        started = time.perf_counter()
+        result = work[0]()
+        print(time.perf_counter() - started, work[1](result), flush=True)

@@ -1,0 +1,40 @@
+"""Ten minutes of 64 clients over 200 models, with training going on."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from pathlib import Path
+
+from benchmarks.measuring import heading, load, megabytes, row
+from tests.support.servers import CHURN, Server
+
+ALGORITHMS = ("logistic_regression", "c45", "naive_bayes", "adaboost", "knn")
+
+
+def main(folder: Path) -> None:
+    with Server(folder, workers=2) as server, ThreadPoolExecutor() as pool:
+        churn, done = server.upload(CHURN), threading.Event()
+        models = [(f"m{number}", ALGORITHMS[number % 5]) for number in range(200)]
+
+        def train(name: str, algorithm: str) -> None:
+            server.train(churn, algorithm, "churned", name=name, evaluate={"method": "none"})
+
+        def keep_training() -> int:
+            for count, model in enumerate(cycle(models)):
+                if done.is_set():
+                    return count
+                train(*model)
+
+        for model in models:
+            train(*model)
+        urls = [f"{server.url}/api/v1/models/{name}/predict" for name, _ in models]
+        body, training = {"rows": server.rows(churn, 1)}, pool.submit(keep_training)
+        heading(
+            "Minute", "Requests", "Errors", "99th percentile, ms", "Web, MB", "Trainers' parent, MB"
+        )
+        for minute in range(2, 11, 2):
+            found = load(folder, urls, body, clients=64, duration=120)
+            sizes = sum(megabytes(server.part("web"))), megabytes(server.part("trainers"))[0]
+            row(minute, f"{found.requests:,}", found.errors, found.p99_ms, *sizes)
+        done.set()
+        print(f"\n{training.result()} new versions were trained and served meanwhile.")

@@ -1,0 +1,73 @@
+import csv
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.servers import ENDLESS, PLAINFIT, TENNIS, environment, fresh_name, ok, until
+from tests.support.stores import free_ports
+
+
+@pytest.fixture
+def plainfit(server):
+    def run(*arguments, given=None):
+        command, variables = [*PLAINFIT, *map(str, arguments)], environment(url=server.url)
+        return subprocess.run(command, env=variables, input=given, capture_output=True, text=True)
+
+    return run
+
+
+def test_training_prints_the_leaderboard_the_scores_and_a_request_that_works(plainfit):
+    done = plainfit(
+        "train", TENNIS, "--target", "play", "--name", fresh_name(), "-p", "time_limit=3"
+    )
+    assert all(word in done.stdout for word in ("Leaderboard", "accuracy", "actual \\ predicted"))
+    request = done.stdout.partition("To predict:")[2]
+    assert json.loads(subprocess.check_output(request, shell=True))["predictions"][0] in (
+        "yes",
+        "no",
+    )
+
+
+def test_predictions_are_csv_and_warnings_go_apart(plainfit, tennis_model):
+    rows = "wind;outlook;temperature;humidity\nstrong;sunny;cool;high\ngale;overcast;hot;normal\n"
+    done = plainfit("predict", tennis_model["name"], "-", given=rows)
+    assert [row["prediction"] for row in csv.DictReader(done.stdout.splitlines())] == ["no", "yes"]
+    assert '"gale"' in done.stderr and done.returncode == 0
+
+
+def test_json_is_for_scripts(plainfit, tennis_model):
+    shown = json.loads(plainfit("show", tennis_model["name"], "--json").stdout)
+    assert shown["description"]["priors"]["facts"]["yes"] == pytest.approx(9 / 14)
+    assert len(json.loads(plainfit("jobs", "--limit", 1, "--json").stdout)) == 1
+
+
+def test_errors_go_to_standard_error_with_a_status(plainfit, server):
+    for arguments, words in (
+        (["show", "absent"], 'no model "absent"'),
+        (["upload", "absent.csv"], "absent.csv"),
+        (["train", TENNIS, "-p", "k"], "key=value"),
+        (["models", "--url", f"127.0.0.1:{free_ports(1)[0]}"], "plainfit serve"),
+        (["serve", "--port", server.settings["port"]], "Choose another --port"),
+    ):
+        done = plainfit(*arguments)
+        assert (done.returncode > 0, done.stdout) == (True, "")
+        assert words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_ctrl_c_cancels_the_job(server, tennis):
+    name, params = fresh_name(), [f"-p{k}={json.dumps(v)}" for k, v in ENDLESS["params"].items()]
+    arguments = f"train {tennis['id']} --target play --algorithm neural_network --name {name}"
+    process = subprocess.Popen([*PLAINFIT, *arguments.split(), *params, "--url", server.url])
+
+    def its_jobs():
+        return [
+            job
+            for job in ok(server.api.get("/jobs"))["items"]
+            if job["request"].get("name") == name
+        ]
+
+    job = server.running(until(its_jobs)[0])
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130 and server.ended(job)["state"] == "cancelled"
