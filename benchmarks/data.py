@@ -9,21 +9,9 @@ import pandas as pd
 FOLDER = Path(os.environ.get("PLAINFIT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 NUMBERS = ["age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"]
 COLUMNS = [
-    "age",
-    "workclass",
-    "fnlwgt",
-    "education",
-    "education-num",
-    "marital-status",
-    "occupation",
-    "relationship",
-    "race",
-    "sex",
-    "capital-gain",
-    "capital-loss",
-    "hours-per-week",
-    "native-country",
-    "income",
+    *("age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation"),
+    *("relationship", "race", "sex", "capital-gain", "capital-loss", "hours-per-week"),
+    *("native-country", "income"),
 ]
 CATEGORIES = [name for name in COLUMNS[:-1] if name not in NUMBERS]
 

@@ -2,7 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
+from itertools import cycle, takewhile
 from pathlib import Path
 
 from benchmarks.measuring import heading, load, megabytes, row
@@ -20,10 +20,9 @@ def main(folder: Path) -> None:
             server.train(churn, algorithm, "churned", name=name, evaluate={"method": "none"})
 
         def keep_training() -> int:
-            for count, model in enumerate(cycle(models)):
-                if done.is_set():
-                    return count
-                train(*model)
+            return sum(
+                not train(*model) for model in takewhile(lambda _: not done.is_set(), cycle(models))
+            )
 
         for model in models:
             train(*model)

@@ -6,6 +6,8 @@ from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
+from plainfit_models.numerics import solvers
+from plainfit_models.numerics.design import Design
 from plainfit_models.numerics.duals import MOST_ROWS_FOR_LINEAR_SMO
 
 _OTHER_PATHS = (
@@ -24,7 +26,8 @@ def warm() -> None:
             learner.fit(table, Run()).predict(table)
     many = Schema((Column("x", "numeric"),), "classification", _TARGETS["classification"], 1)
     linear = catalog.parse({"algorithm": "svm", "params": {"kernel": "linear", "calibrate": False}})
-    linear.fit(_rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())
+    linear.fit(rows := _rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())
+    solvers.logistic(Design.fit(rows, "none").sparse(rows), rows.y, rows.row_weights, 1, Run())
 
 
 _TARGETS = {

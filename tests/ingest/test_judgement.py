@@ -194,6 +194,7 @@ def test_stray_quotes_do_not_merge_rows():
         ('a,b\n"x,y",1\n"z,2\nw,3\n', "bad_quoting", 3),
         ('{"a": 1}\n{"a": }\n', "invalid_json", 2),
         ("@relation r\n@attribute a {x}\n@data\ny\n", "invalid_arff", 4),
+        ('// Exported today\n[\n{"a": 1}]', "invalid_json", 1),
         ("a,b\n", "empty_file", None),
         ("[]", "empty_file", None),
         (b"PK\x03\x04broken", "damaged_file", None),

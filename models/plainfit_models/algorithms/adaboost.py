@@ -62,7 +62,8 @@ class AdaBoost(Learner):
         prior = table.row_weights / table.row_weights.sum()
         distribution, rows, bound = prior, np.arange(len(table)), 1.0
         votes = np.zeros((len(table), len(present)))
-        leaders = np.zeros(len(table), dtype=np.int64)
+        leads, mistaken = np.zeros(len(table)), np.ones(len(table), dtype=bool)
+        firsts = rows * len(present)
         trees, alphas, curve = [], list[float](), []
         for _ in run.steps(self.rounds, "round"):
             tree, answers = grower.grow(distribution, run.aside())
@@ -77,11 +78,13 @@ class AdaBoost(Learner):
                 alpha = _line_search(votes, answers, table.y, prior, present)
             trees.append(tree)
             alphas.append(alpha)
-            votes[rows, answers] += alpha
-            leaders = np.where(votes[rows, answers] > votes[rows, leaders], answers, leaders)
+            raised = votes.take(places := firsts + answers) + alpha
+            votes.put(places, raised)
+            mistaken ^= (raised > leads) & (mistaken ^ wrong)  # Where this answer takes the lead.
+            leads = np.maximum(leads, raised)
             z = epsilon * math.exp(min(alpha, 700)) + (1 - epsilon) * math.exp(-alpha)
             bound = min(bound * z, 1e100)
-            curve.append((float(prior @ (leaders != table.y)), bound))
+            curve.append((float(prior @ mistaken), bound))
             run.trace(
                 epsilon=epsilon,
                 alpha=alpha,
@@ -95,7 +98,7 @@ class AdaBoost(Learner):
             if self.loss == "logistic":
                 distribution = prior * (1 - _softmax(votes, present)[rows, table.y])
             else:
-                distribution = distribution * np.where(wrong, math.exp(alpha), math.exp(-alpha))
+                distribution = distribution * np.exp([-alpha, alpha]).take(wrong)
             distribution = np.maximum(distribution / (distribution.sum() or 1), 1e-100)
         if not trees:
             return Constant.fit(table, run)

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import sqrt
+from math import log2, sqrt
 from statistics import NormalDist
-
-import numpy as np
 
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
-from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.growing import Candidates, Grower, Rules
+from plainfit_models.core.table import Table
+from plainfit_models.numerics.growing import Candidates, Grower, Rules, first_highest
 from plainfit_models.numerics.trees import DecisionTree, Forest, Node
 
 
@@ -39,11 +37,11 @@ class C45(Learner):
     )
 
     def fit(self, table: Table, run: Run) -> DecisionTree:
-        many = np.array([len(c.levels) >= 0.3 * len(table) for c in table.schema.features])
+        few = [len(c.levels) < 0.3 * len(table) for c in table.schema.features]
         rules = Rules(
             "spread",
             self.max_depth,
-            partial(_best_ratio, averaged=~many | many.all()),
+            partial(_best_ratio, averaged=few if any(few) else [True] * len(few)),
             least=self.min_rows,
             least_share=0.1 / len(table.schema.classes),
             cut_at_value=True,
@@ -56,25 +54,24 @@ class C45(Learner):
         return DecisionTree(table.schema, Forest.of(table.schema, [root]))
 
 
-def _best_ratio(candidates: Candidates, weight: float, averaged: Array) -> int | None:
+def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> int | None:
     """A number pays for its choice of threshold. Categories of many levels stay out of the mean."""
-    gains, tried = candidates.gains, candidates.tried
-    gains -= np.log2(np.maximum(tried, 1)) / weight
-    valid = (tried > 0) & ((gains > 1e-12) | (tried == 1))
-    counted = gains[valid & averaged]
-    if not len(counted):
+    gains, valid = candidates.gains, []
+    for column, tried in enumerate(candidates.tried):
+        gains[column] -= log2(tried) / weight if tried > 1 else 0
+        if tried == 1 or (tried and gains[column] > 1e-12):
+            valid.append(column)
+    if not (counted := [gains[column] for column in valid if averaged[column]]):
         return None
-    eligible = valid & (gains >= counted.sum() / len(counted) - 1e-3)
-    ratios = np.where(eligible, candidates.gain_ratios(), 0).round(12)
-    best = int(ratios.argmax())
-    return best if ratios[best] > 0 else None
+    enough = sum(counted) / len(counted) - 1e-3
+    return first_highest(((j, candidates.gain_ratio(j)) for j in valid if gains[j] >= enough), 0)
 
 
 def _prune(root: Node, confidence: float) -> None:
     z = NormalDist().inv_cdf(1 - confidence)
     errors: dict[Node, tuple[float, float]] = {}
     for node in reversed(root.breadth_first()):
-        counts = node.counts.tolist()
+        counts = node.counts
         made = sum(counts) - max(counts)
         feared = upper_errors(sum(counts), made, confidence, z)
         if node.children:

@@ -1,20 +1,30 @@
 """A mixture of Gaussians, by EM (Mitchell, section 6.12)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
-from plainfit_models.core.run import Run
+from plainfit_models.core.run import Map, Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.numerics import clusters, starts
 from plainfit_models.numerics.design import Design
 from plainfit_models.numerics.em import Climb, EMLearner, Problem
 from plainfit_models.numerics.factors import log
-from plainfit_models.numerics.gaussians import Gaussians, Shape, blocks, free_parameters, shaped
+from plainfit_models.numerics.gaussians import (
+    Block,
+    Gaussians,
+    Shape,
+    blocks,
+    free_parameters,
+    shaped,
+)
 from plainfit_models.numerics.lloyd import Lloyd, spread_centres
 from plainfit_models.numerics.mixtures import Mixture, choose_by_bic, normalised
 
@@ -89,7 +99,7 @@ class GaussianMixture(EMLearner):
         design, choice = Design.fit(table, "standard"), None
 
         def climb(k: int, run: Run) -> tuple[Components, Climb[Guess], int]:
-            problem = Components(self, design, table, k)
+            problem = Components(self, design, table, k, run.map)
             parameters = k - 1 + free_parameters(k, len(design.means), self.covariance)
             return problem, self.climb(problem, bool(self.init), run), parameters
 
@@ -120,10 +130,13 @@ def _log_joint(design: Design, guess: Guess, table: Table) -> Array:
 
 
 class Components(Problem[Guess]):
-    def __init__(self, learner: GaussianMixture, design: Design, table: Table, k: int) -> None:
+    def __init__(
+        self, learner: GaussianMixture, design: Design, table: Table, k: int, cores: Map
+    ) -> None:
         self.learner, self.design, self.table, self.k = learner, design, table, k
         points, self.shares = design.with_gaps(table), table.row_weights
         self.blocks, self.weight = list(blocks(points)), float(self.shares.sum())
+        self.map = cores if len(table) > 20_000 else map
         self.stretch = float(self.shares @ ~np.isnan(points) @ np.log(design.spreads))
 
     def start(self, restart: int, run: Run) -> Guess:
@@ -147,16 +160,16 @@ class Components(Problem[Guess]):
         return Guess(weights, Gaussians(found.centres, spheres))
 
     def expect(self, guess: Guess) -> tuple[float, Any]:
-        gaussians, likelihood = guess.gaussians, -self.stretch
-        totals, sums = np.zeros(self.k), np.zeros_like(gaussians.means)
-        squares = np.zeros_like(gaussians.covariances)
-        for block in self.blocks:
-            shares, logs = normalised(gaussians.block_logs(block) + log(guess.weights)[:, None], 0)
-            shares *= self.shares[block.rows]
-            likelihood += float(self.shares[block.rows] @ logs)
-            first, second = gaussians.statistics(block, shares)
-            totals, sums, squares = totals + shares.sum(axis=1), sums + first, squares + second
-        return likelihood, (totals, sums, squares)
+        gaussians, priors = guess.gaussians, log(guess.weights)[:, None]
+
+        def of_block(block: Block) -> tuple[Any, ...]:
+            shares, logs = normalised(gaussians.block_logs(block) + priors, 0)
+            shares *= (weights := self.shares[block.rows])
+            return weights @ logs, shares.sum(axis=1), *gaussians.statistics(block, shares)
+
+        found: Iterable[tuple[Any, ...]] = self.map(of_block, self.blocks)
+        likelihood, *sums = reduce(lambda so_far, more: tuple(map(add, so_far, more)), found)
+        return float(likelihood) - self.stretch, sums
 
     def maximise(self, guess: Guess, expected: Any) -> Guess:
         """Raising eigenvalues to the floor is the exact maximum above it, so EM still climbs."""

@@ -68,8 +68,12 @@ class NaiveBayes(Learner):
         self, train: Table, test: Table, run: Run
     ) -> Callable[[Collection[str]], Predictions]:
         model = self.fit(train, run.aside())
-        logs = {f.column.name: f.log_likelihoods(test[f.column.name]) for f in model.factors}
-        priors = np.tile(log_priors(model.priors), (len(test), 1))
+        # With a class's figures side by side in memory, sums across a few classes are quick.
+        logs = {
+            f.column.name: np.asfortranarray(f.log_likelihoods(test[f.column.name]))
+            for f in model.factors
+        }
+        priors = np.asfortranarray(np.tile(log_priors(model.priors), (len(test), 1)))
         return lambda names: Predictions.from_log_scores(
             sum((each for name, each in logs.items() if name in names), priors)
         )
@@ -113,7 +117,7 @@ class NaiveBayes(Learner):
 
 
 def _members(table: Table) -> Members:
-    return Members(len(table.schema.classes), table.row_weights, table.y)
+    return Members(len(table.schema.classes), table.row_weights, table.y.astype(np.intp))
 
 
 def _bells_without(table: Table, column: Column, own: Array) -> Array:

@@ -4,35 +4,37 @@ import numpy as np
 
 from plainfit_models.kernels.compiler import Array, summing_kernel
 
-_BLOCK = 256
-
 
 @summing_kernel
 def assign(
-    columns: Array, weights: Array, centres: Array, start: int, end: int, labels: Array
+    blocks: Array, weights: Array, centres: Array, labels: Array
 ) -> tuple[Array, Array, float]:
-    """Label the rows from `start` to `end` of (terms, rows) with their first nearest centre.
+    """Label rows with their first nearest centre. Returns each one's sum and weight, and J.
 
-    Returns each centre's sum of rows, its weight, and J.
+    `blocks` is (blocks, terms, rows), so that a block stays in the cache. Terms go four at a time.
+    `labels` starts as zeros.
     """
+    count, terms, size = blocks.shape
     sums, totals, cost = np.zeros_like(centres), np.zeros(len(centres)), 0.0
-    squared, least = np.empty(_BLOCK), np.empty(_BLOCK)
-    for first in range(start, end, _BLOCK):
-        last = min(first + _BLOCK, end)
-        nearest, shares = labels[first:last], weights[first:last]
-        least[:] = np.inf
+    squared, least = np.empty(size), np.empty(size)
+    for b in range(count):
+        block, nearest, least[:] = blocks[b], labels[b], np.inf
         for c in range(len(centres)):
             squared[:] = 0
-            for term in range(len(columns)):
-                cells, centre = columns[term, first:last], centres[c, term]
-                for i in range(len(cells)):
-                    squared[i] += (cells[i] - centre) * (cells[i] - centre)
-            for i in range(len(nearest)):
-                nearest[i] = c if squared[i] < least[i] else nearest[i]
+            for four in range(terms // 4):
+                t = 4 * four
+                w, x, y, z = centres[c, t], centres[c, t + 1], centres[c, t + 2], centres[c, t + 3]
+                for i in range(size):
+                    p, q = block[t, i] - w, block[t + 1, i] - x
+                    r, s = block[t + 2, i] - y, block[t + 3, i] - z
+                    squared[i] += p * p + q * q + r * r + s * s
+            for i in range(size):
+                nearest[i] = max(nearest[i], c * (squared[i] < least[i]))
                 least[i] = min(squared[i], least[i])
-        for i in range(len(nearest)):
-            totals[nearest[i]] += shares[i]
-            cost += shares[i] * least[i]
-            for term in range(len(columns)):
-                sums[nearest[i], term] += shares[i] * columns[term, first + i]
+        for i in range(size):
+            cluster, weight = np.uint32(nearest[i]), weights[b, i]
+            totals[cluster] += weight
+            cost += weight * least[i]
+            for t in range(terms):
+                sums[cluster, t] += weight * block[t, i]
     return sums, totals, cost

@@ -7,42 +7,68 @@ from plainfit_models.kernels.compiler import Array, kernel, summing_kernel
 
 @kernel
 def chain_on_matrix(distances: Array, sizes: Array, average: bool) -> Array:
-    """Average or complete linkage by nearest-neighbour chain, on the upper triangle by rows."""
+    """Average or complete linkage by nearest-neighbour chain, on the upper triangle by rows.
+
+    No merge brings anything nearer, so a cluster's `nearest` holds until that one is merged.
+    """
     count = len(sizes)
     rows = np.arange(count)
     starts = rows * count - rows * (rows + 1) // 2 - rows - 1
-    alive, chain, depth = np.arange(count), np.empty(count, dtype=np.int64), 0
-    merges = np.empty((count - 1, 3))
+    alive, chain, depth = np.arange(count), np.empty(count + 1, dtype=np.int64), 0
+    merges, nearest = np.empty((count - 1, 3)), _all_nearest(distances, starts)
     for step in range(count - 1):
         live = alive[: count - step]
         if depth == 0:
             chain[0], depth = live[0], 1
         while True:
-            a, b, least = chain[depth - 1], -1, np.inf
-            if depth > 1:
-                b = chain[depth - 2]
-                least = distances[starts[min(a, b)] + max(a, b)]
-            place = np.searchsorted(live, a)
-            for c in live[:place]:
-                if distances[starts[c] + a] < least:
-                    b, least = c, distances[starts[c] + a]
-            for c in live[place + 1 :]:
-                if distances[starts[a] + c] < least:
-                    b, least = c, distances[starts[a] + c]
-            if depth > 1 and b == chain[depth - 2]:
+            a, b = chain[depth - 1], chain[max(depth - 2, 0)]
+            if nearest[a] < 0:
+                nearest[a] = _nearest(distances, starts, live, a)
+            least = distances[starts[min(a, nearest[a])] + max(a, nearest[a])]
+            if depth > 1 and distances[starts[min(a, b)] + max(a, b)] <= least:
                 break
-            chain[depth], depth = b, depth + 1
+            chain[depth], depth = nearest[a], depth + 1
         a, b, depth = min(a, b), max(a, b), depth - 2
-        merges[step, 0], merges[step, 1], merges[step, 2] = a, b, least
+        merges[step, 0], merges[step, 1], merges[step, 2] = a, b, distances[starts[a] + b]
         _remove(live, b)
-        share = sizes[b] / (sizes[a] + sizes[b])
+        share, least, closest = sizes[b] / (sizes[a] + sizes[b]), np.inf, -1
         for c in live[:-1]:
             if c != a:
-                kept, lost = starts[min(a, c)] + max(a, c), distances[starts[min(b, c)] + max(b, c)]
-                mean = distances[kept] + share * (lost - distances[kept])
-                distances[kept] = mean if average else max(distances[kept], lost)
-        sizes[a] += sizes[b]
+                place, lost = (
+                    starts[min(a, c)] + max(a, c),
+                    distances[starts[min(b, c)] + max(b, c)],
+                )
+                kept = distances[place]
+                distances[place] = kept = (
+                    kept + share * (lost - kept) if average else max(kept, lost)
+                )
+                least, closest = (kept, c) if kept < least else (least, closest)
+                nearest[c] = -1 if nearest[c] == a or nearest[c] == b else nearest[c]
+        sizes[a], nearest[a] = sizes[a] + sizes[b], closest
     return merges
+
+
+@kernel
+def _all_nearest(distances: Array, starts: Array) -> Array:
+    """By one pass along the rows, which is far quicker than going down columns."""
+    nearest, least = np.full(len(starts), -1), np.full(len(starts), np.inf)
+    for a in range(len(starts)):
+        for b in range(a + 1, len(starts)):
+            distance = distances[starts[a] + b]
+            if distance < least[a]:
+                nearest[a], least[a] = b, distance
+            if distance < least[b]:
+                nearest[b], least[b] = a, distance
+    return nearest
+
+
+@kernel
+def _nearest(distances: Array, starts: Array, live: Array, a: int) -> int:
+    closest, least = -1, np.inf
+    for c in live:
+        if c != a and distances[starts[min(a, c)] + max(a, c)] < least:
+            closest, least = c, distances[starts[min(a, c)] + max(a, c)]
+    return closest
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""The search for each column's best split of a tree's node."""
+"""The search for each column's best split of a tree's node.
+
+Unsigned indices spare the check for negative ones, and the loops take no slices, which are costly.
+"""
 
 import numpy as np
 
@@ -9,21 +12,29 @@ _SLACK = 1e-9
 
 
 @kernel
-def _impurity(counts: Array, measure: int) -> float:
-    """The impurity of some class weights, times their total."""
-    total = part = 0.0
-    for count in counts:
-        if count > 1e-300:
-            total += count
-            if measure == ENTROPY:
-                part += count * np.log2(count)
-            else:
-                part = part + count * count if measure == GINI else max(part, count)
-    if total == 0:
+def _with_class(part: float, count: float, measure: int) -> float:
+    """Take one more class's weight into the sum, or the maximum, that an impurity needs."""
+    if measure == ENTROPY:
+        return float(part + count * np.log2(count)) if count > 1e-300 else part
+    return part + count * count if measure == GINI else max(part, count)
+
+
+@kernel
+def _from_parts(total: float, part: float, measure: int) -> float:
+    if total <= 1e-300:
         return 0.0
     if measure == ENTROPY:
         return float(total * np.log2(total) - part)
     return total - part / total if measure == GINI else total - part
+
+
+@kernel
+def _impurity(counts: Array, code: int, measure: int) -> tuple[float, float]:
+    """The impurity of one code's class weights times their total, and that total."""
+    total = part = 0.0
+    for c in range(counts.shape[1]):
+        total, part = total + counts[code, c], _with_class(part, counts[code, c], measure)
+    return _from_parts(total, part, measure), total
 
 
 @kernel
@@ -32,58 +43,61 @@ def _tally(
 ) -> int:
     """Put the class weights of each code in `counts`, in order and the missing one last.
 
-    `seen` gets the codes, and their number is returned. Few rows are sorted, and many counted.
+    `seen` gets the codes, and the last place is returned. Few rows are sorted, and many counted.
     """
-    if size <= 16 * len(rows):
-        counts[: size + 1] = 0
-        for i in range(len(rows)):
-            counts[codes[rows[i]], classes[i]] += weights[i]
+    if size <= 8 * len(rows):
         for code in range(size + 1):
             seen[code] = code
-        return size + 1
-    cells = codes[rows]
-    found = 0
+        counts.reshape(-1)[: (size + 1) * counts.shape[1]] = 0
+        for i in range(len(rows)):
+            counts[np.uint32(codes[np.uint32(rows[i])]), np.uint32(classes[i])] += weights[i]
+        return size
+    cells, last = codes[rows], -1
     for i in np.argsort(cells):
-        if found == 0 or seen[found - 1] != cells[i]:
-            seen[found], counts[found] = cells[i], 0
-            found += 1
-        counts[found - 1, classes[i]] += weights[i]
-    if seen[found - 1] != size:
-        seen[found], counts[found] = size, 0
-        found += 1
-    return found
+        if last < 0 or seen[last] != cells[i]:
+            last += 1
+            seen[last] = cells[i]
+            for c in range(counts.shape[1]):
+                counts[last, c] = 0
+        counts[last, classes[i]] += weights[i]
+    if seen[last] != size:
+        last += 1
+        seen[last], counts[last] = size, 0
+    return last
 
 
 @kernel
 def _in_two(
-    counts: Array, known: Array, ordered: bool, measure: int, least: float
+    counts: Array, last: int, sums: Array, total: float, ordered: bool, measure: int, least: float
 ) -> tuple[float, int, int, int, float]:
     """The best cut of ordered codes, or the best code to set against the rest.
 
-    Returns the impurity left, the codes on each side, the splits tried and the first side's weight.
+    `sums` holds the known class weights, and then room for the first side's. Returns the impurity
+    left, the codes on each side, the splits tried and the first side's weight.
     """
-    left, right = np.zeros_like(known), np.zeros_like(known)
-    total, behind, previous = known.sum(), 0.0, -1
+    behind, previous = 0.0, -1
     best, low, high, tried, share = np.inf, -1, -1, 0, 0.0
-    for code in range(len(counts)):
+    for code in range(last):
         here = 0.0
-        for c in range(len(known)):
+        for c in range(sums.shape[1]):
             here += counts[code, c]
         if here == 0:
             continue
         if not ordered:
-            for c in range(len(known)):
-                left[c] = counts[code, c]
+            for c in range(sums.shape[1]):
+                sums[1, c] = counts[code, c]
             behind, previous = here, code
         if behind > 0 and min(behind, total - behind) >= max(least - _SLACK, total * 1e-12):
-            for c in range(len(known)):
-                right[c] = known[c] - left[c]
-            after = _impurity(left, measure) + _impurity(right, measure)
+            left = right = 0.0
+            for c in range(sums.shape[1]):
+                left = _with_class(left, sums[1, c], measure)
+                right = _with_class(right, sums[0, c] - sums[1, c], measure)
+            after = _from_parts(behind, left, measure) + _from_parts(total - behind, right, measure)
             tried += 1
             if after < best - total * 1e-12:
                 best, low, high, share = after, previous, code, behind
-        for c in range(len(known)):
-            left[c] += counts[code, c]
+        for c in range(sums.shape[1]):
+            sums[1, c] += counts[code, c]
         behind, previous = behind + here, code
     return best, low, high, tried, share
 
@@ -93,14 +107,14 @@ def best_splits(
     codes: Array,
     sizes: Array,
     ordered: Array,
-    rows: Array,
-    weights: Array,
-    classes: Array,
+    y: Array,
     counts: Array,
     measure: int,
     binary: bool,
     least: float,
     least_share: float,
+    rows: Array,
+    weights: Array,
 ) -> Array:
     """Rows of gain, split information, low code, high code and splits tried: one for each column.
 
@@ -108,35 +122,39 @@ def best_splits(
     Two branches must weigh `least`; those of a cut also `least_share` of the node, up to 25. A
     `binary` split sets one category against the rest, and gives missing values a branch.
     """
-    found = np.zeros((5, len(codes)))
-    seen = np.empty(len(counts), dtype=np.int64)
-    total = weights.sum()
+    found, sums = np.zeros((5, len(codes))), np.empty((2, counts.shape[1]))
+    seen, classes, total = np.empty(len(counts), dtype=np.int32), y[rows], weights.sum()
     for column in range(len(codes)):
-        last = _tally(codes[column], sizes[column], rows, weights, classes, counts, seen) - 1
-        known = np.zeros(counts.shape[1])
-        for code in range(last):
-            for c in range(len(known)):
-                known[c] += counts[code, c]
+        last = _tally(codes[column], sizes[column], rows, weights, classes, counts, seen)
+        for c in range(sums.shape[1]):
+            weight = 0.0
+            for code in range(last):
+                weight += counts[code, c]
+            sums[0, c], sums[1, c] = weight, 0
+        (before, known), (gaps, unknown) = (
+            _impurity(sums, 0, measure),
+            _impurity(counts, last, measure),
+        )
+        spread = _with_class(0.0, unknown, ENTROPY)
         if ordered[column] or binary:
-            floor = max(least, min(25.0, least_share * known.sum()))
+            floor = max(least, min(25.0, least_share * known))
             after, low, high, tried, share = _in_two(
-                counts[:last], known, ordered[column], measure, floor
+                counts, last, sums, known, ordered[column], measure, floor
             )
-            branches = np.array([share, known.sum() - share, counts[last].sum()])
+            spread = _with_class(_with_class(spread, share, ENTROPY), known - share, ENTROPY)
             found[2, column], found[3, column] = seen[max(low, 0)], seen[max(high, 0)]
         else:
-            branches, after, heavy = np.empty(last + 1), 0.0, 0
-            for code in range(last + 1):
-                branches[code] = counts[code].sum()
-                if code < last and branches[code] > 0:
-                    after += _impurity(counts[code], measure)
-                    heavy += branches[code] >= least - _SLACK
+            after, heavy = 0.0, 0
+            for code in range(last):
+                impurity, weight = _impurity(counts, code, measure)
+                after, spread = after + impurity, _with_class(spread, weight, ENTROPY)
+                heavy += weight > 0 and weight >= least - _SLACK
             tried = int(heavy >= 2)
+        if binary:
+            for c in range(sums.shape[1]):
+                sums[0, c] += counts[last, c]
+            before = _impurity(sums, 0, measure)[0] - gaps
         if tried:
-            before = _impurity(known, measure)
-            if binary:
-                before = _impurity(known + counts[last], measure) - _impurity(counts[last], measure)
-            found[0, column] = (before - after) / total
-            found[1, column] = _impurity(branches, ENTROPY) / total
-            found[4, column] = tried
+            found[0, column], found[4, column] = (before - after) / total, tried
+            found[1, column] = _from_parts(known + unknown, spread, ENTROPY) / total
     return found

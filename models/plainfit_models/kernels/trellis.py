@@ -10,19 +10,16 @@ def forward(
     start: Array, transitions: Array, emitted: Array, offsets: Array
 ) -> tuple[Array, Array]:
     """α, scaled to add up to 1 at each step, and the scales, whose product is P(sequence)."""
-    alphas, scales = np.zeros_like(emitted), np.empty(len(emitted))
-    states = len(start)
+    alphas, scales = np.empty_like(emitted), np.empty(len(emitted))
+    states, into = len(start), transitions.T.copy()
     for s in range(len(offsets) - 1):
         for t in range(offsets[s], offsets[s + 1]):
-            if t == offsets[s]:
-                alphas[t] = start
-            else:
-                for i in range(states):
-                    for j in range(states):
-                        alphas[t, j] += alphas[t - 1, i] * transitions[i, j]
-            total = 0.0
+            total, first = 0.0, t == offsets[s]
             for j in range(states):
-                alphas[t, j] *= emitted[t, j]
+                reached = start[j] if first else 0.0
+                for i in range(0 if first else states):
+                    reached += alphas[t - 1, i] * into[j, i]
+                alphas[t, j] = reached * emitted[t, j]
                 total += alphas[t, j]
             scales[t] = total
             for j in range(states):
@@ -36,21 +33,20 @@ def backward(transitions: Array, alphas: Array, offsets: Array, weights: Array) 
 
     ξₜ(i, j) = αₜ(i)·aᵢⱼ·γₜ₊₁(j) / Σₖ αₜ(k)·aₖⱼ, which needs no β and so cannot overflow.
     """
-    states = len(transitions)
+    states, into = len(transitions), transitions.T.copy()
     counts, ratios = np.zeros_like(transitions), np.empty(states)
     for s in range(len(offsets) - 1):
         for t in range(offsets[s + 1] - 2, offsets[s] - 1, -1):
-            ratios[:] = 0
-            for i in range(states):
-                for j in range(states):
-                    ratios[j] += alphas[t, i] * transitions[i, j]
             for j in range(states):
-                ratios[j] = alphas[t + 1, j] / max(ratios[j], 1e-300)
+                reached = 0.0
+                for i in range(states):
+                    reached += alphas[t, i] * into[j, i]
+                ratios[j] = alphas[t + 1, j] / max(reached, 1e-300)
             for i in range(states):
-                posterior, alpha = 0.0, alphas[t, i]
+                posterior, alpha, weight = 0.0, alphas[t, i], weights[t + 1]
                 for j in range(states):
                     share = alpha * transitions[i, j] * ratios[j]
-                    counts[i, j] += weights[t + 1] * share
+                    counts[i, j] += weight * share
                     posterior += share
                 alphas[t, i] = posterior
     return counts

@@ -115,7 +115,7 @@ def _profile(table: Table, column: Column, members: Members) -> Iterator[Distinc
                 column.show(centre) if total else None, column.show(mean), abs(z), detail
             )
         return
-    sizes = np.bincount(members.groups, members.weights, members.count)  # type: ignore[arg-type]
+    sizes = members.totals
     if column.type == "text":
         vocabulary = Vocabulary.fit(cells, most=5000)
         found, names = vocabulary.count(cells), list[Value | None](vocabulary.words)

@@ -81,9 +81,12 @@ class Design(Stored, kind="design"):
 
     def numbers(self, table: Table) -> Array:
         """The numeric terms alone."""
-        raw = table.numbers(self.number_columns)
-        terms = (np.where(np.isnan(raw), self.means, raw) - self.shifts) / self.spreads
-        return np.asarray(np.maximum(np.minimum(terms, LARGEST_NUMBER), -LARGEST_NUMBER))
+        terms = table.numbers(self.number_columns)
+        np.copyto(terms, self.means, where=np.isnan(terms))
+        terms -= self.shifts
+        terms /= self.spreads
+        np.minimum(terms, LARGEST_NUMBER, out=terms)
+        return np.asarray(np.maximum(terms, -LARGEST_NUMBER, out=terms))
 
     def with_gaps(self, table: Table) -> Array:
         """The numeric terms, with NaN where a number is missing."""
@@ -151,8 +154,9 @@ def _moments(cells: Array, weights: Array) -> tuple[float, float, float, float]:
     low, high = cells.min(), cells.max()
     if low == high:
         return low, 0, low, 0
-    mean = np.average(cells, weights=weights)
-    return mean, np.sqrt(np.average((cells - mean) ** 2, weights=weights)), low, high - low
+    total = weights.sum()
+    mean = cells @ weights / total
+    return mean, np.sqrt((cells - mean) ** 2 @ weights / total), low, high - low
 
 
 def squared_norms(points: Array | Sparse) -> Array:

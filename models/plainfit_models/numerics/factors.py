@@ -33,12 +33,24 @@ class Members:
     weights: Array
     groups: Array | None = None
 
+    @cached_property
+    def totals(self) -> Array:
+        """Each group's weight."""
+        if self.groups is None:
+            return np.asarray(self.weights.sum(axis=0))
+        return np.bincount(self.groups, self.weights, self.count)
+
     def take(self, rows: Array) -> "Members":
         groups = None if self.groups is None else self.groups[rows]
         return Members(self.count, self.weights[rows], groups)
 
     def tally(self, codes: Array, size: int, amounts: Array | float = 1.0) -> Array:
         """(size, groups): the weight of each code in each group."""
+        if self.groups is None and len(codes) > 20_000:
+            from scipy.sparse import csc_array
+
+            cells = np.ones(len(codes)) * amounts, codes, np.arange(len(codes) + 1)
+            return np.asarray(csc_array(cells, shape=(size, len(codes))) @ self.weights)
         if self.groups is None:
             return np.column_stack([np.bincount(codes, w * amounts, size) for w in self.weights.T])
         places = codes.astype(np.int64) * self.count + self.groups
@@ -49,17 +61,17 @@ class Members:
     def moments(self, cells: Array) -> tuple[Array, Array, Array]:
         """Each group's weight, mean and sum of squared deviations, over the known cells."""
         known = ~np.isnan(cells)
-        members = self if known.all() else self.take(known)
-        origin = cells[known.argmax()] if known.any() else 0.0
-        cells, weights, groups = cells[known] - origin, members.weights, members.groups
+        members, cells = (self, cells) if known.all() else (self.take(known), cells[known])
+        origin = cells[0] if len(cells) else 0.0
+        cells, weights, groups = cells - origin, members.weights, members.groups
         if groups is None:
-            totals = weights.sum(axis=0)
+            totals = members.totals
             means = cells @ weights / np.maximum(totals, 1e-300)
             squares = (weights * (cells[:, None] - means) ** 2).sum(axis=0)
         else:
-            totals = np.bincount(groups, weights, self.count)
+            totals = members.totals
             means = np.bincount(groups, weights * cells, self.count) / np.maximum(totals, 1e-300)
-            squares = np.bincount(groups, weights * (cells - means[groups]) ** 2, self.count)
+            squares = np.bincount(groups, weights * (cells - means.take(groups)) ** 2, self.count)
         return totals, means + origin, squares
 
 

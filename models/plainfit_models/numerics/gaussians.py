@@ -17,27 +17,31 @@ Shape = Literal["full", "shared", "diagonal", "spherical"]
 
 
 class Block(NamedTuple):
-    """Some `rows` that know the same numbers, and those numbers as (known, rows)."""
+    """Some `rows` that know the same numbers, and those numbers and a 1 as (known + 1, rows)."""
 
     rows: Array | slice
     known: Array
     cells: Array
 
 
-def blocks(points: Array, size: int = 2048) -> Iterator[Block]:
+def blocks(points: Array, size: int = 4096) -> Iterator[Block]:
     """Rows by their pattern of missing numbers, in pieces that fit the processor's cache."""
     gaps = np.isnan(points)
     if not gaps.any():
         for start in range(0, len(points), size):
             rows = slice(start, start + size)
-            yield Block(rows, np.ones(points.shape[1], dtype=bool), points[rows].T.copy())
+            yield Block(rows, np.ones(points.shape[1], dtype=bool), _with_ones(points[rows].T))
         return
     packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
     _, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
     for group in np.split(np.argsort(pattern, kind="stable"), np.bincount(pattern).cumsum()[:-1]):
         for start in range(0, len(group), size):
             some, known = group[start : start + size], ~gaps[group[0]]
-            yield Block(some, known, points[some].T[known])
+            yield Block(some, known, _with_ones(points[some].T[known]))
+
+
+def _with_ones(cells: Array) -> Array:
+    return np.ascontiguousarray(np.vstack([cells, np.ones(cells.shape[1])]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +51,21 @@ class Gaussians(Stored, kind="gaussians"):
     means: Array
     covariances: Array
 
-    def _whitening(self, known: Array) -> tuple[Array, Array, Array]:
-        """W, Wμ and the log of the normaliser, where WᵀW = Σ⁻¹."""
+    def _whitening(self, known: Array) -> tuple[Array, Array]:
+        """[W, −Wμ] and the log of the normaliser, where WᵀW = Σ⁻¹."""
         roots = np.linalg.cholesky(self.covariances[:, known][:, :, known])
         whiten = np.linalg.inv(roots)
         logs = np.log(np.diagonal(roots, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
-        return whiten, whiten @ self.means[:, known, None], logs[:, None]
+        return np.concatenate([whiten, -whiten @ self.means[:, known, None]], axis=2), logs[:, None]
 
     @cached_property
-    def _complete(self) -> tuple[Array, Array, Array]:
+    def _complete(self) -> tuple[Array, Array]:
         return self._whitening(np.ones(self.means.shape[1], dtype=bool))
 
     def block_logs(self, block: Block) -> Array:
         """Log densities as (groups, rows)."""
-        whiten, centre, logs = self._complete if block.known.all() else self._whitening(block.known)
+        whiten, logs = self._complete if block.known.all() else self._whitening(block.known)
         z = whiten @ block.cells
-        z -= centre
         return np.asarray(-0.5 * np.einsum("kdn,kdn->kn", z, z) - logs)
 
     def log_densities(self, points: Array) -> Array:
@@ -76,11 +79,12 @@ class Gaussians(Stored, kind="gaussians"):
 
         A missing number counts as its expectation given the known ones, and adds its variance.
         """
-        known = block.known
-        gaps = block.cells - self.means[:, known, None]
-        sums = (gaps @ shares[:, :, None])[:, :, 0]
-        gaps *= np.sqrt(shares)[:, None, :]
-        squares = gaps @ gaps.transpose(0, 2, 1)
+        known, size = block.known, len(block.cells)
+        centring = np.tile(np.eye(size), (len(shares), 1, 1))
+        centring[:, :-1, -1] = -self.means[:, known]
+        about_zero = (block.cells * shares[:, None, :]) @ block.cells.T
+        moments = centring @ about_zero @ centring.transpose(0, 2, 1)
+        sums, squares = moments[:, :-1, -1], moments[:, :-1, :-1]
         if known.all():
             return sums, squares
         across = self.covariances[:, known]

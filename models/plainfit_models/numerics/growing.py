@@ -1,7 +1,8 @@
 """Growing a decision tree from the top down. The algorithms differ only in their `Rules`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import compress, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,26 +10,34 @@ import numpy as np
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import spell
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.trees import SPREAD, STOP, Node
+from plainfit_models.numerics.trees import Node
 
 
 class Candidates(NamedTuple):
     """Each column's best split of a node. A column with none has `tried` 0."""
 
-    gains: Array
-    split_information: Array
-    lows: Array
-    highs: Array
-    tried: Array
+    gains: list[float]
+    split_information: list[float]
+    lows: list[float]
+    highs: list[float]
+    tried: list[float]
 
-    def gain_ratios(self) -> Array:
-        return np.asarray(self.gains / np.maximum(self.split_information, 1e-12))
+    def gain_ratio(self, column: int) -> float:
+        return self.gains[column] / max(self.split_information[column], 1e-12)
+
+
+def first_highest(scores: Iterable[tuple[int, float]], floor: float = -np.inf) -> int | None:
+    """The first place with the highest score above `floor`. Rounding error breaks no tie."""
+    best = None
+    for place, score in scores:
+        if score > floor + 1e-12:
+            best, floor = place, score
+    return best
 
 
 def highest_gain(candidates: Candidates, weight: float) -> int | None:
-    """The first column with the highest gain. Even 0 will do: it may open the way, as in XOR."""
-    best = int(np.where(candidates.tried > 0, candidates.gains.round(12), -np.inf).argmax())
-    return best if candidates.tried[best] else None
+    """Even a gain of 0 will do: it may open the way, as in XOR."""
+    return first_highest(compress(enumerate(candidates.gains), candidates.tried))
 
 
 @dataclass(frozen=True)
@@ -64,48 +73,42 @@ class Grower:
                 self.codes[j] = table[column.name]
         self.ordered = np.array([column.is_number for column in features])
         self.sizes = np.array([len(self.values.get(j, c.levels)) for j, c in enumerate(features)])
+        self.y = table.y.astype(np.int32)
         self._room = np.empty((self.sizes.max() + 2, len(table.schema.classes)))
 
     def grow(self, weights: Array, run: Run, traced: bool = False) -> tuple[Node, Array]:
         """A tree, and the class that it gives each training row (that no branch shares)."""
+        from plainfit_models.kernels.splits import best_splits
+
         rules, everyone = self.rules, np.arange(len(self.table))
-        root = self._node(everyone, weights)
+        measure = ("entropy", "gini", "error").index(rules.measure)
+        data = self.codes, self.sizes, self.ordered, self.y, self._room
+        limits = measure, rules.missing == "own", float(rules.least), float(rules.least_share)
+        root = Node(np.bincount(self.y, weights, self._room.shape[1]).tolist())
         answers = np.empty(len(everyone), dtype=np.int64)
         pending = [(root, everyone, np.array(weights), 0, "root")]
-        placed, total = 0.0, float(weights.sum())
+        placed, total = 0.0, sum(root.counts)
         while pending:
             node, rows, shares, depth, place = pending.pop()
-            weight, column = float(node.counts.sum()), None
-            mixed = node.counts.max() < weight * (1 - 1e-12)
+            weight, most, column = sum(node.counts), max(node.counts), None
+            mixed = most < weight * (1 - 1e-12)
             if mixed and depth != rules.max_depth and weight >= 2 * rules.least - 1e-9:
                 run.progress(placed / total, "growing the tree")
-                candidates = self._candidates(rows, shares)
+                candidates = Candidates(*best_splits(*data, *limits, rows, shares).tolist())
                 column = rules.choose(candidates, weight)
-                if traced and (run.full_trace or len(run.traced) < 100):
+                if traced := traced and (run.full_trace or len(run.traced) < 100):
                     self._trace(run, node, place, candidates, column)
             if column is None:
-                answers[rows] = (node.counts / weight).round(12).argmax()
+                answers[rows] = next(
+                    c for c, n in enumerate(node.counts) if n > most - weight * 1e-12
+                )
                 placed += weight
                 continue
             parts = self._split(node, column, candidates, rows, shares)
-            node.children = [self._node(*part) for part in parts]
             for route in reversed(range(len(parts))):
-                wanted = traced and (run.full_trace or len(run.traced) < 100)
-                name = self._place(place, node, route) if wanted else ""
+                name = self._place(place, node, route) if traced else ""
                 pending.append((node.children[route], *parts[route], depth + 1, name))
         return root, answers
-
-    def _node(self, rows: Array, weights: Array) -> Node:
-        return Node(np.bincount(self.table.y[rows], weights, minlength=self._room.shape[1]))
-
-    def _candidates(self, rows: Array, weights: Array) -> Candidates:
-        from plainfit_models.kernels.splits import best_splits
-
-        rules = self.rules
-        measure = ("entropy", "gini", "error").index(rules.measure)
-        data = self.codes, self.sizes, self.ordered, rows, weights, self.table.y[rows], self._room
-        limits = float(rules.least), float(rules.least_share)
-        return Candidates(*best_splits(*data, measure, rules.missing == "own", *limits))
 
     def _threshold(self, column: int, candidates: Candidates) -> float:
         values = self.values[column]
@@ -120,39 +123,20 @@ class Grower:
     def _split(
         self, node: Node, column: int, candidates: Candidates, rows: Array, weights: Array
     ) -> list[tuple[Array, Array]]:
-        """Give the node its test, and return each branch's rows and their weights."""
-        size, low, codes = self.sizes[column], candidates.lows[column], self.codes[column][rows]
-        node.column, node.gain = column, float(candidates.gains[column])
-        node.gain_ratio = node.gain / float(candidates.split_information[column] or 1)
-        if self.ordered[column]:
+        """Give the node its test and children, and return each one's rows and their weights."""
+        from plainfit_models.kernels.branches import partition
+
+        node.column, node.gain = column, candidates.gains[column]
+        node.gain_ratio = candidates.gain_ratio(column)
+        if ordered := column in self.values:
             node.threshold = self._threshold(column, candidates)
-            node.routes, branches = [0, 1], (codes > low).astype(np.int64)
-        else:
-            if self.rules.missing == "own":
-                routes = (np.arange(size) != low).astype(np.int64)
-            else:
-                present = np.bincount(codes, minlength=size + 1)[:size] > 0
-                routes = np.where(present, present.cumsum() - 1, STOP)
-            node.routes, branches = routes.tolist(), routes.take(codes, mode="clip")
-        count, missing = max(node.routes) + 1, codes == size
-        branches[missing] = count
-        totals = np.bincount(branches, weights, minlength=count + 1)
-        if self.rules.missing == "spread":
-            node.routes.append(SPREAD)
-        elif self.rules.missing == "own" and totals[count] > 0:
-            node.routes.append(count)
-            count += 1
-        else:
-            node.routes.append(int(totals[:count].argmax()))
-            branches[missing] = node.routes[-1]
-        if node.routes[-1] != SPREAD or totals[count] == 0:
-            members = [np.flatnonzero(branches == branch) for branch in range(count)]
-            return [(rows[member], weights[member]) for member in members]
-        parts = []
-        for branch, share in enumerate(totals[:count] / totals[:count].sum()):
-            member = np.flatnonzero((branches == branch) | missing)
-            parts.append((rows[member], weights[member] * np.where(missing[member], share, 1)))
-        return parts
+        test = self.codes[column], int(self.sizes[column]), int(candidates.lows[column]), ordered
+        missing = ("commonest", "spread", "own").index(self.rules.missing)
+        routes, rows, weights, ends, counts = partition(
+            *test, missing, self.y, len(node.counts), rows, weights
+        )
+        node.routes, node.children = routes.tolist(), [Node(each) for each in counts.tolist()]
+        return [(rows[a:b], weights[a:b]) for a, b in pairwise([0, *ends.tolist()])]
 
     def _place(self, above: str, node: Node, route: int) -> str:
         column = self.table.schema.features[node.column]
@@ -166,10 +150,10 @@ class Grower:
         self, run: Run, node: Node, place: str, candidates: Candidates, chosen: int | None
     ) -> None:
         features = self.table.schema.features
-        shares = node.counts[node.counts > 0] / node.counts.sum()
-        gains, ratios = candidates.gains.tolist(), candidates.gain_ratios().tolist()
+        shares = np.array([count for count in node.counts if count]) / sum(node.counts)
+        gains = candidates.gains
         working = {
-            features[j].name: {"gain": gains[j], "gain_ratio": ratios[j]}
+            features[j].name: {"gain": gains[j], "gain_ratio": candidates.gain_ratio(j)}
             | (
                 {"threshold": features[j].show(self._threshold(j, candidates))}
                 if self.ordered[j]
@@ -179,7 +163,7 @@ class Grower:
         }
         run.trace(
             node=place,
-            rows=float(node.counts.sum()),
+            rows=sum(node.counts),
             entropy=float(-shares @ np.log2(shares)),
             attribute=None if chosen is None else features[chosen].name,
             gain=None if chosen is None else gains[chosen],

@@ -9,7 +9,7 @@ from plainfit_models.core.table import Array
 from plainfit_models.numerics.design import Sparse, as_array, dot_products, squared_norms
 from plainfit_models.numerics.distances import squared_distances
 
-_CHUNK = 2**15
+_BLOCK, _CHUNK = 128, 256
 
 
 class Descent(NamedTuple):
@@ -46,7 +46,12 @@ class Lloyd:
 
     def __init__(self, points: Array | Sparse, weights: Array) -> None:
         self.points, self.weights = points, np.array(weights)
-        self._columns = points.T.copy() if isinstance(points, np.ndarray) else None
+        self._blocks, (count, terms) = None, points.shape
+        if isinstance(points, np.ndarray):
+            self._shares = np.pad(weights, (0, -count % _BLOCK)).reshape(-1, _BLOCK)
+            self._blocks = np.zeros((len(self._shares), terms + -terms % 4, _BLOCK))
+            for block, start in zip(self._blocks, range(0, count, _BLOCK), strict=True):
+                block[:terms, : count - start] = points[start : start + _BLOCK].T
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> Descent:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
@@ -65,21 +70,24 @@ class Lloyd:
         return Descent(centres, labels, history, working)
 
     def _assign(self, centres: Array, run: Run) -> tuple[Array, Array, Array, float]:
-        columns, weights = self._columns, self.weights
-        if columns is None:
+        blocks, weights = self._blocks, self.weights
+        if blocks is None:
             squared = squared_distances(self.points, centres)
             labels = squared.argmin(axis=1)
             shares = np.eye(len(centres))[labels].T * weights
             return labels, shares @ self.points, shares.sum(axis=1), weights @ squared.min(axis=1)
         from plainfit_models.kernels.centres import assign
 
-        labels, centres = np.zeros(len(weights), dtype=np.int64), np.ascontiguousarray(centres)
+        count, terms = len(weights), centres.shape[1]
+        labels = np.zeros(self._shares.shape, dtype=np.int64)
+        padded = np.pad(centres, ((0, 0), (0, -terms % 4)))
 
-        def work(start: int) -> tuple[Array, Array, float]:
+        def work(part: slice) -> tuple[Array, Array, float]:
             return assign(
-                columns, weights, centres, start, min(start + _CHUNK, len(labels)), labels
+                blocks[part], self._shares[part], np.ascontiguousarray(padded), labels[part]
             )
 
-        starts = range(0, len(weights), _CHUNK)
-        parts = list((run.map if len(starts) > 1 else map)(work, starts))
-        return labels, *(sum(part[place] for part in parts) for place in range(3))  # type: ignore[return-value]
+        parts = [slice(start, start + _CHUNK) for start in range(0, len(blocks), _CHUNK)]
+        found = (run.map if len(parts) > 1 else map)(work, parts)
+        sums, totals, cost = (np.sum(each, axis=0) for each in zip(*found, strict=True))
+        return labels.ravel()[:count], sums[:, :terms], totals, float(cost)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
-from plainfit_models.numerics.design import Sparse
+from plainfit_models.numerics.design import WIDEST_DENSE, Sparse
 
 
 class Solution(NamedTuple):
@@ -35,6 +35,15 @@ def conjugate_gradients(
         size, last = np.vdot(residual, scaled), size
         direction = scaled + size / last * direction
     return x
+
+
+def _gram(matrix: Array | Sparse, weights: Array) -> Array:
+    """Xᵀ·diag(weights)·X."""
+    if isinstance(matrix, np.ndarray):
+        return np.asarray((matrix.T * weights) @ matrix)
+    from plainfit_models.kernels.grams import sparse_gram
+
+    return sparse_gram(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[1])
 
 
 def least_squares(matrix: Array | Sparse, y: Array, shares: Array, l2: float) -> Solution:
@@ -70,13 +79,14 @@ def log_softmax(scores: Array) -> Array:
 def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Run) -> Solution:
     """Lower −Σ share·ln P(y | x) + ½·l2·‖w‖² by Newton's method; `y` holds each of 0, 1, …
 
-    Each step is solved by conjugate gradients, so the Hessian is never formed.
+    Each step is solved by conjugate gradients, so the Hessian is formed only where it is small.
     """
     classes, rows = int(y.max()) + 1, np.arange(len(y))
     outputs = 1 if classes == 2 else classes
     truth, weight = np.eye(classes)[y][:, -outputs:], shares[:, None]
-    penalty = np.append(np.full(matrix.shape[1], l2), 0)[:, None]
-    across, squared = matrix.T, (matrix * matrix).T
+    penalty = np.append(np.full(matrix.shape[1], l2), 0.0)[:, None]
+    small = outputs == 1 and matrix.shape[1] <= WIDEST_DENSE
+    across, squared = matrix.T, (matrix[:0] if small else matrix * matrix).T
 
     def forward(theta: Array) -> Array:
         return np.asarray(matrix @ theta[:-1] + theta[-1])
@@ -91,6 +101,13 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
 
     def newton_step(p: Array, gradient: Array, tolerance: float) -> Array:
         variance = weight * p * (1 - p)
+        if small:
+            hessian = np.diag(penalty[:, 0])
+            hessian[:-1, :-1] += _gram(matrix, variance[:, 0])
+            hessian[-1] = hessian[:, -1] = back(variance)[:, 0]
+            return conjugate_gradients(
+                hessian.dot, -gradient, hessian.diagonal()[:, None] + 1e-12, 1e-4
+            )
 
         def hessian_times(v: Array) -> Array:
             change = forward(v)

@@ -27,7 +27,7 @@ class Node:
     threshold, and lastly for a missing value.
     """
 
-    counts: Array
+    counts: list[float]
     column: int = -1
     threshold: float = np.nan
     gain: float = 0.0

@@ -1,0 +1,46 @@
+"""The paths that only large tables take give what the plain ones do."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from plainfit_models.core.run import Run
+from plainfit_models.numerics import solvers
+from plainfit_models.numerics.factors import Members
+from tests.support.tables import fit, table_of_matrix
+
+
+@pytest.mark.parametrize("width", [20, 400])
+def test_logistic_regression_on_a_sparse_matrix_converges_as_newton_s_method_does(width):
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((500, width), density=0.2, rng=rng, format="csr")
+    y, weights = (x @ rng.normal(size=width) > 0) * 1, rng.uniform(0.5, 2, 500)
+    ours = solvers.logistic(x, y, weights, 2, Run())
+    theirs = LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-12).fit(x, y, weights)
+    assert approx(theirs.coef_, abs=1e-4) == ours.weights.T
+    assert len(ours.losses) < 12
+
+
+def test_a_large_tally_is_the_sum_of_its_rows():
+    rng = np.random.default_rng(0)
+    codes, weights, amounts = (
+        rng.integers(5, size=30_000),
+        rng.random((30_000, 3)),
+        rng.random(30_000),
+    )
+    expected = np.eye(7)[codes].T @ (weights * amounts[:, None])
+    assert Members(3, weights).tally(codes, 7, amounts) == approx(expected)
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "gaussian_mixture"])
+def test_more_cores_give_the_same_clusters(algorithm):
+    table = table_of_matrix(np.random.default_rng(0).normal(size=(70_001, 3)))
+    with ThreadPoolExecutor(3) as pool:
+        runs = Run(), Run(map=pool.map)
+        one, many = (fit(algorithm, table, run, restarts=1, max_iterations=3) for run in runs)
+    assert one.describe() == many.describe()
+    assert one.clusters()["assignments"] == one.predict(table).values.tolist()
