@@ -1,6 +1,7 @@
 """Clocks, memory, load and tables."""
 
 import json
+import os
 import re
 import subprocess
 import threading
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-RUNS = 5
+RUNS = int(os.environ.get("RUNS", 5))
 
 
 def seconds(work: Callable[[], object]) -> float:

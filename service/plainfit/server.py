@@ -1,5 +1,7 @@
 """The parent of gunicorn and the trainers. It starts them, restarts them and stops them."""
 
+import gc
+import logging
 import os
 import signal
 import socket
@@ -11,7 +13,7 @@ from dataclasses import asdict
 from typing import Any
 
 from plainfit.errors import Problem
-from plainfit.logs import log
+from plainfit.logs import Relay, log
 from plainfit.processes import die_with_parent
 from plainfit.settings import Settings
 
@@ -36,7 +38,9 @@ def serve(settings: Settings, web: bool) -> None:
         variables = {
             f"PLAINFIT_{name.upper()}": str(value) for name, value in asdict(settings).items()
         }
+        # Otherwise BLAS oversubscribes the cores, and every thread hoards its own freed memory.
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+        threads["MALLOC_ARENA_MAX"] = "2"
         environment = os.environ | variables | threads | {"PROMETHEUS_MULTIPROC_DIR": str(scratch)}
         parts = {"trainers": list[int]()} if settings.trainers else {}
         if listener:
@@ -99,6 +103,12 @@ def _supervise(
 
 def _run_web(settings: Settings, descriptor: int) -> None:
     from gunicorn.app.base import BaseApplication
+    from gunicorn.glogging import Logger
+
+    class Quiet(Logger):  # type: ignore[misc]
+        def setup(self, cfg: Any) -> None:
+            self.error_log.setLevel("WARNING")
+            self.error_log.handlers = logging.root.handlers = [Relay()]
 
     options = {
         "bind": f"fd://{descriptor}",
@@ -110,15 +120,7 @@ def _run_web(settings: Settings, descriptor: int) -> None:
         "limit_request_line": 8190,
         "forwarded_allow_ips": "",
         "control_socket_disable": True,
-        "loglevel": "warning",
-        "logconfig_dict": {
-            "handlers": {"relay": {"class": "plainfit.logs.Relay"}},
-            "root": {"level": "WARNING", "handlers": ["relay"]},
-            "loggers": {
-                "gunicorn.error": {"level": "WARNING"},
-                "gunicorn.access": {"level": "ERROR"},
-            },
-        },
+        "logger_class": Quiet,
     }
 
     class Web(BaseApplication):  # type: ignore[misc]
@@ -129,7 +131,10 @@ def _run_web(settings: Settings, descriptor: int) -> None:
         def load(self) -> Any:
             from plainfit.app import create_app
 
-            return create_app(settings)
+            app = create_app(settings)
+            gc.freeze()
+            gc.set_threshold(20_000)  # A batch of rows is many objects, and no cycle.
+            return app
 
     Web().run()
 

@@ -136,8 +136,20 @@ class Design(Stored, kind="design"):
         thin = self.width > 4 * len(self.schema.features) and len(table) * self.width > 500_000
         return self.sparse(table) if thin else self.encode(table)
 
+    @cached_property
+    def _categories(self) -> tuple[list[str], Array, Array]:
+        """Those that have levels: their names, their first terms and their counts of levels."""
+        names = [column.name for column in self.schema.categories if column.levels]
+        ends = np.array([(self.spans[n].start, self.spans[n].stop) for n in names]).reshape(-1, 2)
+        return names, ends[:, :1], np.diff(ends)
+
     def times(self, table: Table, weights: Array) -> Array:
         """The matrix times `weights`, without ever holding all of it."""
+        names, starts, sizes = self._categories
+        if names and not self.vocabularies and len(names) * len(table) * weights.shape[1] < 2**18:
+            codes = np.array([table.columns[name] for name in names])
+            found = weights.take(codes + starts, axis=0, mode="clip") * (codes < sizes)[..., None]
+            return np.asarray(self.numbers(table) @ weights[: len(self.means)] + found.sum(axis=0))
         if len(table) <= 8192:
             return np.asarray(self.encode(table) @ weights)
         parts = (table.take(slice(start, start + 8192)) for start in range(0, len(table), 8192))

@@ -143,6 +143,8 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
 
 def over_classes(scores: Array, present: Array, classes: int) -> Array:
     """Probabilities of every class, from the scores of those that training held."""
-    probabilities = np.zeros((len(scores), classes))
-    probabilities[:, present] = np.exp(log_softmax(scores))
-    return probabilities
+    logs = np.full((classes, len(scores)), -np.inf)
+    logs[present[0]] = 0
+    logs[present[-scores.shape[1] :]] = scores.T
+    odds = np.exp(logs - logs.max(axis=0))
+    return np.asarray((odds / odds.sum(axis=0)).T)

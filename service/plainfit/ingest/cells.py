@@ -11,9 +11,7 @@ from plainfit.ingest.markers import MISSING_FIGURE
 from plainfit.ingest.numbers import is_code, read_number
 from plainfit.ingest.profile import Reading
 from plainfit_models.core.schema import Column, Value, spell
-from plainfit_models.core.table import LARGEST_NUMBER, Array
-
-_NUMBERS = {int, float, type(None)}
+from plainfit_models.core.table import LARGEST_NUMBER
 
 
 class Invalid(Exception):
@@ -65,18 +63,6 @@ class CellReader:
         for code, level in enumerate(column.levels):
             self.similar[loose(level)] = -1 if loose(level) in self.similar else code
         self.folded = {} if column.symbols else {folded(v): c for c, v in enumerate(column.levels)}
-
-    def quickly(self, values: Sequence[Any]) -> Array | None:
-        """The cells, if every value is just as training had it."""
-        try:
-            if self.column.type == "categorical":
-                return np.array([self.codes[value] for value in values], dtype=np.int32)
-            if self.column.type == "numeric" and set(map(type, values)) <= _NUMBERS:
-                cells = np.array(values, dtype=np.float64)
-                return None if np.count_nonzero(np.abs(cells) > LARGEST_NUMBER) else cells
-        except (KeyError, TypeError, OverflowError):
-            pass
-        return None
 
     def read(self, value: Any) -> Any:
         """The cell; for an unseen category, one past the missing one."""

@@ -1,7 +1,10 @@
 """Rows to predict as a table, and what was amiss with them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -12,9 +15,10 @@ from plainfit.ingest.grid import quoted
 from plainfit.ingest.profile import Reading
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.schema import Column, Schema, Value, spell
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 
 _MOST_NAMED = 20
+_NUMBERS = {int, float, type(None)}
 _ABSENT: Any = object()
 
 
@@ -44,10 +48,16 @@ class RowReader:
     ) -> None:
         self.schema, self.sequence = schema, sequence
         self.readers = {c.name: CellReader(c, readings.get(c.name, {})) for c in schema.features}
+        self._numeric = [c.name for c in schema.features if c.type == "numeric"]
+        self._coders = {c.name: self.readers[c.name].codes.__getitem__ for c in schema.categories}
+        # Given one name alone, it would return no tuple.
+        self._cells_of = itemgetter(*self.readers, schema.features[0].name)
 
     def records(self, rows: Sequence[Mapping[str, Any]], policy: Policy) -> Batch:
+        columns: dict[str, Sequence[Any]]
         try:
-            columns = {name: [row[name] for row in rows] for name in self.readers}
+            cells = zip(*map(self._cells_of, rows), strict=False)
+            columns = dict(zip(self.readers, cells, strict=False))
         except KeyError:
             keys = dict.fromkeys(key for row in rows for key in row)
             columns = {
@@ -85,16 +95,30 @@ class RowReader:
         found = (self.matches(name, names) for name in (*wanted, *filter(None, optional)))
         return list(dict.fromkeys(each[0] for each in found if each))
 
+    def _quickly(self, given: Mapping[str, Sequence[Any]]) -> dict[str, Array]:
+        """All the numbers at once, and all the categories, if each is just as training had it."""
+        cells: dict[str, Array] = {}
+        with suppress(KeyError, OverflowError):
+            values = [given[name] for name in self._numeric]
+            if _NUMBERS.issuperset(map(type, chain(*values))):
+                numbers = np.array(values, dtype=np.float64)
+                if not np.count_nonzero(abs(numbers) > LARGEST_NUMBER):
+                    cells.update(zip(self._numeric, numbers, strict=True))
+        with suppress(KeyError, TypeError):
+            codes = [[*map(code, given[name])] for name, code in self._coders.items()]
+            cells.update(zip(self._coders, np.array(codes, dtype=np.int32), strict=True))
+        return cells
+
     def columns(self, given: Mapping[str, Sequence[Any]], count: int, policy: Policy) -> Batch:
-        troubles, cells = Troubles(policy), {}
+        troubles, cells = Troubles(policy), self._quickly(given)
         for name, reader in self.readers.items():
-            if (values := given.get(name)) is None:
-                found = self.matches(name, given)
+            if name not in cells:
+                found = [name] if name in given else self.matches(name, given)
                 values = given[found[0]] if found else [_ABSENT] * count
-            if (quick := reader.quickly(values)) is None:
-                quick = troubles.read(reader, values, lambda: given.keys() - self.readers.keys())
-            cells[name] = quick
-        table = Table(self.schema, cells, np.arange(count))
+                cells[name] = troubles.read(
+                    reader, values, lambda: given.keys() - self.readers.keys()
+                )
+        table = Table(self.schema, {name: cells[name] for name in self.readers}, np.arange(count))
         batch = Batch(table, count, troubles.settle(), troubles.unseen)
         if troubles.invalid:
             batch.table = table.take(np.setdiff1d(table.rows, list(troubles.invalid)))

@@ -30,6 +30,7 @@ def _set_up_sqlite(connection: Any, _: Any) -> None:
 
 class Database:
     def __init__(self, settings: Settings) -> None:
+        self._idle: list[tuple[Any, Any]] = []
         options: dict[str, Any] = {"json_serializer": _dumps, "json_deserializer": orjson.loads}
         options |= {"hide_parameters": True, "pool_size": 4, "max_overflow": settings.threads}
         if settings.database_url:
@@ -61,17 +62,27 @@ class Database:
             yield connection
 
     def changes(self) -> int:
-        """Every request reads this, so it goes straight to the driver."""
+        """Every request reads this, so it goes straight to the driver, and past the pool."""
+        failures = (*OUTAGES, self.engine.dialect.loaded_dbapi.Error)
         try:
-            connection = self.engine.raw_connection()
-            try:
-                cursor = connection.cursor()
-                cursor.execute("SELECT changes FROM state")
-                return int(cursor.fetchall()[0][0])
-            finally:
-                connection.close()
-        except (*OUTAGES, self.engine.dialect.loaded_dbapi.Error) as error:
+            return self._read_changes(self._idle.pop())
+        except IndexError:
+            pass
+        except failures:  # The idle connections may all be from before an outage.
+            self._idle.clear()
+        try:
+            pooled = self.engine.raw_connection()
+            pooled.detach()
+            if self.engine.dialect.name == "postgresql":
+                pooled.dbapi_connection.autocommit = True  # type: ignore[union-attr]
+            return self._read_changes((pooled, pooled.cursor()))
+        except failures as error:
             raise unavailable("The database is out of reach.") from error
+
+    def _read_changes(self, reader: tuple[Any, Any]) -> int:
+        [(changes,)] = reader[1].execute("SELECT changes FROM state").fetchall()
+        self._idle.append(reader)
+        return int(changes)
 
 
 def timestamp(seconds: float | None = None) -> str:

@@ -67,7 +67,9 @@ def finish(response: Response) -> Response:
 
 def count_predictions(version: Version, rows: int, unseen: int) -> None:
     _series(_PREDICTIONS, version["name"], version["version"]).inc(rows)
-    _series(_UNSEEN, version["name"], version["version"]).inc(unseen)
+    counter = _series(_UNSEEN, version["name"], version["version"])
+    if unseen:
+        counter.inc(unseen)
 
 
 class Jobs:

@@ -4,24 +4,17 @@ import fcntl
 from pathlib import Path
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from plainfit.errors import Problem
 from plainfit.store import Store
 
-
-def _config() -> Config:
-    config = Config()
-    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    return config
+_FOLDER = Path(__file__).parent
 
 
 def revisions() -> list[str]:
-    """Every format that this release opens, newest first."""
-    return [each.revision for each in ScriptDirectory.from_config(_config()).walk_revisions()]
+    """Every format that this release opens, newest first. Format N is `versions/format_N.py`."""
+    found = (path.stem.removeprefix("format_") for path in _FOLDER.glob("versions/format_*.py"))
+    return sorted(found, key=int, reverse=True)
 
 
 def refuse_newer(revision: str | None) -> None:
@@ -30,16 +23,28 @@ def refuse_newer(revision: str | None) -> None:
         raise Problem(409, "newer_format", detail)
 
 
-def migrate(store: Store, revision: str = "head") -> None:
-    """Several processes may start at once, so they take turns."""
-    engine = store.database.engine
-    with (store.scratch_root / "migrating").open("w") as lock, engine.begin() as connection:
+def migrate(store: Store, revision: str | None = None) -> None:
+    """By default to the newest. Several processes may start at once, so they take turns."""
+    revision = revision or revisions()[0]
+    with (store.scratch_root / "migrating").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        sqlite = engine.dialect.name == "sqlite"
-        connection.execute(
-            sa.text("BEGIN IMMEDIATE" if sqlite else "SELECT pg_advisory_xact_lock(1)")
-        )
-        refuse_newer(MigrationContext.configure(connection).get_current_revision())
-        config = _config()
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
+        with store.database.open() as connection:
+            sqlite = connection.dialect.name == "sqlite"
+            connection.execute(
+                sa.text("BEGIN IMMEDIATE" if sqlite else "SELECT pg_advisory_xact_lock(1)")
+            )
+            current = None
+            if sa.inspect(connection).has_table("alembic_version"):
+                current = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+            refuse_newer(current)
+            if current != revision:
+                _upgrade(connection, revision)
+
+
+def _upgrade(connection: sa.Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(config, revision)
