@@ -39,8 +39,9 @@ def _leaves(value, path):
             named = isinstance(item, dict) and "in" in item
             yield from _leaves(item, f"{path} {item['name']}" if named else path)
     elif isinstance(value, dict) and value:
-        for name in value.get("properties", {}).keys() - value.get("required", ()):
-            yield f"{path} optional = {name}"
+        if "properties" in value:
+            optional = value["properties"].keys() - value.get("required", ())
+            yield from (f"{path} optional = {name}" for name in optional)
         for key, item in value.items():
             if key not in _PROSE or path.endswith("properties"):
                 yield from _leaves(item, f"{path} {key}")

@@ -1,6 +1,5 @@
 """Real PostgreSQL, Redis and SeaweedFS on loopback, for the tests of several machines."""
 
-import json
 import os
 import shutil
 import signal
@@ -17,6 +16,9 @@ import redis
 
 from tests.support.servers import until
 from tests.support.tables import need
+
+
+KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 
 
 def _program(name):
@@ -46,15 +48,12 @@ class ExternalStores:
         if self.user:
             shutil.chown(self.folder, self.user)
         initdb = [programs["initdb"], "-D", "records", "-U", "test", "-A", "trust", "-E", "UTF8"]
-        subprocess.run([*initdb, "-N"], cwd=self.folder, user=self.user, check=True, stdout=-3)
-        identity = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}]}
-        identity["actions"] = ["Admin", "Read", "Write", "List"]
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        subprocess.run([*initdb, "-N"], cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
         names = [f"{p}.port{g}" for p in ("master", "volume", "filer") for g in ("", ".grpc")]
         ports = [
             f"-{name}={port}" for name, port in zip([*names, "s3.port.grpc"], others, strict=True)
         ]
-        weed = "server -ip=127.0.0.1 -ip.bind=127.0.0.1 -dir=. -s3 -s3.config=s3.json"
+        weed = "server -ip=127.0.0.1 -ip.bind=127.0.0.1 -dir=. -s3"
         weed += " -s3.port.iceberg=0 -master.volumeSizeLimitMB=200 -volume.minFreeSpace=10MiB"
         self.commands = {
             "postgres": [
@@ -87,7 +86,7 @@ class ExternalStores:
         with (self.folder / f"{name}.log").open("a") as log:
             user = self.user if name == "postgres" else None
             self.running[name] = subprocess.Popen(
-                self.commands[name], cwd=self.folder, user=user, stdout=log, stderr=log
+                self.commands[name], cwd=self.folder, env=os.environ | KEYS, user=user, stdout=log, stderr=log
             )
         probes = {
             "postgres": lambda: self._connect().close() or True,
@@ -113,6 +112,5 @@ class ExternalStores:
             "storage_url": f"s3://plainfit/{name}",
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.s3}",
             "AWS_ALLOW_HTTP": "true",
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
+            **KEYS,
         }

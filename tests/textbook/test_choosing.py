@@ -16,7 +16,7 @@ WEKA = {
     # c45, naive_bayes, logistic_regression, knn 1 and 5, linear svm, adaboost, neural_network
     "iris": (94.93, 95.47, 96.93, 95.47, 95.87, 96.27, 94.13, 96.93),
     "vote": (96.55, 90.02, 95.59, 92.55, 92.97, 95.72, 96.37, 94.41),
-    "soybean": (91.33, 93.00, 93.85, 91.16, 90.10, 93.03, 88 + 1.5, None),
+    "soybean": (91.33, 93.00, 93.85, 91.16, 90.10, 93.03, 27.96, None),
     "labor": (77.19, 93.68, 93.33, 84.21, 87.72, 91.58, 90.88, 89.82),
     "diabetes": (74.84, 75.68, 77.47, 70.89, 74.11, 76.85, 75.57, 75.42),
     "credit-g": (71.30, 75.30, 75.08, 71.98, 73.12, 75.06, 74.46, None),
@@ -56,12 +56,13 @@ def test_defaults_are_level_with_weka_s(data, place):
     ours = percent(*LEARNERS[place], arff(f"{data}.arff"), repeats=5)
     print(data, LEARNERS[place], round(ours, 1))
     assert ours >= (WEKA[data][place] or WEKA[data][2]) - (5 if data == "labor" else 1.5)
+    assert ours >= 88 or data != "soybean"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("data", WEKA)
 def test_auto_is_near_weka_s_best(data):
-    ours = percent("auto", {"time_limit": 600}, arff(f"{data}.arff"))
+    ours = percent("auto", {}, arff(f"{data}.arff"))
     print(data, round(ours, 1))
     assert ours >= max(filter(None, WEKA[data])) - (5 if data == "labor" else 2)
 

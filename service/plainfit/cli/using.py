@@ -111,18 +111,17 @@ def train(
     body["params"] = _pairs(param, True)
     version = client.train(**body | _pairs(request, True))
     warn(version["warnings"])
-    show(
-        version, as_json, lambda: _summarise(client, version, ("leaderboard", "centres"), bool(key))
-    )
+    brief = ("leaderboard", "results", "kept", "centres", "distinctions")
+    show(version, as_json, lambda: _summarise(client, version, brief, bool(key)))
 
 
 def _summarise(
-    client: "Client", version: dict[str, Any], kinds: tuple[str, ...] | None, keyed: bool
+    client: "Client", version: dict[str, Any], parts: tuple[str, ...] | None, keyed: bool
 ) -> None:
     reference = f"{version['name']}@{version['version']}"
     say(f"{reference}: {version['algorithm']}, for {version['task']}\n")
-    for part in client.describe(reference).values():
-        if isinstance(part, dict) and (kinds is None or part["kind"] in kinds):
+    for name, part in client.describe(reference).items():
+        if isinstance(part, dict) and (parts is None or name in parts):
             say(f"{part['title']}\n{wording.part_text(part)}\n")  # type: ignore[arg-type]
     printing.evaluation(version["evaluation"])
     [example] = client._json("GET", f"/models/{reference}/openapi.json")["components"]["schemas"][

@@ -1,0 +1,69 @@
+# Web servers and workers that share no disk, behind a buffering proxy. See docs/deployment.md.
+x-plainfit: &plainfit
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 75s
+  depends_on:
+    database: { condition: service_healthy }
+    queue: { condition: service_started }
+    blobs: { condition: service_healthy }
+  environment:
+    PLAINFIT_ADMIN_KEY: ${PLAINFIT_ADMIN_KEY:?Set it to a long random string}
+    PLAINFIT_PREDICT_KEY:
+    PLAINFIT_TRUSTED_PROXIES: "1"
+    PLAINFIT_DATABASE_URL: postgresql://plainfit:${STORE_PASSWORD:?Set it to random letters and digits}@database/plainfit
+    PLAINFIT_QUEUE_URL: redis://queue
+    PLAINFIT_STORAGE_URL: s3://plainfit/blobs
+    AWS_ENDPOINT_URL: http://blobs:8333
+    AWS_ALLOW_HTTP: "true"
+    AWS_ACCESS_KEY_ID: plainfit
+    AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD}
+
+services:
+  proxy:
+    image: nginx:stable-alpine
+    restart: unless-stopped
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: [./deploy/nginx.conf:/etc/nginx/conf.d/default.conf:ro]
+    depends_on: [web]
+
+  web:
+    <<: *plainfit
+    command: serve --trainers 0
+    deploy: { replicas: 2 }
+
+  worker:
+    <<: *plainfit
+    command: worker
+    healthcheck: { disable: true }
+    deploy: { replicas: 2 }
+
+  database:
+    image: postgres:17-alpine
+    restart: unless-stopped
+    environment: { POSTGRES_USER: plainfit, POSTGRES_PASSWORD: "${STORE_PASSWORD}" }
+    volumes: [records:/var/lib/postgresql/data]
+    healthcheck: { test: pg_isready -h 127.0.0.1 -U plainfit, interval: 3s, retries: 20 }
+
+  queue:
+    image: redis:7-alpine
+    restart: unless-stopped
+
+  blobs:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    command: server -s3 -ip=blobs -ip.bind=0.0.0.0
+    environment: { AWS_ACCESS_KEY_ID: plainfit, AWS_SECRET_ACCESS_KEY: "${STORE_PASSWORD}" }
+    volumes: [blobs:/data]
+    healthcheck:
+      # Healthy once the bucket exists; the first check makes it.
+      test: >-
+        wget -qO- http://127.0.0.1:8888/buckets/plainfit/
+        || wget -qO- --post-data= http://127.0.0.1:8888/buckets/plainfit/
+      interval: 3s
+      retries: 20
+
+volumes:
+  records:
+  blobs:

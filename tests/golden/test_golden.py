@@ -1,0 +1,84 @@
+"""What any release stored opens whole, and what a newer one stored is left alone."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from plainfit.settings import Settings
+from plainfit.store import Store, migrations, tables
+from plainfit_models import artifact, catalog
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.stored import Stored
+from tests.golden.write import KEY, observed
+from tests.support.servers import Server, ok
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/observed.json"))
+
+
+def holds(now, then):
+    """Whether `now` says all that `then` did. It may have more keys."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return all(holds(*pair) for pair in zip(now, then, strict=True))
+    return now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_release_s_data_gives_what_it_gave(release, tmp_path):
+    shutil.copytree(release / "data", tmp_path / "data")
+    with Server(tmp_path) as server:
+        ok(server.api.get("/models"), 401)
+        server.api = server.client(KEY)
+        now, then = observed(server), json.loads((release / "observed.json").read_text())
+        assert [part for part in then if not holds(now[part], then[part])] == []
+        assert all(server.describe(answer | {"name": name})["text"] for name, answer in then["answers"].items())
+        assert server.result(server.api.post("/models/c45/retrain"))["version"] == 3
+
+
+def kinds_in(value):
+    if type(value) is dict:
+        return {value["kind"]}.union(*map(kinds_in, value["fields"].values()))
+    if type(value) in (list, tuple):
+        return set().union(*map(kinds_in, value))
+    plain = type(value) in (str, int, float, bool, type(None))
+    assert plain or (type(value) is np.ndarray and value.dtype.kind in "biuf"), type(value)
+    return set()
+
+
+def test_the_folders_hold_every_algorithm_and_kind_as_plain_data():
+    files = [path for release in RELEASES for path in release.glob("data/blobs/*")]
+    models = [joblib.load(path) for path in files if path.read_bytes().startswith(b"\x80")]
+    assert set().union(*(kinds_in(model["content"]) for model in models)) >= set(Stored.kinds)
+    answered = (json.loads((release / "observed.json").read_text())["answers"] for release in RELEASES)
+    assert set().union(*answered) >= set(catalog.LEARNERS)
+
+
+def test_a_newer_database_is_refused_and_left_untouched(tmp_path):
+    records = shutil.copytree(RELEASES[0] / "data", tmp_path / "data") / "records.db"
+    with closing(sqlite3.connect(records, isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    before, done = records.read_bytes(), Server(tmp_path).command_line("serve")
+    assert done.returncode == 1 and "newer plainfit (format 999)" in done.stderr
+    assert records.read_bytes() == before
+
+
+@pytest.mark.parametrize("newer", [0, 1])
+def test_a_newer_model_is_refused(newer):
+    content = {"kind": "dict" if newer else "forest_of_the_future", "fields": {}}
+    with pytest.raises(Refusal, match="newer plainfit"):
+        artifact.from_plain({"format": artifact.FORMAT + newer, "content": content})
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
+    migrations.migrate(store := Store(Settings(data_dir=tmp_path)))
+    with store.database.open() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []

@@ -1,0 +1,71 @@
+"""`python -m tests.golden.write 1.1` keeps what this release stores. Never edit an older folder."""
+
+import json
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from plainfit.workflows.access import digest
+from plainfit_models import catalog
+from tests.contract import cases
+from tests.support.servers import Server, ok
+
+KEY = "golden-test-key"
+LEARNER = {"learner": {"algorithm": "kmeans"}, "grid": {"k": [2, 3]}}
+OTHERS = {
+    "thresholded": {"algorithm": "c45", "threshold": 0.3},
+    "constant": {"algorithm": "adaboost", "features": ["same"], "class_weight": "balanced"},
+    "chosen_clustering": {"algorithm": "grid_search", "params": LEARNER},
+    "binned": {"algorithm": "naive_bayes", "params": {"numeric": "discretize"}},
+    "linear_svm": {"algorithm": "svm", "params": {"kernel": "linear"}},
+    "hidden": {"algorithm": "hmm", "target": None},
+}
+
+
+def observed(server):
+    """What a user can get out of the stored data."""
+    rows = server.rows(dataset := ok(server.api.get("/datasets/classification")), 3)
+    models = ok(server.api.get("/models"))["items"]
+    return {
+        "rows": server.rows(dataset),
+        "original": server.api.get("/datasets/classification/download?format=original").text,
+        "aliases": ok(server.api.get("/models/c45/aliases"))["items"],
+        "keys": ok(server.api.get("/keys"))["items"],
+        "jobs": [job["id"] for job in ok(server.api.get("/jobs"))["items"]],
+        "answers": {model["name"]: server.predict(model, rows) for model in models},
+        "metrics": {model["name"]: model["evaluation"]["metrics"] for model in models},
+    }
+
+
+def fill(server):
+    for task in ("classification", "regression"):
+        frame = pd.DataFrame(cases.mixed_values(task)).assign(same="always")
+        frame["day"] = pd.date_range("2024-01-01", periods=len(frame), freq="3D")
+        server.upload(frame.to_csv(index=False), name=task, types='{"note": "text"}')
+    for name, learner in catalog.LEARNERS.items():
+        task = learner.tasks[0]
+        dataset = {"id": task if task == "regression" else "classification"}
+        server.train(dataset, target="y", name=name, **cases.spec_for(name, task))
+    for name, request in OTHERS.items():
+        server.train({"id": "classification"}, name=name, **{"target": "y"} | request)
+    server.promote({"name": "c45", "version": 1})
+    server.train({"id": "classification"}, "id3", "y", name="c45")
+    server.api = server.client(ok(server.api.post("/keys", json={"name": "ops", "role": "admin"}), 201)["key"])
+
+
+if __name__ == "__main__":
+    (folder := Path(__file__).parent / sys.argv[1]).mkdir()
+    with TemporaryDirectory() as scratch:
+        with Server(scratch) as service:
+            fill(service)
+            (folder / "observed.json").write_text(json.dumps(observed(service)))
+        with closing(sqlite3.connect(service.data / "records.db", isolation_level=None)) as records:
+            records.execute("UPDATE keys SET digest = ?", [digest(KEY)])
+            records.execute("VACUUM")
+        leftovers = shutil.ignore_patterns("scratch", "queue.*")
+        shutil.copytree(service.data, folder / "data", ignore=leftovers)

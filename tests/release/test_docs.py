@@ -1,0 +1,87 @@
+"""The manual says what the product does.
+
+A page's `sh` and `python` blocks run in order against a new service, and print the `text` block
+that follows them. Commands that install or start something are in `console` blocks.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from plainfit_models import catalog
+from tests.release import reference, surface
+from tests.support.servers import Server, environment
+from tests.support.tables import ROOT
+
+PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+
+
+def run_examples(page, server):
+    shutil.copytree(ROOT / "examples", server.folder / "examples")
+    variables = environment(url=server.url, data_dir=server.data)
+    variables["PATH"] = f"{Path(server.program[0]).parent}:{variables['PATH']}"
+    blocks = BLOCK.findall(page.read_text())
+    assert blocks
+    for language, code, printed in blocks:
+        program = ["bash", "-eo", "pipefail"] if language == "sh" else ["python"]
+        command = [*program, "-c", re.sub(r"(http://)?(127.0.0.1|localhost):8000", lambda m: server.url if m[1] else server.url[7:], code)]
+        done = subprocess.run(command, cwd=server.folder, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0 and '"status":4' not in done.stdout, (code, done.stdout, done.stderr)
+        for piece in re.split(r"…|\n", printed):
+            assert piece.strip() in done.stdout, (code, done.stdout)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name == "README" else pytest.mark.slow)
+        for name, page in PAGES.items()
+        if BLOCK.search(page.read_text())
+    ],
+)
+def test_the_examples_run_as_written(name, tmp_path):
+    with Server(tmp_path) as server:
+        run_examples(PAGES[name], server)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_does_the_main_job(source, tmp_path):
+    uv, python = Path(sys.executable).with_name("uv"), tmp_path / "env" / "bin" / "python"
+    subprocess.run([uv, "venv", "-q", "-p", sys.executable, tmp_path / "env"], check=True)
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.run([uv, "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
+        [package] = tmp_path.glob("*.whl")
+    pinned = ["-c", ROOT / "requirements.lock", "--compile-bytecode"]
+    subprocess.run([uv, "pip", "install", "-q", "-p", python, *pinned, package], check=True)
+    with Server(tmp_path / "service", program=[python.with_name("plainfit")]) as server:
+        run_examples(PAGES["README"], server)
+        assert server.api.post(f"{server.url}/ui/examples/churn").json()["row_count"] == 600
+        pages = "", "docs", "ui/models/tennis", "ui/static/style.css", "ui/static/swagger-ui.css"
+        for path in (*pages, "api/v1/models/tennis/plots/roc.svg"):
+            assert server.api.get(f"{server.url}/{path}").status_code == 200, path
+
+
+def test_the_reference_is_what_the_code_says():
+    assert reference.PAGE.read_text() == reference.text()
+
+
+def test_every_code_and_algorithm_is_explained():
+    def rows_of(page):
+        firsts = re.findall(r"(?m)^\| (`.*?) \|", PAGES[page].read_text())
+        return set(re.findall(r"`(\w+)`", " ".join(firsts)))
+
+    assert rows_of("codes") == surface.codes()
+    assert rows_of("algorithms") == set(catalog.LEARNERS)
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page in PAGES.values() for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
+    assert {page.parent / link for page, link in links} >= set(PAGES.values()) - {PAGES["README"]}
