@@ -13,8 +13,8 @@ def main(folder: Path) -> None:
     heading("Algorithm", *WEKA)
     with threadpool_limits(1):
         for place, (algorithm, params) in enumerate(LEARNERS):
-            cells = (
-                f"{percent(algorithm, params, arff(f'{name}.arff'), repeats=5):.1f} ({theirs[place] or '–'})"
-                for name, theirs in WEKA.items()
-            )
+            ours = {
+                name: percent(algorithm, params, arff(f"{name}.arff"), repeats=5) for name in WEKA
+            }
+            cells = (f"{ours[name]:.1f} ({WEKA[name][place] or '–'})" for name in WEKA)
             row(" ".join([f"`{algorithm}`", *map(str, params.values())]), *cells)

@@ -40,7 +40,10 @@ def test_a_release_s_data_gives_what_it_gave(release, tmp_path):
         server.api = server.client(KEY)
         now, then = observed(server), json.loads((release / "observed.json").read_text())
         assert [part for part in then if not holds(now[part], then[part])] == []
-        assert all(server.describe(answer | {"name": name})["text"] for name, answer in then["answers"].items())
+        assert all(
+            server.describe(answer | {"name": name})["text"]
+            for name, answer in then["answers"].items()
+        )
         assert server.result(server.api.post("/models/c45/retrain"))["version"] == 3
 
 
@@ -58,7 +61,9 @@ def test_the_folders_hold_every_algorithm_and_kind_as_plain_data():
     files = [path for release in RELEASES for path in release.glob("data/blobs/*")]
     models = [joblib.load(path) for path in files if path.read_bytes().startswith(b"\x80")]
     assert set().union(*(kinds_in(model["content"]) for model in models)) >= set(Stored.kinds)
-    answered = (json.loads((release / "observed.json").read_text())["answers"] for release in RELEASES)
+    answered = (
+        json.loads((release / "observed.json").read_text())["answers"] for release in RELEASES
+    )
     assert set().union(*answered) >= set(catalog.LEARNERS)
 
 

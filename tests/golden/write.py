@@ -55,7 +55,9 @@ def fill(server):
         server.train({"id": "classification"}, name=name, **{"target": "y"} | request)
     server.promote({"name": "c45", "version": 1})
     server.train({"id": "classification"}, "id3", "y", name="c45")
-    server.api = server.client(ok(server.api.post("/keys", json={"name": "ops", "role": "admin"}), 201)["key"])
+    server.api = server.client(
+        ok(server.api.post("/keys", json={"name": "ops", "role": "admin"}), 201)["key"]
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ PAGE = ROOT / "docs" / "reference.md"
 
 def _table(headings, rows):
     lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines)
+    return "\n".join(
+        "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines
+    )
 
 
 def _size(value):

@@ -11,7 +11,9 @@ from tests.support.tables import ROOT, need
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("file", ["compose.yaml", "compose.cluster.yaml", "deploy/compose.app.yaml"])
+@pytest.mark.parametrize(
+    "file", ["compose.yaml", "compose.cluster.yaml", "deploy/compose.app.yaml"]
+)
 def test_a_compose_file_is_valid_and_names_real_settings(file):
     need(shutil.which("docker-compose"), "needs docker-compose")
     variables = environment(admin_key="a", predict_key="p", STORE_PASSWORD="s")

@@ -29,9 +29,23 @@ def run_examples(page, server):
     assert blocks
     for language, code, printed in blocks:
         program = ["bash", "-eo", "pipefail"] if language == "sh" else ["python"]
-        command = [*program, "-c", re.sub(r"(http://)?(127.0.0.1|localhost):8000", lambda m: server.url if m[1] else server.url[7:], code)]
-        done = subprocess.run(command, cwd=server.folder, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0 and '"status":4' not in done.stdout, (code, done.stdout, done.stderr)
+        command = [
+            *program,
+            "-c",
+            re.sub(
+                r"(http://)?(127.0.0.1|localhost):8000",
+                lambda m: server.url if m[1] else server.url[7:],
+                code,
+            ),
+        ]
+        done = subprocess.run(
+            command, cwd=server.folder, env=variables, capture_output=True, text=True
+        )
+        assert done.returncode == 0 and '"status":4' not in done.stdout, (
+            code,
+            done.stdout,
+            done.stderr,
+        )
         for piece in re.split(r"…|\n", printed):
             assert piece.strip() in done.stdout, (code, done.stdout)
 
@@ -82,6 +96,10 @@ def test_every_code_and_algorithm_is_explained():
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, link) for page in PAGES.values() for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    links = [
+        (page, link)
+        for page in PAGES.values()
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    ]
     assert [link for page, link in links if not (page.parent / link).exists()] == []
     assert {page.parent / link for page, link in links} >= set(PAGES.values()) - {PAGES["README"]}

@@ -17,7 +17,6 @@ import redis
 from tests.support.servers import until
 from tests.support.tables import need
 
-
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 
 
@@ -48,7 +47,9 @@ class ExternalStores:
         if self.user:
             shutil.chown(self.folder, self.user)
         initdb = [programs["initdb"], "-D", "records", "-U", "test", "-A", "trust", "-E", "UTF8"]
-        subprocess.run([*initdb, "-N"], cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*initdb, "-N"], cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL
+        )
         names = [f"{p}.port{g}" for p in ("master", "volume", "filer") for g in ("", ".grpc")]
         ports = [
             f"-{name}={port}" for name, port in zip([*names, "s3.port.grpc"], others, strict=True)
@@ -86,7 +87,12 @@ class ExternalStores:
         with (self.folder / f"{name}.log").open("a") as log:
             user = self.user if name == "postgres" else None
             self.running[name] = subprocess.Popen(
-                self.commands[name], cwd=self.folder, env=os.environ | KEYS, user=user, stdout=log, stderr=log
+                self.commands[name],
+                cwd=self.folder,
+                env=os.environ | KEYS,
+                user=user,
+                stdout=log,
+                stderr=log,
             )
         probes = {
             "postgres": lambda: self._connect().close() or True,

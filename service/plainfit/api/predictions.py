@@ -3,7 +3,6 @@
 import io
 import json
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from flask import Response, request
@@ -108,7 +107,9 @@ def _as_json(asker: Asker, answers: Answers) -> Json:
     }
     if answers.probabilities is not None:
         keys = answers.keys
-        body["probabilities"] = [row and dict(zip(keys, row)) for row in answers.probabilities]
+        body["probabilities"] = [
+            row and dict(zip(keys, row, strict=False)) for row in answers.probabilities
+        ]
     if answers.explanations is not None:
         body["explanations"] = answers.explanations
     if asker.version["task"] == "sequence":
