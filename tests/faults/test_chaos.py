@@ -1,6 +1,7 @@
 """Random processes are killed while clients upload, train and promote."""
 
 import random
+import socket
 import threading
 import time
 from collections import Counter
@@ -34,6 +35,11 @@ def work(server, name, done, acknowledged):
         time.sleep(0.05)
 
 
+def is_listening(server):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(server.settings["port"]))) == 0
+
+
 def kill_at_random(server, rng, kills):
     """Returns every process that was seen."""
     seen = set()
@@ -45,8 +51,8 @@ def kill_at_random(server, rng, kills):
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
         if family[0] in victims:
-            until(lambda family=family: not any(map(is_alive, family)))
             server.stop()
+            until(lambda: not is_listening(server))
             server.start()
     return seen
 

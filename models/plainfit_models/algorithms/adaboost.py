@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -63,7 +64,7 @@ class AdaBoost(Learner):
         distribution, rows, bound = prior, np.arange(len(table)), 1.0
         votes = np.zeros((len(table), len(present)))
         leads, mistaken = np.zeros(len(table)), np.ones(len(table), dtype=bool)
-        firsts = rows * len(present)
+        firsts, beliefs = rows * len(present), _softmax(votes, present)
         trees, alphas, curve = [], list[float](), []
         for _ in run.steps(self.rounds, "round"):
             tree, answers = grower.grow(distribution, run.aside())
@@ -75,7 +76,7 @@ class AdaBoost(Learner):
             if epsilon == 0:
                 alpha += sum(alphas)
             elif self.loss == "logistic":
-                alpha = _line_search(votes, answers, table.y, prior, present)
+                alpha = _line_search(beliefs.take(firsts + answers), ~wrong, prior)
             trees.append(tree)
             alphas.append(alpha)
             raised = votes.take(places := firsts + answers) + alpha
@@ -96,7 +97,8 @@ class AdaBoost(Learner):
             if epsilon == 0:
                 break
             if self.loss == "logistic":
-                distribution = prior * (1 - _softmax(votes, present)[rows, table.y])
+                beliefs = _softmax(votes, present)
+                distribution = prior * (1 - beliefs.take(firsts + table.y))
             else:
                 distribution = distribution * np.exp([-alpha, alpha]).take(wrong)
             distribution = np.maximum(distribution / (distribution.sum() or 1), 1e-100)
@@ -109,19 +111,18 @@ class AdaBoost(Learner):
 
 
 def _softmax(votes: Array, present: Array) -> Array:
-    odds = np.exp(votes - votes.max(axis=1, keepdims=True)) * present
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    odds = np.exp(votes - reduce(np.maximum, votes.T)[:, None]) * present  # Quicker than max.
+    return np.asarray(odds / (odds @ np.ones(len(present)))[:, None])
 
 
-def _line_search(votes: Array, answers: Array, y: Array, prior: Array, present: Array) -> float:
-    """The α at which the logistic loss −Σ ln softmax(votes)[y] stops falling."""
+def _line_search(backed: Array, right: Array, prior: Array) -> float:
+    """The α at which the logistic loss stops falling, given the belief in each answer so far."""
     from scipy.optimize import brentq
 
-    backed = _softmax(votes, present)[np.arange(len(y)), answers]
+    doubted, deserved = 1 - backed, prior @ right
 
     def slope(alpha: float) -> float:
-        raised = backed / (backed + (1 - backed) * math.exp(-alpha))
-        return float(prior @ (raised - (answers == y)))
+        return float(prior @ (backed / (backed + doubted * math.exp(-alpha))) - deserved)
 
     if slope(0) >= 0 or slope(30) <= 0:
         return 1e-10 if slope(0) >= 0 else 30.0

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class Auto(Learner):
         return chosen(best, usable(best, table), {"leaderboard": board}, run.part(0.9, 1))
 
     def _trials(self, contest: Contest) -> Iterator[Trial]:
-        """Every suitable algorithm, cheapest first; then the leaders' variants, in equal time."""
+        """The cheap algorithms and their leaders' variants, then the same for the dear ones."""
         table = contest.table
         suitable = [
             learner
@@ -96,25 +97,41 @@ class Auto(Learner):
             and usable(learner, table).columns
             and (learner.gives_probabilities() or contest.metric not in OF_PROBABILITIES)
         ]
-        for learner in sorted(suitable, key=lambda each: each.seconds(table.schema, len(table))):
-            yield Trial(learner, {})
-        lines = [[trial] for trial in contest.ranked() if not trial.trouble][:_LEADERS]
-        while lines:
-            line = min(lines, key=lambda trials: sum(trial.seconds for trial in trials))
-            if len(line) <= _VARIANTS and (variant := _next_variant(line, contest.metric)):
-                line.append(variant)
-                yield variant
-            else:
-                lines.remove(line)
+
+        def seconds(learner: Learner) -> float:
+            return learner.seconds(table.schema, len(table))
+
+        cheapest_first = sorted(suitable, key=seconds)
+        for _, group in groupby(cheapest_first, lambda each: seconds(each) > self.time_limit / 50):
+            heat = list(group)
+            yield from (Trial(learner, {}) for learner in heat)
+            leaders = [each for each in contest.ranked() if not (each.trouble or each.changes)]
+            yield from _variants(
+                [t for t in leaders[:_LEADERS] if t.learner in heat], contest.metric
+            )
+
+
+def _variants(leaders: list[Trial], metric: str) -> Iterator[Trial]:
+    """Each leader gets twice the time of the next best."""
+    lines = [[trial] for trial in leaders]
+    while lines:
+        lines.sort(key=lambda trials: -max(merit(metric, trial.score) for trial in trials))
+        spent = [2**rank * sum(t.seconds for t in trials) for rank, trials in enumerate(lines)]
+        line = lines[spent.index(min(spent))]
+        if len(line) <= _VARIANTS and (variant := _next_variant(line, metric)):
+            line.append(variant)
+            yield variant
+        else:
+            lines.remove(line)
 
 
 def _next_variant(line: list[Trial], metric: str) -> Trial | None:
-    """An untried learner that differs in one parameter from the best of its algorithm so far."""
+    """The best of an algorithm so far, with one parameter at a value not yet tried."""
     best, usual = max(line, key=lambda trial: merit(metric, trial.score)), line[0].learner
     for name, values in reversed(tuning_grid(usual).items()):
         for value in values:
-            learner = best.learner.with_params({name: value})
-            if all(learner != trial.learner for trial in line):
+            if all(trial.learner.spec()["params"][name] != value for trial in line):
+                learner = best.learner.with_params({name: value})
                 own, defaults = learner.spec()["params"], usual.spec()["params"]
                 changes = {key: each for key, each in own.items() if each != defaults[key]}
                 return Trial(learner, changes, (1, len(line), usual.name))
