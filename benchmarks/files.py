@@ -42,10 +42,8 @@ def main(folder: Path) -> None:
                     newest = ok(server.api.get("/datasets/dataset"))
                     assert newest["row_count"] == rows
                     ok(server.api.delete(f"/datasets/{newest['id']}"), 204)
-            ratio, worker = (
-                figure(median(ours) / median(theirs)),
-                max(megabytes(server.part("web"))),
-            )
+            ratio = figure(median(ours) / median(theirs))
+            worker = max(megabytes(server.part("web")))
             row(
                 f"{rows:,}",
                 path.stat().st_size / 1e6,

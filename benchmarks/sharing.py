@@ -15,10 +15,8 @@ BUSY = {"params": {"epochs": 100_000, "early_stopping": False}, "evaluate": {"me
 def _throughput(folder: Path, count: int) -> tuple[float, float]:
     with Server(folder, workers=count, trainers=count, job_cores=1) as server:
         until(lambda: "trainers_warm" in server.log.read_text())
-        url, body = (
-            f"{server.url}/api/v1/models/logistic_regression/predict",
-            {"rows": adult_rows(1)},
-        )
+        url = f"{server.url}/api/v1/models/logistic_regression/predict"
+        body = {"rows": adult_rows(1)}
         rate = [load(folder, [url], body, 32, duration).rate for duration in (1, 4)][1]
         request = BUSY | {"params": BUSY["params"] | {"epochs": 20}}
         jobs = [
@@ -35,10 +33,8 @@ def main(folder: Path) -> None:
         train_on_adult(server, "logistic_regression")
         iris = server.upload(data.FOLDER / "iris.arff")
         until(lambda: "trainers_warm" in server.log.read_text())
-        url, body = (
-            f"{server.url}/api/v1/models/logistic_regression/predict",
-            {"rows": adult_rows(1)},
-        )
+        url = f"{server.url}/api/v1/models/logistic_regression/predict"
+        body = {"rows": adult_rows(1)}
         load(folder, [url], body)
         for _ in range(RUNS):
             found["idle"].append(load(folder, [url], body).p99_ms)

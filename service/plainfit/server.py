@@ -82,10 +82,7 @@ def _supervise(
         arguments = ["-P", "-m", "plainfit.server", part, *map(str, (os.getpid(), *parts[part]))]
         # In its own group, a part hears of Ctrl-C only from here, and stops in good order.
         return subprocess.Popen(
-            [sys.executable, *arguments],
-            env=environment,
-            pass_fds=parts[part],
-            process_group=0,
+            [sys.executable, *arguments], env=environment, pass_fds=parts[part], process_group=0
         )
 
     running = {part: start(part) for part in parts}

@@ -53,10 +53,8 @@ def test_a_generated_client_predicts(server, mixed_model, mixed_rows, expected, 
         "--fail-on-warning",
     ]
     subprocess.run(command, cwd=tmp_path, check=True)
-    command, job = (
-        [sys.executable, "-c", WITH_A_GENERATED_CLIENT],
-        json.dumps([server.url, mixed_rows]),
-    )
+    command = [sys.executable, "-c", WITH_A_GENERATED_CLIENT]
+    job = json.dumps([server.url, mixed_rows])
     assert (
         json.loads(subprocess.check_output(command, input=job, text=True, cwd=tmp_path))
         == expected[0]

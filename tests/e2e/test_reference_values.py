@@ -129,10 +129,8 @@ def rules(server, file, algorithm, target):
 
 
 def test_weka_s_contact_lenses_tree(server):
-    no, yes = (
-        "tear-prod-rate = normal, astigmatism = no",
-        "tear-prod-rate = normal, astigmatism = yes",
-    )
+    no = "tear-prod-rate = normal, astigmatism = no"
+    yes = "tear-prod-rate = normal, astigmatism = yes"
     assert rules(server, "contact-lenses.arff", "id3", "contact-lenses") == {
         "tear-prod-rate = reduced: none",
         f"{no}, age = young: soft",
@@ -201,10 +199,8 @@ def test_old_faithful(server):
 
 
 def test_the_soft_drink_machine(server):
-    dataset, rows = (
-        server.upload("drink\nlem\nice_t\ncola\n"),
-        [{"drink": d} for d in ("lem", "ice_t", "cola")],
-    )
+    dataset = server.upload("drink\nlem\nice_t\ncola\n")
+    rows = [{"drink": d} for d in ("lem", "ice_t", "cola")]
     params = {"states": ["CP", "IP"], "init": DRINKS, "max_iterations": 0}
     given = server.train(dataset, "hmm", params=params, trace="full")
     answer = server.predict(given, rows)

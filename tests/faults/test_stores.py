@@ -1,6 +1,7 @@
 """Full disks, lost databases, damaged files, sweeping, and backups."""
 
 import os
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 
 from plainfit.settings import Settings
 from plainfit.store import Store, sweeping
-from tests.support.servers import CHURN, SUNNY, TENNIS, Server, ok, refused, until
+from tests.support.servers import CHURN, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
 
 def blobs(server):
@@ -92,6 +93,7 @@ def test_the_sweep_takes_only_old_leftovers(tmp_path):
         assert (in_use.exists(), abandoned.exists()) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
     paths = ["/datasets", "/models", "/models/m/versions", "/models/m/aliases", "/keys", "/jobs"]
     paths += ["/datasets/tennis/download?format=original", "/datasets/tennis/rows"]
@@ -116,3 +118,14 @@ def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
             copy.predict(first, [SUNNY]),
         ) == expected
         assert copy.train(tennis, "naive_bayes", "play", name="m")["version"] == 3
+
+
+@pytest.mark.slow
+def test_losing_the_files_of_the_metrics_fails_no_request(tmp_path):
+    with Server(tmp_path) as server:
+        version = server.train(server.upload(TENNIS), "id3", "play")
+        [figures] = {path.parent for path in server.data.glob("scratch/*/counter_*")}
+        shutil.rmtree(figures)
+        (worker := server.part("web")[1]).kill()
+        until(lambda: not is_alive(worker))
+        assert server.predict(version, [SUNNY])["predictions"] == ["no"]

@@ -55,10 +55,8 @@ def test_the_arff_parser(count, tmp_path):
 
 @pytest.mark.parametrize("count", [60, pytest.param(6000, marks=pytest.mark.exhaustive)])
 def test_the_whole_reader(count):
-    rng, seeds = (
-        random.Random(0),
-        [content for make in FORMS.values() if isinstance(content := make(), str)],
-    )
+    rng = random.Random(0)
+    seeds = [content for make in FORMS.values() if isinstance(content := make(), str)]
     for _ in range(count):
         with suppress(Problem):
             assert (

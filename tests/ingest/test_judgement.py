@@ -67,10 +67,8 @@ def test_public_files_that_are_no_tables_are_refused():
 
 
 def test_sparse_and_weighted_arff():
-    dense, both = (
-        public("weather.numeric.arff").columns,
-        public("arff-forms/weather.sparse-weighted.arff").columns,
-    )
+    dense = public("weather.numeric.arff").columns
+    both = public("arff-forms/weather.sparse-weighted.arff").columns
     assert public("arff-forms/weather.sparse.arff").columns == dense
     assert public("arff-forms/weather.weighted.arff").columns == both
     assert both.pop("(weight)") == [{"yes": 0.777778, "no": 1.4}[play] for play in dense["play"]]

@@ -19,14 +19,10 @@ seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 def test_classification(rng, classes, extra, weighted):
     y = np.append(np.arange(classes), rng.integers(0, classes, extra))
     odds = rng.integers(1, 4, (len(y), classes))
-    chances, weights = (
-        odds / odds.sum(axis=1, keepdims=True),
-        rng.uniform(0.1, 3, len(y)) if weighted else None,
-    )
-    table, answers = (
-        table_of({"y": y.tolist()}, "y", weights=weights),
-        Predictions.most_probable(chances),
-    )
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    weights = rng.uniform(0.1, 3, len(y)) if weighted else None
+    table = table_of({"y": y.tolist()}, "y", weights=weights)
+    answers = Predictions.most_probable(chances)
     said, by = answers.values, {"sample_weight": weights}
     rates = theirs.precision_recall_fscore_support(
         y, said, average="binary" if classes == 2 else "macro", **by

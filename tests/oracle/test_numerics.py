@@ -27,11 +27,9 @@ def test_logistic_regression_on_a_sparse_matrix_converges_as_newton_s_method_doe
 
 def test_a_large_tally_is_the_sum_of_its_rows():
     rng = np.random.default_rng(0)
-    codes, weights, amounts = (
-        rng.integers(5, size=30_000),
-        rng.random((30_000, 3)),
-        rng.random(30_000),
-    )
+    codes = rng.integers(5, size=30_000)
+    weights = rng.random((30_000, 3))
+    amounts = rng.random(30_000)
     expected = np.eye(7)[codes].T @ (weights * amounts[:, None])
     assert Members(3, weights).tally(codes, 7, amounts) == approx(expected)
 

@@ -63,10 +63,8 @@ def test_merges(linkage, distance, seed):
 @pytest.mark.parametrize("steps", [1, 2, 5])
 def test_k_means(steps):
     x = blobs()
-    oracle, table = (
-        cluster.KMeans(4, init=x[:4], n_init=1, max_iter=steps, tol=0).fit(x),
-        table_of_matrix(x),
-    )
+    oracle = cluster.KMeans(4, init=x[:4], n_init=1, max_iter=steps, tol=0).fit(x)
+    table = table_of_matrix(x)
     model = fit(
         "kmeans", table, init=x[:4].tolist(), max_iterations=steps, tolerance=0, scale="none"
     )
@@ -94,10 +92,8 @@ def test_gaussian_mixtures(steps, shape, theirs, precisions):
     oracle = mixture.GaussianMixture(
         2, covariance_type=theirs, reg_covar=0, tol=0, max_iter=steps, **start
     ).fit(x)
-    init, table = (
-        {"weights": [0.3, 0.7], "means": x[:2].tolist(), "covariances": [4, 4]},
-        table_of_matrix(x),
-    )
+    init = {"weights": [0.3, 0.7], "means": x[:2].tolist(), "covariances": [4, 4]}
+    table = table_of_matrix(x)
     model = fit(
         "gaussian_mixture", table, covariance=shape, init=init, max_iterations=steps, tolerance=0
     )
@@ -132,31 +128,23 @@ def test_missing_numbers_are_marginalised_and_the_estimate_is_the_likeliest():
 @pytest.mark.parametrize("gaussian", [False, True])
 def test_baum_welch(steps, gaussian):
     rng, options = np.random.default_rng(0), {"n_iter": steps, "tol": -1, "init_params": ""}
-    start, moves, emitted = (
-        rng.dirichlet([2] * 3),
-        rng.dirichlet([2] * 3, 3),
-        rng.dirichlet([2] * 4, 3),
-    )
+    start = rng.dirichlet([2] * 3)
+    moves = rng.dirichlet([2] * 3, 3)
+    emitted = rng.dirichlet([2] * 4, 3)
     if gaussian:
-        cells, oracle = (
-            rng.normal(size=400) + np.repeat(rng.integers(0, 3, 40), 10),
-            hmm.GaussianHMM(3, covars_prior=0, **options),
-        )
+        cells = rng.normal(size=400) + np.repeat(rng.integers(0, 3, 40), 10)
+        oracle = hmm.GaussianHMM(3, covars_prior=0, **options)
         oracle.means_, oracle.covars_ = np.array([[0.0], [1], [2]]), np.ones((3, 1))
         emissions, values = [{"mean": mean, "variance": 1} for mean in range(3)], cells.tolist()
     else:
         cells, oracle = rng.integers(0, 4, 400), hmm.CategoricalHMM(3, **options)
         oracle.emissionprob_ = emitted
-        emissions, values = (
-            [dict(zip("abcd", row, strict=True)) for row in emitted.tolist()],
-            ["abcd"[cell] for cell in cells],
-        )
+        emissions = [dict(zip("abcd", row, strict=True)) for row in emitted.tolist()]
+        values = ["abcd"[cell] for cell in cells]
     oracle.startprob_, oracle.transmat_, lengths = start, moves, [100, 1, 299]
     oracle.fit(cells[:, None], lengths)
-    table, run = (
-        replace(table_of({"x": values}, task="sequence"), offsets=np.array([0, 100, 101, 400])),
-        Run(),
-    )
+    table = replace(table_of({"x": values}, task="sequence"), offsets=np.array([0, 100, 101, 400]))
+    run = Run()
     init = {"start": start.tolist(), "transitions": moves.tolist(), "emissions": {"x": emissions}}
     model = fit("hmm", table, run, init=init, max_iterations=steps, tolerance=0)
     answers = model.predict(table)

@@ -211,10 +211,8 @@ def test_metrics_count_over_the_workers(server, tennis):
     version = server.train(tennis, "id3", "play")
     for _ in range(8):
         response = server.ask(version, [SUNNY, SUNNY | {"wind": "gale"}])
-    text, labels = (
-        server.api.get(f"{server.url}/metrics").text,
-        f'{{model="{version["name"]}",version="1"}}',
-    )
+    text = server.api.get(f"{server.url}/metrics").text
+    labels = f'{{model="{version["name"]}",version="1"}}'
     assert f"plainfit_predictions_total{labels} 16.0" in text
     assert f"plainfit_unseen_values_total{labels} 8.0" in text
     assert all(

@@ -138,10 +138,8 @@ def test_a_grid_is_ranked_and_its_gaps_get_the_corrected_t_test():
 
 
 def test_the_jury_votes_by_posterior():
-    table, hypotheses = (
-        informative(40).select(["x3", "x8"]),
-        [BAYES, {"algorithm": "logistic_regression"}],
-    )
+    table = informative(40).select(["x3", "x8"])
+    hypotheses = [BAYES, {"algorithm": "logistic_regression"}]
     jury = fit("bayes_optimal", table, run := Run(), hypotheses=hypotheses, priors=[3, 1])
     odds = np.array([0.75, 0.25]) * np.exp([step["log_likelihood"] for step in run.traced])
     alone = np.array(

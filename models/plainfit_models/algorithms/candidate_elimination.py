@@ -220,19 +220,15 @@ class VersionSpace(Model, kind="version_space"):
         ]
 
     def describe(self) -> descriptions.Description:
-        names, space = (
-            [c.name for c in self.schema.features],
-            1 + math.prod(len(d) + 1 for d in self.domains),
-        )
+        names = [c.name for c in self.schema.features]
+        space = 1 + math.prod(len(d) + 1 for d in self.domains)
         sizes = {
             "concept": self.labels[self._sides[1]],
             "version space": len(self.members),
             "hypothesis space": space if space < 2**53 else float(space),
         }
-        specific, general = (
-            [_words(self.specific, self.domains)],
-            [_words(g, self.domains) for g in self.general],
-        )
+        specific = [_words(self.specific, self.domains)]
+        general = [_words(g, self.domains) for g in self.general]
         return {
             "sizes": descriptions.facts("Hypotheses", sizes),
             "specific": descriptions.listing("The specific boundary S", names, specific),

@@ -144,10 +144,8 @@ class Cases(Model, kind="cases"):
             total = known = np.zeros(1)
             similarities = self._similarities(table.take(part), slice(None))
             for weight, each in zip(self.weights, similarities, strict=True):
-                total, known = (
-                    total + weight * np.nan_to_num(each),
-                    known + weight * ~np.isnan(each),
-                )
+                total = total + weight * np.nan_to_num(each)
+                known = known + weight * ~np.isnan(each)
             return np.asarray(np.maximum(1 - total / np.maximum(known, 1e-300), 0))
 
         start = 0

@@ -95,10 +95,8 @@ class NeuralNetwork(Learner):
     def _train(
         self, design: Design, table: Table, goals: Array, run: Run
     ) -> tuple[Layers, dict[str, list[float]]]:
-        matrix, shares = (
-            design.encode(table).astype(np.float32),
-            table.row_weights.astype(np.float32),
-        )
+        matrix = design.encode(table).astype(np.float32)
+        shares = table.row_weights.astype(np.float32)
         stops = len(table) >= 2000 if self.early_stopping is None else self.early_stopping
         held = folds.hold_out(table, 0.1, run.rng) == 0 if stops else np.zeros(len(table), bool)
         rows, classes = np.flatnonzero(~held), table.schema.task == "classification"

@@ -70,10 +70,8 @@ class SVM(Learner):
         solved = []
         for place, (first, second) in enumerate(pairs):
             rows = np.flatnonzero((table.y == first) | (table.y == second))
-            y, limits = (
-                np.where(table.y[rows] == second, 1.0, -1.0),
-                self.c * table.row_weights[rows],
-            )
+            y = np.where(table.y[rows] == second, 1.0, -1.0)
+            limits = self.c * table.row_weights[rows]
             part = run.part(place / len(pairs), (place + 1) / len(pairs))
             dual = duals.solve(points[rows], y, limits, kernel, self.tolerance, part)
             rows, signed = rows[dual.signed != 0], dual.signed[dual.signed != 0]

@@ -41,11 +41,9 @@ def partition(
 ) -> tuple[Array, Array, Array, Array, Array]:
     """The routes; the branches' rows and weights, end to end; their ends; their class weights."""
     last = 2 if ordered else size
-    slots, slot_weights, sizes = (
-        np.empty(len(rows), np.uint32),
-        np.zeros(last + 1),
-        np.zeros(last + 1, np.int64),
-    )
+    slots = np.empty(len(rows), np.uint32)
+    slot_weights = np.zeros(last + 1)
+    sizes = np.zeros(last + 1, np.int64)
     for i in range(len(rows)):
         code = codes[np.uint32(rows[i])]
         slots[i] = (code > low) + (code == size) if ordered else code

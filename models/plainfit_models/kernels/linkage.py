@@ -34,10 +34,8 @@ def chain_on_matrix(distances: Array, sizes: Array, average: bool) -> Array:
         share, least, closest = sizes[b] / (sizes[a] + sizes[b]), np.inf, -1
         for c in live[:-1]:
             if c != a:
-                place, lost = (
-                    starts[min(a, c)] + max(a, c),
-                    distances[starts[min(b, c)] + max(b, c)],
-                )
+                place = starts[min(a, c)] + max(a, c)
+                lost = distances[starts[min(b, c)] + max(b, c)]
                 kept = distances[place]
                 distances[place] = kept = (
                     kept + share * (lost - kept) if average else max(kept, lost)

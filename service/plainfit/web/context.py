@@ -38,10 +38,8 @@ class Service:
     def __post_init__(self) -> None:
         self.store = Store(self.settings)
         self.cache = Cache(self.store)
-        self.waits, self.files = (
-            Places(self.settings.threads // 4),
-            Places(self.settings.threads // 4),
-        )
+        self.waits = Places(self.settings.threads // 4)
+        self.files = Places(self.settings.threads // 4)
 
 
 def service() -> Service:

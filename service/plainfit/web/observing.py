@@ -44,15 +44,14 @@ def begin() -> None:
 
 
 def finish(response: Response) -> Response:
-    seconds, route, status = (
-        time.perf_counter() - g.started,
-        request.endpoint or "other",
-        response.status_code,
-    )
+    seconds = time.perf_counter() - g.started
+    route = request.endpoint or "other"
+    status = response.status_code
     response.headers["X-Request-Id"] = g.request_id
     response.headers["X-Content-Type-Options"] = "nosniff"
-    _series(_REQUESTS, route, status).inc()
-    _series(_SECONDS, route).observe(seconds)
+    with suppress(OSError):  # The figures are kept in files, whose loss must fail no request.
+        _series(_REQUESTS, route, status).inc()
+        _series(_SECONDS, route).observe(seconds)
     path = ascii(request.path[:200])[1:-1] if request.endpoint else "(no route)"
     log(
         "request",
@@ -66,10 +65,11 @@ def finish(response: Response) -> Response:
 
 
 def count_predictions(version: Version, rows: int, unseen: int) -> None:
-    _series(_PREDICTIONS, version["name"], version["version"]).inc(rows)
-    counter = _series(_UNSEEN, version["name"], version["version"])
-    if unseen:
-        counter.inc(unseen)
+    with suppress(OSError):
+        _series(_PREDICTIONS, version["name"], version["version"]).inc(rows)
+        counter = _series(_UNSEEN, version["name"], version["version"])
+        if unseen:
+            counter.inc(unseen)
 
 
 class Jobs:

@@ -48,10 +48,8 @@ def door(connection: Connection, settings: Settings) -> Door:
 
 
 def _add(connection: Connection, name: str, role: Role) -> Key:
-    key, record = (
-        f"pf_{secrets.token_urlsafe(32)}",
-        Key(id=new_id("key"), name=name, role=role, created_at=timestamp()),
-    )
+    key = f"pf_{secrets.token_urlsafe(32)}"
+    record = Key(id=new_id("key"), name=name, role=role, created_at=timestamp())
     connection.execute(keys.insert().values(id=record["id"], digest=digest(key), record=record))
     connection.execute(state.update().values(locked=True))
     return record | {"key": key}

@@ -30,10 +30,8 @@ def upload(
     with store.database.open() as connection:
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
-    rows, reading = (
-        file.with_name("rows.parquet"),
-        {k: v for k, v in options.items() if k != "name"},
-    )
+    rows = file.with_name("rows.parquet")
+    reading = {k: v for k, v in options.items() if k != "name"}
     summary = child.run("read", store.settings, source=file, destination=rows, options=reading)
     summary["read_as"]["options"] = reading
     dataset = keep(

@@ -193,11 +193,9 @@ def _output(name: str, loaded: Loaded, answers: Answers) -> dict[str, Any]:
     if name == "predict":
         kind, width, data = tensors.datatype(loaded.labels), 1, answers.predictions
     elif name == "predict_proba" and answers.probabilities is not None:
-        kind, width, data = (
-            "FP64",
-            len(loaded.labels),
-            [p for row in answers.probabilities for p in row or ()],
-        )
+        kind = "FP64"
+        width = len(loaded.labels)
+        data = [p for row in answers.probabilities for p in row or ()]
     else:
         raise tensors.malformed(
             f"There is no output {quoted(name)}. This model has {' and '.join(_outputs(loaded))}."

@@ -33,11 +33,9 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
     """Binary tensors follow the JSON, in the order of their inputs."""
     start = 0
     for each in inputs:
-        name, kind, size = (
-            quoted(each["name"]),
-            each["datatype"],
-            (each.get("parameters") or {}).get("binary_data_size"),
-        )
+        name = quoted(each["name"])
+        kind = each["datatype"]
+        size = (each.get("parameters") or {}).get("binary_data_size")
         if kind != "BYTES" and kind not in _NUMBERS:
             raise malformed(f"{name} has the unknown datatype {quoted(kind)}.")
         try:

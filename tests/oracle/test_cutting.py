@@ -1,0 +1,47 @@
+"""Where numbers are cut and trees are pruned, against the published rules written out plainly."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from plainfit_models.algorithms.c45 import upper_errors
+from plainfit_models.numerics.discretize import mdl_cuts
+from plainfit_models.numerics.factors import Members
+
+
+def entropy(y):
+    return stats.entropy(np.bincount(y), base=2)
+
+
+def fayyad_and_irani(x, y):
+    """`x` is sorted, and has no repeats."""
+    if (n := len(x)) < 2:
+        return []
+    gains = [entropy(y) - (i * entropy(y[:i]) + (n - i) * entropy(y[i:])) / n for i in range(1, n)]
+    i = 1 + np.argmax(np.round(gains, 10))
+    whole, left, right = (len(set(part)) * entropy(part) for part in (y, y[:i], y[i:]))
+    delta = np.log2(3 ** len(set(y)) - 2) - (whole - left - right)
+    if gains[i - 1] <= (np.log2(n - 1) + delta) / n:
+        return []
+    middle = (x[i - 1] + x[i]) / 2
+    return [*fayyad_and_irani(x[:i], y[:i]), middle, *fayyad_and_irani(x[i:], y[i:])]
+
+
+def test_the_mdl_rule():
+    rng, counts = np.random.default_rng(0), set()
+    for _ in range(25):
+        x = np.sort(rng.uniform(0, 3, 30))
+        y = np.clip(x + rng.normal(0, 0.5, 30), 0, 2).astype(int)
+        cuts = mdl_cuts(x, Members(3, np.ones(30), y))
+        assert cuts.tolist() == approx(fayyad_and_irani(x, y))
+        counts.add(len(cuts))
+    assert len(counts) > 1
+
+
+@pytest.mark.parametrize(("rows", "errors"), [(6, 2), (16, 1), (500, 40)])
+@pytest.mark.parametrize("confidence", [0.05, 0.25])
+def test_a_leaf_s_feared_errors_are_wilson_s_corrected_limit(rows, errors, confidence):
+    limit = stats.binomtest(errors, rows).proportion_ci(1 - 2 * confidence, "wilsoncc").high
+    z = stats.norm.ppf(1 - confidence)
+    assert upper_errors(rows, errors, confidence, z) == approx(rows * limit)
