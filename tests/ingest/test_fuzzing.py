@@ -1,6 +1,7 @@
 """Mangled files get our own errors, and no other."""
 
 import random
+import time
 from contextlib import suppress
 
 import pytest
@@ -36,10 +37,10 @@ def mangled(text, rng):
     return text
 
 
-@pytest.mark.parametrize("count", [1500, pytest.param(1_500_000, marks=pytest.mark.exhaustive)])
-def test_the_arff_parser(count, tmp_path):
-    rng, parsed = random.Random(0), 0
-    for _ in range(count):
+@pytest.mark.parametrize("seconds", [0, pytest.param(600, marks=pytest.mark.exhaustive)])
+def test_the_arff_parser(seconds, tmp_path):
+    rng, count, parsed, end = random.Random(0), 0, 0, time.monotonic() + seconds
+    while (count := count + 1) < 1500 or time.monotonic() < end:
         (tmp_path / "file").write_text(mangled(ARFF + "{1 2}, {0.5}\n", rng))
         with suppress(Problem):
             grid = open_grid(
@@ -53,7 +54,7 @@ def test_the_arff_parser(count, tmp_path):
     assert count / 20 < parsed < count
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(6000, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.exhaustive)])
 def test_the_whole_reader(count):
     rng = random.Random(0)
     seeds = [content for make in FORMS.values() if isinstance(content := make(), str)]

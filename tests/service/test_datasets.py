@@ -132,7 +132,7 @@ def test_bad_input_names_its_cause_and_leaves_nothing_behind(tmp_path):
         refused(server.send(gzip.compress(b"a\n" * 10**6)), 413, "too_large", "MAX_UNPACKED_BYTES")
         refused(server.send("a," * 30 + "\n" + "1," * 30), 413, "too_large", "MAX_COLUMNS")
         refused(server.send("a\n" + "x" * 101), 413, "too_large", "MAX_CELL_BYTES")
-        refused(server.send("[" * 20_000), 413, "too_large", "MAX_JSON_DEPTH")
+        refused(server.send("[" * 20_000 + "]" * 20_000), 413, "too_large", "MAX_JSON_DEPTH")
         refused(server.api.post("/models", content="[" * 5000), 413, "too_large", "MAX_JSON_DEPTH")
         refused(server.ask(version, [{}] * 3), 413, "too_large", "MAX_PREDICTION_ROWS")
         refused(

@@ -62,9 +62,10 @@ def test_defaults_are_level_with_weka_s(data, place):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("data", WEKA)
 def test_auto_is_near_weka_s_best(data):
-    ours = percent("auto", {}, arff(f"{data}.arff"))
-    print(data, round(ours, 1))
-    assert ours >= max(filter(None, WEKA[data])) - (5 if data == "labor" else 2)
+    """A mean over seeds, as Weka's figures are."""
+    ours = [percent("auto", {}, arff(f"{data}.arff"), seed) for seed in range(3)]
+    print(data, np.round(ours, 1))
+    assert np.mean(ours) >= max(filter(None, WEKA[data])) - (5 if data == "labor" else 2)
 
 
 def test_local_lines_beat_one_line_on_cpu():
