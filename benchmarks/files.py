@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
                     )
             ours, theirs = [], []
             with watching(server.family) as sizes:
-                for _ in range(RUNS):
+                for _ in range(RUNS if rows < 10**7 else 1):
                     ours.append(seconds(lambda: ok(_send(server, path), 201)))
                     theirs.append(seconds(lambda: pd.read_csv(path)))
                     newest = ok(server.api.get("/datasets/dataset"))

@@ -93,7 +93,6 @@ def test_the_sweep_takes_only_old_leftovers(tmp_path):
         assert (in_use.exists(), abandoned.exists()) == (True, False)
 
 
-@pytest.mark.slow
 def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
     paths = ["/datasets", "/models", "/models/m/versions", "/models/m/aliases", "/keys", "/jobs"]
     paths += ["/datasets/tennis/download?format=original", "/datasets/tennis/rows"]
