@@ -63,7 +63,7 @@ def test_a_generated_client_predicts(server, mixed_model, mixed_rows, expected, 
 
 @pytest.mark.parametrize(
     "examples",
-    [pytest.param(15, marks=pytest.mark.slow), pytest.param(50, marks=pytest.mark.exhaustive)],
+    [pytest.param(15, marks=pytest.mark.slow), pytest.param(200, marks=pytest.mark.exhaustive)],
 )
 @pytest.mark.parametrize("names", ["real", "random"])
 def test_schemathesis_finds_no_error_and_no_undocumented_reply(tmp_path, examples, names):

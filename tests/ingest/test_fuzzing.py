@@ -54,7 +54,7 @@ def test_the_arff_parser(seconds, tmp_path):
     assert count / 20 < parsed < count
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("count", [60, pytest.param(6000, marks=pytest.mark.exhaustive)])
 def test_the_whole_reader(count):
     rng = random.Random(0)
     seeds = [content for make in FORMS.values() if isinstance(content := make(), str)]

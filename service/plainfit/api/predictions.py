@@ -108,7 +108,7 @@ def _as_json(asker: Asker, answers: Answers) -> Json:
     if answers.probabilities is not None:
         keys = answers.keys
         body["probabilities"] = [
-            row and dict(zip(keys, row, strict=False)) for row in answers.probabilities
+            row and dict(zip(keys, row, strict=True)) for row in answers.probabilities
         ]
     if answers.explanations is not None:
         body["explanations"] = answers.explanations
