@@ -131,8 +131,8 @@ def best_splits(
             for code in range(last):
                 weight += counts[code, c]
             sums[0, c], sums[1, c] = weight, 0
-        (before, known) = _impurity(sums, 0, measure)
-        (gaps, unknown) = _impurity(counts, last, measure)
+        before, known = _impurity(sums, 0, measure)
+        gaps, unknown = _impurity(counts, last, measure)
         spread = _with_class(0.0, unknown, ENTROPY)
         if ordered[column] or binary:
             floor = max(least, min(25.0, least_share * known))

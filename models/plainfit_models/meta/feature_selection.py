@@ -62,7 +62,7 @@ class FeatureSelection(Wrapper):
         metric = chosen_metric(self.metric, table.schema, self.gives_probabilities())
         judge, names = self._judge(table, metric, run), [c.name for c in table.schema.features]
         forward = self.direction == "forward"
-        verb = "added" if self.direction == "forward" else "dropped"
+        verb = "added" if forward else "dropped"
         kept, score = ([], None) if forward else (names, judge(names))
         goal = min(self.count or (len(names) if forward else 1), len(names))
         sizes, scores = ([], []) if forward else ([len(kept)], [score])

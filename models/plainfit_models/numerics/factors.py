@@ -64,12 +64,11 @@ class Members:
         members, cells = (self, cells) if known.all() else (self.take(known), cells[known])
         origin = cells[0] if len(cells) else 0.0
         cells, weights, groups = cells - origin, members.weights, members.groups
+        totals = members.totals
         if groups is None:
-            totals = members.totals
             means = cells @ weights / np.maximum(totals, 1e-300)
             squares = (weights * (cells[:, None] - means) ** 2).sum(axis=0)
         else:
-            totals = members.totals
             means = np.bincount(groups, weights * cells, self.count) / np.maximum(totals, 1e-300)
             squares = np.bincount(groups, weights * (cells - means.take(groups)) ** 2, self.count)
         return totals, means + origin, squares

@@ -80,12 +80,10 @@ class Lloyd:
 
         count, terms = len(weights), centres.shape[1]
         labels = np.zeros(self._shares.shape, dtype=np.int64)
-        padded = np.pad(centres, ((0, 0), (0, -terms % 4)))
+        padded = np.ascontiguousarray(np.pad(centres, ((0, 0), (0, -terms % 4))))
 
         def work(part: slice) -> tuple[Array, Array, float]:
-            return assign(
-                blocks[part], self._shares[part], np.ascontiguousarray(padded), labels[part]
-            )
+            return assign(blocks[part], self._shares[part], padded, labels[part])
 
         parts = [slice(start, start + _CHUNK) for start in range(0, len(blocks), _CHUNK)]
         found = (run.map if len(parts) > 1 else map)(work, parts)
