@@ -173,8 +173,20 @@ def test_every_form_gives_the_clean_rows(form):
 def test_the_fast_path_reads_as_the_careful_one(form, monkeypatch):
     content = FORMS[form]().replace("two\nlines", "one line")
     expected = read(content)
-    monkeypatch.setattr("plainfit.ingest.loading.LEAST_PLAIN_LINES", 0)
+    monkeypatch.setattr("plainfit.ingest.loading.MANY_ROWS", 0)
     assert read(content) == expected
+
+
+@pytest.mark.parametrize("padding", [" ", "\t", "\xa0", "\u3000", " \t"])
+def test_the_fast_path_trims_and_replaces(padding, monkeypatch):
+    monkeypatch.setattr("plainfit.ingest.loading.MANY_ROWS", 0)
+    content = "a,b,c\n1,x y,u\n2_,_z,old\n_3_,_,_old_\n4,z,\n".replace("_", padding)
+    found = read(content, replace={"c": {"old": "new", "": "none"}})
+    assert found.columns == {
+        "a": [1, 2, 3, 4],
+        "b": ["x y", "z", None, "z"],
+        "c": ["u", "new", "new", "none"],
+    }
 
 
 def test_every_form_gives_the_same_predictions(server):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from plainfit.ingest import dates, markers
+from plainfit.ingest import dates, loading, markers
 from plainfit.ingest.grid import Grid, quoted, too_large, unreadable
 from plainfit.ingest.loading import Database, load_rows, one
 from plainfit.ingest.numbers import PLAIN
@@ -18,15 +18,20 @@ from plainfit_models.core.schema import ColumnType
 
 _SAMPLE = 2000
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
+_IS_PLAIN = f"regexp_full_match(cell, '{PLAIN}')"
+_IS_THOUSANDS = (
+    f"strlen(cell) <= 8 AND contains(cell, '.') AND regexp_full_match(cell, '{_THOUSANDS}')"
+)
 
 
 @dataclass
 class Decision:
-    """`cell` is the SQL for a column's values; it may look them up in the table of that name."""
+    """`tally` is SQL for a column's texts, and `cell` for its values, which it may look up."""
 
     place: int
     name: str
     wanted: str | None
+    tally: str
     survey: Survey
     type: ColumnType = "categorical"
     cell: str = ""
@@ -48,6 +53,7 @@ class Decider:
     options: ReadOptions
     settings: Settings
     scratch: Path
+    rows: int
     decimals: set[str] = field(default_factory=set)
     orders: set[str] = field(default_factory=set)
 
@@ -63,37 +69,41 @@ class Decider:
                 self._words(decision)
         return decisions
 
-    def _counts(
-        self, source: str, condition: str = "true", limit: int | None = None
-    ) -> dict[str, int]:
-        rows = (
-            f"SELECT {source} AS cell FROM cells WHERE {source} IS NOT NULL LIMIT {limit or 'ALL'}"
-        )
-        query = f"SELECT cell, count(*) FROM ({rows}) WHERE {condition} GROUP BY 1 ORDER BY 1"
-        return dict(self.database.execute(query).fetchall())
+    def _tally(self, place: int) -> tuple[str, dict[str, int]]:
+        """SQL for a column's texts `cell` with their counts `n`, and the counts of its first rows.
+
+        Texts that repeat are counted once, so that every later question is asked of few.
+        """
+        each = f"SELECT c{place} AS cell, 1 AS n FROM cells WHERE c{place} IS NOT NULL"
+        first = self._counts(f"({each} LIMIT {_SAMPLE})")
+        if self.rows < loading.MANY_ROWS or len(first) > 0.9 * _SAMPLE:
+            return f"({each})", first
+        counted = f"SELECT cell, count(*) AS n FROM ({each}) GROUP BY 1"
+        self.database.execute(f"CREATE TABLE tally{place} AS {counted}")
+        return f"tally{place}", first
+
+    def _counts(self, tally: str, condition: str = "true", *parameters: Any) -> dict[str, int]:
+        query = f"SELECT cell, sum(n) FROM {tally} WHERE {condition} GROUP BY 1 ORDER BY 1"
+        return dict(self.database.execute(query, parameters).fetchall())
 
     def _survey(self, place: int) -> Decision:
         """Plain numbers stay in the database, and so do words: only the rest is read in Python."""
-        name, source, options = self.grid.names[place], f"c{place}", self.options
+        name, options = self.grid.names[place], self.options
+        tally, first = self._tally(place)
         wanted = options.types.get(name) or self.grid.declared.get(place)
         known, plain, thousands, pointed, longest = one(
             self.database,
-            f"SELECT count({source}), count_if(regexp_full_match({source}, '{PLAIN}')), "
-            f"count_if(contains({source}, '.') AND regexp_full_match({source}, '{_THOUSANDS}')), "
-            f"count_if(contains({source}, '.')), max(strlen({source})) FROM cells",
+            f"SELECT sum(n), sum(if({_IS_PLAIN}, n, 0)), sum(if({_IS_THOUSANDS}, n, 0)), "
+            f"sum(if(contains(cell, '.'), n, 0)), max(strlen(cell)) FROM {tally}",
         )
         if not known:
-            return Decision(place, name, wanted, Survey({}))
+            return Decision(place, name, wanted, tally, Survey({}))
         if longest > self.settings.max_cell_bytes:
             raise too_large(
                 f"A cell of {quoted(name)}", self.settings.max_cell_bytes, "max_cell_bytes"
             )
         if wanted in (None, "numeric") and plain >= 0.9 * known:
-            rest = (
-                self._counts(source, f"NOT regexp_full_match(cell, '{PLAIN}')")
-                if plain < known
-                else {}
-            )
+            rest = self._counts(tally, f"NOT {_IS_PLAIN}") if plain < known else {}
             survey = Survey.of(rest, options, wanted)
             if len(survey.markers) == len(rest) and not any(
                 re.fullmatch(PLAIN, m) for m in options.missing or ()
@@ -102,13 +112,11 @@ class Decider:
                 self.decimals |= {"."} if pointed - marks > thousands else set()
                 if thousands and pointed - marks == thousands:
                     survey.numbers = Survey.of(
-                        self._counts(source, f"regexp_full_match(cell, '{_THOUSANDS}')", None),
-                        options,
-                        wanted,
+                        self._counts(tally, _IS_THOUSANDS), options, wanted
                     ).numbers
-                return Decision(place, name, wanted, survey, plain=True)
+                return Decision(place, name, wanted, tally, survey, plain=True)
         words = wanted not in (None, "numeric", "date")
-        survey = Survey.of(self._counts(source, limit=_SAMPLE), options, wanted)
+        survey = Survey.of(first, options, wanted)
         hopeless = (
             not wanted
             and plain < known / 3
@@ -116,11 +124,11 @@ class Decider:
             and len(survey.strays) > 3
         )
         if known > _SAMPLE and not words and not hopeless:
-            survey = Survey.of(self._counts(source), options, wanted)
+            survey = Survey.of(self._counts(tally), options, wanted)
         if kind := None if words else wanted or survey.kind():
             self.decimals |= survey.decimals().keys() if kind == "numeric" else set()
             self.orders |= survey.orders().keys() if kind == "date" else set()
-        return Decision(place, name, wanted, survey)
+        return Decision(place, name, wanted, tally, survey)
 
     def _line(self, decision: Decision, texts: Iterable[str]) -> tuple[int, str]:
         """The first line that has one of these values, and the value."""
@@ -250,11 +258,7 @@ class Decider:
             missing = (
                 [] if decision.place in self.grid.declared else markers.among_words(survey.counts)
             )
-        query = (
-            f"SELECT {source}, count(*) FROM cells WHERE list_contains(?::VARCHAR[], "
-            f"{source}) GROUP BY 1 ORDER BY 1"
-        )
-        found = dict(self.database.execute(query, [missing]).fetchall()) if missing else {}
+        found = self._counts(decision.tally, "list_contains(?::VARCHAR[], cell)", missing)
         decision.cell, decision.reading = source, {"missing": missing}
         if found:
             name = f"markers{decision.place}"

@@ -1,4 +1,4 @@
-"""Putting a file's cells into DuckDB, as the table `cells` of text columns c0, c1, … and `line`.
+"""Putting a file's cells into DuckDB, as `loaded`, with text columns c0, c1, … and `line`.
 
 Users' text reaches SQL only as a parameter or in a file.
 """
@@ -10,14 +10,12 @@ from typing import Any
 
 import duckdb
 
-from plainfit.ingest.delimited import LONGEST_LINE
 from plainfit.ingest.grid import Grid, Plain, distinct_names, too_large, unreadable
 from plainfit.ingest.layout import TAIL_ROWS
 from plainfit.settings import MIB, Settings
 
 Database = duckdb.DuckDBPyConnection
-LEAST_PLAIN_LINES = 20_000
-_SPACE = "' ' || chr(9) || chr(160)"
+MANY_ROWS = 20_000
 
 
 def connect(scratch: Path) -> Database:
@@ -62,51 +60,53 @@ def load_rows(
 
 def load(database: Database, grid: Grid, scratch: Path) -> None:
     types = {f"c{place}": "VARCHAR" for place in range(len(grid.names))}
-    if (
-        grid.plain
-        and grid.plain.lines >= LEAST_PLAIN_LINES
-        and _load_plain(database, grid.plain, types)
-    ):
-        return
-    rows = ([line, *cells] for line, cells in grid.rows)
-    load_rows(database, "cells", {"line": "BIGINT", **types}, rows, scratch)
+    large = grid.plain if grid.plain and grid.plain.lines >= MANY_ROWS else None
+    if not (large and _load_plain(database, large, types, scratch)):
+        rows = ([line, *cells] for line, cells in grid.rows)
+        load_rows(database, "loaded", {"line": "BIGINT", **types}, rows, scratch)
 
 
-def _load_plain(database: Database, plain: Plain, types: dict[str, str]) -> bool:
-    """The fast way for a large regular file. Anything irregular leaves it to the careful reader."""
-    source = {"path": str(plain.path), "delimiter": plain.delimiter, "quote": plain.quote}
-    # Trimming is slow, and few cells need it.
-    cells = ", ".join(
-        f"CASE WHEN ascii({c}) IN (9, 32, 160) OR suffix({c}, ' ') OR suffix({c}, chr(9)) OR "
-        f"suffix({c}, chr(160)) THEN nullif(regexp_replace({c}, '^[ \\t\\xa0]+|[ "
-        "\\t\\xa0]+$', '', 'g'), '') "
-        f"ELSE {c} END AS {c}"
-        for c in types
+def _trimmed(database: Database, source: str, cells: Sequence[str]) -> str:
+    """SQL for these cells less their padding, as c0, c1, …. Most columns need no trimming."""
+    needs = (
+        f"2 * bool_or(contains({c}, chr(9)))::INT + bool_or(strlen(trim({c})) < strlen({c}))::INT"
+        for c in cells
     )
+    ways = {0: "{}", 1: "nullif(trim({}), '')"}
+    tabs_too = r"nullif(regexp_replace({}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g'), '')"
+    found = zip(cells, one(database, f"SELECT {', '.join(needs)} FROM {source}"), strict=True)
+    return ", ".join(
+        f"{ways.get(need, tabs_too).format(cell)} AS c{place}"
+        for place, (cell, need) in enumerate(found)
+    )
+
+
+def _load_plain(database: Database, plain: Plain, types: dict[str, str], scratch: Path) -> bool:
+    """The fast way for a large regular file. Anything irregular leaves it to the careful reader.
+
+    The cells wait on disk as Parquet, whose dictionaries make each later pass cheap.
+    """
+    source = {"path": str(plain.path), "delimiter": plain.delimiter, "quote": plain.quote}
+    reader, spool = _read_csv(types, 2 * MIB), str(scratch / "cells.parquet")
     try:
         database.execute(
-            f"CREATE TABLE plain AS SELECT {cells} FROM "
-            f"{_read_csv(types, min(LONGEST_LINE, 2 * MIB))}",
-            source | {"skip": plain.skip},
+            f"COPY (FROM {reader}) TO $spool (FORMAT parquet, CODEC uncompressed)",
+            source | {"skip": plain.skip, "spool": spool},
         )
     except duckdb.InvalidInputException:
         return False
+    database.read_parquet(spool, file_row_number=True).create_view("spooled")
+    cells = _trimmed(database, "spooled", list(types))
+    rows = f"SELECT file_row_number + {plain.skip + 1} AS line, {cells} FROM spooled"
+    first, last = (plain.header[0], plain.header[-1]) if plain.header else (None, None)
     odd = f"coalesce({', '.join(types)}) IS NULL OR c0 = ? AND c{len(types) - 1} = ?"
-    header = plain.header or [None]  # type: ignore[list-item]
-    count, irregular = one(
-        database, f"SELECT count(*), count_if({odd}) FROM plain", header[0], header[-1]
-    )
+    count, irregular = one(database, f"SELECT count(*), count_if({odd}) FROM ({rows})", first, last)
     if count != plain.lines or irregular:
-        database.execute("DROP TABLE plain")
         return False
-    last = database.execute(
-        f"SELECT rowid, * FROM plain WHERE rowid >= {count - TAIL_ROWS} ORDER BY 1"
-    )
-    tail = [(row[0] + plain.skip + 1, [cell or "" for cell in row[1:]]) for row in last.fetchall()]
-    database.execute(
-        f"DELETE FROM plain WHERE rowid + {plain.skip + 1} > {plain.without_footer(tail)[-1][0]}"
-    )
-    database.execute(f"CREATE VIEW cells AS SELECT rowid + {plain.skip + 1} AS line, * FROM plain")
+    ending = database.execute(f"{rows} WHERE file_row_number >= {count - TAIL_ROWS}").fetchall()
+    tail = [(line, [cell or "" for cell in row]) for line, *row in ending]
+    kept = plain.without_footer(tail)[-1][0] - plain.skip
+    database.execute(f"CREATE VIEW loaded AS {rows} WHERE file_row_number < {kept}")
     return True
 
 
@@ -131,9 +131,10 @@ def load_parquet(database: Database, path: Path, settings: Settings) -> Grid:
                 cell = f"regexp_replace(nullif({cell}::VARCHAR, 'nan'), '\\.0$', '')"
             elif kind.startswith("TIMESTAMP"):
                 cell = f"make_timestamp(epoch_us({cell}))"
-            cells.append(f"nullif(trim({cell}::VARCHAR, {_SPACE}), '') AS c{place}")
-        query = f"SELECT {', '.join(cells)}, row_number() OVER () AS line FROM read_parquet(?)"
-        database.execute(f"CREATE TABLE cells AS {query}", [str(path)])
+            cells.append(f"nullif({cell}::VARCHAR, '')")
+        database.read_parquet(str(path)).create_view("sent")
+        query = f"SELECT {_trimmed(database, 'sent', cells)}, row_number() OVER () AS line"
+        database.execute(f"CREATE TABLE loaded AS {query} FROM sent")
     except (
         duckdb.InvalidInputException,
         duckdb.IOException,

@@ -27,16 +27,18 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
             rename(grid, options.names or grid.names)
         elif grid.names:
             loading.load(database, grid, scratch)
-        if not grid.names or not (rows := one(database, "SELECT count(*) FROM cells")[0]):
+        if not grid.names or not (rows := one(database, "SELECT count(*) FROM loaded")[0]):
             raise unreadable("empty_file", "The file has no rows of data.")
         _check_names(grid, options)
         _replace(database, grid, options)
-        decisions = Decider(database, grid, options, settings, scratch).decide(
-            _used(database, grid)
-        )
-        _convert(database, grid, decisions, scratch)
+        decider = Decider(database, grid, options, settings, scratch, rows)
+        decisions = decider.decide(_used(database, grid))
+        converted = _converted(database, grid, decisions, scratch)
+        database.execute(f"COPY ({converted}) TO ? (FORMAT parquet)", [str(destination)])
+        typed = database.read_parquet(str(destination))
+        # A wide file's metadata would be read again for each column.
+        (typed.create_view if rows >= loading.MANY_ROWS else typed.create)("typed")
         columns = [profile(database, place, each, rows) for place, each in enumerate(decisions)]
-        database.execute("COPY typed TO ? (FORMAT parquet)", [str(destination)])
     marks = {column["read_as"].get("decimal") for column in columns}
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
     return Summary(
@@ -60,21 +62,20 @@ def _check_names(grid: Grid, options: ReadOptions) -> None:
 
 
 def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
-    table = (
-        "plain"
-        if one(database, "SELECT count(*) FROM duckdb_views() WHERE view_name = 'cells'")[0]
-        else "cells"
-    )
+    """Make `cells`: what was loaded, with the replacements that were asked for."""
+    changed = []
     for name, changes in options.replace.items():
-        cell, old = f"c{grid.names.index(name)}", [text.strip() for text in changes]
-        place = f"list_position($old::VARCHAR[], coalesce({cell}, ''))"
-        update = (
-            f"UPDATE {table} SET {cell} = nullif(($new::VARCHAR[])[{place}], '') WHERE {place} > 0"
-        )
-        new = [(text or "").strip() for text in changes.values()]
-        [(count,)] = database.execute(update, {"old": old, "new": new}).fetchall()
+        cell = f"c{grid.names.index(name)}"
+        database.execute(f"SET VARIABLE old_{cell} = ?::VARCHAR[]", [[t.strip() for t in changes]])
+        new = [(text or "").strip() or None for text in changes.values()]
+        database.execute(f"SET VARIABLE new_{cell} = ?::VARCHAR[]", [new])
+        place = f"list_position(getvariable('old_{cell}'), coalesce({cell}, ''))"
+        changed.append(f"if({place} > 0, getvariable('new_{cell}')[{place}], {cell}) AS {cell}")
+        [count] = one(database, f"SELECT count(*) FROM loaded WHERE {place} > 0")
         detail = f"In {quoted(name)}, {count:,} values were replaced."
         grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})
+    replacing = f"REPLACE ({', '.join(changed)})" if changed else ""
+    database.execute(f"CREATE VIEW cells AS SELECT * {replacing} FROM loaded")
 
 
 def _used(database: Database, grid: Grid) -> list[int]:
@@ -91,7 +92,8 @@ def _used(database: Database, grid: Grid) -> list[int]:
     return [place for place, name in enumerate(grid.names) if name not in empty]
 
 
-def _convert(database: Database, grid: Grid, decisions: list[Decision], scratch: Path) -> None:
+def _converted(database: Database, grid: Grid, decisions: list[Decision], scratch: Path) -> str:
+    """The query for the dataset's rows."""
     cells = [f"{each.cell} AS c{place}" for place, each in enumerate(decisions)]
     joins = [
         f"LEFT JOIN values{each.place} ON values{each.place}.text = cells.{each.source}"
@@ -102,11 +104,9 @@ def _convert(database: Database, grid: Grid, decisions: list[Decision], scratch:
     if _weighted(grid):
         loading.load_rows(database, "weights", {"weight": "DOUBLE"}, zip(grid.weights), scratch)
         source, cells = "(FROM cells POSITIONAL JOIN weights) AS cells", [*cells, "weight"]
-    query = (
-        f"SELECT {', '.join(cells)} FROM {source} {' '.join(joins)} {'ORDER BY line' * bool(joins)}"
-    )
     database.execute(f"SET max_expression_depth = {1000 + 10 * len(joins)}")
-    database.execute(f"CREATE TABLE typed AS {query}")
+    order = "ORDER BY line" if joins else ""
+    return f"SELECT {', '.join(cells)} FROM {source} {' '.join(joins)} {order}"
 
 
 def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:

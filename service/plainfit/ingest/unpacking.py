@@ -86,8 +86,8 @@ def decode(path: Path, encoding: str | None, scratch: Path) -> Text:
         import chardet
 
         # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
-        content = bytearray(path.read_bytes())
-        content += b"\n\n"
+        content = path.read_bytes()
+        content += b"" if content.endswith(b"\n") else b"\n\n"
         found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
         del content
         if not (encoding := found["encoding"]):

@@ -24,9 +24,9 @@ def _damaged(what: str) -> Problem:
 
 
 class Blobs(ABC):
-    def add(self, path: Path) -> str:
+    def add(self, path: Path, known_checksum: str | None = None) -> str:
         """Keep a file for good, and return its name."""
-        name = f"{secrets.token_hex(8)}-{checksum(path)}"
+        name = f"{secrets.token_hex(8)}-{known_checksum or checksum(path)}"
         self.put(name, path)
         return name
 

@@ -144,7 +144,7 @@ class Work:
     def predict(self) -> Outcome:
         name, loaded = self.request["name"], self._model()[1]
         with self._opened(self.request["dataset"]) as (dataset, stored):
-            files = scoring.score(
+            summary, *files = scoring.score(
                 loaded,
                 dataset,
                 stored,
@@ -152,7 +152,8 @@ class Work:
                 self.store.settings,
                 self.run,
             )
-        scored = uploading.keep(self.store, name, f"{name}.parquet", *files)
+        record = uploading.new_record(name, f"{name}.parquet", summary)
+        scored = datasets.StoredDataset(record, *map(self.store.blobs.add, files))
 
         def commit(connection: Connection) -> Dataset:
             datasets.add(connection, scored)

@@ -1,6 +1,7 @@
 """Datasets: taking files in, and giving rows and files out."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,10 @@ def upload(
     store: Store, file: Path, filename: str, options: Json, retry_key: str | None
 ) -> Dataset:
     """`file` is in a scratch folder. Nothing is kept unless all of it can be read."""
-    retry = retries.Retry.of(retry_key, "upload", retry_key and checksum(file), options)
+    beside = ThreadPoolExecutor(1)
+    summed = beside.submit(checksum, file)
+    beside.shutdown(wait=False)
+    retry = retries.Retry.of(retry_key, "upload", retry_key and summed.result(), options)
     with store.database.open() as connection:
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
@@ -34,9 +38,9 @@ def upload(
     reading = {k: v for k, v in options.items() if k != "name"}
     summary = child.run("read", store.settings, source=file, destination=rows, options=reading)
     summary["read_as"]["options"] = reading
-    dataset = keep(
-        store, options.get("name") or name_from_file(filename), filename, summary, rows, file
-    )
+    name = options.get("name") or name_from_file(filename)
+    blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
+    dataset = StoredDataset(new_record(name, filename, summary), *blobs)
     with store.database.write() as connection:
         if not (earlier := retries.recall(connection, retry)):
             datasets.add(connection, dataset)
@@ -46,14 +50,10 @@ def upload(
     return find(store, earlier).record
 
 
-def keep(
-    store: Store, name: str, filename: str, summary: Summary, rows: Path, original: Path
-) -> StoredDataset:
-    """Store a dataset's files, ready for its record."""
-    record = Dataset(
+def new_record(name: str, filename: str, summary: Summary) -> Dataset:
+    return Dataset(
         id=new_id("ds"), name=name, filename=filename[-200:], created_at=timestamp(), **summary
     )
-    return StoredDataset(record, store.blobs.add(rows), store.blobs.add(original))
 
 
 def read_again(
