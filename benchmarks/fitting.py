@@ -1,5 +1,6 @@
 """A process that times one piece of work whenever it is asked, for plainfit or for a peer."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +11,8 @@ Work = tuple[Callable[[], Any], Callable[[Any], float]]
 
 
 def answer(work: Work) -> None:
+    gc.freeze()  # As in a job, and for both sides.
+    gc.set_threshold(20_000)
     for _ in sys.stdin:
         started = time.perf_counter()
         result = work[0]()

@@ -4,6 +4,7 @@ from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from plainfit.api.express import Express
 from plainfit.api.system import GROUPS
 from plainfit.settings import Settings
 from plainfit.ui import pages
@@ -17,11 +18,9 @@ class _Cookies(SecureCookieSessionInterface):
     """Only a browser that has signed in sends a cookie, so other requests skip the work."""
 
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        return (
-            super().open_session(app, request)
-            if "HTTP_COOKIE" in request.environ
-            else self.session_class()
-        )
+        if "HTTP_COOKIE" in request.environ:
+            return super().open_session(app, request)
+        return self.session_class()
 
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure
@@ -39,6 +38,7 @@ def create_app(settings: Settings) -> Flask:
     app.after_request(observing.finish)
     if settings.cors_origins:
         app.after_request(guard.share_across_origins)
+    app.wsgi_app = Express(app.wsgi_app, service)  # type: ignore[method-assign]
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, hops, hops, hops)  # type: ignore[method-assign]
     for group in GROUPS:

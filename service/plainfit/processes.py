@@ -1,5 +1,6 @@
-"""Keeping a process from outliving the one that started it."""
+"""What a process sets up for itself as it starts."""
 
+import gc
 import os
 import signal
 import threading
@@ -15,3 +16,9 @@ def die_with_parent(parent: int, signal_number: int = signal.SIGKILL) -> None:
         os.kill(os.getpid(), signal_number)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def collect_rarely() -> None:
+    """Spare the collector all that is loaded. Rows and trees are many objects, and no cycle."""
+    gc.freeze()
+    gc.set_threshold(20_000)

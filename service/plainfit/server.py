@@ -1,6 +1,5 @@
 """The parent of gunicorn and the trainers. It starts them, restarts them and stops them."""
 
-import gc
 import logging
 import os
 import signal
@@ -14,7 +13,7 @@ from typing import Any
 
 from plainfit.errors import Problem
 from plainfit.logs import Relay, log
-from plainfit.processes import die_with_parent
+from plainfit.processes import collect_rarely, die_with_parent
 from plainfit.settings import Settings
 
 GRACE_SECONDS = 70
@@ -52,12 +51,15 @@ def serve(settings: Settings, web: bool) -> None:
 def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
         detail = (
             f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --port."
         )
         raise Problem(409, "in_use", detail) from None
+    # Or a connection made before gunicorn is up would wait 40 ms for every reply, all its life.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _greet(settings: Settings, port: int, key_file: object) -> None:
@@ -129,8 +131,7 @@ def _run_web(settings: Settings, descriptor: int) -> None:
             from plainfit.app import create_app
 
             app = create_app(settings)
-            gc.freeze()
-            gc.set_threshold(20_000)  # A batch of rows is many objects, and no cycle.
+            collect_rarely()
             return app
 
     Web().run()

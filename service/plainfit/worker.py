@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from plainfit.errors import Problem, unavailable, unusable
 from plainfit.logs import log, log_bug
-from plainfit.processes import die_with_parent
+from plainfit.processes import collect_rarely, die_with_parent
 from plainfit.settings import MIB, Settings
 from plainfit.store import Store, jobs, sweeping
 from plainfit.workflows import running
@@ -95,6 +95,7 @@ class Worker:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             die_with_parent(parent)
+            collect_rarely()
             work(Store(self.settings))
         except (Problem, OSError) as outage:
             log("outage", "warning", detail=str(outage))

@@ -76,6 +76,17 @@ def test_k_means(steps):
     assert model.scores(table, np.random.default_rng(0)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("offset", [0, 1e4, 1e9])
+def test_k_means_far_from_the_origin_and_on_ties(offset):
+    rng = np.random.default_rng(0)
+    x = rng.integers(6, size=(700, 2)) + offset
+    start = np.array([[1, 1], [3, 1], [1, 3]]) + offset
+    squared = ((x[:, None] - start) ** 2).sum(axis=2)
+    model = fit("kmeans", table_of_matrix(x), init=start.tolist(), max_iterations=0, scale="none")
+    assert model.clusters()["assignments"] == squared.argmin(axis=1).tolist()
+    assert model.history == [squared.min(axis=1).sum()]
+
+
 @pytest.mark.parametrize("steps", [1, 4])
 @pytest.mark.parametrize(
     ("shape", "theirs", "precisions"),

@@ -61,6 +61,18 @@ def test_a_key_is_stored_hashed_and_revoked_at_once(locked):
     assert {client.get("/models").status_code for _ in range(8)} == {401}
 
 
+def test_only_a_live_key_gets_a_prediction(locked):
+    version, made = locked.train(locked.upload(TENNIS), "id3", "play"), new_key(locked, "predict")
+
+    def status(key):
+        path = f"{locked.path(version)}/predict"
+        return locked.client(key).post(path, json={"rows": [SUNNY]}).status_code
+
+    assert [status(key) for key in (made["key"], "wrong", None)] == [200, 401, 401]
+    ok(locked.api.delete(f"/keys/{made['id']}"), 204)
+    assert {status(made["key"]) for _ in range(8)} == {401}
+
+
 def test_a_predict_key_sees_no_training_row(locked):
     version = locked.train(locked.upload(TENNIS), "case_based", "play")
     body, path = {"rows": [SUNNY], "explain": True}, locked.path(version)
@@ -115,8 +127,10 @@ def test_a_browser_signs_in_and_needs_its_token_to_write(locked):
         {"Sec-Fetch-Site": "cross-site"},
     ],
 )
-def test_with_no_keys_only_direct_local_requests_get_in(server, headers):
+def test_with_no_keys_only_direct_local_requests_get_in(server, tennis_model, headers):
     refused(server.api.post("/datasets", content="a\n1\n", headers=headers), 403, "forbidden")
+    path = f"{server.path(tennis_model)}/predict"
+    refused(server.api.post(path, json={"rows": [SUNNY]}, headers=headers), 403, "forbidden")
 
 
 def test_the_first_key_locks_the_door_for_good(tmp_path):

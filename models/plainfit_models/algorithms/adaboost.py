@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema
+from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.numerics.constant import Constant
 from plainfit_models.numerics.growing import Grower, Rules
@@ -65,9 +65,9 @@ class AdaBoost(Learner):
         votes = np.zeros((len(table), len(present)))
         leads, mistaken = np.zeros(len(table)), np.ones(len(table), dtype=bool)
         firsts, beliefs = rows * len(present), _softmax(votes, present)
-        trees, alphas, curve = [], list[float](), []
+        trees, alphas, curve, answers = [], list[float](), [], np.empty_like(rows)
         for _ in run.steps(self.rounds, "round"):
-            tree, answers = grower.grow(distribution, run.aside())
+            tree = grower.grow(distribution, run.aside(), answers)
             wrong = answers != table.y
             epsilon = float(distribution @ wrong)
             if epsilon >= 1 - 1 / classes - 1e-12:
@@ -79,8 +79,8 @@ class AdaBoost(Learner):
                 alpha = _line_search(beliefs.take(firsts + answers), ~wrong, prior)
             trees.append(tree)
             alphas.append(alpha)
-            raised = votes.take(places := firsts + answers) + alpha
-            votes.put(places, raised)
+            places = firsts + answers
+            votes.ravel()[places] = raised = votes.ravel()[places] + alpha
             mistaken ^= (raised > leads) & (mistaken ^ wrong)  # Where this answer takes the lead.
             leads = np.maximum(leads, raised)
             z = epsilon * math.exp(min(alpha, 700)) + (1 - epsilon) * math.exp(-alpha)
@@ -139,7 +139,33 @@ class Committee(Model, kind="committee"):
     sharpness: float
     history: Array
 
+    @cached_property
+    def _by_column(self) -> list[tuple[Column, Array, Array]]:
+        """Stumps on one column add up to one table: votes for each level, or between its cuts."""
+        forest, tables = self.forest, []
+        if not np.array_equal(np.flatnonzero(forest.branches), forest.roots):
+            return []
+        for j in np.unique(forest.columns[forest.roots]).tolist():
+            column, roots = self.schema.features[j], np.flatnonzero(forest.columns == j)
+            cuts = np.append(np.unique(forest.thresholds[roots]), [np.inf, np.nan])
+            cells = cuts if column.is_number else np.arange(len(column.levels) + 1)
+            votes = np.zeros((len(cells), len(self.labels)))
+            for root in roots:
+                leaves = forest.firsts[root] + forest.routes_for(np.full(len(cells), root), cells)
+                votes[np.arange(len(cells)), forest.winners[leaves]] += self.alphas[root]
+            tables.append((column, cuts, votes))
+        return tables
+
     def _votes(self, table: Table) -> Array:
+        if not self._by_column:
+            return self._walked(table)
+        first, *rest = (
+            votes.take(cuts.searchsorted(table[c.name]) if c.is_number else table[c.name], axis=0)
+            for c, cuts, votes in self._by_column
+        )
+        return sum(rest, first)
+
+    def _walked(self, table: Table) -> Array:
         forest, classes = self.forest, len(self.labels)
         cells, step = table.numbers(self.schema.features), max(2**16 // len(self.alphas), 1)
         votes = np.zeros((len(table), classes))

@@ -46,7 +46,7 @@ class C45(Learner):
             least_share=0.1 / len(table.schema.classes),
             cut_at_value=True,
         )
-        root, _ = Grower(table, rules).grow(table.row_weights, run, traced=True)
+        root = Grower(table, rules).grow(table.row_weights, run)
         grown = len(root.breadth_first())
         if self.confidence is not None:
             _prune(root, self.confidence)

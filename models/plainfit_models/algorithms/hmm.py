@@ -152,9 +152,10 @@ class BaumWelch(Problem[Chain]):
         """Every other start favours staying put, a structure that random starts often miss."""
         count, given = self.count, self.given
         moves = run.rng.dirichlet(np.ones(count), count) + np.eye(count) * (restart % 2 == 0) * 4
-        factors = self.emissions.fit(
-            self.emissions.random_members(count, run.rng), given["emissions"]
-        )
+        if len(kept := given["emissions"]) == len(features := self.table.schema.features):
+            factors = tuple(kept[column.name] for column in features)
+        else:
+            factors = self.emissions.fit(self.emissions.random_members(count, run.rng), kept)
         start = given.get("start", np.ones(count) / count)
         return Chain(start, given.get("transitions", _shares(moves)), factors)
 

@@ -28,6 +28,6 @@ class ID3(Learner):
 
     def fit(self, table: Table, run: Run) -> DecisionTree:
         grower = Grower(table, Rules("commonest", self.max_depth))
-        root, _ = grower.grow(table.row_weights, run, traced=True)
+        root = grower.grow(table.row_weights, run)
         run.trace(node="finished", nodes=len(root.breadth_first()))
         return DecisionTree(table.schema, Forest.of(table.schema, [root]))

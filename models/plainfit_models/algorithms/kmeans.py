@@ -102,13 +102,19 @@ class KMeans(Learner):
                 shown = [metric.design.in_own_units(centre) for centre in centres[order]]
                 working = {"centres": shown, "assignments": renumber[labels].tolist()}
             run.trace(sse=cost, **working)
-        labels = renumber[best.labels].astype(np.int32)
-        if empty := count - len(np.unique(labels)):
+        labels = renumber[best.labels]
+        if empty := count - np.count_nonzero(np.bincount(labels)):
             detail = f"{empty} of the {count} clusters got no row. Lower k."
-            run.warn({"code": "empty_cluster", "detail": detail, "count": empty})
-        summary = clusters.summarise(table, labels, count)
+            run.warn({"code": "empty_cluster", "detail": detail, "count": int(empty)})
+        summary = clusters.summarise(table, labels, count, run.map)
         return Centres(
-            table.schema, metric, best.centres[order], labels, summary, best.history, choice
+            table.schema,
+            metric,
+            best.centres[order],
+            labels.astype(np.int32),
+            summary,
+            best.history,
+            choice,
         )
 
     def _best(self, lloyd: Lloyd, k: int, run: Run) -> Descent:

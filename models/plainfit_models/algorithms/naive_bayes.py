@@ -85,7 +85,8 @@ class NaiveBayes(Learner):
         """Leave one out by taking each row from the counts. Rounding spoils a few: refit those."""
         if folds.max() + 1 < len(table) or not self.leaves_one_out_quickly(table.schema):
             return super().held_out(table, folds, run)
-        own = np.eye(len(table.schema.classes))[table.y] * table.row_weights[:, None]
+        # Transposed, as in `subset_predictor`, for quick sums across the classes.
+        own = (np.eye(len(table.schema.classes)).take(table.y, axis=1) * table.row_weights).T
         scores = log_priors(np.maximum(table.class_totals() - own, 0))
         for column in table.schema.features:
             without = {"categorical": self._levels_without, "text": self._words_without}
@@ -124,8 +125,9 @@ def _bells_without(table: Table, column: Column, own: Array) -> Array:
     """NaN for a row that holds nearly all of its class's weight or variance."""
     cells = table[column.name]
     totals, means, squares = _members(table).moments(cells)
-    own = own * ~np.isnan(cells)[:, None]
-    gaps, left = np.nan_to_num(cells[:, None] - means), totals - own
+    known = ~np.isnan(cells)
+    own, gaps = own * known[:, None], np.where(known, cells - means[:, None], 0).T
+    left = totals - own
     shift = own * gaps / np.maximum(left, 1e-9)
     remaining = squares - shift * gaps * totals
     spoilt = ((own > 0) & ((left < 1e-3 * totals) | (remaining < 1e-3 * squares))).any(axis=1)

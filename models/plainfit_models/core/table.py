@@ -70,10 +70,10 @@ class Table(Stored, kind="table"):
             return np.asarray(np.isnan(cells))
         return np.asarray(cells == (len(column.levels) if column.type == "categorical" else ""))
 
-    def numbers(self, columns: Sequence[Column]) -> Array:
+    def numbers(self, columns: Sequence[Column], rows: slice = slice(None)) -> Array:
         """A new (rows, columns) matrix of numeric columns."""
-        matrix = np.array([self[column.name] for column in columns], dtype=np.float64)
-        return matrix.reshape(len(columns), len(self)).T
+        matrix = np.array([self.columns[column.name][rows] for column in columns], dtype=np.float64)
+        return matrix.reshape(len(columns), len(self.rows[rows])).T
 
     def take(self, which: Array | slice) -> Self:
         """Some rows, by index, mask or slice. Neighbours from one sequence stay one sequence."""

@@ -2,18 +2,17 @@
 
 import numpy as np
 
+from plainfit_models.kernels import SPREAD, STOP
 from plainfit_models.kernels.compiler import Array, kernel
 
 COMMONEST, EVERY, OWN = 0, 1, 2
 """The branches that a missing value can take."""
 
-_STOP, _SPREAD = -1, -2
-
 
 @kernel
 def _routes(weights: Array, low: int, ordered: bool, missing: int) -> tuple[Array, Array]:
     """Each slot's route, as a tree's node has them, and each branch's weight of known values."""
-    routes, totals = np.full(len(weights), _STOP), np.zeros(len(weights) + 1)
+    routes, totals = np.full(len(weights), STOP), np.zeros(len(weights) + 1)
     count = 0
     for slot in range(len(weights) - 1):
         if missing == OWN and not ordered:
@@ -23,7 +22,7 @@ def _routes(weights: Array, low: int, ordered: bool, missing: int) -> tuple[Arra
         count = max(count, routes[slot] + 1)
         totals[routes[slot]] += weights[slot]
     own = missing == OWN and weights[-1] > 0
-    routes[-1] = count if own else _SPREAD if missing == EVERY else totals[:count].argmax()
+    routes[-1] = count if own else SPREAD if missing == EVERY else totals[:count].argmax()
     return routes, totals[: count + own]
 
 
@@ -50,7 +49,7 @@ def partition(
         slot_weights[slots[i]] += weights[i]
         sizes[slots[i]] += 1
     routes, totals = _routes(slot_weights, low, ordered, missing)
-    ends = np.full(len(totals), sizes[-1] if routes[-1] == _SPREAD else 0)
+    ends = np.full(len(totals), sizes[-1] if routes[-1] == SPREAD else 0)
     for slot in range(last + 1):
         ends[max(routes[slot], 0)] += sizes[slot] * (routes[slot] >= 0)
     sent, shares = np.empty(ends.sum(), np.int64), np.empty(ends.sum())

@@ -1,4 +1,4 @@
-"""The inner loop of k-means."""
+"""The inner loop of k-means. A block is (terms, rows), and small enough to stay in the cache."""
 
 import numpy as np
 
@@ -6,35 +6,48 @@ from plainfit_models.kernels.compiler import Array, summing_kernel
 
 
 @summing_kernel
+def _nearest_exactly(block: Array, row: int, centres: Array) -> tuple[int, float]:
+    nearest, least = 0, np.inf
+    for c in range(len(centres)):
+        squared = 0.0
+        for t in range(len(block)):
+            squared += (block[t, row] - centres[c, t]) ** 2
+        if squared < least:
+            nearest, least = c, squared
+    return nearest, least
+
+
+@summing_kernel
 def assign(
-    blocks: Array, weights: Array, centres: Array, labels: Array
+    blocks: Array, norms: Array, weights: Array, centres: Array, labels: Array
 ) -> tuple[Array, Array, float]:
     """Label rows with their first nearest centre. Returns each one's sum and weight, and J.
 
-    `blocks` is (blocks, terms, rows), so that a block stays in the cache. Terms go four at a time.
-    `labels` starts as zeros.
+    ‖x − μ‖² = ‖x‖² + ‖μ‖² − 2x·μ is a matrix product. Where its rounding could matter, for a near
+    tie or a small distance far from the origin, the row is measured again by its differences.
     """
-    count, terms, size = blocks.shape
-    sums, totals, cost = np.zeros_like(centres), np.zeros(len(centres)), 0.0
-    squared, least = np.empty(size), np.empty(size)
-    for b in range(count):
-        block, nearest, least[:] = blocks[b], labels[b], np.inf
-        for c in range(len(centres)):
-            squared[:] = 0
-            for four in range(terms // 4):
-                t = 4 * four
-                w, x, y, z = centres[c, t], centres[c, t + 1], centres[c, t + 2], centres[c, t + 3]
-                for i in range(size):
-                    p, q = block[t, i] - w, block[t + 1, i] - x
-                    r, s = block[t + 2, i] - y, block[t + 3, i] - z
-                    squared[i] += p * p + q * q + r * r + s * s
+    k, size = len(centres), blocks.shape[2]
+    sums, totals, cost = np.zeros_like(centres), np.zeros(k), 0.0
+    lengths, doubled = (centres * centres).sum(axis=1), -2 * centres
+    products, held, added = np.empty((k, size)), np.zeros((k, size)), np.empty_like(centres)
+    least, second, nearest = np.empty(size), np.empty(size), np.zeros(size)
+    for b in range(len(blocks)):
+        np.dot(doubled, blocks[b], products)
+        least[:], second[:] = np.inf, np.inf
+        for c in range(k):
+            length = lengths[c]
             for i in range(size):
-                nearest[i] = max(nearest[i], c * (squared[i] < least[i]))
-                least[i] = min(squared[i], least[i])
+                score = products[c, i] + length
+                nearest[i] = float(c) if score < least[i] else nearest[i]
+                second[i], least[i] = min(second[i], max(score, least[i])), min(score, least[i])
         for i in range(size):
-            cluster, weight = np.uint32(nearest[i]), weights[b, i]
-            totals[cluster] += weight
-            cost += weight * least[i]
-            for t in range(terms):
-                sums[cluster, t] += weight * block[t, i]
+            cluster, squared = int(nearest[i]), least[i] + norms[b, i]
+            if min(1e4 * (second[i] - least[i]), squared) <= 1e-5 * (norms[b, i] + squared):
+                cluster, squared = _nearest_exactly(blocks[b], i, centres)
+            labels[b, i], held[np.uint32(cluster), i] = cluster, weights[b, i]
+            totals[np.uint32(cluster)] += weights[b, i]
+            cost += weights[b, i] * squared
+        sums += np.dot(held, blocks[b].T, added)
+        for i in range(size):
+            held[np.uint32(labels[b, i]), i] = 0
     return sums, totals, cost

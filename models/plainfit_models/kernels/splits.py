@@ -9,13 +9,22 @@ from plainfit_models.kernels.compiler import Array, kernel
 
 ENTROPY, GINI, ERROR = 0, 1, 2
 _SLACK = 1e-9
+_N_LOG_N = np.arange(2048.0) * np.log2(np.arange(2048.0).clip(1))
+
+
+@kernel
+def _n_log_n(n: float) -> float:
+    """Most weights are small counts of rows, which are looked up."""
+    if n >= 0 and n < len(_N_LOG_N) and n == np.uint32(n):
+        return float(_N_LOG_N[np.uint32(n)])
+    return float(n * np.log2(n)) if n > 1e-300 else 0.0
 
 
 @kernel
 def _with_class(part: float, count: float, measure: int) -> float:
     """Take one more class's weight into the sum, or the maximum, that an impurity needs."""
     if measure == ENTROPY:
-        return float(part + count * np.log2(count)) if count > 1e-300 else part
+        return part + _n_log_n(count)
     return part + count * count if measure == GINI else max(part, count)
 
 
@@ -24,7 +33,7 @@ def _from_parts(total: float, part: float, measure: int) -> float:
     if total <= 1e-300:
         return 0.0
     if measure == ENTROPY:
-        return float(total * np.log2(total) - part)
+        return _n_log_n(total) - part
     return total - part / total if measure == GINI else total - part
 
 
@@ -45,18 +54,29 @@ def _tally(
 
     `seen` gets the codes, and the last place is returned. Few rows are sorted, and many counted.
     """
-    if size <= 8 * len(rows):
+    if size <= 8 * len(rows) + 64:
         for code in range(size + 1):
             seen[code] = code
-        counts.reshape(-1)[: (size + 1) * counts.shape[1]] = 0
+        # Many rows add to four copies in turn, so that a common code need not wait for itself.
+        copies, width = 4 if len(rows) > 16 * size else 1, counts.shape[1]
+        cells, span = counts.reshape(-1), (size + 1) * width
+        cells[: copies * span] = 0
         for i in range(len(rows)):
-            counts[np.uint32(codes[np.uint32(rows[i])]), np.uint32(classes[i])] += weights[i]
+            place = (i & (copies - 1)) * span + codes[np.uint32(rows[i])] * width + classes[i]
+            cells[np.uint64(place)] += weights[i]
+        for copy in range(1, copies):
+            for place in range(span):
+                cells[place] += cells[copy * span + place]
         return size
-    cells, last = codes[rows], -1
-    for i in np.argsort(cells):
-        if last < 0 or seen[last] != cells[i]:
+    keys, last = np.empty(len(rows), np.int64), -1
+    for i in range(len(rows)):
+        keys[i] = int(codes[np.uint32(rows[i])]) * 2**32 + i
+    keys.sort()
+    for key in keys:
+        code, i = int(key) >> 32, int(key) & 0xFFFFFFFF
+        if last < 0 or seen[last] != code:
             last += 1
-            seen[last] = cells[i]
+            seen[last] = code
             for c in range(counts.shape[1]):
                 counts[last, c] = 0
         counts[last, classes[i]] += weights[i]
@@ -123,7 +143,7 @@ def best_splits(
     `binary` split sets one category against the rest, and gives missing values a branch.
     """
     found, sums = np.zeros((5, len(codes))), np.empty((2, counts.shape[1]))
-    seen, classes, total = np.empty(len(counts), dtype=np.int32), y[rows], weights.sum()
+    seen, classes, total = np.empty(sizes.max() + 2, dtype=np.int32), y[rows], weights.sum()
     for column in range(len(codes)):
         last = _tally(codes[column], sizes[column], rows, weights, classes, counts, seen)
         for c in range(sums.shape[1]):

@@ -9,7 +9,10 @@ from plainfit_models.kernels.compiler import Array, kernel, summing_kernel
 def forward(
     start: Array, transitions: Array, emitted: Array, offsets: Array
 ) -> tuple[Array, Array]:
-    """α, scaled to add up to 1 at each step, and the scales, whose product is P(sequence)."""
+    """α, scaled to add up to 1 at each step, and the scales, whose product is P(sequence).
+
+    `emitted` is overwritten with what each state is reached by: Σᵢ αₜ₋₁(i)·aᵢⱼ.
+    """
     alphas, scales = np.empty_like(emitted), np.empty(len(emitted))
     states, into = len(start), transitions.T.copy()
     for s in range(len(offsets) - 1):
@@ -19,7 +22,7 @@ def forward(
                 reached = start[j] if first else 0.0
                 for i in range(0 if first else states):
                     reached += alphas[t - 1, i] * into[j, i]
-                alphas[t, j] = reached * emitted[t, j]
+                alphas[t, j], emitted[t, j] = reached * emitted[t, j], reached
                 total += alphas[t, j]
             scales[t] = total
             for j in range(states):
@@ -28,20 +31,19 @@ def forward(
 
 
 @summing_kernel
-def backward(transitions: Array, alphas: Array, offsets: Array, weights: Array) -> Array:
+def backward(
+    transitions: Array, alphas: Array, reached: Array, offsets: Array, weights: Array
+) -> Array:
     """Turn α into the posteriors γ in place, and return the expected count of each transition.
 
     ξₜ(i, j) = αₜ(i)·aᵢⱼ·γₜ₊₁(j) / Σₖ αₜ(k)·aₖⱼ, which needs no β and so cannot overflow.
     """
-    states, into = len(transitions), transitions.T.copy()
+    states = len(transitions)
     counts, ratios = np.zeros_like(transitions), np.empty(states)
     for s in range(len(offsets) - 1):
         for t in range(offsets[s + 1] - 2, offsets[s] - 1, -1):
             for j in range(states):
-                reached = 0.0
-                for i in range(states):
-                    reached += alphas[t, i] * into[j, i]
-                ratios[j] = alphas[t + 1, j] / max(reached, 1e-300)
+                ratios[j] = alphas[t + 1, j] / max(reached[t + 1, j], 1e-300)
             for i in range(states):
                 posterior, alpha, weight = 0.0, alphas[t, i], weights[t + 1]
                 for j in range(states):

@@ -8,7 +8,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.descriptions import Cluster, Distinction
 from plainfit_models.core.errors import Refusal
-from plainfit_models.core.run import Run
+from plainfit_models.core.run import Map, Run
 from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.numerics.distances import Metric
@@ -70,10 +70,10 @@ def silhouette(
     return float(np.where(sizes[own] > 1, scores, 0).mean())
 
 
-def summarise(table: Table, labels: Array, k: int) -> list[Cluster]:
+def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cluster]:
     """Each cluster's size, its typical row, and the columns that set it furthest apart."""
-    members = Members(k, table.row_weights, labels)
-    profiles = [list(_profile(table, column, members)) for column in table.schema.features]
+    members = Members(k, table.row_weights, labels.astype(np.intp))
+    profiles = [*across(lambda column: [*_profile(table, column, members)], table.schema.features)]
     return [
         Cluster(
             cluster=cluster,

@@ -17,6 +17,7 @@ Sparse = Any
 """A SciPy CSR array. SciPy is large, so it is imported only where one is made."""
 
 WIDEST_DENSE = 300
+_ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +80,9 @@ class Design(Stored, kind="design"):
             names += [f"{name} has {word}" for word in vocabulary.words]
         return names
 
-    def numbers(self, table: Table) -> Array:
+    def numbers(self, table: Table, rows: slice = slice(None)) -> Array:
         """The numeric terms alone."""
-        terms = table.numbers(self.number_columns)
+        terms = table.numbers(self.number_columns, rows)
         np.copyto(terms, self.means, where=np.isnan(terms))
         terms -= self.shifts
         terms /= self.spreads
@@ -109,7 +110,9 @@ class Design(Stored, kind="design"):
 
     def dense(self, table: Table) -> Array:
         matrix = np.zeros((len(table), self.width))
-        matrix[:, : len(self.means)] = self.numbers(table)
+        for start in range(0, len(table), _ROWS_IN_CACHE):
+            part = slice(start, start + _ROWS_IN_CACHE)
+            matrix[part, : len(self.means)] = self.numbers(table, part)
         for rows, terms in self.ones(table):
             matrix[rows, terms] = 1
         return matrix

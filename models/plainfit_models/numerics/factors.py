@@ -70,7 +70,9 @@ class Members:
             squares = (weights * (cells[:, None] - means) ** 2).sum(axis=0)
         else:
             means = np.bincount(groups, weights * cells, self.count) / np.maximum(totals, 1e-300)
-            squares = np.bincount(groups, weights * (cells - means.take(groups)) ** 2, self.count)
+            cells -= means[groups]
+            cells *= cells
+            squares = np.bincount(groups, np.multiply(cells, weights, out=cells), self.count)
         return totals, means + origin, squares
 
 
@@ -181,7 +183,8 @@ def settled(totals: Array, means: Array, squares: Array) -> tuple[Array, Array]:
     the column's. A column with no variance gets 0 throughout, and is ignored.
     """
     total = np.maximum(totals.sum(axis=-1, keepdims=True), 1e-300)
-    origin = np.take_along_axis(means, totals.argmax(axis=-1, keepdims=True), axis=-1)
+    origin = np.where(totals == totals.max(axis=-1, keepdims=True), means, -np.inf)
+    origin = origin.max(axis=-1, keepdims=True)
     mean = origin + (totals * (means - origin)).sum(axis=-1, keepdims=True) / total
     overall = (squares + totals * (means - mean) ** 2).sum(axis=-1, keepdims=True) / total
     variances = squares / np.maximum(totals, 1e-300)

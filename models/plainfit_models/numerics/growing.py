@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -74,19 +74,20 @@ class Grower:
         self.ordered = np.array([column.is_number for column in features])
         self.sizes = np.array([len(self.values.get(j, c.levels)) for j, c in enumerate(features)])
         self.y = table.y.astype(np.int32)
-        self._room = np.empty((self.sizes.max() + 2, len(table.schema.classes)))
+        self._room = np.empty((4 * self.sizes.max() + 4, len(table.schema.classes)))
 
-    def grow(self, weights: Array, run: Run, traced: bool = False) -> tuple[Node, Array]:
-        """A tree, and the class that it gives each training row (that no branch shares)."""
+    def grow(self, weights: Array, run: Run, answers: Array | None = None) -> Node:
+        """A tree and its trace; or else, in `answers`, the class that it gives each row."""
+        from plainfit_models.kernels.branches import partition
         from plainfit_models.kernels.splits import best_splits
 
-        rules, everyone = self.rules, np.arange(len(self.table))
+        rules, classes, traced = self.rules, self._room.shape[1], answers is None
         measure = ("entropy", "gini", "error").index(rules.measure)
+        missing = ("commonest", "spread", "own").index(rules.missing)
         data = self.codes, self.sizes, self.ordered, self.y, self._room
         limits = measure, rules.missing == "own", float(rules.least), float(rules.least_share)
-        root = Node(np.bincount(self.y, weights, self._room.shape[1]).tolist())
-        answers = np.empty(len(everyone), dtype=np.int64)
-        pending = [(root, everyone, np.array(weights), 0, "root")]
+        root = Node(np.bincount(self.y, weights, classes).tolist())
+        pending = [(root, np.arange(len(weights)), np.array(weights), 0, "root")]
         placed, total = 0.0, sum(root.counts)
         while pending:
             node, rows, shares, depth, place = pending.pop()
@@ -99,20 +100,28 @@ class Grower:
                 if traced := traced and (run.full_trace or len(run.traced) < 100):
                     self._trace(run, node, place, candidates, column)
             if column is None:
-                answers[rows] = next(
-                    c for c, n in enumerate(node.counts) if n > most - weight * 1e-12
-                )
+                if answers is not None:
+                    answers[rows] = first_highest(enumerate(n / weight for n in node.counts))
                 placed += weight
                 continue
-            parts = self._split(node, column, candidates, rows, shares)
-            for route in reversed(range(len(parts))):
+            test = self._set_test(node, column, candidates)
+            routes, rows, shares, ends, counts = partition(
+                *test, missing, self.y, classes, rows, shares
+            )
+            node.routes, node.children = routes.tolist(), [*map(Node, counts.tolist())]
+            bounds = [0, *ends.tolist()]
+            for route in reversed(range(len(counts))):
                 name = self._place(place, node, route) if traced else ""
-                pending.append((node.children[route], *parts[route], depth + 1, name))
-        return root, answers
+                part = slice(bounds[route], bounds[route + 1])
+                pending.append((node.children[route], rows[part], shares[part], depth + 1, name))
+        return root
 
     def _threshold(self, column: int, candidates: Candidates) -> float:
         values = self.values[column]
-        low, high = values[int(candidates.lows[column])], values[int(candidates.highs[column])]
+        low, high = (
+            values.item(int(candidates.lows[column])),
+            values.item(int(candidates.highs[column])),
+        )
         middle = float(f"{(low + high) / 2:.15g}")
         if not low <= middle < high:
             return float(low)
@@ -120,23 +129,15 @@ class Grower:
             return float(values[values.searchsorted(middle, side="right") - 1])
         return middle
 
-    def _split(
-        self, node: Node, column: int, candidates: Candidates, rows: Array, weights: Array
-    ) -> list[tuple[Array, Array]]:
-        """Give the node its test and children, and return each one's rows and their weights."""
-        from plainfit_models.kernels.branches import partition
-
+    def _set_test(
+        self, node: Node, column: int, candidates: Candidates
+    ) -> tuple[Array, int, int, bool]:
+        """Returns the test as `partition` takes it."""
         node.column, node.gain = column, candidates.gains[column]
         node.gain_ratio = candidates.gain_ratio(column)
         if ordered := column in self.values:
             node.threshold = self._threshold(column, candidates)
-        test = self.codes[column], int(self.sizes[column]), int(candidates.lows[column]), ordered
-        missing = ("commonest", "spread", "own").index(self.rules.missing)
-        routes, rows, weights, ends, counts = partition(
-            *test, missing, self.y, len(node.counts), rows, weights
-        )
-        node.routes, node.children = routes.tolist(), [Node(each) for each in counts.tolist()]
-        return [(rows[a:b], weights[a:b]) for a, b in pairwise([0, *ends.tolist()])]
+        return self.codes[column], self.sizes.item(column), int(candidates.lows[column]), ordered
 
     def _place(self, above: str, node: Node, route: int) -> str:
         column = self.table.schema.features[node.column]

@@ -1,5 +1,6 @@
 """Lloyd's algorithm, and k-means++ to start it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from plainfit_models.core.table import Array
 from plainfit_models.numerics.design import Sparse, as_array, dot_products, squared_norms
 from plainfit_models.numerics.distances import squared_distances
 
-_BLOCK, _CHUNK = 128, 256
+_BLOCK, _CHUNK = 256, 128
 
 
 class Descent(NamedTuple):
@@ -47,11 +48,12 @@ class Lloyd:
     def __init__(self, points: Array | Sparse, weights: Array) -> None:
         self.points, self.weights = points, np.array(weights)
         self._blocks, (count, terms) = None, points.shape
-        if isinstance(points, np.ndarray):
+        if isinstance(points, np.ndarray) and terms:
             self._shares = np.pad(weights, (0, -count % _BLOCK)).reshape(-1, _BLOCK)
-            self._blocks = np.zeros((len(self._shares), terms + -terms % 4, _BLOCK))
+            self._blocks = np.zeros((len(self._shares), terms, _BLOCK))
             for block, start in zip(self._blocks, range(0, count, _BLOCK), strict=True):
-                block[:terms, : count - start] = points[start : start + _BLOCK].T
+                block[:, : count - start] = points[start : start + _BLOCK].T
+            self._norms = np.einsum("bti,bti->bi", self._blocks, self._blocks)
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> Descent:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
@@ -74,18 +76,18 @@ class Lloyd:
         if blocks is None:
             squared = squared_distances(self.points, centres)
             labels = squared.argmin(axis=1)
-            shares = np.eye(len(centres))[labels].T * weights
-            return labels, shares @ self.points, shares.sum(axis=1), weights @ squared.min(axis=1)
+            held = np.eye(len(centres))[labels].T * weights
+            return labels, held @ self.points, held.sum(axis=1), weights @ squared.min(axis=1)
         from plainfit_models.kernels.centres import assign
 
-        count, terms = len(weights), centres.shape[1]
-        labels = np.zeros(self._shares.shape, dtype=np.int64)
-        padded = np.ascontiguousarray(np.pad(centres, ((0, 0), (0, -terms % 4))))
+        labels, means = np.empty(self._shares.shape, np.int32), np.ascontiguousarray(centres)
 
         def work(part: slice) -> tuple[Array, Array, float]:
-            return assign(blocks[part], self._shares[part], padded, labels[part])
+            return assign(blocks[part], self._norms[part], self._shares[part], means, labels[part])
 
-        parts = [slice(start, start + _CHUNK) for start in range(0, len(blocks), _CHUNK)]
-        found = (run.map if len(parts) > 1 else map)(work, parts)
+        # Equal parts, in fours so that no core waits, and the same on every machine.
+        shares = 4 * math.ceil(len(blocks) / (4 * _CHUNK)) if len(blocks) > _CHUNK else 1
+        ends = [len(blocks) * share // shares for share in range(shares + 1)]
+        found = (run.map if shares > 1 else map)(work, map(slice, ends, ends[1:]))
         sums, totals, cost = (np.sum(each, axis=0) for each in zip(*found, strict=True))
-        return labels.ravel()[:count], sums[:, :terms], totals, float(cost)
+        return labels.ravel()[: len(weights)], sums, totals, float(cost)

@@ -28,21 +28,21 @@ class Chain(Stored, kind="chain"):
         first, *rest = (f.log_likelihoods(table[f.column.name]) for f in self.factors)
         return sum(rest, first)
 
-    def _forward(self, table: Table) -> tuple[Array, Array]:
+    def _forward(self, table: Table) -> tuple[Array, Array, Array]:
         from plainfit_models.kernels import trellis
 
         logs = self.emission_logs(table)
         peaks = trellis.take_peaks(logs)
         emitted = np.exp(logs, out=logs)
         alphas, scales = trellis.forward(self.start, self.transitions, emitted, bounds(table))
-        return alphas, peaks + np.log(scales)
+        return alphas, emitted, peaks + np.log(scales)
 
     def infer(self, table: Table) -> Inference:
         from plainfit_models.kernels import trellis
 
-        alphas, step_logs = self._forward(table)
+        alphas, reached, step_logs = self._forward(table)
         counts = trellis.backward(
-            self.transitions, alphas, bounds(table), np.array(table.row_weights)
+            self.transitions, alphas, reached, bounds(table), np.array(table.row_weights)
         )
         return Inference(alphas, step_logs, counts)
 
@@ -54,7 +54,7 @@ class Chain(Stored, kind="chain"):
 
     def working(self, table: Table) -> dict[str, Any]:
         """The parameters, and the trellises as the textbook has them: unscaled."""
-        alphas, step_logs = self._forward(table)
+        alphas, _, step_logs = self._forward(table)
         so_far = np.concatenate(
             [part.cumsum() for part in np.split(step_logs, bounds(table)[1:-1])]
         )

@@ -1,7 +1,7 @@
 """Decision trees as flat arrays, and the ways to walk and show them. Depth costs no stack."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -14,12 +14,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
-
-STOP, SPREAD = -1, -2
-"""Routes that name no branch: answer at this node, or go down every branch by its weight."""
+from plainfit_models.kernels import SPREAD, STOP
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     """A node while its tree grows.
 
@@ -32,8 +30,8 @@ class Node:
     threshold: float = np.nan
     gain: float = 0.0
     gain_ratio: float = 0.0
-    routes: list[int] = field(default_factory=list)
-    children: list["Node"] = field(default_factory=list)
+    routes: Sequence[int] = ()
+    children: Sequence["Node"] = ()
 
     def breadth_first(self) -> list["Node"]:
         nodes = [self]
@@ -42,7 +40,7 @@ class Node:
         return nodes
 
     def make_leaf(self) -> None:
-        self.column, self.routes, self.children = -1, [], []
+        self.column, self.routes, self.children = -1, (), ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,20 +107,22 @@ class Forest(Stored, kind="forest"):
                 yield rows, nodes, shares
                 return
             at = nodes[inner]
-            routes[inner] = self._routes(at, cells[rows[inner], self.columns[at]])
-            if routes.min() >= 0:
+            routes[inner] = self.routes_for(at, cells[rows[inner], self.columns[at]])
+            if (lowest := routes.min()) < 0:
+                ended, on = np.flatnonzero(routes == STOP), np.flatnonzero(routes != STOP)
+                yield rows[ended], nodes[ended], shares[ended]
+                rows, nodes, shares, routes = rows[on], nodes[on], shares[on], routes[on]
+            if lowest != SPREAD:
                 nodes = self.firsts[nodes] + routes
                 continue
-            ended = routes == STOP
-            yield rows[ended], nodes[ended], shares[ended]
-            copies = np.where(routes == SPREAD, self.branches[nodes], ~ended)
+            copies = np.where(routes == SPREAD, self.branches[nodes], 1)
             source = np.repeat(np.arange(len(rows)), copies)
             nth = np.arange(len(source)) - (np.cumsum(copies) - copies)[source]
             parents, spread = nodes[source], routes[source] == SPREAD
             rows, nodes = rows[source], self.firsts[parents] + np.where(spread, nth, routes[source])
             shares = shares[source] * np.where(spread, self.totals[nodes] / self.totals[parents], 1)
 
-    def _routes(self, nodes: Array, cells: Array) -> Array:
+    def routes_for(self, nodes: Array, cells: Array) -> Array:
         cuts = self.thresholds[nodes]
         slots = np.where(np.isnan(cuts), cells, np.where(np.isnan(cells), 2, cells > cuts))
         return np.asarray(self.routes[self.starts[nodes] + slots.astype(np.int64)])
@@ -133,7 +133,7 @@ class Forest(Stored, kind="forest"):
         while self.branches[node]:
             column = self.schema.features[self.columns[node]]
             cell = cells[self.columns[node]]
-            route = int(self._routes(np.array([node]), np.array([cell]))[0])
+            route = int(self.routes_for(np.array([node]), np.array([cell]))[0])
             value = column.show(cell if column.is_number else int(cell))
             if route < 0:
                 why = "every branch, by weight" if route == SPREAD else "no training row came here"
@@ -194,10 +194,10 @@ class DecisionTree(Model, kind="decision_tree"):
         counts, totals = self.forest.counts, self.forest.totals
         probabilities = np.zeros((len(table), counts.shape[1]))
         for start in range(0, len(table), 8192):
-            cells = table.take(slice(start, start + 8192)).numbers(self.schema.features)
-            for rows, nodes, shares in self.forest.ends(cells):
-                parts = counts[nodes] * (shares / totals[nodes])[:, None]
-                np.add.at(probabilities, rows + start, parts)
+            cells = table.numbers(self.schema.features, slice(start, start + 8192))
+            rows, nodes, shares = map(np.concatenate, zip(*self.forest.ends(cells), strict=True))
+            parts = counts[nodes] * (shares / totals[nodes])[:, None]
+            np.add.at(probabilities, rows + start, parts)
         return Predictions.most_probable(probabilities)
 
     def explain(self, table: Table) -> list[Explanation]:

@@ -13,7 +13,7 @@ from plainfit.errors import Problem, unusable
 from plainfit.ingest import export
 from plainfit.ingest.natives import check_depth
 from plainfit.ingest.options import ReadOptions
-from plainfit.records import Json
+from plainfit.records import Json, Version
 from plainfit.web import bodies
 from plainfit.web.answering import Asker
 from plainfit.web.context import model_named, service
@@ -23,6 +23,7 @@ from plainfit.workflows.predicting import Answers
 from plainfit_models.core.errors import DataWarning
 
 routes = Routes("Predicting")
+PREDICT = "/models/<model>/predict"
 _BODY, _OPTIONS = schemas.Prediction(), schemas.PredictionOptions()
 _JSON, _CSV, _XLSX = "application/json", export.MEDIA_TYPES["csv"], export.MEDIA_TYPES["xlsx"]
 _FILES = (
@@ -38,7 +39,7 @@ _FILES = (
 
 @routes.add(
     "POST",
-    "/models/<model>/predict",
+    PREDICT,
     role="predict",
     query=_OPTIONS,
     accepts={
@@ -65,18 +66,19 @@ def predict(model: str, query: Json) -> Response:
         answers.warnings[:0] = warnings
     else:
         raise Problem(415, "unsupported_format", f"Send JSON or CSV, not {kind}.")
-    accept = request.headers.get("Accept", "")
-    if "csv" in accept or "sheet" in accept:
+    if may_want_a_file(request.headers.get("Accept", "")):
         wanted = request.accept_mimetypes.best_match((_JSON, _CSV, _XLSX), _JSON)
         if wanted != _JSON:
             return _as_file(asker, columns or _columns_of(rows), answers, wanted)
-    return reply(_as_json(asker, answers))
+    return reply(as_json(asker.version, answers))
+
+
+def may_want_a_file(accept: str) -> bool:
+    return "csv" in accept or "sheet" in accept
 
 
 def _json_rows() -> Json:
     body = bodies.parsed(bodies.raw_body())
-    if type(body) is dict and len(body) == 1 and "rows" in body:
-        return body
     if isinstance(body, list):
         check_depth(body, service().settings)
         raise unusable("invalid_request", 'Send the rows under a key: {"rows": […]}.', "rows")
@@ -99,20 +101,17 @@ def sent_columns(asker: Asker) -> tuple[dict[str, list[str]], list[DataWarning]]
         )
 
 
-def _as_json(asker: Asker, answers: Answers) -> Json:
+def as_json(version: Version, answers: Answers) -> Json:
     body: Json = {
-        "model": asker.version["name"],
-        "version": asker.version["version"],
+        "model": version["name"],
+        "version": version["version"],
         "predictions": answers.predictions,
     }
     if answers.probabilities is not None:
-        keys = answers.keys
-        body["probabilities"] = [
-            row and dict(zip(keys, row, strict=True)) for row in answers.probabilities
-        ]
+        body["probabilities"] = answers.by_class()
     if answers.explanations is not None:
         body["explanations"] = answers.explanations
-    if asker.version["task"] == "sequence":
+    if version["task"] == "sequence":
         body["sequences"] = answers.sequences
     body["warnings"] = answers.warnings
     return body

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import itemgetter
+from struct import Struct
 from typing import Any, Literal
 
 import numpy as np
@@ -49,7 +50,7 @@ class RowReader:
         self.schema, self.sequence = schema, sequence
         self.readers = {c.name: CellReader(c, readings.get(c.name, {})) for c in schema.features}
         self._numeric = [c.name for c in schema.features if c.type == "numeric"]
-        self._coders = {c.name: self.readers[c.name].codes.__getitem__ for c in schema.categories}
+        self._codes = {c.name: self.readers[c.name].codes for c in schema.categories}
         # Given one name alone, it would return no tuple.
         self._cells_of = itemgetter(*self.readers, schema.features[0].name)
 
@@ -95,22 +96,28 @@ class RowReader:
         found = (self.matches(name, names) for name in (*wanted, *filter(None, optional)))
         return list(dict.fromkeys(each[0] for each in found if each))
 
-    def _quickly(self, given: Mapping[str, Sequence[Any]]) -> dict[str, Array]:
-        """All the numbers at once, and all the categories, if each is just as training had it."""
+    def _quickly(self, given: Mapping[str, Sequence[Any]], count: int) -> dict[str, Array]:
+        """The numbers if all are JSON's, and each category that is spelt as training had it."""
         cells: dict[str, Array] = {}
-        with suppress(KeyError, OverflowError):
+        with suppress(KeyError, OverflowError, ValueError):
             values = [given[name] for name in self._numeric]
             if _NUMBERS.issuperset(map(type, chain(*values))):
-                numbers = np.array(values, dtype=np.float64)
+                numbers = np.fromiter(chain(*values), float).reshape(len(values), count)
                 if not np.count_nonzero(abs(numbers) > LARGEST_NUMBER):
                     cells.update(zip(self._numeric, numbers, strict=True))
-        with suppress(KeyError, TypeError):
-            codes = [[*map(code, given[name])] for name, code in self._coders.items()]
-            cells.update(zip(self._coders, np.array(codes, dtype=np.int32), strict=True))
+        # Looking up a last None makes a tuple even of one row. Packing is quicker than np.array.
+        pack, packed = Struct(f"{count + 1}i").pack, {}
+        for name, codes in self._codes.items():
+            try:
+                packed[name] = pack(*itemgetter(*given[name], None)(codes))
+            except (KeyError, TypeError):
+                continue
+        matrix = np.frombuffer(bytearray().join(packed.values()), np.int32).reshape(-1, count + 1)
+        cells.update(zip(packed, matrix[:, :-1], strict=True))
         return cells
 
     def columns(self, given: Mapping[str, Sequence[Any]], count: int, policy: Policy) -> Batch:
-        troubles, cells = Troubles(policy), self._quickly(given)
+        troubles, cells = Troubles(policy), self._quickly(given, count)
         for name, reader in self.readers.items():
             if name not in cells:
                 found = [name] if name in given else self.matches(name, given)

@@ -2,13 +2,14 @@
 
 import hmac
 from urllib.parse import urlsplit
+from wsgiref.types import WSGIEnvironment
 
 from flask import Response, current_app, g, request, session
 
 from plainfit.errors import Problem
 from plainfit.records import Role
 from plainfit.web.context import moment, service
-from plainfit.workflows.access import ROLES, digest, is_loopback
+from plainfit.workflows.access import ROLES, Door, digest, is_loopback
 
 _SAFE = ("GET", "HEAD", "OPTIONS")
 _FORWARDING = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
@@ -29,10 +30,26 @@ def admit() -> None:
         )
 
 
+def lets_in(environ: WSGIEnvironment, door: Door) -> bool:
+    """Whether a request that is no browser's plainly has some role."""
+    key = _key(environ)
+    return (key is not None and digest(key) in door.roles) if door.locked else _is_direct(environ)
+
+
+def _key(environ: WSGIEnvironment) -> str | None:
+    scheme, _, key = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return str(key.strip()) if scheme.lower() == "bearer" else None
+
+
+def _is_direct(environ: WSGIEnvironment) -> bool:
+    host = environ.get("HTTP_HOST", "localhost")
+    named = host.rpartition(":")[0] if host.rpartition(":")[2].isdigit() else host
+    return is_loopback(named) and environ.keys().isdisjoint(_FORWARDING)
+
+
 def _role(roles: dict[str, Role]) -> Role:
-    scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        role = roles.get(digest(key.strip()))
+    if (key := _key(request.environ)) is not None:
+        role = roles.get(digest(key))
     elif (role := roles.get(session.get("key", ""))) and request.method not in _SAFE:
         token = request.headers.get("X-CSRF-Token", "")
         if not hmac.compare_digest(token.encode(), session["token"].encode()):
@@ -49,15 +66,12 @@ def _role(roles: dict[str, Role]) -> Role:
 
 def _check_local() -> None:
     """With no keys, only this machine's own programs and this service's own pages may call."""
-    if not service().settings.disable_auth:
-        host = request.environ.get("HTTP_HOST", "localhost")
-        named = host.rpartition(":")[0] if host.rpartition(":")[2].isdigit() else host
-        if not is_loopback(named) or any(header in request.environ for header in _FORWARDING):
-            detail = (
-                "With no keys, plainfit answers only direct requests to localhost. Make a "
-                "key: plainfit keys create"
-            )
-            raise Problem(403, "forbidden", detail)
+    if not service().settings.disable_auth and not _is_direct(request.environ):
+        detail = (
+            "With no keys, plainfit answers only direct requests to localhost. "
+            "Make a key: plainfit keys create"
+        )
+        raise Problem(403, "forbidden", detail)
     if request.method not in _SAFE:
         check_same_site()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 from flask import Response, g, request
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
@@ -37,30 +38,33 @@ def _series(metric: Any, *labels: Any) -> Any:
     return metric.labels(*labels)
 
 
+def request_id(environ: WSGIEnvironment) -> str:
+    given: str = environ.get("HTTP_X_REQUEST_ID", "")
+    return given if _GIVEN_ID.fullmatch(given) else os.urandom(8).hex()
+
+
+def headers(id: str) -> list[tuple[str, str]]:
+    """Those of every reply."""
+    return [("X-Request-Id", id), ("X-Content-Type-Options", "nosniff")]
+
+
+def record(id: str, method: str, path: str, route: str | None, status: int, started: float) -> None:
+    seconds = time.perf_counter() - started
+    with suppress(OSError):  # The figures are kept in files, whose loss must fail no request.
+        _series(_REQUESTS, route or "other", status).inc()
+        _series(_SECONDS, route or "other").observe(seconds)
+    path, ms = ascii(path[:200])[1:-1] if route else "(no route)", round(seconds * 1000, 1)
+    log("request", request_id=id, method=method, path=path, status=status, ms=ms)
+
+
 def begin() -> None:
-    given = request.environ.get("HTTP_X_REQUEST_ID", "")
-    g.request_id = given if _GIVEN_ID.fullmatch(given) else os.urandom(8).hex()
-    g.started = time.perf_counter()
+    g.request_id, g.started = request_id(request.environ), time.perf_counter()
 
 
 def finish(response: Response) -> Response:
-    seconds = time.perf_counter() - g.started
-    route = request.endpoint or "other"
+    response.headers.update(headers(g.request_id))
     status = response.status_code
-    response.headers["X-Request-Id"] = g.request_id
-    response.headers["X-Content-Type-Options"] = "nosniff"
-    with suppress(OSError):  # The figures are kept in files, whose loss must fail no request.
-        _series(_REQUESTS, route, status).inc()
-        _series(_SECONDS, route).observe(seconds)
-    path = ascii(request.path[:200])[1:-1] if request.endpoint else "(no route)"
-    log(
-        "request",
-        request_id=g.request_id,
-        method=request.method,
-        path=path,
-        status=status,
-        ms=round(seconds * 1000, 1),
-    )
+    record(g.request_id, request.method, request.path, request.endpoint, status, g.started)
     return response
 
 

@@ -34,18 +34,9 @@ class Route:
     accepts: dict[str, Any] = field(default_factory=dict)
     idempotent: bool = False
 
-    def __post_init__(self) -> None:
-        optional = self.query is not None and not self.query.validate({})
-        self._defaults = self.query.load({}) if self.query and optional else None
-
     def __call__(self, **arguments: Any) -> Any:
         if self.query:
-            asked = request.query_string or self._defaults is None
-            arguments["query"] = (
-                bodies.checked(self.query, request.args.to_dict())
-                if asked
-                else dict(self._defaults or {})
-            )
+            arguments["query"] = bodies.checked(self.query, request.args.to_dict())
         if self.body:
             arguments["body"] = bodies.checked(self.body, bodies.json_body())
         result = self.view(**arguments)
@@ -80,8 +71,10 @@ class Routes:
             app.add_url_rule(route.path, endpoint, route, methods=[route.method])
 
 
-def reply(value: Any, status: int = 200, media_type: str = "application/json") -> Response:
+def encoded(value: Any) -> bytes:
     """orjson writes null for what is not finite."""
-    return Response(
-        orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), status, content_type=media_type
-    )
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def reply(value: Any, status: int = 200, media_type: str = "application/json") -> Response:
+    return Response(encoded(value), status, content_type=media_type)
