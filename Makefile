@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := benchmarks/.envs
+unexport PYTHONDONTWRITEBYTECODE # Tests start hundreds of processes.
 
 .PHONY: serve test test-slow test-exhaustive lint coverage bench lock
 
@@ -38,6 +39,7 @@ $(BIN)/uv:
 
 .venv/development: requirements-dev.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements-dev.lock -e .
+	$(BIN)/python -m plainfit_models.warming
 	touch $@
 
 $(PEERS)/%: | $(BIN)/uv

@@ -110,7 +110,9 @@ class Client:
         **options: str,
     ) -> Json:
         """Predict a dict, records or a frame. Keywords are `absent`, `unseen` and `invalid`."""
-        body = {"rows": _records(rows), "explain": explain, "threshold": threshold}
+        body: Json = {"rows": _records(rows)}
+        if explain or threshold is not None:
+            body |= {"explain": explain, "threshold": threshold}
         return self._json("POST", f"/models/{_part(model)}/predict", body=body, params=options)
 
     def predict_dataset(

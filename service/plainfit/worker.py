@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -50,9 +48,7 @@ class Worker:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "stopping", True))
         # The first start compiles the kernels. Another process does it, so that jobs need not wait.
-        compiler = subprocess.Popen(
-            [sys.executable, "-P", "-m", "plainfit.worker", str(os.getpid())]
-        )
+        compiler = psutil.Process(self._fork(_compile))
         chores = {
             self._collect: 0,
             self._start: 0,
@@ -63,15 +59,16 @@ class Worker:
         }
         warmed = False
         while not self.stopping:
-            if not warmed and not self.children and compiler.poll() is not None:
+            if not warmed and not self.children and os.waitpid(compiler.pid, os.WNOHANG)[0]:
                 warm()
                 warmed = True
                 log("trainers_warm")
             for chore, seconds in chores.items():
                 self._do(chore, seconds)
             time.sleep(_TICK)
-        compiler.kill()
-        compiler.wait()
+        if not warmed:
+            compiler.kill()
+            compiler.wait()
         self._hand_back()
 
     def _do(self, chore: Callable[[], None], seconds: float) -> None:
@@ -178,6 +175,11 @@ class Worker:
                 jobs.hand_back(connection, child.attempt)
 
 
+def _compile(_: Store) -> None:
+    os.nice(5)
+    warm()
+
+
 def _out_of_memory(settings: Settings) -> Problem:
     limit = f"{settings.job_memory_bytes / MIB:,.0f} MiB"
     return unusable(
@@ -224,8 +226,3 @@ def _attempt(store: Store, attempt: jobs.Attempt) -> None:
         )
     with store.database.open() as connection:
         jobs.fail(connection, attempt, problem)
-
-
-if __name__ == "__main__":
-    die_with_parent(int(sys.argv[1]))
-    warm()

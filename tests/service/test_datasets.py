@@ -150,6 +150,15 @@ def test_bad_input_names_its_cause_and_leaves_nothing_behind(tmp_path):
         assert [len(ok(server.api.get(path))["items"]) for path in ("/datasets", "/jobs")] == [1, 1]
 
 
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(server, tennis_model):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["XFD1048576"] = "outlook", "stray"
+    book.save(file)
+    sent = {"file": ("far.xlsx", file.getvalue())}
+    for path in ("/datasets", f"{server.path(tennis_model)}/predict"):
+        refused(server.api.post(path, files=sent), 422, "damaged_file", "Cell limit")
+
+
 def test_lists_page_newest_first(server, tennis):
     name = fresh_name()
     for _ in range(3):

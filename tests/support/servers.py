@@ -209,7 +209,12 @@ class Server:
 
     def trainers(self):
         """The processes that are doing jobs."""
-        return [process for process in self.part("trainers")[1:] if is_alive(process)]
+        parent, *children = self.part("trainers")
+        found = []
+        for process in children:
+            with suppress(psutil.NoSuchProcess):  # The kernels' compiler has a lower priority.
+                found += [process] if process.nice() == parent.nice() else []
+        return list(filter(is_alive, found))
 
     def command_line(self, *arguments):
         """Run a command that works on this service's stores."""

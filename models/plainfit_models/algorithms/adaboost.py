@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.numerics.constant import Constant
 from plainfit_models.numerics.growing import Grower, Rules
+from plainfit_models.numerics.solvers import over_classes
 from plainfit_models.numerics.trees import Forest
 
 
@@ -64,7 +65,7 @@ class AdaBoost(Learner):
         distribution, rows, bound = prior, np.arange(len(table)), 1.0
         votes = np.zeros((len(table), len(present)))
         leads, mistaken = np.zeros(len(table)), np.ones(len(table), dtype=bool)
-        firsts, beliefs = rows * len(present), _softmax(votes, present)
+        firsts, beliefs = rows * len(present), _beliefs(votes, present)
         trees, alphas, curve, answers = [], list[float](), [], np.empty_like(rows)
         for _ in run.steps(self.rounds, "round"):
             tree = grower.grow(distribution, run.aside(), answers)
@@ -76,7 +77,7 @@ class AdaBoost(Learner):
             if epsilon == 0:
                 alpha += sum(alphas)
             elif self.loss == "logistic":
-                alpha = _line_search(beliefs.take(firsts + answers), ~wrong, prior)
+                alpha = _line_search(beliefs[rows, answers], ~wrong, prior)
             trees.append(tree)
             alphas.append(alpha)
             places = firsts + answers
@@ -97,8 +98,8 @@ class AdaBoost(Learner):
             if epsilon == 0:
                 break
             if self.loss == "logistic":
-                beliefs = _softmax(votes, present)
-                distribution = prior * (1 - beliefs.take(firsts + table.y))
+                beliefs = _beliefs(votes, present)
+                distribution = prior * (1 - beliefs[rows, table.y])
             else:
                 distribution = distribution * np.exp([-alpha, alpha]).take(wrong)
             distribution = np.maximum(distribution / (distribution.sum() or 1), 1e-100)
@@ -110,9 +111,8 @@ class AdaBoost(Learner):
         return Committee(table.schema, forest, np.array(alphas), present, sharpness, history)
 
 
-def _softmax(votes: Array, present: Array) -> Array:
-    odds = np.exp(votes - reduce(np.maximum, votes.T)[:, None]) * present  # Quicker than max.
-    return np.asarray(odds / (odds @ np.ones(len(present)))[:, None])
+def _beliefs(votes: Array, present: Array) -> Array:
+    return over_classes(votes[:, present], np.flatnonzero(present), len(present))
 
 
 def _line_search(backed: Array, right: Array, prior: Array) -> float:

@@ -94,11 +94,7 @@ class Vicinity(Model, kind="vicinity"):
         )
 
     def explain(self, table: Table) -> list[Explanation]:
-        return [
-            explanation
-            for found in self.memory.nearest(table, self.k)
-            for explanation in neighbours.shown(self.memory.table, found, self._weights(found))
-        ]
+        return self.memory.explain(table, self.k, self._weights)
 
     def describe(self) -> Description:
         memory = self.memory

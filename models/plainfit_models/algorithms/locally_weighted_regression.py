@@ -13,7 +13,6 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import neighbours
 from plainfit_models.numerics.design import Scale, dot_products
 from plainfit_models.numerics.distances import Metric
 from plainfit_models.numerics.neighbours import Found, Memory
@@ -93,11 +92,7 @@ class LocalLines(Model, kind="local_lines"):
         return float(mean + (asking[0] - centre) @ slopes)
 
     def explain(self, table: Table) -> list[Explanation]:
-        return [
-            explanation
-            for found in self.memory.nearest(table, self.k)
-            for explanation in neighbours.shown(self.memory.table, found, self._weights(found))
-        ]
+        return self.memory.explain(table, self.k, self._weights)
 
     def describe(self) -> Description:
         summary = {"rows": len(self.memory.table), "k": self.k, "bandwidth": self.bandwidth}

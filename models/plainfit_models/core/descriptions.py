@@ -111,7 +111,7 @@ class Entry(TypedDict):
     name: str
     algorithm: str
     params: dict[str, Any]
-    state: Literal["finished", "dropped", "failed", "out_of_time"]
+    state: Literal["finished", "failed", "out_of_time"]
     score: float | None
     interval: list[float] | None
     seconds: float

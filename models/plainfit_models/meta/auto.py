@@ -60,7 +60,7 @@ class Auto(Learner):
         if len(table) > _MOST_ROWS:
             sample = table.take(folds.hold_out(table, _MOST_ROWS / len(table), rng) == 0)
         count = 10 if len(sample) <= 1000 else 5 if len(sample) <= 10_000 else 3
-        contest = Contest(sample, [folds.deal(sample, count, rng)], metric)
+        contest = Contest(sample, folds.deal(sample, count, rng), metric)
         # What a last fit on every row costs, as a share of a trial, whose folds share the cores.
         refit = 2.5 * len(table) / len(sample) / (count - 1)
         for trial in self._trials(contest):

@@ -61,7 +61,7 @@ class Trial:
 @dataclass
 class Contest:
     table: Table
-    divisions: list[Array]
+    dealt: Array
     metric: str
     trials: list[Trial] = field(default_factory=list)
 
@@ -77,16 +77,11 @@ class Contest:
 
     def _scores(self, learner: Learner, table: Table, run: Run) -> list[float | None]:
         if metrics.is_supervised(table.schema):
-            return [
-                score
-                for dealt in self.divisions
-                for score in fold_scores(
-                    self.metric, table, dealt, learner.held_out(table, dealt, run)
-                )
-            ]
+            answers = learner.held_out(table, self.dealt, run)
+            return fold_scores(self.metric, table, self.dealt, answers)
         parts = [(table, table)]
         if self.metric == "log_likelihood":
-            parts = [(table.take(a), table.take(b)) for a, b in folds.splits(self.divisions[0])]
+            parts = [(table.take(a), table.take(b)) for a, b in folds.splits(self.dealt)]
         found = (scoring.unsupervised(learner.fit(a, run.aside()), b, run.rng) for a, b in parts)
         return [figures.get(self.metric) for figures in found]
 
@@ -110,7 +105,7 @@ class Contest:
         scores = scores[~np.isnan(scores)]
         if len(scores) < 2:
             return None
-        variance = scores.var(ddof=1) * (1 / len(scores) + 1 / self.divisions[0].max())
+        variance = scores.var(ddof=1) * (1 / len(scores) + 1 / self.dealt.max())
         return float(stdtrit(len(scores) - 1, 0.975) * variance**0.5)
 
     def leaderboard(self, title: str) -> descriptions.Leaderboard:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainfit_models.core.explanations import Neighbour, Neighbours
+from plainfit_models.core.explanations import Explanation, Neighbour, Neighbours
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
@@ -84,6 +84,10 @@ class Memory(Stored, kind="memory"):
             squared = [squared_norms(part[askers[i]] - self.points[rows[i]]) for i in pieces]
             distances = self.metric.from_squared(np.concatenate(squared))
             yield _sorted(len(part), askers, rows, distances).nearest(k)
+
+    def explain(self, table: Table, k: int, weigh: Callable[[Found], Array]) -> list[Explanation]:
+        found = self.nearest(table, k)
+        return [each for some in found for each in shown(self.table, some, weigh(some))]
 
     @cached_property
     def _tree(self) -> Any:

@@ -15,6 +15,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import orjson
 
 from plainfit.api.predictions import PREDICT, as_json, may_want_a_file
+from plainfit.ingest.grid import check_rows
 from plainfit.ingest.rows import Policy
 from plainfit.web import guard, observing
 from plainfit.web.context import Service
@@ -66,7 +67,7 @@ class Express:
         rows = body["rows"]
         if len(body) > 1 or len(sent) < length or set(map(type, rows)) != {dict}:
             return None
-        predicting.check_rows(len(rows), settings)
+        check_rows(len(rows), settings)
         version = moment.version(reference)
         loaded = cache.model(version)
         batch = loaded.reader.records(rows, _DEFAULTS)

@@ -11,7 +11,7 @@ from plainfit.api import replies, schemas
 from plainfit.api.model_contract import model_document
 from plainfit.errors import Problem, unusable
 from plainfit.ingest import export
-from plainfit.ingest.natives import check_depth
+from plainfit.ingest.json_tables import check_depth
 from plainfit.ingest.options import ReadOptions
 from plainfit.records import Json, Version
 from plainfit.web import bodies
@@ -96,7 +96,7 @@ def sent_columns(asker: Asker) -> tuple[dict[str, list[str]], list[DataWarning]]
         else:
             path.write_bytes(bodies.raw_body())
         splitting = {k: v for k, v in asker.options.items() if k in ReadOptions.__annotations__}
-        return predicting.read_file(
+        return predicting.read_columns(
             asker.loaded, path, ReadOptions(**splitting), service().settings
         )
 

@@ -3,96 +3,26 @@
 import codecs
 from typing import Any, get_args
 
-import orjson
 from marshmallow import Schema, ValidationError, fields, validate
 
+from plainfit.api.kinds import (
+    Cell,
+    Delimiter,
+    Embedded,
+    Listed,
+    check_value,
+    choice,
+    name,
+    said,
+    share,
+    whole,
+)
 from plainfit.ingest.dates import order_of
 from plainfit.ingest.options import FORMATS, TYPES
-from plainfit.names import NAME, is_name
 from plainfit.store.database import Window
 from plainfit.workflows.access import ROLES
 from plainfit_models.core.schema import Task
 from plainfit_models.evaluation.plan import Method
-
-_DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "bar": "|"}
-
-
-def said(description: str, **more: Any) -> dict[str, Any]:
-    """A field's options: its description, and any others. `usual` documents a default."""
-    usual = {"default": more.pop("usual")} if "usual" in more else {}
-    return {"metadata": {"description": description, **usual, **more.pop("metadata", {})}, **more}
-
-
-def whole(description: str, least: int, most: int, **more: Any) -> fields.Integer:
-    return fields.Integer(**said(description, validate=validate.Range(least, most), **more))
-
-
-def choice(description: str, choices: Any, **more: Any) -> fields.String:
-    allowed = [*choices, None] if more.get("allow_none") else choices
-    error = f"Must be one of: {', '.join(choices)}."
-    return fields.String(**said(description, validate=validate.OneOf(allowed, error=error), **more))
-
-
-def share(description: str, inclusive: bool = False, **more: Any) -> fields.Float:
-    within = validate.Range(0 if inclusive else 1e-9, 1, max_inclusive=inclusive)
-    return fields.Float(**said(description, validate=within, **more))
-
-
-def _check_name(text: str) -> None:
-    if not is_name(text):
-        raise ValidationError(
-            'A name is up to 63 letters, digits, "_", "-" and ".", starts with a letter '
-            "or digit, and "
-            "does not look like an id."
-        )
-
-
-def name(description: str, **more: Any) -> fields.String:
-    return fields.String(
-        **said(description, validate=_check_name, metadata={"pattern": f"^{NAME}$"}, **more)
-    )
-
-
-def _check_value(value: Any) -> None:
-    if not isinstance(value, str | int | float):
-        raise ValidationError("Must be text, a number or a boolean.")
-
-
-class Listed(fields.String):
-    """Comma-separated."""
-
-    def _deserialize(self, *arguments: Any, **options: Any) -> Any:
-        text = super()._deserialize(*arguments, **options)
-        return [item.strip() for item in text.split(",")] if text else []
-
-
-class Delimiter(fields.String):
-    def _deserialize(self, *arguments: Any, **options: Any) -> Any:
-        text = super()._deserialize(*arguments, **options)
-        text = _DELIMITERS.get(text, text if len(text) == 1 else text.strip())
-        if len(text) != 1 or text in "\"'\r\n\0" or not text.isascii() or text.isalnum():
-            raise ValidationError('Must be one character such as "," or ";", or "tab".')
-        return text
-
-
-class Embedded(fields.String):
-    """JSON within a form's field."""
-
-    def __init__(self, inner: fields.Dict, **options: Any) -> None:
-        super().__init__(**options)
-        self.inner = inner
-
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
-        try:
-            return self.inner.deserialize(orjson.loads(value) if isinstance(value, str) else value)
-        except orjson.JSONDecodeError:
-            raise ValidationError('Must be JSON, such as {"column": …}.') from None
-
-
-class Cell(fields.Field[str]):
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
-        _check_value(value)
-        return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def _check_encoding(text: str) -> None:
@@ -212,7 +142,7 @@ class Retraining(Schema):
     )
     task = choice("Overrides the guess.", get_args(Task), allow_none=True)
     positive = fields.Raw(
-        **said("The positive of two classes.", allow_none=True, validate=_check_value)
+        **said("The positive of two classes.", allow_none=True, validate=check_value)
     )
     class_weight = choice("Give each class the same weight.", ("balanced",), allow_none=True)
     threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
@@ -309,7 +239,7 @@ class SampleSize(Schema):
 
 def _check_belief(value: Any) -> None:
     if not isinstance(value, dict):
-        _check_value(value)
+        check_value(value)
     elif not all(isinstance(each, int | float) and 0 <= each <= 1 for each in value.values()):
         raise ValidationError("Probabilities run from 0 to 1.")
 

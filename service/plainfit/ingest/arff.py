@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plainfit.ingest.dates import read_date
+from plainfit.ingest.decoding import Text
 from plainfit.ingest.grid import Grid, Row, distinct_names, quoted, too_large, unreadable
-from plainfit.ingest.unpacking import Text
 from plainfit.settings import Settings
 
 _TOKEN = re.compile(

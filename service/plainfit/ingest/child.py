@@ -3,44 +3,89 @@
 import os
 import subprocess
 import sys
+import threading
+import time
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from plainfit.errors import Problem, unavailable
+from plainfit.ingest.grid import check_rows
 from plainfit.ingest.options import ReadOptions
 from plainfit.processes import die_with_parent
 from plainfit.settings import Settings
 
-_LIMITS = ("max_unpacked_bytes", "max_columns", "max_cell_bytes", "max_json_depth")
+_LINGER_SECONDS, _QUICK_SECONDS = 20, 3
+Process = subprocess.Popen[bytes]
+_lingering: dict[threading.Timer, Process] = {}
 
 
 def run(task: str, settings: Settings, **arguments: Any) -> Any:
     """Call the function of this name below, with arguments and a result that are JSON."""
-    limits = {name: value for name, value in asdict(settings).items() if name in _LIMITS}
-    request = {"task": task, "limits": limits, "arguments": arguments, "parent": os.getpid()}
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
-        input=orjson.dumps(request, default=str),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        check=False,
-    )
-    if done.returncode < 0:
-        raise unavailable("The reader was stopped, perhaps for want of memory.")
-    done.check_returncode()
-    reply = orjson.loads(done.stdout)
+    limits = {name: value for name, value in asdict(settings).items() if name.startswith("max_")}
+    request = {"task": task, "limits": limits, "arguments": arguments}
+    process, started = _ready(), time.monotonic()
+    assert process.stdin and process.stdout
+    process.stdin.write(orjson.dumps(request, default=str) + b"\n")
+    process.stdin.flush()
+    if not (line := process.stdout.readline()).endswith(b"\n"):
+        process.communicate()
+        if process.returncode < 0:
+            raise unavailable("The reader was stopped, perhaps for want of memory.")
+        raise subprocess.CalledProcessError(process.returncode, task)
+    _linger(process, _LINGER_SECONDS if time.monotonic() - started < _QUICK_SECONDS else 0)
+    reply = orjson.loads(line)
     if "problem" in reply:
         raise Problem.from_json(reply["problem"])
     return reply["result"]
+
+
+def _ready() -> Process:
+    with suppress(KeyError):
+        timer, process = _lingering.popitem()
+        timer.cancel()
+        if process.poll() is None:
+            return process
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(os.getpid())],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )
+
+
+def _linger(process: Process, seconds: float) -> None:
+    """Starting a process outlasts most tasks. One whose task was long may have grown, and goes."""
+
+    def dismiss() -> None:
+        if _lingering.pop(timer, None):
+            process.communicate()
+
+    timer = threading.Timer(seconds, dismiss)
+    timer.daemon, _lingering[timer] = True, process
+    timer.start()
 
 
 def _read(settings: Settings, source: str, destination: str, options: dict[str, Any]) -> Any:
     from plainfit.ingest.reader import read_file
 
     return read_file(Path(source), Path(destination), ReadOptions(**options), settings)
+
+
+def columns(settings: Settings, source: str, options: dict[str, Any], expected: list[str]) -> Any:
+    """Rows to predict as columns of text, and the warnings of reading them."""
+    from plainfit.ingest.formats import open_grid
+
+    path = Path(source)
+    grid = open_grid(path, ReadOptions(**options), settings, path.parent, expected)
+    assert not isinstance(grid, Path)
+    rows = [cells for _, cells in islice(grid.rows, settings.max_prediction_rows + 1)]
+    check_rows(len(rows), settings)
+    return {name: [row[j] for row in rows] for j, name in enumerate(grid.names)}, grid.warnings
 
 
 def _rows(
@@ -60,31 +105,27 @@ def _export(settings: Settings, path: str, columns: Any, scratch: str, **options
         export(stored, Path(scratch) / "export", **options)
 
 
-def _main() -> None:
+def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
     import duckdb
 
-    request = orjson.loads(sys.stdin.buffer.read())
-    die_with_parent(request["parent"])
-    os.nice(5)
-    tasks: dict[str, Any] = {"read": _read, "rows": _rows, "export": _export}
+    tasks: dict[str, Any] = {"read": _read, "columns": columns, "rows": _rows, "export": _export}
     try:
-        reply = {
-            "result": tasks[request["task"]](Settings(**request["limits"]), **request["arguments"])
-        }
-    except Problem as problem:
-        reply = {"problem": problem.to_json()}
+        return {"result": tasks[task](Settings(**limits), **arguments)}
+    except Problem as refusal:
+        problem = refusal
     except (MemoryError, duckdb.OutOfMemoryException):
-        reply = {
-            "problem": Problem(
-                413, "too_large", "The file needs more memory than there is."
-            ).to_json()
-        }
+        problem = Problem(413, "too_large", "The file needs more memory than there is.")
     except (OSError, duckdb.IOException):
-        reply = {"problem": unavailable("The disk is full or cannot be written.").to_json()}
-    sys.stdout.buffer.write(orjson.dumps(reply))
-    sys.stdout.flush()
-    os._exit(0)
+        problem = unavailable("The disk is full or cannot be written.")
+    return {"problem": problem.to_json()}
 
 
 if __name__ == "__main__":
-    _main()
+    die_with_parent(int(sys.argv[1]))
+    os.nice(5)
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # What a library prints is no reply.
+        for line in sys.stdin.buffer:
+            replies.write(orjson.dumps(_reply(**orjson.loads(line))) + b"\n")
+            replies.flush()
+    os._exit(0)

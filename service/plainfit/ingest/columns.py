@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from plainfit.ingest import dates, loading, markers
+from plainfit.ingest import loading, markers
 from plainfit.ingest.grid import Grid, quoted, too_large, unreadable
 from plainfit.ingest.loading import Database, load_rows, one
 from plainfit.ingest.numbers import PLAIN
@@ -162,8 +162,7 @@ class Decider:
             number = survey.numbers[text]
             detail = (
                 f"In {quoted(decision.name)}, {quoted(text)} on line {line} could be "
-                f"{number.point:.15g} "
-                f'or {number.comma:.15g}. Set "decimal" to "." or ",".'
+                f'{number.point:.15g} or {number.comma:.15g}. Set "decimal" to "." or ",".'
             )
             raise unreadable("ambiguous_number", detail, line, decision.name)
         return survey.decimals().most_common(1)[0][0] if own else max(marks or {"."})
@@ -199,9 +198,8 @@ class Decider:
         if len(orders) != 1 and unsure:
             line, text = self._line(decision, unsure)
             detail = (
-                f"In {quoted(decision.name)}, {quoted(text)} on line {line} could start "
-                "with the day or "
-                f'the month. Set "date_format" to "{dates.DAY_FIRST}" or "{dates.MONTH_FIRST}".'
+                f"In {quoted(decision.name)}, {quoted(text)} on line {line} could start with "
+                'the day or the month. Set "date_format" to "dmy" or "mdy".'
             )
             raise unreadable("ambiguous_date", detail, line, decision.name)
         order = min(orders, default="")
@@ -245,9 +243,8 @@ class Decider:
         elif found:
             count = sum(found.values())
             detail = (
-                f"In {quoted(decision.name)}, {' and '.join(map(quoted, found))} "
-                f"({count:,}) became "
-                'missing. To keep such values, set "missing" to nothing.'
+                f"In {quoted(decision.name)}, {' and '.join(map(quoted, found))} ({count:,}) "
+                'became missing. To keep such values, set "missing" to nothing.'
             )
             self._warn(decision, "missing_marker", detail, count=count)
 
@@ -276,7 +273,6 @@ class Decider:
             line, text = self._line(decision, survey.strays)
             detail = (
                 f"{quoted(decision.name)} is mostly figures, but has many words such as "
-                f"{quoted(text)} "
-                f'on line {line}, so it is not numeric. "types" changes this.'
+                f'{quoted(text)} on line {line}, so it is not numeric. "types" changes this.'
             )
             self._warn(decision, "mixed_column", detail, line=line)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from plainfit.errors import Problem
+from plainfit.ingest.decoding import Text
 from plainfit.ingest.grid import Grid, Plain, Row, too_large, unreadable
 from plainfit.ingest.layout import HEAD_ROWS, Layout, find_layout, is_comment, is_figure
 from plainfit.ingest.options import ReadOptions
-from plainfit.ingest.unpacking import Text
 from plainfit.settings import MIB, Settings
 
 LONGEST_LINE = 32 * MIB

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from plainfit.ingest import unpacking
+from plainfit.ingest import decoding, unpacking
 from plainfit.ingest.arff import read_arff
 from plainfit.ingest.delimited import read_delimited
 from plainfit.ingest.grid import Grid, too_large, unreadable
-from plainfit.ingest.natives import read_json, read_workbook
+from plainfit.ingest.json_tables import read_json
 from plainfit.ingest.options import ReadOptions
+from plainfit.ingest.workbooks import read_workbook
 from plainfit.settings import Settings
 
 
@@ -28,8 +29,8 @@ def open_grid(
     if binary:
         grid = read_workbook(path, binary, options, expected)
     else:
-        text = unpacking.decode(path, options.encoding, scratch)
-        kind = options.format or unpacking.text_format(text.head)
+        text = decoding.decode(path, options.encoding, scratch)
+        kind = options.format or decoding.text_format(text.head)
         if kind in ("csv", "tsv"):
             grid = read_delimited(text, options, settings, expected)
         elif kind in ("json", "jsonl"):

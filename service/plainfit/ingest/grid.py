@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plainfit.errors import Problem
+from plainfit.settings import Settings
 from plainfit_models.core.errors import DataWarning
 
 Row = tuple[int, list[str]]
@@ -75,3 +76,9 @@ def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[st
             warnings.append({"code": "renamed_column", "detail": detail, "column": unique})
         names[unique] = None
     return list(names)
+
+
+def check_rows(count: int, settings: Settings) -> None:
+    """Of a request to predict."""
+    if count > settings.max_prediction_rows:
+        raise too_large("The number of rows", settings.max_prediction_rows, "max_prediction_rows")

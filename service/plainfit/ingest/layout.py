@@ -121,10 +121,10 @@ def ragged(line: int, found: int, width: int, header: bool) -> Exception:
     advice = (
         "Quote values that hold the delimiter" if found > width else "Give every row all its fields"
     )
+    other = "header" if header else "table"
     detail = (
-        f"Line {line} has {found} field{'s' * (found != 1)} and "
-        f"{'the header has' if header else 'the table has'} "
-        f'{width}. {advice}, or set "delimiter", "quote" or "skip_rows".'
+        f"Line {line} has {found} field{'s' * (found != 1)} and the {other} has {width}. "
+        f'{advice}, or set "delimiter", "quote" or "skip_rows".'
     )
     return unreadable("ragged_rows", detail, line)
 
@@ -266,10 +266,9 @@ def _is_header(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
 
 
 def _are_labels(figures: list[str]) -> bool:
-    """Years or dates in order, as head a wide table."""
-    if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in figures):
-        return len(figures) > 1 and all(0 < int(b) - int(a) <= 10 for a, b in pairwise(figures))
-    return False
+    """Years in order, as head a wide table."""
+    years = len(figures) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in figures)
+    return years and all(0 < int(b) - int(a) <= 10 for a, b in pairwise(figures))
 
 
 def _has_row_names(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:

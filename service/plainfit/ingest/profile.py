@@ -46,3 +46,8 @@ class Summary(TypedDict):
     columns: list[Profile]
     read_as: dict[str, Any]
     warnings: list[DataWarning]
+
+
+def holds_figures(profile: Profile) -> bool:
+    """Whether its values are stored as numbers or dates, as an identifier's may be."""
+    return "whole" in profile

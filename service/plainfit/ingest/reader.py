@@ -80,9 +80,10 @@ def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
 
 def _used(database: Database, grid: Grid) -> list[int]:
     """Every column but those with neither a name nor a value."""
-    unnamed = {each.get("column") for each in grid.warnings if "has no name" in each["detail"]}
+    made_up = {each["column"] for each in grid.warnings if each["code"] == "renamed_column"}
     if grid.read_as.get("header") is False:
-        unnamed = {name for name in grid.names if name.startswith("column_")}
+        made_up = set(grid.names)
+    unnamed = {name for name in made_up if name.startswith("column_")}
     empty = {
         name
         for place, name in enumerate(grid.names)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from plainfit.errors import unusable
+from plainfit.ingest.grid import check_rows
 from plainfit.ingest.rows import Batch, Policy
 from plainfit.records import Json
 from plainfit.web import observing
@@ -34,13 +35,13 @@ class Asker:
         if type(rows) is not list or not all(type(row) is dict for row in rows):
             detail = f'"{field}" must be a list of objects, such as [{{"column": "value"}}].'
             raise unusable("invalid_request", detail, field)
-        predicting.check_rows(len(rows), service().settings)
+        check_rows(len(rows), service().settings)
         return self._answer(self.loaded.reader.records(rows, self._policy))
 
     def columns(self, columns: Mapping[str, Sequence[Any]]) -> Answers:
         if len(counts := set(map(len, columns.values()))) != 1:
             raise unusable("invalid_request", "Send at least one column, and as many rows of each.")
-        predicting.check_rows(count := counts.pop(), service().settings)
+        check_rows(count := counts.pop(), service().settings)
         return self._answer(self.loaded.reader.columns(columns, count, self._policy))
 
     def matrix(self, rows: Any, names: Sequence[str] | None = None) -> Answers:

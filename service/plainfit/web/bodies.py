@@ -16,7 +16,7 @@ from werkzeug.formparser import FormDataParser
 
 from plainfit.errors import Fault, Problem
 from plainfit.ingest.grid import quoted, too_large
-from plainfit.ingest.natives import check_depth, too_deep
+from plainfit.ingest.json_tables import check_depth, too_deep
 from plainfit.settings import MIB
 from plainfit.web.context import service
 from plainfit_models.core.errors import suggestion

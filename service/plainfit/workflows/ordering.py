@@ -133,9 +133,8 @@ def _check_memory(learner: Learner, schema: Schema, rows: int, settings: Setting
     if (needed := learner.memory(schema, rows)) > limit:
         most = bisect_right(range(1, rows), limit, key=lambda count: learner.memory(schema, count))
         detail = (
-            f"{learner.name} would need {needed / GIB:,.1f} GiB for {rows:,} rows, and a "
-            "job may use "
-            f"{limit / GIB:,.1f}. At most {most:,} rows would fit."
+            f"{learner.name} would need {needed / GIB:,.1f} GiB for {rows:,} rows, and a job may "
+            f"use {limit / GIB:,.1f}. At most {most:,} rows would fit."
         )
         raise unusable("memory_limit", detail, "dataset")
 

@@ -1,17 +1,18 @@
 """The one way from rows to answers, for every protocol and for whole datasets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from plainfit.errors import Problem, unusable
-from plainfit.ingest.grid import too_large
+from plainfit.ingest import child
 from plainfit.ingest.options import ReadOptions
 from plainfit.ingest.rows import Batch
+from plainfit.ingest.unpacking import unpack
 from plainfit.records import Json
 from plainfit.settings import Settings
 from plainfit.workflows.serving import Loaded
@@ -55,11 +56,6 @@ class Answers:
             )
             raise unusable("column_exists", detail, "prefix")
         return columns
-
-
-def check_rows(count: int, settings: Settings) -> None:
-    if count > settings.max_prediction_rows:
-        raise too_large("The number of rows", settings.max_prediction_rows, "max_prediction_rows")
 
 
 def predict(
@@ -116,23 +112,20 @@ def without_training_rows(explanations: Sequence[Any]) -> Iterator[Any]:
         yield each
 
 
-def read_file(
+def read_columns(
     loaded: Loaded, path: Path, options: ReadOptions, settings: Settings
 ) -> tuple[dict[str, list[str]], list[DataWarning]]:
     """A sent file's columns as text, by the reader that uploads go through."""
-    from plainfit.ingest.formats import open_grid
-
     limits = replace(settings, max_unpacked_bytes=settings.max_prediction_bytes)
-    grid = open_grid(path, options, limits, path.parent, expected=list(loaded.reader.readers))
-    if isinstance(grid, Path):
-        raise Problem(
-            415, "unsupported_format", "To predict a Parquet file, upload it and POST /predictions."
-        )
-    rows = [cells for _, cells in islice(grid.rows, settings.max_prediction_rows + 1)]
-    check_rows(len(rows), settings)
-    return {
-        name: [cells[place] for cells in rows] for place, name in enumerate(grid.names)
-    }, grid.warnings
+    path, binary = unpack(path, path.parent, limits)
+    if binary == "parquet":
+        detail = "To predict a Parquet file, upload it and POST /predictions."
+        raise Problem(415, "unsupported_format", detail)
+    expected = list(loaded.reader.readers)
+    # A small workbook can need gigabytes, so it is not opened in this process.
+    read = partial(child.run, "columns") if binary else child.columns
+    columns, warnings = read(limits, source=str(path), options=asdict(options), expected=expected)
+    return columns, warnings
 
 
 def example_row(loaded: Loaded) -> Json:

@@ -37,8 +37,7 @@ def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
         if feature not in old["features"]:
             detail = (
                 f"Version {new['version']} needs the {feature['type']} column "
-                f"{quoted(feature['name'])}, "
-                f"which version {old['version']} did not."
+                f"{quoted(feature['name'])}, which version {old['version']} did not."
             )
             yield {"code": "inputs_changed", "detail": detail, "column": feature["name"]}
     answers = [", ".join(map(spell, each["classes"] or ())) or "a number" for each in (new, old)]

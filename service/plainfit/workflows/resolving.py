@@ -6,7 +6,7 @@ from typing import Any
 from plainfit.errors import unusable
 from plainfit.ingest.cells import CellReader, Invalid, merged_levels
 from plainfit.ingest.grid import quoted
-from plainfit.ingest.profile import Profile
+from plainfit.ingest.profile import Profile, holds_figures
 from plainfit.records import Dataset, Json
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner
@@ -68,7 +68,7 @@ class Outline:
             tasks[0] == "classification"
             and not asked
             and target["type"] != "date"
-            and "whole" in target
+            and holds_figures(target)
         ):
             known = self.dataset["row_count"] - target["missing"]
             if "regression" in tasks:
@@ -78,9 +78,8 @@ class Outline:
                 target["whole"] and target["distinct"] <= known / 3
             ):
                 detail = (
-                    f"{quoted(target['name'])} is a quantity, and {learner.name} only "
-                    "classifies. Choose "
-                    'an algorithm that does regression, or set "task" to "classification".'
+                    f"{quoted(target['name'])} is a quantity, and {learner.name} only classifies. "
+                    'Choose an algorithm that does regression, or set "task" to "classification".'
                 )
                 raise unusable("unsuitable_algorithm", detail, "algorithm")
         return tasks[0]
@@ -93,7 +92,7 @@ class Outline:
                 "unsuitable_target", f"{name} {why}, so it cannot be the target.", "target"
             )
         if task == "regression":
-            if "whole" not in target:
+            if not holds_figures(target):
                 detail = f"{name} is not numeric, and {self.learner.name} predicts numbers here."
                 raise unusable("unsuitable_algorithm", detail, "target")
             return Column(target["name"], "numeric")
@@ -166,11 +165,11 @@ class Outline:
         return tuple(features)
 
     def _column(self, profile: Profile, task: Task, asked: bool) -> Column:
-        name, holds_figures = profile["name"], "whole" in profile or not profile["distinct"]
+        name, figures = profile["name"], holds_figures(profile) or not profile["distinct"]
         kind: ColumnType = (self.request.get("types") or {}).get(name, profile["type"])
         if kind == "identifier" and asked:
-            kind = "numeric" if holds_figures else "categorical"
-        fits = holds_figures and (kind == "date") == (profile["type"] == "date")
+            kind = "numeric" if figures else "categorical"
+        fits = figures and (kind == "date") == (profile["type"] == "date")
         if kind in ("numeric", "date") and profile["distinct"] and not fits:
             detail = (
                 f"{quoted(name)} must be {kind}, but is {profile['type']} in this "

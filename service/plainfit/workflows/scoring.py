@@ -8,7 +8,7 @@ from typing import Any
 from plainfit.ingest import loading
 from plainfit.ingest.export import write_parquet
 from plainfit.ingest.options import ReadOptions
-from plainfit.ingest.profile import Summary
+from plainfit.ingest.profile import Summary, holds_figures
 from plainfit.ingest.reader import read_file
 from plainfit.ingest.rows import Policy
 from plainfit.ingest.stored import StoredRows
@@ -40,7 +40,7 @@ def score(
     types: dict[str, str] = {
         c["name"]: c["type"]
         for c in dataset["columns"]
-        if "whole" not in c or c["type"] != "identifier"
+        if not (holds_figures(c) and c["type"] == "identifier")
     }
     types |= {
         name: "numeric" if kind == "DOUBLE" else "categorical"

@@ -1,92 +1,14 @@
-"""Formats that store values and not only text: workbooks and JSON."""
+"""Tables in JSON and JSON Lines."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import date
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from plainfit.ingest.grid import Grid, Row, distinct_names, quoted, too_large, unreadable
-from plainfit.ingest.layout import HEAD_ROWS, find_layout
+from plainfit.ingest.decoding import Text
+from plainfit.ingest.grid import Grid, distinct_names, too_large, unreadable
 from plainfit.ingest.options import ReadOptions
-from plainfit.ingest.unpacking import Text
+from plainfit.ingest.spelling import Speller, laid_out
 from plainfit.settings import Settings
-from plainfit_models.core.errors import suggestion
-
-
-class Speller:
-    """Turns stored values into text, and notes the columns that held a boolean."""
-
-    def __init__(self) -> None:
-        self.booleans: set[int] = set()
-
-    def rows(self, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Row]:
-        for line, values in rows:
-            if any(cells := [self._spell(place, value) for place, value in enumerate(values)]):
-                yield line, cells
-
-    def _spell(self, place: int, value: Any) -> str:
-        match value:
-            case str():
-                return value.strip().replace("\r\n", "\n").replace("\0", "")
-            case None:
-                return ""
-            case bool():
-                self.booleans.add(place)
-                return str(value).lower()
-            case float():
-                return "" if value != value else repr(value).removesuffix(".0")
-            case date():
-                return value.isoformat()
-            case list():
-                return json.dumps(value, ensure_ascii=False)
-        return str(value)
-
-
-def _laid_out(
-    rows: Iterable[tuple[int, Sequence[Any]]], options: ReadOptions, expected: Collection[str]
-) -> Grid:
-    speller = Speller()
-    spelt = speller.rows(islice(rows, options.skip_rows or 0, None))
-    head = list(islice(spelt, HEAD_ROWS))
-    layout = find_layout(head, options, expected)
-    read_as = {"header": layout.header is not None, "skip_rows": layout.skipped}
-    rest = layout.fitted(chain(head, spelt))
-    return Grid(layout.names, rest, read_as, layout.warnings, booleans=speller.booleans)
-
-
-def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collection[str]) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        if options.sheet is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = {name: book.get_sheet_by_name(name) for name in shown}
-            filled = [name for name, sheet in sheets.items() if sheet.height > 1 or sheet.width > 1]
-            tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
-            chosen = (tables or filled or names)[0]
-        else:
-            numbered = {str(number): name for number, name in enumerate(names, 1)}
-            known = numbered | {name.casefold(): name for name in names}
-            if options.sheet.casefold() not in known:
-                detail = (
-                    f"There is no sheet {quoted(options.sheet)}. {suggestion(options.sheet, names)}"
-                )
-                raise unreadable("invalid_option", detail)
-            chosen, filled = known[options.sheet.casefold()], []
-        sheet = book.get_sheet_by_name(chosen)
-    except (CalamineError, IndexError) as error:
-        raise unreadable("damaged_file", f"The workbook cannot be opened: {error}.") from None
-    grid = _laid_out(enumerate(sheet.iter_rows() if sheet.height else (), 1), options, expected)
-    grid.read_as |= {"format": kind, "sheet": chosen}
-    if others := [quoted(name) for name in filled if name != chosen]:
-        detail = f'The sheet {quoted(chosen)} was read. Set "sheet" for {", ".join(others[:9])}.'
-        grid.warnings.append({"code": "several_sheets", "detail": detail})
-    return grid
 
 
 def read_json(
@@ -109,7 +31,7 @@ def read_json(
         return _records(lines, kind, settings)
     items = _items(_loads(text.path.read_text(encoding="utf-8"), 1, settings))
     if items and all(isinstance(item, list) for item in items):
-        grid = _laid_out(enumerate(items, 1), options, expected)
+        grid = laid_out(enumerate(items, 1), options, expected)
         grid.read_as |= kind
         return grid
     return _records(lambda: enumerate(items, 1), kind, settings)
