@@ -1,5 +1,6 @@
 """The trainers' parent. It claims jobs, forks a child for each, and watches over them."""
 
+import math
 import os
 import signal
 import time
@@ -24,7 +25,7 @@ from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.warming import warm
 
-_TICK, _SWEEP_SECONDS = 0.02, 600
+_TICK, _STARTING_SECONDS, _SWEEP_SECONDS = 0.02, 10, 600
 
 
 @dataclass
@@ -41,14 +42,14 @@ class Worker:
         self.children: list[Child] = []
         self.sweeper: int | None = None
         self.due: dict[Callable[[], None], float] = {}
+        self.compiler: psutil.Process | None = None
         self.stopping = False
 
     def run(self) -> None:
         os.nice(10)
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "stopping", True))
-        # The first start compiles the kernels. Another process does it, so that jobs need not wait.
-        compiler = psutil.Process(self._fork(_compile))
+        self.due[self._warm] = time.monotonic() + _STARTING_SECONDS
         chores = {
             self._collect: 0,
             self._start: 0,
@@ -56,19 +57,15 @@ class Worker:
             self._renew: self.settings.lease_seconds / 5,
             self._reap: 1,
             self._sweep: _SWEEP_SECONDS,
+            self._warm: 0.2,
         }
-        warmed = False
         while not self.stopping:
-            if not warmed and not self.children and os.waitpid(compiler.pid, os.WNOHANG)[0]:
-                warm()
-                warmed = True
-                log("trainers_warm")
             for chore, seconds in chores.items():
                 self._do(chore, seconds)
             time.sleep(_TICK)
-        if not warmed:
-            compiler.kill()
-            compiler.wait()
+        if self.compiler:
+            self.compiler.kill()
+            self.compiler.wait()
         self._hand_back()
 
     def _do(self, chore: Callable[[], None], seconds: float) -> None:
@@ -79,6 +76,17 @@ class Worker:
             except (Problem, OSError) as outage:
                 log("outage", "warning", detail=str(outage))
                 self.due[chore] = time.monotonic() + 1
+
+    def _warm(self) -> None:
+        """Load the kernels for every later job, once the service has started and is idle.
+
+        They may need compiling, so another process tries first, and no job waits for that.
+        """
+        self.compiler = self.compiler or psutil.Process(self._fork(_compile))
+        if not self.children and os.waitpid(self.compiler.pid, os.WNOHANG)[0]:
+            self.compiler, self.due[self._warm] = None, math.inf
+            warm()
+            log("trainers_warm")
 
     def _fork(self, work: Callable[[Store], None]) -> int:
         self.store.database.engine.dispose()  # No connection may cross a fork.

@@ -21,6 +21,7 @@ def kill_trainers(server):
         process.kill()
 
 
+@pytest.mark.slow
 def test_a_killed_job_runs_again_and_makes_one_version(service):
     job = service.long_job(service.tennis, epochs=1500)
     kill_trainers(service)
@@ -67,7 +68,14 @@ def test_a_job_over_its_time_fails(tmp_path):
         refused(response, 422, "time_limit", "PLAINFIT_JOB_SECONDS")
 
 
-@pytest.mark.parametrize(("how", "attempt"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (None, 2)])
+@pytest.mark.parametrize(
+    ("how", "attempt"),
+    [
+        (signal.SIGTERM, 1),
+        pytest.param(signal.SIGINT, 1, marks=pytest.mark.slow),
+        pytest.param(None, 2, marks=pytest.mark.slow),
+    ],
+)
 def test_a_restart_keeps_the_answers_and_resumes_the_job(tmp_path, how, attempt):
     """A job that is handed back has lost no attempt."""
     with Server(tmp_path, lease_seconds=2) as server:
