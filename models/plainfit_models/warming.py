@@ -1,5 +1,7 @@
 """Loading the compiled kernels before they are needed. The first time, this compiles them."""
 
+from functools import cache
+
 import numpy as np
 
 from plainfit_models import catalog
@@ -17,6 +19,7 @@ _OTHER_PATHS = (
 )
 
 
+@cache
 def warm() -> None:
     """Fit every algorithm on a few rows."""
     for learner in (*catalog.defaults(), *map(catalog.parse, _OTHER_PATHS)):

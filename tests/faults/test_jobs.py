@@ -62,6 +62,14 @@ def test_a_job_over_its_memory_fails_alone(service):
     assert service.train(service.tennis, "naive_bayes", "play")["version"] == 1
 
 
+@pytest.mark.slow
+def test_compiling_the_kernels_takes_none_of_a_time_limit(tmp_path):
+    with Server(tmp_path, NUMBA_CACHE_DIR=tmp_path / "kernels") as server:
+        version = server.train(server.upload(TENNIS), "auto", "play", params={"time_limit": 12})
+        entries = server.describe(version)["leaderboard"]["entries"]
+    assert {"id3", "c45"} <= {each["name"] for each in entries if each["state"] == "finished"}
+
+
 def test_a_job_over_its_time_fails(tmp_path):
     with Server(tmp_path, job_seconds=1) as server:
         response = server.submit(server.upload(TENNIS), target="play", wait=60, **ENDLESS)

@@ -209,11 +209,10 @@ class Server:
 
     def trainers(self):
         """The processes that are doing jobs."""
-        parent, *children = self.part("trainers")
-        found = []
-        for process in children:
+        family, found = self.part("trainers"), []
+        for process in family[1:]:
             with suppress(psutil.NoSuchProcess):  # The kernels' compiler has a lower priority.
-                found += [process] if process.nice() == parent.nice() else []
+                found += [process] if process.nice() == family[0].nice() else []
         return list(filter(is_alive, found))
 
     def command_line(self, *arguments):

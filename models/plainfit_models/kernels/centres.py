@@ -28,16 +28,16 @@ def assign(
     """
     k, size = len(centres), blocks.shape[2]
     sums, totals, cost = np.zeros_like(centres), np.zeros(k), 0.0
-    lengths, doubled = (centres * centres).sum(axis=1), -2 * centres
     products, held, added = np.empty((k, size)), np.zeros((k, size)), np.empty_like(centres)
     least, second, nearest = np.empty(size), np.empty(size), np.zeros(size)
+    lengths = [np.dot(centres[c], centres[c]) for c in range(k)]
     for b in range(len(blocks)):
-        np.dot(doubled, blocks[b], products)
+        np.dot(centres, blocks[b], products)
         least[:], second[:] = np.inf, np.inf
         for c in range(k):
             length = lengths[c]
             for i in range(size):
-                score = products[c, i] + length
+                score = length - 2 * products[c, i]
                 nearest[i] = float(c) if score < least[i] else nearest[i]
                 second[i], least[i] = min(second[i], max(score, least[i])), min(score, least[i])
         for i in range(size):
@@ -47,7 +47,10 @@ def assign(
             labels[b, i], held[np.uint32(cluster), i] = cluster, weights[b, i]
             totals[np.uint32(cluster)] += weights[b, i]
             cost += weights[b, i] * squared
-        sums += np.dot(held, blocks[b].T, added)
+        np.dot(held, blocks[b].T, added)
+        for c in range(k):
+            for t in range(sums.shape[1]):
+                sums[c, t] += added[c, t]
         for i in range(size):
             held[np.uint32(labels[b, i]), i] = 0
     return sums, totals, cost

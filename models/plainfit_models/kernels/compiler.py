@@ -1,4 +1,4 @@
-"""How kernels are compiled. Kernels that call each other share a file, or the cache goes stale."""
+"""How kernels are compiled. Copying one array into a slice of another takes seconds to compile."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -102,9 +102,11 @@ def _least(gaps: Array) -> int:
 @kernel
 def _join(columns: Array, sizes: Array, rows: Array, a: int, b: int, last: int) -> None:
     """Merge b into a, and move the last live cluster to b's place."""
-    columns[:, a] += (columns[:, b] - columns[:, a]) * (sizes[b] / (sizes[a] + sizes[b]))
+    for cells in columns:
+        cells[a] += (cells[b] - cells[a]) * (sizes[b] / (sizes[a] + sizes[b]))
+        cells[b] = cells[last]
     sizes[a] += sizes[b]
-    columns[:, b], sizes[b], rows[b] = columns[:, last], sizes[last], rows[last]
+    sizes[b], rows[b] = sizes[last], rows[last]
 
 
 @kernel
@@ -156,6 +158,7 @@ def centroid(columns: Array, sizes: Array) -> Array:
         _join(columns, sizes, rows, a, b, live - 1)
         bounds[b] = bounds[live - 1]
         _gaps(columns, sizes, a, False, gaps[: live - 1])
-        bounds[: live - 1] = np.minimum(bounds[: live - 1], gaps[: live - 1])
-        bounds[a] = gaps[: live - 1].min()
+        for other in range(live - 1):
+            bounds[other] = min(bounds[other], gaps[other])
+        bounds[a] = gaps[_least(gaps[: live - 1])]
     return merges

@@ -63,7 +63,8 @@ def viterbi(
     deltas, path = emitted.copy(), np.empty(len(emitted), dtype=np.int64)
     for s in range(len(offsets) - 1):
         first, last = offsets[s], offsets[s + 1] - 1
-        deltas[first] += start
+        for j in range(states):
+            deltas[first, j] += start[j]
         for t in range(first + 1, last + 1):
             for j in range(states):
                 best = -np.inf

@@ -21,6 +21,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation import report
 from plainfit_models.meta.rare_classes import Adjusted
+from plainfit_models.warming import warm
 
 _SAMPLE_ROWS = 500
 
@@ -91,6 +92,9 @@ class Work:
         learner.check(table.schema, len(table))
         if request.get("class_weight") or request.get("threshold") is not None:
             learner = Adjusted(learner, bool(request.get("class_weight")), request.get("threshold"))
+        if learner.within(0.5) != learner:  # It has a time limit, which compiling would use up.
+            run.progress(0, "compiling the kernels")
+            warm()
         run.seed, run.full_trace = request["seed"], request.get("trace") == "full"
         model, seconds, evaluation = report.train_and_evaluate(learner, table, plan, run)
         warnings = run.warnings + (evaluation["warnings"] if evaluation else [])
