@@ -87,6 +87,16 @@ def test_k_means_far_from_the_origin_and_on_ties(offset):
     assert model.history == [squared.min(axis=1).sum()]
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e-20, 1, 1e9, 1e18, 1e50])
+def test_k_means_tells_near_ties_apart_at_any_scale(unit):
+    rng = np.random.default_rng(0)
+    start = np.vstack([rng.normal(size=(2, 5)) * unit, np.full(5, 1e60)])
+    shares = 0.5 + rng.choice([-1, 1], (700, 1)) * 10 ** rng.uniform(-10, 0, (700, 1))
+    x = start[0] + shares * (start[1] - start[0])
+    model = fit("kmeans", table_of_matrix(x), init=start.tolist(), max_iterations=0, scale="none")
+    assert model.clusters()["assignments"] == (shares[:, 0] > 0.5).tolist()
+
+
 @pytest.mark.parametrize("steps", [1, 4])
 @pytest.mark.parametrize(
     ("shape", "theirs", "precisions"),

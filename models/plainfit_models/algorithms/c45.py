@@ -58,7 +58,8 @@ def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> 
     """A number pays for its choice of threshold. Categories of many levels stay out of the mean."""
     gains, valid = candidates.gains, []
     for column, tried in enumerate(candidates.tried):
-        gains[column] -= log2(tried) / weight if tried > 1 else 0
+        if tried > 1:
+            gains[column] -= log2(tried) / weight
         if tried == 1 or (tried and gains[column] > 1e-12):
             valid.append(column)
     if not (counted := [gains[column] for column in valid if averaged[column]]):
@@ -71,9 +72,9 @@ def _prune(root: Node, confidence: float) -> None:
     z = NormalDist().inv_cdf(1 - confidence)
     errors: dict[Node, tuple[float, float]] = {}
     for node in reversed(root.breadth_first()):
-        counts = node.counts
-        made = sum(counts) - max(counts)
-        feared = upper_errors(sum(counts), made, confidence, z)
+        rows = sum(node.counts)
+        made = rows - max(node.counts)
+        feared = upper_errors(rows, made, confidence, z)
         if node.children:
             below = [errors.pop(child) for child in node.children]
             made_below, feared_below = map(sum, zip(*below, strict=True))

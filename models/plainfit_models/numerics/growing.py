@@ -67,7 +67,8 @@ class Grower:
         self.values: dict[int, Array] = {}
         for j, column in enumerate(features):
             if column.is_number:
-                values, self.codes[j] = np.unique(table[column.name], return_inverse=True)
+                values = np.unique(table[column.name])
+                self.codes[j] = values.searchsorted(table[column.name])
                 self.values[j] = values[~np.isnan(values)]
             else:
                 self.codes[j] = table[column.name]

@@ -49,11 +49,12 @@ class Lloyd:
         self.points, self.weights = points, np.array(weights)
         self._blocks, (count, terms) = None, points.shape
         if isinstance(points, np.ndarray) and terms:
-            self._shares = np.pad(weights, (0, -count % _BLOCK)).reshape(-1, _BLOCK)
-            self._blocks = np.zeros((len(self._shares), terms, _BLOCK))
-            for block, start in zip(self._blocks, range(0, count, _BLOCK), strict=True):
-                block[:, : count - start] = points[start : start + _BLOCK].T
-            self._norms = np.einsum("bti,bti->bi", self._blocks, self._blocks)
+            self.points, self._norms = np.ascontiguousarray(points), squared_norms(points)
+            whole, rest = divmod(count, _BLOCK)
+            self._blocks = np.zeros((whole + (rest > 0), terms, _BLOCK), np.float32)
+            with np.errstate(over="ignore"):
+                self._blocks[:whole] = points[: count - rest].reshape(whole, _BLOCK, terms).mT
+                self._blocks[whole:, :, :rest] = points[count - rest :].T
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> Descent:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
@@ -80,14 +81,16 @@ class Lloyd:
             return labels, held @ self.points, held.sum(axis=1), weights @ squared.min(axis=1)
         from plainfit_models.kernels.centres import assign
 
-        labels, means = np.empty(self._shares.shape, np.int32), np.ascontiguousarray(centres)
+        labels, means = np.empty(len(weights), np.int32), np.ascontiguousarray(centres)
 
         def work(part: slice) -> tuple[Array, Array, float]:
-            return assign(blocks[part], self._norms[part], self._shares[part], means, labels[part])
+            rows = slice(part.start * _BLOCK, part.stop * _BLOCK)
+            exact = self.points[rows], self._norms[rows], weights[rows]
+            return assign(blocks[part], *exact, means, labels[rows])
 
         # Equal parts, in fours so that no core waits, and the same on every machine.
         shares = 4 * math.ceil(len(blocks) / (4 * _CHUNK)) if len(blocks) > _CHUNK else 1
         ends = [len(blocks) * share // shares for share in range(shares + 1)]
         found = (run.map if shares > 1 else map)(work, map(slice, ends, ends[1:]))
         sums, totals, cost = (np.sum(each, axis=0) for each in zip(*found, strict=True))
-        return labels.ravel()[: len(weights)], sums, totals, float(cost)
+        return labels, sums, totals, float(cost)
