@@ -1,6 +1,7 @@
 """What a web worker keeps in memory, and how it stays true."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from plainfit_models.core.schema import spell
 
 Found = TypeVar("Found")
 _MOST_REMEMBERED = 2000
+_IDLE_SECONDS = 30
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Loaded:
     artifact: Artifact
     reader: RowReader
     size: int
+    name: str
+    used_at: float = 0
 
     def __post_init__(self) -> None:
         self.model = self.artifact.model
@@ -50,7 +54,7 @@ def load(store: Store, version: StoredVersion) -> Loaded:
         found.model.schema, version.readings, version.record["request"].get("sequence")
     )
     # Python's objects, and what a model works out on first use, outweigh the file.
-    return Loaded(found, reader, 3 * size + 50_000)
+    return Loaded(found, reader, 3 * size + 50_000, version.record["name"])
 
 
 @dataclass
@@ -99,6 +103,7 @@ class Cache:
         with self._using:
             if loaded := self._models.get(blob):
                 self._models.move_to_end(blob)
+                loaded.used_at = time.monotonic()
             return loaded
 
     def _load(self, version: StoredVersion) -> Loaded:
@@ -106,8 +111,16 @@ class Cache:
         with self._loading:
             loaded = self._used(version.blob) or load(self.store, version)
             with self._using:
-                self._models[version.blob] = loaded
+                self._models[version.blob], loaded.used_at = loaded, time.monotonic()
+                self._drop_replaced(idle_since=loaded.used_at - _IDLE_SECONDS)
                 total = sum(each.size for each in self._models.values())
                 while total > self.store.settings.model_cache_bytes and len(self._models) > 1:
                     total -= self._models.popitem(last=False)[1].size
         return loaded
+
+    def _drop_replaced(self, idle_since: float) -> None:
+        """Of each name, keep the version that was called last, and any other still in use."""
+        last = {each.name: each for each in self._models.values()}
+        for blob, each in list(self._models.items()):
+            if each.used_at < idle_since and each is not last[each.name]:
+                del self._models[blob]
