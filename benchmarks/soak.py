@@ -1,14 +1,21 @@
 """Ten minutes of 64 clients over 200 models, with training going on."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, takewhile
 from pathlib import Path
+
+import psutil
 
 from benchmarks.measuring import heading, load, megabytes, row
 from tests.support.servers import CHURN, Server
 
 ALGORITHMS = ("logistic_regression", "c45", "naive_bayes", "adaboost", "knn")
+
+
+def _connections(worker: psutil.Process) -> str:
+    return str(sum(each.status == psutil.CONN_ESTABLISHED for each in worker.net_connections()))
 
 
 def main(folder: Path) -> None:
@@ -29,11 +36,20 @@ def main(folder: Path) -> None:
         urls = [f"{server.url}/api/v1/models/{name}/predict" for name, _ in models]
         body, training = {"rows": server.rows(churn, 1)}, pool.submit(keep_training)
         heading(
-            "Minute", "Requests", "Errors", "99th percentile, ms", "Web, MB", "Trainers' parent, MB"
+            "Minute",
+            "Requests",
+            "Errors",
+            "99th percentile, ms",
+            "Connections per worker",
+            "Web, MB",
+            "Trainers' parent, MB",
         )
         for minute in range(2, 11, 2):
-            found = load(folder, urls, body, clients=64, duration=120)
+            loading = pool.submit(load, folder, urls, body, clients=64, duration=120)
+            time.sleep(60)
+            held = " and ".join(map(_connections, server.part("web")[1:]))
+            found = loading.result()
             sizes = sum(megabytes(server.part("web"))), megabytes(server.part("trainers"))[0]
-            row(minute, f"{found.requests:,}", found.errors, found.p99_ms, *sizes)
+            row(minute, f"{found.requests:,}", found.errors, found.p99_ms, held, *sizes)
         done.set()
         print(f"\n{training.result()} new versions were trained and served meanwhile.")

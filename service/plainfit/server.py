@@ -103,16 +103,23 @@ def _supervise(
 def _run_web(settings: Settings, descriptor: int) -> None:
     from gunicorn.app.base import BaseApplication
     from gunicorn.glogging import Logger
+    from gunicorn.workers.gthread import ThreadWorker
 
     class Quiet(Logger):  # type: ignore[misc]
         def setup(self, cfg: Any) -> None:
             self.error_log.setLevel("WARNING")
             self.error_log.handlers = logging.root.handlers = [Relay()]
 
+    class Sharing(ThreadWorker):  # type: ignore[misc]
+        def accept(self, listener: socket.socket) -> None:
+            """Give way to emptier workers, or one may take a client's whole pool and keep it."""
+            time.sleep(min(self.nr_conns * 5e-5, 1e-3))
+            super().accept(listener)
+
     options = {
         "bind": f"fd://{descriptor}",
         "workers": max(settings.workers, 1),
-        "worker_class": "gthread",
+        "worker_class": Sharing if settings.workers > 1 else ThreadWorker,
         "threads": max(settings.threads, 2),
         "keepalive": 5,
         "graceful_timeout": GRACE_SECONDS,
