@@ -237,3 +237,17 @@ def test_random_tables_in_random_dialects(rows, delimiter, number, end, quoting,
         number, columns=columns, delimiter=delimiter, lineterminator=end, quoting=quoting
     )
     assert read(content.encode(encoding)).columns == columns
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("usual", ["plain", "é€é€é"])
+def test_accents_stay_whole_wherever_a_large_file_has_them(encoding, usual):
+    words = [usual * 50] * 21_000 + ["Zoé"]
+    content = "n,word\n" + "\n".join(f"{n % 7},{word}" for n, word in enumerate(words))
+    assert read(content.encode(encoding)).columns["word"] == words
+
+
+def test_a_large_file_may_have_long_cells():
+    words = ["x" * 900_000 if n % 2000 == 1999 else "y" for n in range(21_000)]
+    content = "n,word\n" + "".join(f"{n % 7},{word}\n" for n, word in enumerate(words))
+    assert read(content).columns["word"] == words

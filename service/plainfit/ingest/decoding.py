@@ -1,6 +1,7 @@
 """From a text file's bytes to UTF-8, and which format that text is in."""
 
 import re
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,11 +27,7 @@ def decode(path: Path, encoding: str | None, scratch: Path) -> Text:
     if encoding is None:
         import chardet
 
-        # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
-        content = path.read_bytes()
-        content += b"" if content.endswith(b"\n") else b"\n\n"
-        found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-        del content
+        found = chardet.detect(_sample(path), max_bytes=3 * MIB, include_encodings=_ENCODINGS)
         if not (encoding := found["encoding"]):
             kind = found.get("mime_type", "binary")
             raise Problem(
@@ -41,6 +38,15 @@ def decode(path: Path, encoding: str | None, scratch: Path) -> Text:
     except (UnicodeError, LookupError):
         detail = f'The file is not text in {quoted(encoding)}. Set "encoding", or save it as UTF-8.'
         raise unreadable("bad_encoding", detail) from None
+
+
+def _sample(path: Path) -> bytes:
+    """The start, and the next parts with more than ASCII: a first accent may come very late."""
+    with path.open("rb") as file:
+        parts = iter(lambda: file.read(MIB), b"")
+        sample = b"".join([next(parts, b""), *islice(filterfalse(bytes.isascii, parts), 3)])
+    # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
+    return sample if sample.endswith(b"\n") else sample + b"\n\n"
 
 
 def _transcode(path: Path, encoding: str, destination: Path) -> Text:

@@ -37,7 +37,8 @@ def _read_csv(types: dict[str, str], longest: int) -> str:
     """Every option is pinned, since DuckDB's guesses misread quietly."""
     return (
         f"read_csv($path, columns={types!r}, delim=$delimiter, quote=$quote, escape=$quote, "
-        f"skip=$skip, header=false, auto_detect=false, comment='', max_line_size={longest})"
+        f"skip=$skip, header=false, auto_detect=false, comment='', max_line_size={longest}, "
+        f"buffer_size={max(2 * longest, 4 * MIB)})"
     )
 
 

@@ -1,6 +1,7 @@
 """Each column's profile, and the types that only counts can tell: text and identifiers."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -15,8 +16,18 @@ _ID_NAME = re.compile(
 )
 
 
-def profile(database: Database, place: int, decision: Decision, rows: int) -> Profile:
-    """Of column `place` of the table `typed`."""
+def profiles(database: Database, decisions: list[Decision], rows: int) -> list[Profile]:
+    """Of the columns of the table `typed`, two at a time, since NumPy's part uses one core."""
+
+    def of(place: int) -> Profile:
+        with database.cursor() as cursor:
+            return _profile(cursor, place, decisions[place], rows)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(of, range(len(decisions))))
+
+
+def _profile(database: Database, place: int, decision: Decision, rows: int) -> Profile:
     found = Profile(
         name=decision.name,
         type=decision.type,
@@ -37,7 +48,7 @@ def profile(database: Database, place: int, decision: Decision, rows: int) -> Pr
                 found["type"] = "identifier"
         return found
     database.execute(
-        f"CREATE OR REPLACE TABLE counted AS SELECT c{place} AS cell, count(*) AS n FROM typed "
+        f"CREATE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n FROM typed "
         f"WHERE c{place} IS NOT NULL GROUP BY 1"
     )
     known, found["distinct"], words = one(

@@ -10,7 +10,7 @@ from plainfit.ingest.grid import Grid, quoted, unreadable
 from plainfit.ingest.loading import Database, one
 from plainfit.ingest.options import ReadOptions
 from plainfit.ingest.profile import Profile, Summary
-from plainfit.ingest.profiling import profile
+from plainfit.ingest.profiling import profiles
 from plainfit.settings import Settings
 from plainfit_models.core.errors import DataWarning, suggestion
 
@@ -38,7 +38,7 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
         typed = database.read_parquet(str(destination))
         # A wide file's metadata would be read again for each column.
         (typed.create_view if rows >= loading.MANY_ROWS else typed.create)("typed")
-        columns = [profile(database, place, each, rows) for place, each in enumerate(decisions)]
+        columns = profiles(database, decisions, rows)
     marks = {column["read_as"].get("decimal") for column in columns}
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
     return Summary(
