@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shutil
 import zipfile
 import zlib
 from pathlib import Path
@@ -59,10 +60,9 @@ def _too_much(settings: Settings) -> Problem:
 def _copy(packed: IO[bytes], destination: Path, settings: Settings) -> None:
     """Measure first, so that a file past the limit never reaches the disk."""
     size = 0
-    while chunk := packed.read(4 * MIB):
+    while chunk := packed.read(MIB):  # Larger pieces unpack up to three times slower.
         if (size := size + len(chunk)) > settings.max_unpacked_bytes:
             raise _too_much(settings)
     packed.seek(0)
     with destination.open("wb") as file:
-        while chunk := packed.read(4 * MIB):
-            file.write(chunk)
+        shutil.copyfileobj(packed, file, MIB)
