@@ -9,6 +9,7 @@ from flask import Response, request, send_file
 
 from plainfit.api import replies, schemas
 from plainfit.errors import unusable
+from plainfit.ingest import child
 from plainfit.ingest.export import MEDIA_TYPES
 from plainfit.records import Dataset, Json
 from plainfit.store import datasets
@@ -38,6 +39,7 @@ def upload_dataset(query: Json) -> Response:
     """Upload a table: as multipart `file` and fields, or as the body with options in the query."""
     key = request.headers.get("Idempotency-Key")
     with bodies.file_work() as scratch:
+        child.prepare()
         path, filename, form = bodies.receive(scratch, "max_upload_bytes")
         if path and not filename and (fields := _options_alone(path)) is not None:
             path, form = None, fields

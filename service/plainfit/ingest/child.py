@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,11 @@ def run(task: str, settings: Settings, **arguments: Any) -> Any:
     if "problem" in reply:
         raise Problem.from_json(reply["problem"])
     return reply["result"]
+
+
+def prepare() -> None:
+    """Let the process start while its file is still arriving."""
+    _linger(_ready(), _LINGER_SECONDS)
 
 
 def _ready() -> Process:
@@ -123,6 +129,7 @@ def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict
 if __name__ == "__main__":
     die_with_parent(int(sys.argv[1]))
     os.nice(5)
+    import_module("plainfit.ingest.reader")
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # What a library prints is no reply.
         for line in sys.stdin.buffer:
