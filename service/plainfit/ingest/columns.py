@@ -49,6 +49,7 @@ class Decider:
     """What one column proves about the decimal mark or the order of dates holds for the others."""
 
     database: Database
+    bands: list[str]
     grid: Grid
     options: ReadOptions
     settings: Settings
@@ -74,7 +75,9 @@ class Decider:
 
         Texts that repeat are counted once, so that every later question is asked of few.
         """
-        each = f"SELECT c{place} AS cell, 1 AS n FROM cells WHERE c{place} IS NOT NULL"
+        each = (
+            f"SELECT c{place} AS cell, 1 AS n FROM {self.bands[place]} WHERE c{place} IS NOT NULL"
+        )
         first = self._counts(f"({each} LIMIT {_SAMPLE})")
         if self.rows < loading.MANY_ROWS or len(first) > 0.9 * _SAMPLE:
             return f"({each})", first
@@ -132,9 +135,8 @@ class Decider:
 
     def _line(self, decision: Decision, texts: Iterable[str]) -> tuple[int, str]:
         """The first line that has one of these values, and the value."""
-        query = (
-            f"SELECT line, {decision.source} FROM cells WHERE list_contains(?, {decision.source})"
-        )
+        cell, band = decision.source, self.bands[decision.place]
+        query = f"SELECT line, {cell} FROM {band} WHERE list_contains(?, {cell})"
         line, text = one(self.database, f"{query} ORDER BY 1 LIMIT 1", [*texts][:1000])
         return line, text
 

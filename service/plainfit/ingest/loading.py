@@ -16,12 +16,16 @@ from plainfit.settings import MIB, Settings
 
 Database = duckdb.DuckDBPyConnection
 MANY_ROWS = 20_000
+_BAND = 100
+_GROUP_CELLS = 5_000_000
 
 
 def connect(scratch: Path) -> Database:
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
+        "disabled_optimizers": "join_order",  # Ordering many look-ups costs more than they do.
+        "max_expression_depth": 1000 + 10 * _BAND,
         "memory_limit": "1500MB",
         "temp_directory": str(scratch / "spilled"),
     }
@@ -31,6 +35,24 @@ def connect(scratch: Path) -> Database:
 def one(database: Database, query: str, *parameters: Any) -> tuple[Any, ...]:
     [row] = database.execute(query, parameters).fetchall()
     return row
+
+
+def bands(database: Database, source: str, key: str, width: int) -> list[str]:
+    """For each column of `source`, a narrow relation that holds it and `key`.
+
+    Planning a query costs as much as its source is wide, so a wide one is copied into bands.
+    """
+    if width <= _BAND:
+        return [source] * width
+    for start in range(0, width, _BAND):
+        cells = ", ".join(f"c{place}" for place in range(start, min(start + _BAND, width)))
+        database.execute(f"CREATE TABLE {source}{start} AS SELECT {key}, {cells} FROM {source}")
+    return [f"{source}{place - place % _BAND}" for place in range(width)]
+
+
+def group_rows(width: int, most: int) -> str:
+    """The option that keeps a Parquet row group, which is built in memory, to so many cells."""
+    return f"ROW_GROUP_SIZE {min(max(_GROUP_CELLS // width, 2048), most)}"
 
 
 def _read_csv(types: dict[str, str], longest: int) -> str:
@@ -59,7 +81,14 @@ def load_rows(
     database.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM {reader}", source)
 
 
+def _fit_threads(database: Database, width: int) -> None:
+    """Threads that keep rows in order hold many in memory, and very wide rows do not fit."""
+    if width > 5 * _BAND:
+        database.execute("SET threads = 1")
+
+
 def load(database: Database, grid: Grid, scratch: Path) -> None:
+    _fit_threads(database, len(grid.names))
     types = {f"c{place}": "VARCHAR" for place in range(len(grid.names))}
     large = grid.plain if grid.plain and grid.plain.lines >= MANY_ROWS else None
     if not (large and _load_plain(database, large, types, scratch)):
@@ -69,16 +98,20 @@ def load(database: Database, grid: Grid, scratch: Path) -> None:
 
 def _trimmed(database: Database, source: str, cells: Sequence[str]) -> str:
     """SQL for these cells less their padding, as c0, c1, …. Most columns need no trimming."""
-    needs = (
+    asked = [
         f"2 * bool_or(contains({c}, chr(9)))::INT + bool_or(strlen(trim({c})) < strlen({c}))::INT"
         for c in cells
+    ]
+    queries = (
+        f"SELECT {', '.join(asked[start : start + _BAND])} FROM {source}"
+        for start in range(0, len(asked), _BAND)
     )
+    needs = [need for query in queries for need in one(database, query)]
     ways = {0: "{}", 1: "nullif(trim({}), '')"}
     tabs_too = r"nullif(regexp_replace({}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g'), '')"
-    found = zip(cells, one(database, f"SELECT {', '.join(needs)} FROM {source}"), strict=True)
     return ", ".join(
         f"{ways.get(need, tabs_too).format(cell)} AS c{place}"
-        for place, (cell, need) in enumerate(found)
+        for place, (cell, need) in enumerate(zip(cells, needs, strict=True))
     )
 
 
@@ -91,7 +124,8 @@ def _load_plain(database: Database, plain: Plain, types: dict[str, str], scratch
     reader, spool = _read_csv(types, 2 * MIB), str(scratch / "cells.parquet")
     try:
         database.execute(
-            f"COPY (FROM {reader}) TO $spool (FORMAT parquet, CODEC uncompressed)",
+            f"COPY (FROM {reader}) TO $spool "
+            f"(FORMAT parquet, CODEC uncompressed, {group_rows(len(types), 30_720)})",
             source | {"skip": plain.skip, "spool": spool},
         )
     except duckdb.InvalidInputException:
@@ -121,6 +155,7 @@ def load_parquet(database: Database, path: Path, settings: Settings) -> Grid:
         columns = database.execute("DESCRIBE SELECT * FROM read_parquet(?)", [str(path)]).fetchall()
         if len(columns) > settings.max_columns:
             raise too_large("The number of columns", settings.max_columns, "max_columns")
+        _fit_threads(database, len(columns))
         grid, cells = Grid([], (), {"format": "parquet"}), []
         grid.names = distinct_names([column[0] for column in columns], grid.warnings)
         for place, (_, kind, *_) in enumerate(columns):

@@ -16,18 +16,20 @@ _ID_NAME = re.compile(
 )
 
 
-def profiles(database: Database, decisions: list[Decision], rows: int) -> list[Profile]:
-    """Of the columns of the table `typed`, two at a time, since NumPy's part uses one core."""
+def profiles(
+    database: Database, bands: list[str], decisions: list[Decision], rows: int
+) -> list[Profile]:
+    """Of each column in its band, two at a time, since NumPy's part uses one core."""
 
     def of(place: int) -> Profile:
         with database.cursor() as cursor:
-            return _profile(cursor, place, decisions[place], rows)
+            return _profile(cursor, bands[place], place, decisions[place], rows)
 
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(of, range(len(decisions))))
 
 
-def _profile(database: Database, place: int, decision: Decision, rows: int) -> Profile:
+def _profile(database: Database, band: str, place: int, decision: Decision, rows: int) -> Profile:
     found = Profile(
         name=decision.name,
         type=decision.type,
@@ -39,7 +41,7 @@ def _profile(database: Database, place: int, decision: Decision, rows: int) -> P
     guessed = decision.wanted in (None, "string")
     if decision.type in ("numeric", "date"):
         cell = f"c{place}" if decision.type == "numeric" else f"epoch_us(c{place}) / 864e8"
-        query = f"SELECT {cell} AS cell FROM typed WHERE c{place} IS NOT NULL"
+        query = f"SELECT {cell} AS cell FROM {band} WHERE c{place} IS NOT NULL"
         cells = np.sort(database.execute(query).fetchnumpy()["cell"])
         found["missing"] = rows - len(cells)
         if len(cells):
@@ -48,7 +50,7 @@ def _profile(database: Database, place: int, decision: Decision, rows: int) -> P
                 found["type"] = "identifier"
         return found
     database.execute(
-        f"CREATE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n FROM typed "
+        f"CREATE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n FROM {band} "
         f"WHERE c{place} IS NOT NULL GROUP BY 1"
     )
     known, found["distinct"], words = one(

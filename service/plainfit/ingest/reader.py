@@ -31,14 +31,10 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
             raise unreadable("empty_file", "The file has no rows of data.")
         _check_names(grid, options)
         _replace(database, grid, options)
-        decider = Decider(database, grid, options, settings, scratch, rows)
-        decisions = decider.decide(_used(database, grid))
-        converted = _converted(database, grid, decisions, scratch)
-        database.execute(f"COPY ({converted}) TO ? (FORMAT parquet)", [str(destination)])
-        typed = database.read_parquet(str(destination))
-        # A wide file's metadata would be read again for each column.
-        (typed.create_view if rows >= loading.MANY_ROWS else typed.create)("typed")
-        columns = profiles(database, decisions, rows)
+        bands = loading.bands(database, "cells", "line", len(grid.names))
+        decider = Decider(database, bands, grid, options, settings, scratch, rows)
+        decisions = decider.decide(_used(database, bands, grid))
+        columns = profiles(database, _write(decider, decisions, destination), decisions, rows)
     marks = {column["read_as"].get("decimal") for column in columns}
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
     return Summary(
@@ -78,7 +74,7 @@ def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
     database.execute(f"CREATE VIEW cells AS SELECT * {replacing} FROM loaded")
 
 
-def _used(database: Database, grid: Grid) -> list[int]:
+def _used(database: Database, bands: list[str], grid: Grid) -> list[int]:
     """Every column but those with neither a name nor a value."""
     made_up = {each["column"] for each in grid.warnings if each["code"] == "renamed_column"}
     if grid.read_as.get("header") is False:
@@ -87,27 +83,47 @@ def _used(database: Database, grid: Grid) -> list[int]:
     empty = {
         name
         for place, name in enumerate(grid.names)
-        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM cells")[0]
+        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM {bands[place]}")[0]
     }
     grid.warnings[:] = [each for each in grid.warnings if each.get("column") not in empty]
     return [place for place, name in enumerate(grid.names) if name not in empty]
 
 
-def _converted(database: Database, grid: Grid, decisions: list[Decision], scratch: Path) -> str:
-    """The query for the dataset's rows."""
-    cells = [f"{each.cell} AS c{place}" for place, each in enumerate(decisions)]
+def _converted(band: str, decisions: dict[int, Decision]) -> str:
+    """The query for one band's columns, each under its place in the dataset."""
+    cells = [f"{each.cell} AS c{place}" for place, each in decisions.items()]
     joins = [
-        f"LEFT JOIN values{each.place} ON values{each.place}.text = cells.{each.source}"
-        for each in decisions
+        f"LEFT JOIN values{each.place} ON values{each.place}.text = {band}.{each.source}"
+        for each in decisions.values()
         if each.looked_up
     ]
-    source = "cells"
-    if _weighted(grid):
-        loading.load_rows(database, "weights", {"weight": "DOUBLE"}, zip(grid.weights), scratch)
-        source, cells = "(FROM cells POSITIONAL JOIN weights) AS cells", [*cells, "weight"]
-    database.execute(f"SET max_expression_depth = {1000 + 10 * len(joins)}")
     order = "ORDER BY line" if joins else ""
-    return f"SELECT {', '.join(cells)} FROM {source} {' '.join(joins)} {order}"
+    return f"SELECT {', '.join(cells)} FROM {band} {' '.join(joins)} {order}"
+
+
+def _write(decider: Decider, decisions: list[Decision], destination: Path) -> list[str]:
+    """Write the dataset's rows, and give for each column a narrow relation that holds it."""
+    database, grid = decider.database, decider.grid
+    banded: dict[str, dict[int, Decision]] = {}
+    for place, each in enumerate(decisions):
+        banded.setdefault(decider.bands[each.place], {})[place] = each
+    queries = {f"typed_{band}": _converted(band, found) for band, found in banded.items()}
+    path = str(destination)
+    to_file = f"TO ? (FORMAT parquet, {loading.group_rows(len(decisions), 122_880)})"
+    if len(queries) == 1 and not _weighted(grid):
+        [(name, query)] = queries.items()
+        database.execute(f"COPY ({query}) {to_file}", [path])
+        database.read_parquet(path).create_view(name)
+    else:
+        for name, query in queries.items():
+            database.execute(f"CREATE TABLE {name} AS {query}")
+        parts = list(queries)
+        if _weighted(grid):
+            weights = zip(grid.weights)
+            loading.load_rows(database, "weights", {"weight": "DOUBLE"}, weights, decider.scratch)
+            parts.append("weights")
+        database.execute(f"COPY (FROM {' POSITIONAL JOIN '.join(parts)}) {to_file}", [path])
+    return [f"typed_{decider.bands[each.place]}" for each in decisions]
 
 
 def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:

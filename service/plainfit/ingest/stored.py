@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,11 @@ class StoredRows:
     def __exit__(self, *exception: object) -> None:
         self.database.close()
 
+    @cached_property
+    def _bands(self) -> dict[str, str]:
+        found = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
+        return dict(zip(self.cells, found, strict=True))
+
     def _array(self, query: str) -> Array:
         return np.asarray(self.database.execute(query).fetchnumpy()["cell"])
 
@@ -35,14 +41,14 @@ class StoredRows:
 
     def figures(self, name: str) -> Array:
         """Numbers, or dates as days, with NaN where missing."""
-        cell = self.cells[name]
+        cell, band = self.cells[name], self._bands[name]
         cell = cell if self.kinds[cell] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
-        return self._array(f"SELECT coalesce({cell}, 'NaN'::DOUBLE) AS cell FROM stored")
+        return self._array(f"SELECT coalesce({cell}, 'NaN'::DOUBLE) AS cell FROM {band}")
 
     def coded(self, name: str) -> tuple[list[Any], Array]:
         """The distinct values, and each row's place among them; a missing one is past the end."""
-        cell = self.cells[name]
-        distinct = f"SELECT DISTINCT {cell} AS value FROM stored WHERE {cell} IS NOT NULL"
+        cell, band = self.cells[name], self._bands[name]
+        distinct = f"SELECT DISTINCT {cell} AS value FROM {band} WHERE {cell} IS NOT NULL"
         numbered = f"SELECT value, row_number() OVER (ORDER BY value) - 1 AS code FROM ({distinct})"
         self.database.execute(f"CREATE OR REPLACE TABLE codes AS {numbered}")
         values = [
@@ -50,10 +56,10 @@ class StoredRows:
             for row in self.database.execute("SELECT value FROM codes ORDER BY code").fetchall()
         ]
         pairs = self.database.execute(
-            f"SELECT file_row_number AS row, code FROM stored JOIN codes ON {cell} = value"
+            f"SELECT file_row_number AS row, code FROM {band} JOIN codes ON {cell} = value"
         ).fetchnumpy()
         codes = np.full(
-            loading.one(self.database, "SELECT count(*) FROM stored")[0], len(values), np.int32
+            loading.one(self.database, f"SELECT count(*) FROM {band}")[0], len(values), np.int32
         )
         codes[pairs["row"]] = pairs["code"]
         return self._plain(name, values), codes
