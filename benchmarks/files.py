@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pandas as pd
 
 from benchmarks import data
@@ -14,6 +15,18 @@ from tests.support.servers import PLAINFIT, Server, ok, refused
 def _send(server: Server, path: Path) -> object:
     with path.open("rb") as file:
         return server.api.post("/datasets", content=file, timeout=900)
+
+
+def _wide(folder: Path) -> None:
+    path = folder / "table"
+    heading("Rows × columns", "Upload, s", "pandas, s", "Reader's peak, MB")
+    with Server(folder, trainers=0) as server:
+        for rows, columns in ((100, 2000), (60_000, 785)):
+            cells = np.random.default_rng(0).integers(0, 256, (rows, columns))
+            pd.DataFrame(cells).add_prefix("x").to_csv(path, index=False)
+            with watching(server.family) as sizes:
+                ours = seconds(lambda: ok(_send(server, path), 201))
+            row(f"{rows:,} × {columns:,}", ours, seconds(lambda: pd.read_csv(path)), max(sizes))
 
 
 def main(folder: Path) -> None:
@@ -53,6 +66,7 @@ def main(folder: Path) -> None:
                 max(sizes),
                 worker,
             )
+    _wide(folder)
     hostile = {
         "10 GiB of rows, gzipped": gzip.compress(b"1,2\n" * 2**24) * 160,
         "One line of 100 MB": b"a,b\n" + b"x" * 10**8,
