@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from plainfit.ingest import loading, markers
 from plainfit.ingest.grid import Grid, quoted, too_large, unreadable
-from plainfit.ingest.loading import Database, load_rows, one
+from plainfit.ingest.loading import Bands, Database, load_rows, one
 from plainfit.ingest.numbers import PLAIN
 from plainfit.ingest.options import ReadOptions
 from plainfit.ingest.profile import Reading
@@ -49,7 +49,7 @@ class Decider:
     """What one column proves about the decimal mark or the order of dates holds for the others."""
 
     database: Database
-    bands: list[str]
+    band: Bands
     grid: Grid
     options: ReadOptions
     settings: Settings
@@ -75,9 +75,7 @@ class Decider:
 
         Texts that repeat are counted once, so that every later question is asked of few.
         """
-        each = (
-            f"SELECT c{place} AS cell, 1 AS n FROM {self.bands[place]} WHERE c{place} IS NOT NULL"
-        )
+        each = f"SELECT c{place} AS cell, 1 AS n FROM {self.band(place)} WHERE c{place} IS NOT NULL"
         first = self._counts(f"({each} LIMIT {_SAMPLE})")
         if self.rows < loading.MANY_ROWS or len(first) > 0.9 * _SAMPLE:
             return f"({each})", first
@@ -135,7 +133,7 @@ class Decider:
 
     def _line(self, decision: Decision, texts: Iterable[str]) -> tuple[int, str]:
         """The first line that has one of these values, and the value."""
-        cell, band = decision.source, self.bands[decision.place]
+        cell, band = decision.source, self.band(decision.place)
         query = f"SELECT line, {cell} FROM {band} WHERE list_contains(?, {cell})"
         line, text = one(self.database, f"{query} ORDER BY 1 LIMIT 1", [*texts][:1000])
         return line, text

@@ -4,7 +4,8 @@ Users' text reaches SQL only as a parameter or in a file.
 """
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from plainfit.ingest.layout import TAIL_ROWS
 from plainfit.settings import MIB, Settings
 
 Database = duckdb.DuckDBPyConnection
+Bands = Callable[[int], str]
 MANY_ROWS = 20_000
 _BAND = 100
 _GROUP_CELLS = 5_000_000
@@ -37,17 +39,20 @@ def one(database: Database, query: str, *parameters: Any) -> tuple[Any, ...]:
     return row
 
 
-def bands(database: Database, source: str, key: str, width: int) -> list[str]:
-    """For each column of `source`, a narrow relation that holds it and `key`.
+def bands(database: Database, source: str, key: str, width: int) -> Bands:
+    """From a column's place in `source` to a narrow relation that holds it and `key`.
 
-    Planning a query costs as much as its source is wide, so a wide one is copied into bands.
+    Planning a query costs as much as its source is wide, so a wide one is copied into bands,
+    each when it is first asked for.
     """
-    if width <= _BAND:
-        return [source] * width
-    for start in range(0, width, _BAND):
+
+    @cache
+    def copy(start: int) -> str:
         cells = ", ".join(f"c{place}" for place in range(start, min(start + _BAND, width)))
         database.execute(f"CREATE TABLE {source}{start} AS SELECT {key}, {cells} FROM {source}")
-    return [f"{source}{place - place % _BAND}" for place in range(width)]
+        return f"{source}{start}"
+
+    return lambda place: source if width <= _BAND else copy(place - place % _BAND)
 
 
 def group_rows(width: int, most: int) -> str:

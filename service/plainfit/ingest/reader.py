@@ -7,7 +7,7 @@ from plainfit.ingest import loading
 from plainfit.ingest.columns import Decider, Decision
 from plainfit.ingest.formats import open_grid, rename
 from plainfit.ingest.grid import Grid, quoted, unreadable
-from plainfit.ingest.loading import Database, one
+from plainfit.ingest.loading import Bands, Database, one
 from plainfit.ingest.options import ReadOptions
 from plainfit.ingest.profile import Profile, Summary
 from plainfit.ingest.profiling import profiles
@@ -31,9 +31,9 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
             raise unreadable("empty_file", "The file has no rows of data.")
         _check_names(grid, options)
         _replace(database, grid, options)
-        bands = loading.bands(database, "cells", "line", len(grid.names))
-        decider = Decider(database, bands, grid, options, settings, scratch, rows)
-        decisions = decider.decide(_used(database, bands, grid))
+        band = loading.bands(database, "cells", "line", len(grid.names))
+        decider = Decider(database, band, grid, options, settings, scratch, rows)
+        decisions = decider.decide(_used(database, band, grid))
         columns = profiles(database, _write(decider, decisions, destination), decisions, rows)
     marks = {column["read_as"].get("decimal") for column in columns}
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
@@ -74,7 +74,7 @@ def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
     database.execute(f"CREATE VIEW cells AS SELECT * {replacing} FROM loaded")
 
 
-def _used(database: Database, bands: list[str], grid: Grid) -> list[int]:
+def _used(database: Database, band: Bands, grid: Grid) -> list[int]:
     """Every column but those with neither a name nor a value."""
     made_up = {each["column"] for each in grid.warnings if each["code"] == "renamed_column"}
     if grid.read_as.get("header") is False:
@@ -83,7 +83,7 @@ def _used(database: Database, bands: list[str], grid: Grid) -> list[int]:
     empty = {
         name
         for place, name in enumerate(grid.names)
-        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM {bands[place]}")[0]
+        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM {band(place)}")[0]
     }
     grid.warnings[:] = [each for each in grid.warnings if each.get("column") not in empty]
     return [place for place, name in enumerate(grid.names) if name not in empty]
@@ -106,7 +106,7 @@ def _write(decider: Decider, decisions: list[Decision], destination: Path) -> li
     database, grid = decider.database, decider.grid
     banded: dict[str, dict[int, Decision]] = {}
     for place, each in enumerate(decisions):
-        banded.setdefault(decider.bands[each.place], {})[place] = each
+        banded.setdefault(decider.band(each.place), {})[place] = each
     queries = {f"typed_{band}": _converted(band, found) for band, found in banded.items()}
     path = str(destination)
     to_file = f"TO ? (FORMAT parquet, {loading.group_rows(len(decisions), 122_880)})"
@@ -123,7 +123,7 @@ def _write(decider: Decider, decisions: list[Decision], destination: Path) -> li
             loading.load_rows(database, "weights", {"weight": "DOUBLE"}, weights, decider.scratch)
             parts.append("weights")
         database.execute(f"COPY (FROM {' POSITIONAL JOIN '.join(parts)}) {to_file}", [path])
-    return [f"typed_{decider.bands[each.place]}" for each in decisions]
+    return [f"typed_{decider.band(each.place)}" for each in decisions]
 
 
 def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:

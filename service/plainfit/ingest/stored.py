@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +19,7 @@ class StoredRows:
         self.cells = {name: f"c{place}" for place, name in enumerate(self.profiles)}
         self.database = loading.connect(scratch)
         self.database.read_parquet(str(path), file_row_number=True).create_view("stored")
+        self._band = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
         self.kinds = {row[0]: row[1] for row in self.database.execute("DESCRIBE stored").fetchall()}
 
     def __enter__(self) -> Self:
@@ -28,10 +28,10 @@ class StoredRows:
     def __exit__(self, *exception: object) -> None:
         self.database.close()
 
-    @cached_property
-    def _bands(self) -> dict[str, str]:
-        found = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
-        return dict(zip(self.cells, found, strict=True))
+    def _located(self, name: str) -> tuple[str, str]:
+        """The column's name in SQL, and a narrow relation that holds it."""
+        cell = self.cells[name]
+        return cell, self._band(int(cell.removeprefix("c")))
 
     def _array(self, query: str) -> Array:
         return np.asarray(self.database.execute(query).fetchnumpy()["cell"])
@@ -41,13 +41,13 @@ class StoredRows:
 
     def figures(self, name: str) -> Array:
         """Numbers, or dates as days, with NaN where missing."""
-        cell, band = self.cells[name], self._bands[name]
+        cell, band = self._located(name)
         cell = cell if self.kinds[cell] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
         return self._array(f"SELECT coalesce({cell}, 'NaN'::DOUBLE) AS cell FROM {band}")
 
     def coded(self, name: str) -> tuple[list[Any], Array]:
         """The distinct values, and each row's place among them; a missing one is past the end."""
-        cell, band = self.cells[name], self._bands[name]
+        cell, band = self._located(name)
         distinct = f"SELECT DISTINCT {cell} AS value FROM {band} WHERE {cell} IS NOT NULL"
         numbered = f"SELECT value, row_number() OVER (ORDER BY value) - 1 AS code FROM ({distinct})"
         self.database.execute(f"CREATE OR REPLACE TABLE codes AS {numbered}")
