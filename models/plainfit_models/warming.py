@@ -8,9 +8,9 @@ from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
-from plainfit_models.numerics import solvers
-from plainfit_models.numerics.design import Design
-from plainfit_models.numerics.duals import MOST_ROWS_FOR_LINEAR_SMO
+from plainfit_models.linear import solvers
+from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
+from plainfit_models.preprocessing.design_matrix import Design
 
 _OTHER_PATHS = (
     {"algorithm": "hierarchical", "params": {"linkage": "average"}},

@@ -4,14 +4,14 @@ from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from plainfit.api.express import Express
-from plainfit.api.system import GROUPS
+from plainfit.registry.keys import cookie_secret
 from plainfit.settings import Settings
-from plainfit.ui import pages
-from plainfit.web import guard, observing, problems
+from plainfit.web import auth, metrics, problems
+from plainfit.web.api.express import Express
+from plainfit.web.api.system import GROUPS
 from plainfit.web.context import Service
 from plainfit.web.routing import reply
-from plainfit.workflows.access import cookie_secret
+from plainfit.web.ui import pages
 
 
 class _Cookies(SecureCookieSessionInterface):
@@ -27,17 +27,17 @@ class _Cookies(SecureCookieSessionInterface):
 
 
 def create_app(settings: Settings) -> Flask:
-    app = Flask("plainfit", static_folder=None, template_folder="ui/templates")
+    app = Flask("plainfit", static_folder=None, template_folder="web/ui/templates")
     service = app.extensions["plainfit"] = Service(settings)
     with service.store.database.open() as connection:
         app.secret_key = cookie_secret(connection)
     app.config.update(SESSION_COOKIE_NAME="plainfit", SESSION_COOKIE_SAMESITE="Lax")
     app.session_interface, app.url_map.merge_slashes = _Cookies(), False
-    app.before_request(observing.begin)
-    app.before_request(guard.admit)
-    app.after_request(observing.finish)
+    app.before_request(metrics.begin)
+    app.before_request(auth.admit)
+    app.after_request(metrics.finish)
     if settings.cors_origins:
-        app.after_request(guard.share_across_origins)
+        app.after_request(auth.share_across_origins)
     app.wsgi_app = Express(app.wsgi_app, service)  # type: ignore[method-assign]
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, hops, hops, hops)  # type: ignore[method-assign]

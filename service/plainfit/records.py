@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from plainfit.ingest.profile import Profile
+from plainfit.tabular.profile import Profile
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import ColumnType, Task, Value
 

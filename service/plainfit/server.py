@@ -21,9 +21,9 @@ GRACE_SECONDS = 70
 
 
 def serve(settings: Settings, web: bool) -> None:
+    from plainfit.registry.keys import first_admin_key
     from plainfit.store import Store
     from plainfit.store.migrations import migrate
-    from plainfit.workflows.access import first_admin_key
 
     stop = threading.Event()
     for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -149,6 +149,6 @@ if __name__ == "__main__":
     if sys.argv[1] == "web":
         _run_web(Settings.from_environment(), int(sys.argv[3]))
     else:
-        from plainfit.worker import Worker
+        from plainfit.jobs.worker import Worker
 
         Worker(Settings.from_environment()).run()

@@ -10,8 +10,8 @@ from pytest import approx
 
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
-from plainfit_models.numerics import duals, solvers
-from plainfit_models.numerics.design import Design
+from plainfit_models.linear import solvers, svm_dual
+from plainfit_models.preprocessing.design_matrix import Design
 from tests.contract import cases
 from tests.support.tables import ROOT, fit, table_of_matrix
 
@@ -33,7 +33,7 @@ def answers():
         table = cases.table_for(learner, learner.tasks[0])
         found += cases.fit(learner, table).predict(table).values.tolist()
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(duals.MOST_ROWS_FOR_LINEAR_SMO + 1, 2))
+    x = rng.normal(size=(svm_dual.MOST_ROWS_FOR_LINEAR_SMO + 1, 2))
     many = table_of_matrix(x, x[:, 0] + rng.normal(size=len(x)) > 0)
     few = many.take(slice(200))
     found += fit("svm", many, kernel="linear", c=0.01, calibrate=False).predict(few).values.tolist()

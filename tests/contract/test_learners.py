@@ -245,7 +245,7 @@ def test_the_catalog_loads_neither_scipy_nor_numba():
 @every_case
 def test_a_sparse_design_gives_the_answers_of_a_dense_one(name, task, monkeypatch):
     learner, table, model, _ = fitted(name, task)
-    monkeypatch.setattr("plainfit_models.numerics.design.WIDEST_DENSE", -1)
+    monkeypatch.setattr("plainfit_models.preprocessing.design_matrix.WIDEST_DENSE", -1)
     reloaded = from_plain(to_plain(Artifact(model, [], table))).model
     found = reloaded.predict(table).values
     if learner.holdout_fraction() is None:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from plainfit.workflows.access import digest
+from plainfit.registry.keys import digest
 from plainfit_models import catalog
 from tests.contract import cases
 from tests.support.servers import Server, ok

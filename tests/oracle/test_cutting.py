@@ -6,8 +6,8 @@ from pytest import approx
 from scipy import stats
 
 from plainfit_models.algorithms.c45 import upper_errors
-from plainfit_models.numerics.discretize import mdl_cuts
-from plainfit_models.numerics.factors import Members
+from plainfit_models.probability.discretization import mdl_cuts
+from plainfit_models.probability.factors import Members
 
 
 def entropy(y):

@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from plainfit_models.core.run import Run
-from plainfit_models.numerics import solvers
-from plainfit_models.numerics.factors import Members
+from plainfit_models.linear import solvers
+from plainfit_models.probability.factors import Members
 from tests.support.tables import fit, table_of_matrix
 
 

@@ -58,7 +58,7 @@ def test_separable_rows_give_finite_weights():
     ("kernel", "theirs"), [("linear", "linear"), ("polynomial", "poly"), ("rbf", "rbf")]
 )
 def test_the_svm_s_dual_objective_and_decisions(kernel, theirs, monkeypatch):
-    monkeypatch.setattr("plainfit_models.numerics.duals.CACHE_BYTES", 20_000)
+    monkeypatch.setattr("plainfit_models.linear.svm_dual.CACHE_BYTES", 20_000)
     (x, y), run = problem(), Run()
     x = (x - 3) / 5
     oracle = svm.SVC(C=2, kernel=theirs, gamma=0.2, coef0=1, tol=1e-6).fit(x, y)
@@ -189,7 +189,7 @@ def test_a_local_line_is_weighted_ridge_regression():
 
 @pytest.mark.parametrize("widest_dense", [300, -1], ids=["dense", "sparse"])
 def test_least_squares(widest_dense, monkeypatch):
-    monkeypatch.setattr("plainfit_models.numerics.design.WIDEST_DENSE", widest_dense)
+    monkeypatch.setattr("plainfit_models.preprocessing.design_matrix.WIDEST_DENSE", widest_dense)
     x, y = problem(3)
     oracle = linear_model.LinearRegression().fit(x, y)
     ours = fit("linear_regression", table_of_matrix(x, y, "regression")).describe()["coefficients"]

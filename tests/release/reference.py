@@ -4,8 +4,8 @@ import dataclasses
 import inspect
 import json
 
-from plainfit.api.system import GROUPS
 from plainfit.settings import Settings
+from plainfit.web.api.system import GROUPS
 from plainfit_models import catalog
 from plainfit_models.core.params import in_words
 from tests.support.tables import ROOT

@@ -13,8 +13,8 @@ import typer
 
 import plainfit
 from plainfit import cli
-from plainfit.api.system import openapi_document
 from plainfit.settings import Settings
+from plainfit.web.api.system import openapi_document
 from plainfit_models import catalog
 from tests.support.tables import ROOT
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from plainfit.api.system import GROUPS
-from plainfit.ui import views
+from plainfit.web.api.system import GROUPS
+from plainfit.web.ui import views
 from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, ok, refused
 
 OPEN = {"/health/live", "/health/ready", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
@@ -153,9 +153,9 @@ def test_the_first_key_locks_the_door_for_good(tmp_path):
 
 def test_any_other_address_needs_a_key_unless_that_is_turned_off(tmp_path):
     from plainfit.app import create_app
+    from plainfit.registry.keys import first_admin_key
     from plainfit.settings import Settings
     from plainfit.store import Store, migrations
-    from plainfit.workflows.access import first_admin_key
 
     def status(key=None, **changes):
         client = create_app(Settings(host="0.0.0.0", data_dir=tmp_path, **changes)).test_client()

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from plainfit.prediction import model_cache
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
-from plainfit.workflows import serving
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def loads(monkeypatch):
         return SimpleNamespace(name=version.record["name"], size=1)
 
     def call(calls, room=100):
-        cache = serving.Cache(SimpleNamespace(settings=Settings(model_cache_bytes=room)))
+        cache = model_cache.ModelCache(SimpleNamespace(settings=Settings(model_cache_bytes=room)))
         for clock.now, reference in calls:
             cache.model(StoredVersion({"name": reference[0]}, {}, reference))
         return loaded
 
-    monkeypatch.setattr(serving, "time", clock)
-    monkeypatch.setattr(serving, "load", load)
+    monkeypatch.setattr(model_cache, "time", clock)
+    monkeypatch.setattr(model_cache, "load", load)
     return call
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from plainfit.errors import Problem
 from plainfit.settings import Settings
-from tests.ingest.reading import read
 from tests.support.servers import SUNNY, refused
+from tests.tabular.reading import read
 
 JSON, TABLE = {"Content-Type": "application/json"}, "a,b\n1,x\n2,y\n"
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation, Vote
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
@@ -16,10 +17,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.constant import Constant
-from plainfit_models.numerics.growing import Grower, Rules
-from plainfit_models.numerics.solvers import over_classes
-from plainfit_models.numerics.trees import Forest
+from plainfit_models.linear.solvers import over_classes
+from plainfit_models.trees.decision_tree import Forest
+from plainfit_models.trees.induction import Grower, Rules
 
 
 @dataclass(frozen=True)

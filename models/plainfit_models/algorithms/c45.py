@@ -9,8 +9,8 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
-from plainfit_models.numerics.growing import Candidates, Grower, Rules, first_highest
-from plainfit_models.numerics.trees import DecisionTree, Forest, Node
+from plainfit_models.trees.decision_tree import DecisionTree, Forest, Node
+from plainfit_models.trees.induction import Candidates, Grower, Rules, first_highest
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import neighbours
-from plainfit_models.numerics.design import Design, Sparse, dot_products
-from plainfit_models.numerics.discretize import information
-from plainfit_models.numerics.distances import Metric
-from plainfit_models.numerics.factors import Members
-from plainfit_models.numerics.linear import Linear
-from plainfit_models.numerics.neighbours import Found
-from plainfit_models.numerics.solvers import least_squares
+from plainfit_models.geometry import neighbours
+from plainfit_models.geometry.distances import Metric
+from plainfit_models.geometry.neighbours import Found
+from plainfit_models.linear.scores import Linear
+from plainfit_models.linear.solvers import least_squares
+from plainfit_models.preprocessing.design_matrix import Design, Sparse, dot_products
+from plainfit_models.probability.discretization import information
+from plainfit_models.probability.factors import Members
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.bayes_rule import Product, fit_factor
-from plainfit_models.numerics.design import Design
-from plainfit_models.numerics.factors import Members
-from plainfit_models.numerics.gaussians import Gaussians, shaped
+from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.probability.bayes_rule import Product, fit_factor
+from plainfit_models.probability.factors import Members
+from plainfit_models.probability.gaussians import Gaussians, shaped
 
 
 @dataclass(frozen=True)

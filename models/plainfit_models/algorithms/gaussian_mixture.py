@@ -8,16 +8,19 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from plainfit_models.clustering import clusters
+from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalised
 from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Map, Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import clusters, starts
-from plainfit_models.numerics.design import Design
-from plainfit_models.numerics.em import Climb, EMLearner, Problem
-from plainfit_models.numerics.factors import log
-from plainfit_models.numerics.gaussians import (
+from plainfit_models.geometry.lloyd import Lloyd, spread_centres
+from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.probability import initial_values
+from plainfit_models.probability.em import Climb, EMLearner, Problem
+from plainfit_models.probability.factors import log
+from plainfit_models.probability.gaussians import (
     Block,
     Gaussians,
     Shape,
@@ -25,8 +28,6 @@ from plainfit_models.numerics.gaussians import (
     free_parameters,
     shaped,
 )
-from plainfit_models.numerics.lloyd import Lloyd, spread_centres
-from plainfit_models.numerics.mixtures import Mixture, choose_by_bic, normalised
 
 _LEAST_VARIANCE = 1e-6
 
@@ -64,7 +65,7 @@ class GaussianMixture(EMLearner):
 
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
-        starts.check_parts(self.init, self.fixed, ("weights", "means", "covariances"))
+        initial_values.check_parts(self.init, self.fixed, ("weights", "means", "covariances"))
         if self.init:
             self.given(len(schema.features))
         else:
@@ -77,20 +78,20 @@ class GaussianMixture(EMLearner):
     def given(self, size: int) -> tuple[Array, Array, Array | None]:
         """The weights, means and any covariances of `init`."""
         init = self.init or {}
-        k = len(starts.listed(init.get("means"), '"means"'))
-        means = starts.numbers(init["means"], (k, size), '"means"')
-        weights = starts.probabilities(init.get("weights", [1 / k] * k), (k,), '"weights"')
+        k = len(initial_values.listed(init.get("means"), '"means"'))
+        means = initial_values.numbers(init["means"], (k, size), '"means"')
+        weights = initial_values.probabilities(init.get("weights", [1 / k] * k), (k,), '"weights"')
         if "covariances" not in init:
             return weights, means, None
-        first, shape = starts.listed(init["covariances"], '"covariances"')[0], [k]
+        first, shape = initial_values.listed(init["covariances"], '"covariances"')[0], [k]
         while isinstance(first, list) and first and len(shape) < 3:
             first, shape = first[0], [*shape, size]
-        values = starts.numbers(init["covariances"], tuple(shape), '"covariances"')
+        values = initial_values.numbers(init["covariances"], tuple(shape), '"covariances"')
         matrices = values if len(shape) == 3 else values.reshape(k, -1, 1) * np.eye(size)
         if (matrices != matrices.transpose(0, 2, 1)).any() or np.linalg.eigvalsh(
             matrices
         ).min() <= 1e-100:
-            raise starts.refusal(
+            raise initial_values.refusal(
                 'In "init", "covariances" must be symmetric and positive definite.'
             )
         return weights, means, matrices

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from plainfit_models.clustering import clusters
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation, Neighbour
@@ -15,10 +16,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import clusters
-from plainfit_models.numerics.design import Scale, Sparse, as_array
-from plainfit_models.numerics.distances import Distance, Metric, takes
-from plainfit_models.numerics.neighbours import Memory
+from plainfit_models.geometry.distances import Distance, Metric, takes
+from plainfit_models.geometry.neighbours import Memory
+from plainfit_models.preprocessing.design_matrix import Scale, Sparse, as_array
 
 
 @dataclass(frozen=True)
@@ -97,19 +97,19 @@ class Hierarchical(Learner):
         return Hierarchy(table.schema, Memory(metric, table), merges, _cut(merges, k), choice)
 
     def _merge(self, metric: Metric, table: Table, run: Run) -> Array:
-        from plainfit_models.kernels import linkage
+        from plainfit_models.geometry import linkage_kernels
 
         points, sizes = metric.points(table), np.array(table.row_weights)
         run.progress(0, "merging")
         if self._linkage == "centroid":
-            return linkage.centroid(as_array(points).T.copy(), sizes)
+            return linkage_kernels.centroid(as_array(points).T.copy(), sizes)
         if self._linkage == "ward":
-            merges = linkage.ward(as_array(points).T.copy(), sizes)
+            merges = linkage_kernels.ward(as_array(points).T.copy(), sizes)
         elif self._linkage == "single":
             merges = _spanning_tree(metric, points, run)
         else:
             triangle = _triangle(metric, points, run.part(0, 0.4))
-            merges = linkage.chain_on_matrix(triangle, sizes, self._linkage == "average")
+            merges = linkage_kernels.chain_on_matrix(triangle, sizes, self._linkage == "average")
         return merges[merges[:, 2].argsort(kind="stable")]
 
 

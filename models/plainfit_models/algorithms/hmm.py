@@ -14,11 +14,11 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import starts
-from plainfit_models.numerics.em import EMLearner, Problem, likelihood_curve
-from plainfit_models.numerics.emissions import Emissions
-from plainfit_models.numerics.factors import Factor, Frequencies, Members
-from plainfit_models.numerics.markov import Chain, Inference, bounds
+from plainfit_models.probability import initial_values
+from plainfit_models.probability.em import EMLearner, Problem, likelihood_curve
+from plainfit_models.probability.emissions import Emissions
+from plainfit_models.probability.factors import Factor, Frequencies, Members
+from plainfit_models.probability.markov import Chain, Inference, bounds
 
 _PARTS = ("start", "transitions", "emissions")
 
@@ -61,7 +61,7 @@ class HMM(EMLearner):
             raise Refusal("invalid_parameter", detail, "params")
         if isinstance(self.states, tuple) and len(set(self.states)) < max(len(self.states), 1):
             raise Refusal("invalid_parameter", "Give each state its own name.", "params.states")
-        starts.check_parts(self.init, self.fixed, _PARTS)
+        initial_values.check_parts(self.init, self.fixed, _PARTS)
         self.given(schema)
 
     def memory(self, schema: Schema, rows: int) -> float:
@@ -71,7 +71,9 @@ class HMM(EMLearner):
         if isinstance(self.states, tuple):
             return self.states
         sized = [
-            starts.listed(v, f'"{k}"') for k, v in (self.init or {}).items() if k != "emissions"
+            initial_values.listed(v, f'"{k}"')
+            for k, v in (self.init or {}).items()
+            if k != "emissions"
         ]
         return tuple(range(self.states or (len(sized[0]) if sized else 2)))
 
@@ -79,11 +81,13 @@ class HMM(EMLearner):
         init, count = self.init or {}, len(self.names())
         shapes = {"start": (count,), "transitions": (count, count)}
         given: dict[str, Any] = {
-            part: starts.probabilities(init[part], shape, f'"{part}"')
+            part: initial_values.probabilities(init[part], shape, f'"{part}"')
             for part, shape in shapes.items()
             if part in init
         }
-        emissions = starts.factors(init.get("emissions", {}), schema.features, count, '"emissions"')
+        emissions = initial_values.factors(
+            init.get("emissions", {}), schema.features, count, '"emissions"'
+        )
         return given | {"emissions": emissions}
 
     def fit(self, table: Table, run: Run) -> "Tagger":

@@ -6,8 +6,8 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
-from plainfit_models.numerics.growing import Grower, Rules
-from plainfit_models.numerics.trees import DecisionTree, Forest
+from plainfit_models.trees.decision_tree import DecisionTree, Forest
+from plainfit_models.trees.induction import Grower, Rules
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plainfit_models.clustering import clusters
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, Neighbour
 from plainfit_models.core.learner import Learner
@@ -14,10 +15,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import clusters, starts
-from plainfit_models.numerics.design import Scale, as_array
-from plainfit_models.numerics.distances import Metric, squared_distances
-from plainfit_models.numerics.lloyd import Descent, Lloyd, spread_centres
+from plainfit_models.geometry.distances import Metric, squared_distances
+from plainfit_models.geometry.lloyd import Descent, Lloyd, spread_centres
+from plainfit_models.preprocessing.design_matrix import Scale, as_array
+from plainfit_models.probability import initial_values
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class KMeans(Learner):
             if len(centre) != len(names) or (
                 isinstance(centre, dict) and set(centre) != set(names)
             ):
-                raise starts.refusal(f"Each centre must give these columns: {', '.join(names)}.")
+                raise initial_values.refusal(
+                    f"Each centre must give these columns: {', '.join(names)}."
+                )
             rows.append(
                 centre if isinstance(centre, dict) else dict(zip(names, centre, strict=True))
             )
@@ -66,11 +69,13 @@ class KMeans(Learner):
         for column in schema.features:
             cells = values[column.name]
             if column.is_number:
-                starts.numbers(cells, (len(rows),), f'"{column.name}"')
+                initial_values.numbers(cells, (len(rows),), f'"{column.name}"')
             elif any(
                 c not in column.levels if column.levels else type(c) is not str for c in cells
             ):
-                raise starts.refusal(f'A centre has a value that "{column.name}" does not hold.')
+                raise initial_values.refusal(
+                    f'A centre has a value that "{column.name}" does not hold.'
+                )
         return Table.of(replace(schema, target=None), values)
 
     def fit(self, table: Table, run: Run) -> "Centres":

@@ -14,10 +14,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import neighbours
-from plainfit_models.numerics.design import Scale
-from plainfit_models.numerics.distances import Distance, Metric, takes
-from plainfit_models.numerics.neighbours import Found, Memory
+from plainfit_models.geometry import neighbours
+from plainfit_models.geometry.distances import Distance, Metric, takes
+from plainfit_models.geometry.neighbours import Found, Memory
+from plainfit_models.preprocessing.design_matrix import Scale
 
 
 @dataclass(frozen=True)

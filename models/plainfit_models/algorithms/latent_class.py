@@ -5,18 +5,19 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from plainfit_models.clustering import clusters
+from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalised
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import clusters, starts
-from plainfit_models.numerics.bayes_rule import Product
-from plainfit_models.numerics.em import Climb, EMLearner, Problem
-from plainfit_models.numerics.emissions import Emissions
-from plainfit_models.numerics.factors import Factor, Members, log
-from plainfit_models.numerics.mixtures import Mixture, choose_by_bic, normalised
+from plainfit_models.probability import initial_values
+from plainfit_models.probability.bayes_rule import Product
+from plainfit_models.probability.em import Climb, EMLearner, Problem
+from plainfit_models.probability.emissions import Emissions
+from plainfit_models.probability.factors import Factor, Members, log
 
 
 class Guess(NamedTuple):
@@ -48,7 +49,7 @@ class LatentClass(EMLearner):
 
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
-        starts.check_parts(self.init, self.fixed, ("weights", "columns"))
+        initial_values.check_parts(self.init, self.fixed, ("weights", "columns"))
         if self.init:
             self.given(schema)
         else:
@@ -56,9 +57,9 @@ class LatentClass(EMLearner):
 
     def given(self, schema: Schema) -> tuple[Array, dict[str, Factor]]:
         init = self.init or {}
-        k = len(starts.listed(init.get("weights"), '"weights"'))
-        factors = starts.factors(init.get("columns", {}), schema.features, k, '"columns"')
-        return starts.probabilities(init["weights"], (k,), '"weights"'), factors
+        k = len(initial_values.listed(init.get("weights"), '"weights"'))
+        factors = initial_values.factors(init.get("columns", {}), schema.features, k, '"columns"')
+        return initial_values.probabilities(init["weights"], (k,), '"weights"'), factors
 
     def fit(self, table: Table, run: Run) -> "Classes":
         emissions, choice = Emissions(table, self.smoothing), None

@@ -12,9 +12,9 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
-from plainfit_models.numerics.design import Design
-from plainfit_models.numerics.linear import Linear
-from plainfit_models.numerics.solvers import least_squares
+from plainfit_models.linear.scores import Linear
+from plainfit_models.linear.solvers import least_squares
+from plainfit_models.preprocessing.design_matrix import Design
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.design import Scale, dot_products
-from plainfit_models.numerics.distances import Metric
-from plainfit_models.numerics.neighbours import Found, Memory
+from plainfit_models.geometry.distances import Metric
+from plainfit_models.geometry.neighbours import Found, Memory
+from plainfit_models.preprocessing.design_matrix import Scale, dot_products
 
 _MOST_TIED = 2000
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
@@ -13,10 +14,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import solvers
-from plainfit_models.numerics.constant import Constant
-from plainfit_models.numerics.design import Design, Scale
-from plainfit_models.numerics.linear import Linear
+from plainfit_models.linear import solvers
+from plainfit_models.linear.scores import Linear
+from plainfit_models.preprocessing.design_matrix import Design, Scale
 
 
 @dataclass(frozen=True)

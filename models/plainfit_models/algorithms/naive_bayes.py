@@ -12,9 +12,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.bayes_rule import Product, fit_factor, log_priors
-from plainfit_models.numerics.discretize import mdl_cuts
-from plainfit_models.numerics.factors import (
+from plainfit_models.preprocessing.words import MOST_WORDS, Vocabulary
+from plainfit_models.probability.bayes_rule import Product, fit_factor, log_priors
+from plainfit_models.probability.discretization import mdl_cuts
+from plainfit_models.probability.factors import (
     Factor,
     Frequencies,
     Members,
@@ -23,7 +24,6 @@ from plainfit_models.numerics.factors import (
     settled,
     smoothed,
 )
-from plainfit_models.numerics.words import MOST_WORDS, Vocabulary
 
 
 @dataclass(frozen=True)

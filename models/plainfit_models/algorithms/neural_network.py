@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from plainfit_models.core import descriptions, folds
+from plainfit_models.core.constant import Constant
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
@@ -16,9 +17,8 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics.constant import Constant
-from plainfit_models.numerics.design import Design, Sparse
-from plainfit_models.numerics.solvers import log_softmax, over_classes
+from plainfit_models.linear.solvers import log_softmax, over_classes
+from plainfit_models.preprocessing.design_matrix import Design, Sparse
 
 Activation = Literal["sigmoid", "tanh", "relu"]
 Layers = Sequence[tuple[Array, Array]]

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from plainfit_models.core import descriptions, folds
+from plainfit_models.core.constant import Constant
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -15,10 +16,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
-from plainfit_models.numerics import duals
-from plainfit_models.numerics.constant import Constant
-from plainfit_models.numerics.design import Design, Scale, Sparse
-from plainfit_models.numerics.linear import Linear
+from plainfit_models.linear import svm_dual
+from plainfit_models.linear.scores import Linear
+from plainfit_models.preprocessing.design_matrix import Design, Scale, Sparse
 
 _MOST_CALIBRATION_ROWS = 3000
 
@@ -65,7 +65,7 @@ class SVM(Learner):
         points = design.sparse(table)
         variance = ((points * points).mean(axis=0) - points.mean(axis=0) ** 2).sum()
         gamma = self.gamma or 1 / float(variance if variance > 1e-12 else 1)
-        kernel = duals.Kernel(self.kernel, gamma, self.degree, self.offset)
+        kernel = svm_dual.Kernel(self.kernel, gamma, self.degree, self.offset)
         pairs = list(combinations(np.flatnonzero(table.class_totals()).tolist(), 2))
         solved = []
         for place, (first, second) in enumerate(pairs):
@@ -73,7 +73,7 @@ class SVM(Learner):
             y = np.where(table.y[rows] == second, 1.0, -1.0)
             limits = self.c * table.row_weights[rows]
             part = run.part(place / len(pairs), (place + 1) / len(pairs))
-            dual = duals.solve(points[rows], y, limits, kernel, self.tolerance, part)
+            dual = svm_dual.solve(points[rows], y, limits, kernel, self.tolerance, part)
             rows, signed = rows[dual.signed != 0], dual.signed[dual.signed != 0]
             solved.append((rows, signed, dual))
             alphas = dict(zip(map(str, table.rows[rows]), np.abs(signed).tolist(), strict=True))
@@ -119,7 +119,7 @@ class Machines(Model, kind="machines"):
     """Machine j answers Σ signed[i, j]·K(supportᵢ, x) + b, above 0 for the second of its pair."""
 
     design: Design
-    kernel: duals.Kernel
+    kernel: svm_dual.Kernel
     pairs: Array
     support: Table
     signed: Array

@@ -16,7 +16,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.wrapping import check_rows, inner_folds, usable
-from plainfit_models.numerics.bayes_rule import log_priors
+from plainfit_models.probability.bayes_rule import log_priors
 
 
 @dataclass(frozen=True)

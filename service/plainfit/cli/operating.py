@@ -94,11 +94,11 @@ def create_key(
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once. From then on every request needs a key."""
-    from plainfit.workflows import access
+    from plainfit.registry.keys import create_key
 
     if not is_name(name):
         raise unusable("invalid_request", 'A name is up to 63 letters, digits, "_", "-" and ".".')
-    key = access.create_key(_store(data_dir), name, role)
+    key = create_key(_store(data_dir), name, role)
     show(key, as_json, lambda: print(key["key"]))
 
 
@@ -106,10 +106,10 @@ def create_key(
 def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List the keys."""
     from plainfit.cli.printing import listing
+    from plainfit.registry.keys import list_keys
     from plainfit.store.database import Window
-    from plainfit.workflows import access
 
-    found = access.list_keys(_store(data_dir, existing=True), Window(10**6))["items"]
+    found = list_keys(_store(data_dir, existing=True), Window(10**6))["items"]
     listing(found, as_json, "id", "name", "role", "created_at")
 
 
@@ -118,6 +118,6 @@ def revoke_key(
     id: Annotated[str, Argument(help="The key's id.")], data_dir: DataDir = None
 ) -> None:
     """Revoke a key, at once."""
-    from plainfit.workflows import access
+    from plainfit.registry.keys import revoke_key
 
-    access.revoke_key(_store(data_dir, existing=True), id)
+    revoke_key(_store(data_dir, existing=True), id)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from plainfit import wording
+from plainfit.rendering.text import aligned, label, verdict
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
@@ -29,7 +29,7 @@ def show(value: Any, as_json: bool, otherwise: Callable[[], None]) -> None:
 
 def listing(items: Iterable[Mapping[str, Any]], as_json: bool, *keys: str) -> None:
     found = list(items)
-    table = wording.aligned(keys, [[item[key] for key in keys] for item in found])
+    table = aligned(keys, [[item[key] for key in keys] for item in found])
     show(found, as_json, lambda: say(table if found else "There are none yet."))
 
 
@@ -39,10 +39,10 @@ def warn(warnings: Iterable[Mapping[str, Any]]) -> None:
 
 
 def evaluation(report: Mapping[str, Any] | None) -> None:
-    say(wording.verdict(report))
+    say(verdict(report))
     if report:
-        say("\n" + wording.aligned(["metric", "value"], list(report["metrics"].items())))
+        say("\n" + aligned(["metric", "value"], list(report["metrics"].items())))
     if report and (confusion := report.get("confusion")):
-        labels = list(map(wording.label, confusion["labels"]))
+        labels = list(map(label, confusion["labels"]))
         rows = [[label, *counts] for label, counts in zip(labels, confusion["counts"], strict=True)]
-        say("\n" + wording.aligned(["actual \\ predicted", *labels], rows))
+        say("\n" + aligned(["actual \\ predicted", *labels], rows))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from plainfit import wording
 from plainfit.cli import printing
 from plainfit.cli.printing import AsJson, listing, say, show, warn
+from plainfit.rendering.text import aligned, curl_request, part_text
 
 if TYPE_CHECKING:
     from plainfit.client import Client
@@ -70,9 +70,7 @@ def upload(
     dataset = _client(url, key).upload(file, **({"name": name} | _pairs(option)))
     warn(dataset["warnings"])
     keys = ["name", "type", "missing", "distinct"]
-    table = wording.aligned(
-        keys, [[column[each] for each in keys] for column in dataset["columns"]]
-    )
+    table = aligned(keys, [[column[each] for each in keys] for column in dataset["columns"]])
     show(
         dataset,
         as_json,
@@ -122,12 +120,12 @@ def _summarise(
     say(f"{reference}: {version['algorithm']}, for {version['task']}\n")
     for name, part in client.describe(reference).items():
         if isinstance(part, dict) and (parts is None or name in parts):
-            say(f"{part['title']}\n{wording.part_text(part)}\n")  # type: ignore[arg-type]
+            say(f"{part['title']}\n{part_text(part)}\n")  # type: ignore[arg-type]
     printing.evaluation(version["evaluation"])
     [example] = client._json("GET", f"/models/{reference}/openapi.json")["components"]["schemas"][
         "Row"
     ]["examples"]
-    say(f"\nTo predict:\n{wording.curl_request(client.url, reference, example, keyed)}")
+    say(f"\nTo predict:\n{curl_request(client.url, reference, example, keyed)}")
 
 
 @app.command()

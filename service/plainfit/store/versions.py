@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from plainfit.errors import Problem, not_found
-from plainfit.ingest.profile import Reading
 from plainfit.names import ALIAS, NAME
 from plainfit.records import Alias, Move, Version
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
+from plainfit.tabular.profile import Reading
 
 _REFERENCE = re.compile(rf"({NAME})(?:@(?:([0-9]{{1,9}})|({ALIAS})))?")
 

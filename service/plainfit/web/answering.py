@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from plainfit.errors import unusable
-from plainfit.ingest.grid import check_rows
-from plainfit.ingest.rows import Batch, Policy
+from plainfit.prediction import predictor
+from plainfit.prediction.predictor import Answers
+from plainfit.prediction.rows import Batch, Policy
 from plainfit.records import Json
-from plainfit.web import observing
+from plainfit.tabular.grid import check_rows
+from plainfit.web import metrics
 from plainfit.web.context import model_named, role, service
-from plainfit.workflows import predicting
-from plainfit.workflows.predicting import Answers
 
 
 @dataclass
@@ -58,10 +58,10 @@ class Asker:
 
     def _answer(self, batch: Batch) -> Answers:
         options = self.options
-        answers = predicting.predict(
+        answers = predictor.predict(
             self.loaded, batch, options.get("threshold"), options.get("explain", False)
         )
-        observing.count_predictions(self.version, len(batch.table), batch.unseen)
+        metrics.count_predictions(self.version, len(batch.table), batch.unseen)
         if answers.explanations and role() == "predict":
-            answers.explanations = list(predicting.without_training_rows(answers.explanations))
+            answers.explanations = list(predictor.without_training_rows(answers.explanations))
         return answers

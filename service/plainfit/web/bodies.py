@@ -15,9 +15,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 
 from plainfit.errors import Fault, Problem
-from plainfit.ingest.grid import quoted, too_large
-from plainfit.ingest.json_tables import check_depth, too_deep
 from plainfit.settings import MIB
+from plainfit.tabular.formats.json_tables import check_depth, too_deep
+from plainfit.tabular.grid import quoted, too_large
 from plainfit.web.context import service
 from plainfit_models.core.errors import suggestion
 

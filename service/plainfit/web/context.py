@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from flask import current_app, g
 
+from plainfit.prediction.model_cache import LoadedModel, ModelCache, Snapshot
 from plainfit.records import Role
 from plainfit.settings import Settings
 from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
-from plainfit.workflows.serving import Cache, Loaded, Moment
 
 
-class Places:
+class ThreadQuota:
     """Threads that slow requests may hold, so that predictions keep the rest."""
 
     def __init__(self, count: int) -> None:
@@ -37,9 +37,9 @@ class Service:
 
     def __post_init__(self) -> None:
         self.store = Store(self.settings)
-        self.cache = Cache(self.store)
-        self.waits = Places(self.settings.threads // 4)
-        self.files = Places(self.settings.threads // 4)
+        self.cache = ModelCache(self.store)
+        self.waits = ThreadQuota(self.settings.threads // 4)
+        self.files = ThreadQuota(self.settings.threads // 4)
 
 
 def service() -> Service:
@@ -51,11 +51,11 @@ def store() -> Store:
     return service().store
 
 
-def moment() -> Moment:
+def snapshot() -> Snapshot:
     """The records as of this request."""
-    found: Moment | None = g.get("moment")
+    found: Snapshot | None = g.get("snapshot")
     if found is None:
-        found = g.moment = service().cache.now()
+        found = g.snapshot = service().cache.now()
     return found
 
 
@@ -64,6 +64,6 @@ def role() -> Role:
     return found
 
 
-def model_named(reference: str) -> tuple[StoredVersion, Loaded]:
-    version = moment().version(reference)
+def model_named(reference: str) -> tuple[StoredVersion, LoadedModel]:
+    version = snapshot().version(reference)
     return version, service().cache.model(version)

@@ -1,0 +1,152 @@
+"""What every clusterer shares: numbering, summaries, the silhouette and the choice of k."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.descriptions import Cluster, Distinction
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.run import Map, Run
+from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.table import Array, Table
+from plainfit_models.geometry.distances import Metric
+from plainfit_models.preprocessing.words import Vocabulary
+from plainfit_models.probability.factors import Members
+
+Fitted = TypeVar("Fitted")
+Count = int | Literal["auto"]
+MOST_CLUSTERS, MOST_TRIED, SILHOUETTE_SAMPLE = 1000, 10, 2000
+
+
+def check_count(k: Count | None, rows: int) -> None:
+    if rows < (needed := 3 if k == "auto" else k or 1):
+        detail = f"With k = {k} the table needs at least {needed} rows, and it has {rows}."
+        raise Refusal("too_few_rows", detail, "params.k")
+
+
+def refuse_recutting(k: int | None, own: int) -> None:
+    if k not in (None, own):
+        detail = f"Only a hierarchy can be cut again. This model has {own} clusters: retrain it."
+        raise Refusal("cannot_cut", detail, "k")
+
+
+def largest_first(labels: Array, k: int) -> Array:
+    """The old number of each new cluster. Of two as large, the one with the earlier row leads."""
+    firsts = np.full(k, len(labels))
+    firsts[labels[::-1]] = np.arange(len(labels))[::-1]
+    return np.lexsort((firsts, -np.bincount(labels, minlength=k)))
+
+
+def choose_count(
+    fit: Callable[[int, Run], tuple[Fitted, float | None]], counts: range, by: str, run: Run
+) -> tuple[Fitted, descriptions.Curve]:
+    """The best of a fit for each count, which is the highest silhouette or else the lowest BIC."""
+    tried = run.each(fit, counts, "choice of k")
+    scores = [score for _, score in tried]
+    sign = 1 if by == "silhouette" else -1
+    best = int(np.argmax([-np.inf if score is None else sign * score for score in scores]))
+    curve = descriptions.curve("The choice of k", "k", by, {by: scores}, counts, counts[best])
+    return tried[best][0], curve
+
+
+def silhouette(
+    metric: Metric, table: Table, labels: Array, rng: np.random.Generator
+) -> float | None:
+    """The mean of (b − a) / max(a, b), on a sample of a large table. A lone row scores 0."""
+    rows = np.sort(rng.permutation(len(table))[:SILHOUETTE_SAMPLE])
+    _, own, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(rows):
+        return None
+    points, everyone = metric.points(table.take(rows)), np.arange(len(rows))
+    distances = metric.between(points, points)
+    np.fill_diagonal(distances, 0)
+    sums = distances @ np.eye(len(sizes))[own]
+    within = sums[everyone, own] / np.maximum(sizes[own] - 1, 1)
+    sums[everyone, own] = np.inf
+    beyond = (sums / sizes).min(axis=1)
+    scores = (beyond - within) / np.maximum(np.maximum(within, beyond), 1e-300)
+    return float(np.where(sizes[own] > 1, scores, 0).mean())
+
+
+def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cluster]:
+    """Each cluster's size, its typical row, and the columns that set it furthest apart."""
+    members = Members(k, table.row_weights, labels.astype(np.intp))
+    profiles = [*across(lambda column: [*_profile(table, column, members)], table.schema.features)]
+    return [
+        Cluster(
+            cluster=cluster,
+            size=size,
+            centre={each[cluster]["column"]: each[cluster]["value"] for each in profiles},
+            distinctions=[
+                distinction
+                for distinction in sorted(
+                    (each[k + cluster] for each in profiles), key=lambda d: -d["strength"]
+                )[:5]
+                if distinction["strength"] > 0.1
+            ],
+        )
+        for cluster, size in enumerate(np.bincount(labels, minlength=k).tolist())
+    ]
+
+
+def _profile(table: Table, column: Column, members: Members) -> Iterator[Distinction]:
+    """Each cluster's typical value, then each one's most distinctive, in standard deviations."""
+    cells, name = table[column.name], column.name
+
+    def distinction(
+        value: Value | None, overall: Value | None, z: float, detail: str
+    ) -> Distinction:
+        return Distinction(column=name, value=value, overall=overall, strength=z, detail=detail)
+
+    if column.is_number:
+        totals, means, squares = members.moments(cells)
+        mean = float(totals @ means / (totals.sum() or 1))
+        spread = ((squares + totals * (means - mean) ** 2).sum() / (totals.sum() or 1)) ** 0.5
+        for total, centre in 2 * list(zip(totals, means, strict=True)):
+            z = (
+                float(centre - mean) / float(spread)
+                if total and spread > 1e-12 * abs(mean)
+                else 0.0
+            )
+            detail = f"{abs(z):.1f} standard deviations {'above' if z > 0 else 'below'} the mean"
+            yield distinction(
+                column.show(centre) if total else None, column.show(mean), abs(z), detail
+            )
+        return
+    sizes = members.totals
+    if column.type == "text":
+        vocabulary = Vocabulary.fit(cells, most=5000)
+        found, names = vocabulary.count(cells), list[Value | None](vocabulary.words)
+        counts = members.take(found.rows).tally(found.words, len(names) + 1)
+    else:
+        names = list(column.levels)
+        counts = members.tally(cells, len(names) + 1)
+    names.append(None)
+    counts[-1] = 0
+    shares, overall = counts / np.maximum(sizes, 1e-300), counts.sum(axis=1) / sizes.sum()
+    zs = (shares - overall[:, None]) / np.sqrt(np.maximum(overall * (1 - overall), 0.05))[:, None]
+    for scores in (zs if column.type == "text" else shares, zs):
+        for cluster, best in enumerate(scores.argmax(axis=0)):
+            detail = f"in {shares[best, cluster]:.0%} of its rows, and {overall[best]:.0%} of all"
+            value = names[best] if counts[best, cluster] else None
+            yield distinction(value, names[overall.argmax()], float(zs[best, cluster]), detail)
+
+
+def distinctions_part(clusters: list[Cluster]) -> descriptions.Listing:
+    rows = [
+        [each["cluster"], apart["column"], apart["value"], apart["detail"]]
+        for each in clusters
+        for apart in each["distinctions"][:3]
+    ]
+    headings = ["cluster", "column", "value", "how far"]
+    return descriptions.listing("What sets each cluster apart", headings, rows)
+
+
+def centres_part(clusters: list[Cluster]) -> descriptions.Centres:
+    centres = [
+        descriptions.Centre(label=each["cluster"], size=each["size"], centre=each["centre"])
+        for each in clusters
+    ]
+    return {"kind": "centres", "title": "Cluster centres", "centres": centres}

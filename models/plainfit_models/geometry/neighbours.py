@@ -1,0 +1,170 @@
+"""Finding each row's nearest stored rows. Every row tied with the k-th counts too."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core.explanations import Explanation, Neighbour, Neighbours
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+from plainfit_models.geometry.distances import Metric
+from plainfit_models.preprocessing.design_matrix import Sparse, squared_norms
+
+_TIE = 1e-9
+_FOLD = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Pairs for `count` asking rows, sorted by `asker` (from 0), then distance, then row."""
+
+    count: int
+    askers: Array
+    rows: Array
+    distances: Array
+
+    def each(self, figures: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        """Each asker's rows, with their distances or other `figures`."""
+        figures = self.distances if figures is None else figures
+        ends = np.bincount(self.askers, minlength=self.count).cumsum()[:-1]
+        return zip(np.split(self.rows, ends), np.split(figures, ends), strict=True)
+
+    def nearest(self, k: int) -> "Found":
+        starts = self.askers.searchsorted(np.arange(self.count + 1))
+        limits = self.distances[np.minimum(starts[:-1] + k, starts[1:]) - 1]
+        return self.where(self.distances <= limits[self.askers] * (1 + _TIE) + 1e-12)
+
+    def where(self, kept: Array) -> "Found":
+        return Found(self.count, self.askers[kept], self.rows[kept], self.distances[kept])
+
+
+def _sorted(count: int, askers: Array, rows: Array, distances: Array) -> Found:
+    return Found(count, askers, rows, distances).where(np.lexsort((rows, distances, askers)))
+
+
+def search(between: Callable[[slice], Array], count: int, stored: int, k: int) -> Iterator[Found]:
+    """Search by brute force, given the distances from any stretch of the `count` asking rows."""
+    step, k = max(2**18 // stored, 1), min(k, stored)
+    for start in range(0, count, step):
+        distances = between(slice(start, start + step))
+        limits = np.partition(distances, k - 1, axis=1)[:, k - 1, None]
+        askers, rows = np.nonzero(distances <= limits * (1 + _TIE) + 1e-12)
+        yield _sorted(len(distances), askers, rows, distances[askers, rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Memory(Stored, kind="memory"):
+    """Training rows, to be searched."""
+
+    metric: Metric
+    table: Table
+
+    @cached_property
+    def points(self) -> Array | Sparse:
+        return self.metric.points(self.table)
+
+    def nearest(self, table: Table, k: int) -> Iterator[Found]:
+        """The neighbours of consecutive stretches of rows."""
+        asking, stored = self.metric.points(table), len(self.table)
+        dense = self.metric.is_vector and isinstance(asking, np.ndarray) and asking.shape[1] > 0
+        if not dense or stored < 4 * _FOLD * k or stored < 2000:
+            yield from search(
+                lambda part: self.metric.between(asking[part], self.points), len(table), stored, k
+            )
+            return
+        shortlist = self._by_tree if asking.shape[1] <= 8 else self._by_products
+        for start in range(0, len(table), 128):
+            part = asking[start : start + 128]
+            askers, rows = shortlist(part, k)
+            pieces = np.array_split(np.arange(len(rows)), len(rows) // 2**15 + 1)
+            squared = [squared_norms(part[askers[i]] - self.points[rows[i]]) for i in pieces]
+            distances = self.metric.from_squared(np.concatenate(squared))
+            yield _sorted(len(part), askers, rows, distances).nearest(k)
+
+    def explain(self, table: Table, k: int, weigh: Callable[[Found], Array]) -> list[Explanation]:
+        found = self.nearest(table, k)
+        return [each for some in found for each in shown(self.table, some, weigh(some))]
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self.points)
+
+    def _by_tree(self, asking: Array, k: int) -> tuple[Array, Array]:
+        radii = self._tree.query(asking, [k])[0][:, 0] * (1 + 2 * _TIE) + 1e-11
+        found = self._tree.query_ball_point(asking, radii)
+        return np.repeat(np.arange(len(found)), [len(rows) for rows in found]), np.concatenate(
+            found
+        )
+
+    @cached_property
+    def _rough(self) -> tuple[Array, float, Array]:
+        """A centre, a radius, and (−2x, ‖x‖²) within them as single-precision columns."""
+        centre = self.points.mean(axis=0)
+        radius = float(squared_norms(self.points - centre).max()) ** 0.5 or 1.0
+        inside = (self.points - centre) / radius
+        columns = np.zeros((len(centre) + 1, -(-len(inside) // _FOLD) * _FOLD), dtype=np.float32)
+        columns[-1] = 1e30
+        columns[:, : len(inside)] = np.vstack([-2 * inside.T, squared_norms(inside)])
+        return centre, radius, columns
+
+    def _by_products(self, asking: Array, k: int) -> tuple[Array, Array]:
+        """Every row that rounding leaves in the running, by one rough matrix product.
+
+        The k-th least of the minima of groups of rows bounds the k-th distance, so only groups
+        whose minimum is within it are looked into.
+        """
+        centre, radius, columns = self._rough
+        inside = np.clip((asking - centre) / radius, -1e12, 1e12)
+        rough = np.column_stack([inside, np.ones(len(inside))]).astype(np.float32) @ columns
+        groups = rough.reshape(len(inside), _FOLD, -1)
+        minima = groups.min(axis=1)
+        slack = 1.2e-7 * (len(columns) + 2) * (1 + np.sqrt(squared_norms(inside))) ** 2
+        limits = np.minimum(np.partition(minima, k - 1, axis=1)[:, k - 1] + slack, 1e29)
+        askers, places = np.nonzero(minima <= limits[:, None])
+        pairs, layers = np.nonzero(groups[askers, :, places] <= limits[askers, None])
+        return askers[pairs], layers * minima.shape[1] + places[pairs]
+
+
+def closeness(found: Found) -> Array:
+    """Weights of 1/d². Where a neighbour is the very row asked about, it alone counts."""
+    least = found.distances[found.askers.searchsorted(found.askers)]
+    ratios = (least / np.maximum(found.distances, 1e-12)) ** 2
+    return np.where(least > 1e-9, ratios, found.distances <= 1e-9)
+
+
+def poll(table: Table, found: Found, weights: Array, targets: Array) -> Array:
+    """Each asker's weighted mean of its pairs' targets, or weighted share of each class."""
+    totals = np.bincount(found.askers, weights, found.count)
+    if table.schema.task == "regression":
+        return np.asarray(np.bincount(found.askers, weights * targets, found.count) / totals)
+    classes = len(table.schema.classes)
+    votes = np.bincount(found.askers * classes + targets, weights, found.count * classes)
+    return np.asarray(votes.reshape(-1, classes) / totals[:, None])
+
+
+def answers(polls: list[Array]) -> Predictions:
+    joined = np.concatenate(polls)
+    return Predictions(joined) if joined.ndim == 1 else Predictions.most_probable(joined)
+
+
+def shown(table: Table, found: Found, weights: Array) -> Iterator[Neighbours]:
+    """Each asker's nearest few as an explanation."""
+    assert table.schema.target is not None
+    for (rows, distances), (_, shares) in zip(found.each(), found.each(weights), strict=True):
+        neighbours = [
+            Neighbour(
+                row=int(table.rows[row]),
+                distance=float(distance),
+                weight=float(share / shares.sum()),
+                target=table.schema.target.show(table.y[row]),
+                values=table.record(row),
+            )
+            for row, distance, share in zip(rows[:10], distances, shares, strict=False)
+        ]
+        yield {"kind": "neighbours", "count": len(rows), "neighbours": neighbours}

@@ -1,0 +1,1 @@
+"""Linear scores, and the solvers that fit them."""

@@ -1,0 +1,150 @@
+"""Fitting linear outputs, with an L2 penalty on all but the intercept. Matrices may be sparse."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Array
+from plainfit_models.preprocessing.design_matrix import WIDEST_DENSE, Sparse
+
+
+class Solution(NamedTuple):
+    weights: Array
+    intercepts: Array
+    losses: list[float]
+
+
+def conjugate_gradients(
+    times: Callable[[Array], Array], goal: Array, diagonal: Array, tolerance: float
+) -> Array:
+    """Solve times(x) = goal, until the residual is `tolerance` of the goal."""
+    x, residual = np.zeros_like(goal), goal.copy()
+    direction = residual / diagonal
+    size = np.vdot(residual, direction)
+    enough = size * tolerance**2
+    for _ in range(2000):
+        image = times(direction)
+        curvature = np.vdot(direction, image)
+        if size <= enough or curvature <= 0:
+            break
+        x += size / curvature * direction
+        residual -= size / curvature * image
+        scaled = residual / diagonal
+        size, last = np.vdot(residual, scaled), size
+        direction = scaled + size / last * direction
+    return x
+
+
+def _gram(matrix: Array | Sparse, weights: Array) -> Array:
+    """Xᵀ·diag(weights)·X."""
+    if isinstance(matrix, np.ndarray):
+        return np.asarray((matrix.T * weights) @ matrix)
+    from plainfit_models.linear.solver_kernels import sparse_gram
+
+    return sparse_gram(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[1])
+
+
+def least_squares(matrix: Array | Sparse, y: Array, shares: Array, l2: float) -> Solution:
+    """Lower Σ share·(y − x·w − b)² + l2·‖w‖². Dependent terms get the shortest answer."""
+    centre, mean = shares @ matrix / shares.sum(), np.average(y, weights=shares)
+    goal = (shares * (y - mean)) @ matrix
+    if isinstance(matrix, np.ndarray):
+        gram = l2 * np.eye(len(centre))
+        for start in range(0, len(y), 8192):
+            part = matrix[start : start + 8192] - centre
+            gram += (part.T * shares[start : start + 8192]) @ part
+        weights = np.linalg.lstsq(gram, goal, rcond=1e-13)[0]
+    else:
+
+        def times(w: Array) -> Array:
+            return np.asarray((shares * (matrix @ w - centre @ w)) @ matrix + l2 * w)
+
+        weights = conjugate_gradients(times, goal, np.ones(len(goal)), 1e-10)
+    intercept = mean - centre @ weights
+    loss = float(np.average((matrix @ weights + intercept - y) ** 2, weights=shares))
+    return Solution(weights[:, None], np.array([intercept]), [loss])
+
+
+def log_softmax(scores: Array) -> Array:
+    """Log probabilities as (rows, classes). One score is the log odds of the second of two."""
+    if scores.shape[1] == 1:
+        second = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+        return np.hstack([second - scores, second])
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
+def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Run) -> Solution:
+    """Lower −Σ share·ln P(y | x) + ½·l2·‖w‖² by Newton's method; `y` holds each of 0, 1, …
+
+    Each step is solved by conjugate gradients, so the Hessian is formed only where it is small.
+    """
+    classes, rows = int(y.max()) + 1, np.arange(len(y))
+    outputs = 1 if classes == 2 else classes
+    truth, weight = np.eye(classes)[y][:, -outputs:], shares[:, None]
+    penalty = np.append(np.full(matrix.shape[1], l2), 0.0)[:, None]
+    small = outputs == 1 and matrix.shape[1] <= WIDEST_DENSE
+    across, squared = matrix.T, (matrix[:0] if small else matrix * matrix).T
+
+    def forward(theta: Array) -> Array:
+        return np.asarray(matrix @ theta[:-1] + theta[-1])
+
+    def back(errors: Array) -> Array:
+        return np.vstack([across @ errors, errors.sum(axis=0)])
+
+    def evaluate(theta: Array) -> tuple[float, Array]:
+        logs = log_softmax(forward(theta))
+        loss = 0.5 * np.vdot(theta, penalty * theta) - shares @ logs[rows, y]
+        return float(loss), np.exp(logs[:, -outputs:])
+
+    def newton_step(p: Array, gradient: Array, tolerance: float) -> Array:
+        variance = weight * p * (1 - p)
+        if small:
+            hessian = np.diag(penalty[:, 0])
+            hessian[:-1, :-1] += _gram(matrix, variance[:, 0])
+            hessian[-1] = hessian[:, -1] = back(variance)[:, 0]
+            return conjugate_gradients(
+                hessian.dot, -gradient, hessian.diagonal()[:, None] + 1e-12, 1e-4
+            )
+
+        def hessian_times(v: Array) -> Array:
+            change = forward(v)
+            if outputs == 1:
+                return np.asarray(back(variance * change) + penalty * v)
+            change -= (p * change).sum(axis=1, keepdims=True)
+            return np.asarray(back(weight * p * change) + penalty * v)
+
+        diagonal = np.vstack([squared @ variance, variance.sum(axis=0)]) + penalty + 1e-12
+        return conjugate_gradients(hessian_times, -gradient, diagonal, tolerance)
+
+    theta = np.zeros((len(penalty), outputs))
+    loss, p = evaluate(theta)
+    losses, promise = [loss], loss
+    for step in range(200):
+        run.progress(min(step / 15, 0.95), f"Newton step {step + 1}")
+        gradient = back(weight * (p - truth)) + penalty * theta
+        move = newton_step(p, gradient, 0.1 if promise > 1e-5 * loss else 0.02)
+        promise = -float(np.vdot(gradient, move))
+        for length in 0.5 ** np.arange(30):
+            trial, trial_p = evaluate(theta + length * move)
+            if trial <= loss - 1e-4 * length * promise:
+                theta, loss, p = theta + length * move, trial, trial_p
+                break
+        losses.append(loss)
+        if promise <= 1e-9 * loss or losses[-1] == losses[-2]:
+            break
+    else:
+        detail = "The weights had not settled after 200 steps. Raise l2, or scale the columns."
+        run.warn({"code": "not_converged", "detail": detail})
+    return Solution(theta[:-1], theta[-1] - (theta[-1].mean() if outputs > 1 else 0), losses)
+
+
+def over_classes(scores: Array, present: Array, classes: int) -> Array:
+    """Probabilities of every class, from the scores of those that training held."""
+    logs = np.full((classes, len(scores)), -np.inf)
+    logs[present[0]] = 0
+    logs[present[-scores.shape[1] :]] = scores.T
+    odds = np.exp(logs - logs.max(axis=0))
+    return np.asarray((odds / odds.sum(axis=0)).T)

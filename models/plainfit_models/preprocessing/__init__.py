@@ -1,0 +1,1 @@
+"""Turning a table's columns into what an algorithm can learn from."""

@@ -1,0 +1,1 @@
+"""Distributions, Bayes' rule, EM and Markov chains."""

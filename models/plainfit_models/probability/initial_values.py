@@ -1,0 +1,89 @@
+"""Reading a request's `init`, which is in the data's own units."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core.errors import Refusal, suggestion
+from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.table import LARGEST_NUMBER, Array
+from plainfit_models.probability.factors import Bell, Factor, Frequencies
+
+
+def refusal(detail: str) -> Refusal:
+    return Refusal("invalid_parameter", detail, "params.init")
+
+
+def check_parts(
+    init: Mapping[str, Any] | None, fixed: Sequence[str], parts: Collection[str]
+) -> None:
+    for part in init or {}:
+        if part not in parts:
+            raise refusal(f'"init" has no part "{part}". {suggestion(part, parts)}')
+    for part in fixed:
+        if part not in (init or {}):
+            raise refusal(f'"{part}" is fixed, so "init" must give it.')
+
+
+def numbers(value: Any, shape: tuple[int, ...], name: str) -> Array:
+    """Nested lists as an array of this shape. Lists of one may be left out."""
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        array = np.array(np.nan)
+    if (
+        array.squeeze().shape != tuple(n for n in shape if n != 1)
+        or not (abs(array) <= LARGEST_NUMBER).all()
+    ):
+        raise refusal(f'In "init", {name} must be {" × ".join(map(str, shape))} numbers.')
+    return array.reshape(shape)
+
+
+def probabilities(value: Any, shape: tuple[int, ...], name: str) -> Array:
+    array = numbers(value, shape, name)
+    if (array < 0).any() or (abs(array.sum(axis=-1) - 1) > 1e-3).any():
+        raise refusal(f'In "init", {name} must be probabilities that add up to 1.')
+    return np.asarray(array / array.sum(axis=-1, keepdims=True))
+
+
+def listed(value: Any, name: str) -> list[Any]:
+    if not isinstance(value, list) or not 0 < len(value) <= 1000:
+        raise refusal(f'In "init", {name} must be a list, with one entry for each group.')
+    return value
+
+
+def factors(given: Any, columns: Sequence[Column], count: int, name: str) -> dict[str, Factor]:
+    """`{column: [{value: probability}, …]}`, or `{"mean", "variance"}` for a number."""
+    by_name = {column.name: column for column in columns if column.type != "text"}
+    if not isinstance(given, dict) and len(by_name) == 1:
+        given = {next(iter(by_name)): given}
+    if not isinstance(given, dict):
+        raise refusal(f'In "init", {name} must be an object with a list for each column.')
+    found = {}
+    for column, groups in given.items():
+        if column not in by_name:
+            raise refusal(f'In "init", "{column}" is no feature. {suggestion(column, by_name)}')
+        if len(listed(groups, f'"{column}"')) != count or not all(type(g) is dict for g in groups):
+            raise refusal(f'In "init", "{column}" must be a list of {count} objects.')
+        found[column] = _factor(by_name[column], groups)
+    return found
+
+
+def _factor(column: Column, groups: list[dict[str, Any]]) -> Factor:
+    name = f'"{column.name}"'
+    if column.is_number:
+        pairs = [[group.get("mean"), group.get("variance")] for group in groups]
+        means, variances = numbers(pairs, (len(groups), 2), f"the means and variances of {name}").T
+        if (variances < 1e-100).any():
+            raise refusal(f'In "init", the variances of {name} must be above 0.')
+        return Bell(column, means.copy(), variances.copy())
+    levels = [spell(level) for level in column.levels]
+    if absent := [level for level in levels if not any(level in group for group in groups)]:
+        raise refusal(f'In "init", {name} gives no probability for its value "{absent[0]}".')
+    others = sorted({key for group in groups for key in group} - set(levels))
+    rows = [[group.get(value, 0) for value in levels + others] for group in groups]
+    table = probabilities(rows, (len(groups), len(levels + others)), name).T
+    return Frequencies(
+        column, table[: len(levels)], None, table[len(levels) :].sum(axis=0) if others else None
+    )

@@ -1,0 +1,76 @@
+"""A hidden Markov model's parameters, and what follows from them for some sequences."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+from plainfit_models.probability.factors import Factor, log
+
+
+class Inference(NamedTuple):
+    """Each step's posteriors, its log probability given the past, and the expected transitions."""
+
+    posteriors: Array
+    step_logs: Array
+    transitions: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Stored, kind="chain"):
+    start: Array
+    transitions: Array
+    factors: tuple[Factor, ...]
+
+    def emission_logs(self, table: Table) -> Array:
+        first, *rest = (f.log_likelihoods(table[f.column.name]) for f in self.factors)
+        return sum(rest, first)
+
+    def _forward(self, table: Table) -> tuple[Array, Array, Array]:
+        from plainfit_models.probability import markov_kernels
+
+        logs = self.emission_logs(table)
+        peaks = markov_kernels.take_peaks(logs)
+        emitted = np.exp(logs, out=logs)
+        alphas, scales = markov_kernels.forward(
+            self.start, self.transitions, emitted, bounds(table)
+        )
+        return alphas, emitted, peaks + np.log(scales)
+
+    def infer(self, table: Table) -> Inference:
+        from plainfit_models.probability import markov_kernels
+
+        alphas, reached, step_logs = self._forward(table)
+        counts = markov_kernels.backward(
+            self.transitions, alphas, reached, bounds(table), np.array(table.row_weights)
+        )
+        return Inference(alphas, step_logs, counts)
+
+    def viterbi(self, table: Table) -> tuple[Array, Array]:
+        from plainfit_models.probability import markov_kernels
+
+        logs = self.emission_logs(table)
+        return markov_kernels.viterbi(log(self.start), log(self.transitions), logs, bounds(table))
+
+    def working(self, table: Table) -> dict[str, Any]:
+        """The parameters, and the trellises as the textbook has them: unscaled."""
+        alphas, _, step_logs = self._forward(table)
+        so_far = np.concatenate(
+            [part.cumsum() for part in np.split(step_logs, bounds(table)[1:-1])]
+        )
+        path, deltas = self.viterbi(table)
+        return {
+            "start": self.start.tolist(),
+            "transitions": self.transitions.tolist(),
+            "emissions": {factor.column.name: factor.working() for factor in self.factors},
+            "forward": (alphas * np.exp(np.minimum(so_far, 700))[:, None]).tolist(),
+            "viterbi": np.exp(np.minimum(deltas, 700)).tolist(),
+            "path": path.tolist(),
+            "posteriors": self.infer(table).posteriors.tolist(),
+        }
+
+
+def bounds(table: Table) -> Array:
+    return np.array([0, len(table)] if table.offsets is None else table.offsets, dtype=np.int64)

@@ -1,0 +1,217 @@
+"""Decision trees as flat arrays, and the ways to walk and show them. Depth costs no stack."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.explanations import Explanation, Turn
+from plainfit_models.core.model import Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+from plainfit_models.trees.routes import SPREAD, STOP
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A node while its tree grows.
+
+    `routes` gives the branch for each level of a category, or for "at most" and "above" a
+    threshold, and lastly for a missing value.
+    """
+
+    counts: list[float]
+    column: int = -1
+    threshold: float = np.nan
+    gain: float = 0.0
+    gain_ratio: float = 0.0
+    routes: Sequence[int] = ()
+    children: Sequence["Node"] = ()
+
+    def breadth_first(self) -> list["Node"]:
+        nodes = [self]
+        for node in nodes:
+            nodes.extend(node.children)
+        return nodes
+
+    def make_leaf(self) -> None:
+        self.column, self.routes, self.children = -1, (), ()
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Stored, kind="forest"):
+    """Node i has `branches[i]` children from node `firsts[i]`, and `routes` from `starts[i]`."""
+
+    schema: Schema
+    roots: Array
+    counts: Array
+    columns: Array
+    thresholds: Array
+    gains: Array
+    firsts: Array
+    branches: Array
+    starts: Array
+    routes: Array
+
+    @classmethod
+    def of(cls, schema: Schema, roots: Sequence[Node]) -> Self:
+        nodes = list(roots)
+        for node in nodes:
+            nodes.extend(node.children)
+        branches = np.array([len(node.children) for node in nodes])
+        return cls(
+            schema,
+            np.arange(len(roots)),
+            np.array([node.counts for node in nodes]),
+            np.array([node.column for node in nodes]),
+            np.array([node.threshold for node in nodes]),
+            np.array([(node.gain, node.gain_ratio) for node in nodes]),
+            len(roots) + np.cumsum(branches) - branches,
+            branches,
+            np.cumsum([0, *(len(node.routes) for node in nodes)]),
+            np.array([route for node in nodes for route in node.routes], dtype=np.int32),
+        )
+
+    @cached_property
+    def totals(self) -> Array:
+        return np.asarray(self.counts.sum(axis=1))
+
+    @cached_property
+    def winners(self) -> Array:
+        return np.asarray((self.counts / self.totals[:, None]).round(12).argmax(axis=1))
+
+    @cached_property
+    def trees(self) -> Array:
+        """The tree that each node is in."""
+        trees = [self.roots]
+        start = 0
+        while len(level := trees[-1]):
+            trees.append(np.repeat(level, self.branches[start : start + len(level)]))
+            start += len(level)
+        return np.concatenate(trees)
+
+    def ends(self, cells: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Walk rows down every tree at once: the rows, where they end, and their shares."""
+        rows = np.repeat(np.arange(len(cells)), len(self.roots))
+        nodes = np.tile(self.roots, len(cells))
+        shares = np.ones(len(rows))
+        while len(rows):
+            routes = np.full(len(rows), STOP)
+            inner = np.flatnonzero(self.branches[nodes])
+            if not len(inner):
+                yield rows, nodes, shares
+                return
+            at = nodes[inner]
+            routes[inner] = self.routes_for(at, cells[rows[inner], self.columns[at]])
+            if (lowest := routes.min()) < 0:
+                ended, on = np.flatnonzero(routes == STOP), np.flatnonzero(routes != STOP)
+                yield rows[ended], nodes[ended], shares[ended]
+                rows, nodes, shares, routes = rows[on], nodes[on], shares[on], routes[on]
+            if lowest != SPREAD:
+                nodes = self.firsts[nodes] + routes
+                continue
+            copies = np.where(routes == SPREAD, self.branches[nodes], 1)
+            source = np.repeat(np.arange(len(rows)), copies)
+            nth = np.arange(len(source)) - (np.cumsum(copies) - copies)[source]
+            parents, spread = nodes[source], routes[source] == SPREAD
+            rows, nodes = rows[source], self.firsts[parents] + np.where(spread, nth, routes[source])
+            shares = shares[source] * np.where(spread, self.totals[nodes] / self.totals[parents], 1)
+
+    def routes_for(self, nodes: Array, cells: Array) -> Array:
+        cuts = self.thresholds[nodes]
+        slots = np.where(np.isnan(cuts), cells, np.where(np.isnan(cells), 2, cells > cuts))
+        return np.asarray(self.routes[self.starts[nodes] + slots.astype(np.int64)])
+
+    def path(self, root: int, cells: Array) -> tuple[list[Turn], int]:
+        """The tests that one row passes, until a leaf or a value that names no branch."""
+        turns, node = [], root
+        while self.branches[node]:
+            column = self.schema.features[self.columns[node]]
+            cell = cells[self.columns[node]]
+            route = int(self.routes_for(np.array([node]), np.array([cell]))[0])
+            value = column.show(cell if column.is_number else int(cell))
+            if route < 0:
+                why = "every branch, by weight" if route == SPREAD else "no training row came here"
+                turns.append(Turn(column=column.name, value=value, branch=why))
+                break
+            branch = self.branch(node, route)
+            if value is None and not branch.endswith(" is missing"):
+                branch += " (the commonest branch)"
+            turns.append(Turn(column=column.name, value=value, branch=branch))
+            node = int(self.firsts[node]) + route
+        return turns, node
+
+    def branch(self, node: int, route: int) -> str:
+        column = self.schema.features[self.columns[node]]
+        slots = np.flatnonzero(self.routes[self.starts[node] : self.starts[node + 1] - 1] == route)
+        if not len(slots):
+            return f"{column.name} is missing"
+        if column.is_number:
+            return f"{column.name} {('<=', '>')[slots[0]]} {column.show(self.thresholds[node])}"
+        if len(slots) == 1:
+            return f"{column.name} = {spell(column.levels[slots[0]])}"
+        other = np.setdiff1d(np.arange(len(column.levels)), slots)[0]
+        return f"{column.name} != {spell(column.levels[other])}"
+
+    def named_counts(self, counts: Array) -> dict[str, float]:
+        return dict(zip(map(spell, self.schema.classes), counts.tolist(), strict=True))
+
+    def describe(self, root: int, title: str) -> descriptions.Tree:
+        shown: list[descriptions.Node] = []
+        pending: list[tuple[int, int | None, str | None]] = [(root, None, None)]
+        while pending:
+            node, parent, branch = pending.pop()
+            entry = descriptions.Node(
+                parent=parent,
+                branch=branch,
+                prediction=self.schema.classes[self.winners[node]],
+                counts=self.named_counts(self.counts[node]),
+            )
+            if self.branches[node]:
+                column = self.schema.features[self.columns[node]]
+                entry["attribute"] = column.name
+                entry["gain"], entry["gain_ratio"] = self.gains[node].tolist()
+                if column.is_number and (cut := column.show(self.thresholds[node])) is not None:
+                    entry["threshold"] = cut
+            for route in reversed(range(self.branches[node])):
+                pending.append((self.firsts[node] + route, len(shown), self.branch(node, route)))
+            shown.append(entry)
+        return {"kind": "tree", "title": title, "nodes": shown}
+
+
+@dataclass(frozen=True, eq=False)
+class DecisionTree(Model, kind="decision_tree"):
+    """A row's probabilities are the class shares of the leaves that it reaches."""
+
+    forest: Forest
+
+    def predict(self, table: Table) -> Predictions:
+        counts, totals = self.forest.counts, self.forest.totals
+        probabilities = np.zeros((len(table), counts.shape[1]))
+        for start in range(0, len(table), 8192):
+            cells = table.numbers(self.schema.features, slice(start, start + 8192))
+            rows, nodes, shares = map(np.concatenate, zip(*self.forest.ends(cells), strict=True))
+            parts = counts[nodes] * (shares / totals[nodes])[:, None]
+            np.add.at(probabilities, rows + start, parts)
+        return Predictions.most_probable(probabilities)
+
+    def explain(self, table: Table) -> list[Explanation]:
+        forest = self.forest
+        paths = (forest.path(0, cells) for cells in table.numbers(self.schema.features))
+        return [
+            {"kind": "path", "steps": turns, "counts": forest.named_counts(forest.counts[node])}
+            for turns, node in paths
+        ]
+
+    def describe(self) -> descriptions.Description:
+        branches = self.forest.branches
+        facts = {"leaves": int((branches == 0).sum()), "nodes": len(branches)}
+        return {
+            "tree": self.forest.describe(0, "Decision tree"),
+            "size": descriptions.facts("Size", facts),
+        }

@@ -1,1 +1,0 @@
-"""From a file to a dataset, from a dataset to a table, and back to a file."""

@@ -1,0 +1,1 @@
+"""Long work: queueing it, and the processes that do it."""

@@ -1,0 +1,24 @@
+"""Doing a job, in a process of its own."""
+
+from plainfit.jobs.context import JobContext
+from plainfit.prediction.batch import score_dataset
+from plainfit.store import Store, jobs, sweeping
+from plainfit.training.execute import evaluate, train
+from plainfit_models.core.run import Run
+
+
+def perform(store: Store, attempt: jobs.Attempt, run: Run) -> None:
+    """What the job made and its success commit together, and only while this attempt holds it."""
+    order = attempt.order
+    run.warnings += order.warnings
+    with store.scratch() as scratch:
+        job = JobContext(store, scratch, order.request, run)
+        if order.kind == "predict":
+            outcome = score_dataset(job)
+        else:
+            outcome = evaluate(job) if "model" in order.request else train(job)
+    with store.database.write(cached=order.kind == "train") as connection:
+        if jobs.holds(connection, attempt):
+            jobs.succeed(connection, attempt, outcome.commit(connection))
+            return
+    sweeping.discard(store, outcome.blobs)

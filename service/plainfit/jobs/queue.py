@@ -1,0 +1,53 @@
+"""Jobs, as their callers see them."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from plainfit.errors import Problem
+from plainfit.records import Job
+from plainfit.store import Store, jobs, retries
+from plainfit.training.validate import dataset_in_body
+
+LONGEST_WAIT = 60
+
+
+def submit(store: Store, prepare: Callable[[], jobs.Order], retry: retries.Retry | None) -> str:
+    with store.database.open() as connection:
+        if earlier := retries.recall(connection, retry):
+            return earlier
+    order = prepare()
+    with store.database.write() as connection:
+        if earlier := retries.recall(connection, retry):
+            return earlier
+        if len(jobs.queued(connection)) >= store.settings.max_queued_jobs:
+            detail = (
+                f"{store.settings.max_queued_jobs:,} jobs are waiting already. Try again shortly."
+            )
+            raise Problem(429, "queue_full", detail)
+        for dataset in order.needs:
+            dataset_in_body(connection, dataset, "dataset")
+        id = jobs.add(connection, order)
+        retries.remember(connection, retry, id)
+    with suppress(Problem):  # A trainer sends again what the queue lacks.
+        store.queue.send(id)
+    return id
+
+
+def wait(store: Store, id: str, seconds: float) -> Job:
+    """The job once it has ended, or as it is when the time is up."""
+    started = time.monotonic()
+    while True:
+        with store.database.open() as connection:
+            job = jobs.find(connection, id)
+        waited = time.monotonic() - started
+        if job["state"] in jobs.ENDED or waited >= min(seconds, LONGEST_WAIT):
+            return job
+        time.sleep(min(0.015 + waited / 20, 0.25))
+
+
+def cancel(store: Store, id: str) -> Job:
+    with store.database.write() as connection:
+        jobs.find(connection, id)
+        jobs.cancel(connection, id)
+        return jobs.find(connection, id)

@@ -1,0 +1,236 @@
+"""The trainers' parent. It claims jobs, forks a child for each, and watches over them."""
+
+import math
+import os
+import signal
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn
+
+import duckdb
+import joblib
+import psutil
+from threadpoolctl import threadpool_limits
+
+from plainfit.errors import Problem, unavailable, unusable
+from plainfit.jobs.perform import perform
+from plainfit.logs import log, log_bug
+from plainfit.processes import collect_rarely, die_with_parent
+from plainfit.settings import MIB, Settings
+from plainfit.store import Store, jobs, sweeping
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.run import Run
+from plainfit_models.warming import warm
+
+_TICK, _STARTING_SECONDS, _SWEEP_SECONDS = 0.02, 10, 600
+
+
+@dataclass
+class Child:
+    attempt: jobs.Attempt
+    process: psutil.Process
+    started: float
+    inherited_bytes: int
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, Store(settings)
+        self.children: list[Child] = []
+        self.sweeper: int | None = None
+        self.due: dict[Callable[[], None], float] = {}
+        self.compiler: psutil.Process | None = None
+        self.stopping = False
+
+    def run(self) -> None:
+        os.nice(10)
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: setattr(self, "stopping", True))
+        self.due[self._warm] = time.monotonic() + _STARTING_SECONDS
+        chores = {
+            self._collect: 0,
+            self._start: 0,
+            self._watch: 0.2,
+            self._renew: self.settings.lease_seconds / 5,
+            self._reap: 1,
+            self._sweep: _SWEEP_SECONDS,
+            self._warm: 0.2,
+        }
+        while not self.stopping:
+            for chore, seconds in chores.items():
+                self._do(chore, seconds)
+            time.sleep(_TICK)
+        if self.compiler:
+            self.compiler.kill()
+            self.compiler.wait()
+        self._hand_back()
+
+    def _do(self, chore: Callable[[], None], seconds: float) -> None:
+        if time.monotonic() >= self.due.get(chore, 0):
+            self.due[chore] = time.monotonic() + seconds
+            try:
+                chore()
+            except (Problem, OSError) as outage:
+                log("outage", "warning", detail=str(outage))
+                self.due[chore] = time.monotonic() + 1
+
+    def _warm(self) -> None:
+        """Load the kernels for every later job, once the service has started and is idle.
+
+        They may need compiling, so another process tries first, and no job waits for that.
+        """
+        self.compiler = self.compiler or psutil.Process(self._fork(_compile))
+        if not self.children and os.waitpid(self.compiler.pid, os.WNOHANG)[0]:
+            self.compiler, self.due[self._warm] = None, math.inf
+            warm()
+            log("trainers_warm")
+
+    def _fork(self, work: Callable[[Store], None]) -> int:
+        self.store.database.engine.dispose()  # No connection may cross a fork.
+        parent = os.getpid()
+        if not (pid := os.fork()):
+            self._as_child(work, parent)
+        return pid
+
+    def _as_child(self, work: Callable[[Store], None], parent: int) -> NoReturn:
+        try:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            die_with_parent(parent)
+            collect_rarely()
+            work(Store(self.settings))
+        except (Problem, OSError) as outage:
+            log("outage", "warning", detail=str(outage))
+        finally:
+            os._exit(0)
+
+    def _start(self) -> None:
+        while len(self.children) < self.settings.trainers and (id := self.store.queue.receive()):
+            with self.store.database.open() as connection:
+                attempt = jobs.claim(connection, id, self.settings.lease_seconds)
+            if attempt:
+                inherited = psutil.Process().memory_info().rss
+                pid = self._fork(lambda store, attempt=attempt: _attempt(store, attempt))  # type: ignore[misc]
+                self.children.append(
+                    Child(attempt, psutil.Process(pid), time.monotonic(), inherited)
+                )
+
+    def _collect(self) -> None:
+        """A child that ended while its job was still running has died."""
+        if self.sweeper and os.waitpid(self.sweeper, os.WNOHANG)[0]:
+            self.sweeper = None
+        for child in list(self.children):
+            if os.waitpid(child.process.pid, os.WNOHANG)[0]:
+                self.children.remove(child)
+                with self.store.database.write() as connection:
+                    jobs.reap(connection, child.attempt)
+                    state = jobs.find(connection, child.attempt.job)["state"]
+                log(
+                    "job",
+                    id=child.attempt.job,
+                    state=state,
+                    seconds=round(time.monotonic() - child.started, 3),
+                )
+
+    def _watch(self) -> None:
+        for child in self.children:
+            if problem := self._broken_limit(child):
+                child.process.kill()
+            with self.store.database.open() as connection:
+                if problem:
+                    jobs.fail(connection, child.attempt, problem)
+                elif not jobs.holds(connection, child.attempt):
+                    child.process.kill()
+
+    def _broken_limit(self, child: Child) -> Problem | None:
+        settings = self.settings
+        if time.monotonic() - child.started > settings.job_seconds:
+            detail = (
+                f"The job ran past its {settings.job_seconds:,} seconds, which "
+                "PLAINFIT_JOB_SECONDS sets."
+            )
+            return unusable("time_limit", detail)
+        with suppress(psutil.Error):
+            if child.process.memory_info().rss - child.inherited_bytes > settings.job_memory_bytes:
+                return _out_of_memory(settings)
+        return None
+
+    def _renew(self) -> None:
+        for child in self.children:
+            with self.store.database.open() as connection:
+                jobs.update(
+                    connection, child.attempt, lease_until=time.time() + self.settings.lease_seconds
+                )
+
+    def _reap(self) -> None:
+        with self.store.database.open() as connection:
+            jobs.reap(connection)
+            waiting = jobs.queued(connection)
+        for id in waiting if waiting and not self.store.queue.size() else ():
+            self.store.queue.send(id)
+
+    def _sweep(self) -> None:
+        self.sweeper = self.sweeper or self._fork(sweeping.sweep)
+
+    def _hand_back(self) -> None:
+        for child in self.children:
+            child.process.kill()
+            child.process.wait()
+            with suppress(Problem), self.store.database.open() as connection:
+                jobs.hand_back(connection, child.attempt)
+
+
+def _compile(_: Store) -> None:
+    os.nice(5)
+    warm()
+
+
+def _out_of_memory(settings: Settings) -> Problem:
+    limit = f"{settings.job_memory_bytes / MIB:,.0f} MiB"
+    return unusable(
+        "memory_limit",
+        f"The job needed more memory than its {limit}, which PLAINFIT_JOB_MEMORY_BYTES sets.",
+    )
+
+
+def _attempt(store: Store, attempt: jobs.Attempt) -> None:
+    """A store's outage ends the process with the job still running, so it is tried again."""
+    due, highest = time.monotonic() + 0.2, 0.0
+
+    def report(fraction: float, stage: str) -> None:
+        nonlocal due, highest
+        if time.monotonic() > due:
+            due, highest = time.monotonic() + 0.3, max(highest, round(fraction, 3))
+            with suppress(Problem), store.database.open() as connection:
+                jobs.update(connection, attempt, fraction=highest, stage=stage)
+
+    cores = store.settings.job_cores or joblib.cpu_count()
+    try:
+        with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
+            perform(store, attempt, Run(map=pool.map if cores > 1 else map, report=report))
+        return
+    except Refusal as refusal:
+        problem = unusable(refusal.code, refusal.detail, refusal.field)
+    except (MemoryError, duckdb.OutOfMemoryException):
+        problem = _out_of_memory(store.settings)
+    except (Problem, OSError, duckdb.IOException) as error:
+        problem = (
+            error
+            if isinstance(error, Problem)
+            else unavailable("The disk is full or cannot be written.")
+        )
+        if problem.code == "unavailable":
+            time.sleep(store.settings.lease_seconds / 3)
+            with store.database.open() as connection:
+                if jobs.find(connection, attempt.job)["attempts"] < jobs.MOST_ATTEMPTS:
+                    return
+    except Exception as error:
+        log_bug(error, job=attempt.job)
+        problem = Problem(
+            500, "internal_error", "The job met a bug in plainfit. Its log says where."
+        )
+    with store.database.open() as connection:
+        jobs.fail(connection, attempt, problem)

@@ -1,0 +1,127 @@
+"""What a web worker keeps in memory, and how it stays true."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from plainfit.prediction.rows import RowReader
+from plainfit.registry import keys
+from plainfit.store import Store, versions
+from plainfit.store.database import Connection
+from plainfit.store.versions import StoredVersion
+from plainfit_models import artifact
+from plainfit_models.artifact import Artifact
+from plainfit_models.core.schema import spell
+
+Found = TypeVar("Found")
+_MOST_REMEMBERED = 2000
+_IDLE_SECONDS = 30
+
+
+@dataclass
+class LoadedModel:
+    artifact: Artifact
+    reader: RowReader
+    size: int
+    name: str
+    used_at: float = 0
+
+    def __post_init__(self) -> None:
+        self.model = self.artifact.model
+        self.labels = self.model.labels
+        self.keys = [spell(label) for label in self.labels]
+
+
+def save(model: Artifact, path: Path) -> Path:
+    import joblib
+
+    joblib.dump(artifact.to_plain(model), path)
+    return path
+
+
+def load(store: Store, version: StoredVersion) -> LoadedModel:
+    """The checksum is checked before a byte is unpickled."""
+    import joblib
+
+    with store.scratch() as scratch:
+        path = store.blobs.fetch(version.blob, scratch)
+        found, size = artifact.from_plain(joblib.load(path)), path.stat().st_size
+    reader = RowReader(
+        found.model.schema, version.readings, version.record["request"].get("sequence")
+    )
+    # Python's objects, and what a model works out on first use, outweigh the file.
+    return LoadedModel(found, reader, 3 * size + 50_000, version.record["name"])
+
+
+@dataclass
+class Snapshot:
+    """Records read since the database's count of changes was seen to be `changes`."""
+
+    store: Store
+    changes: int
+    remembered: dict[Any, Any] = field(default_factory=dict)
+
+    def _recall(self, key: Any, read: Callable[[Connection], Found]) -> Found:
+        found: Found | None = self.remembered.get(key)
+        if found is None:
+            with self.store.database.open() as connection:
+                found = read(connection)
+            if len(self.remembered) < _MOST_REMEMBERED:
+                self.remembered[key] = found
+        return found
+
+    def version(self, reference: str) -> StoredVersion:
+        return self._recall(reference, lambda connection: versions.find(connection, reference))
+
+    def access_policy(self) -> keys.AccessPolicy:
+        return self._recall(
+            keys.AccessPolicy,
+            lambda connection: keys.access_policy(connection, self.store.settings),
+        )
+
+
+class ModelCache:
+    def __init__(self, store: Store) -> None:
+        self.store, self._snapshot = store, Snapshot(store, -1)
+        self._models: OrderedDict[str, LoadedModel] = OrderedDict()
+        self._using, self._loading = threading.Lock(), threading.Lock()
+
+    def now(self) -> Snapshot:
+        """Records no older than every change that has been acknowledged."""
+        changes, snapshot = self.store.database.changes(), self._snapshot
+        if snapshot.changes != changes:
+            snapshot = self._snapshot = Snapshot(self.store, changes)
+        return snapshot
+
+    def model(self, version: StoredVersion) -> LoadedModel:
+        return self._used(version.blob) or self._load(version)
+
+    def _used(self, blob: str) -> LoadedModel | None:
+        with self._using:
+            if loaded := self._models.get(blob):
+                self._models.move_to_end(blob)
+                loaded.used_at = time.monotonic()
+            return loaded
+
+    def _load(self, version: StoredVersion) -> LoadedModel:
+        """The least recently used make room. The newest stays, whatever its size."""
+        with self._loading:
+            loaded = self._used(version.blob) or load(self.store, version)
+            with self._using:
+                self._models[version.blob], loaded.used_at = loaded, time.monotonic()
+                self._drop_replaced(idle_since=loaded.used_at - _IDLE_SECONDS)
+                total = sum(each.size for each in self._models.values())
+                while total > self.store.settings.model_cache_bytes and len(self._models) > 1:
+                    total -= self._models.popitem(last=False)[1].size
+        return loaded
+
+    def _drop_replaced(self, idle_since: float) -> None:
+        """Of each name, keep the version that was called last, and any other still in use."""
+        last = {each.name: each for each in self._models.values()}
+        for blob, each in list(self._models.items()):
+            if each.used_at < idle_since and each is not last[each.name]:
+                del self._models[blob]

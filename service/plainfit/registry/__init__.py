@@ -1,0 +1,1 @@
+"""Datasets, versions, aliases and keys: what users keep, name and delete."""

@@ -1,0 +1,117 @@
+"""Datasets: taking files in, and giving rows and files out."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from plainfit.errors import unusable
+from plainfit.names import is_id, name_from_file, new_id
+from plainfit.records import Dataset, Json
+from plainfit.store import Store, datasets, retries, sweeping
+from plainfit.store.blobs import checksum
+from plainfit.store.database import Window, timestamp
+from plainfit.store.datasets import StoredDataset
+from plainfit.tabular import reader_process
+from plainfit.tabular.profile import Summary
+
+MOST_CELLS = 2_000_000
+
+
+def find(store: Store, reference: str) -> StoredDataset:
+    with store.database.open() as connection:
+        return datasets.find(connection, reference)
+
+
+def listing(store: Store, window: Window) -> Json:
+    with store.database.open() as connection:
+        return datasets.listing(connection, window)
+
+
+def upload(
+    store: Store, file: Path, filename: str, options: Json, retry_key: str | None
+) -> Dataset:
+    """`file` is in a scratch folder. Nothing is kept unless all of it can be read."""
+    beside = ThreadPoolExecutor(1)
+    summed = beside.submit(checksum, file)
+    beside.shutdown(wait=False)
+    retry = retries.Retry.of(retry_key, "upload", retry_key and summed.result(), options)
+    with store.database.open() as connection:
+        if earlier := retries.recall(connection, retry):
+            return datasets.find(connection, earlier).record
+    rows = file.with_name("rows.parquet")
+    reading = {k: v for k, v in options.items() if k != "name"}
+    summary = reader_process.run(
+        "read", store.settings, source=file, destination=rows, options=reading
+    )
+    summary["read_as"]["options"] = reading
+    name = options.get("name") or name_from_file(filename)
+    blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
+    dataset = StoredDataset(new_record(name, filename, summary), *blobs)
+    with store.database.write() as connection:
+        if not (earlier := retries.recall(connection, retry)):
+            datasets.add(connection, dataset)
+            retries.remember(connection, retry, dataset.record["id"])
+            return dataset.record
+    sweeping.discard(store, dataset[1:])
+    return find(store, earlier).record
+
+
+def new_record(name: str, filename: str, summary: Summary) -> Dataset:
+    return Dataset(
+        id=new_id("ds"), name=name, filename=filename[-200:], created_at=timestamp(), **summary
+    )
+
+
+def read_again(
+    store: Store, source: StoredDataset, options: Json, retry_key: str | None
+) -> Dataset:
+    """A new dataset from an old one's file: its options, with these in their place."""
+    record = source.record
+    with store.scratch() as scratch:
+        file = shutil.copyfile(store.blobs.fetch(source.original_blob, scratch), scratch / "file")
+        merged = {"name": record["name"], **record["read_as"].get("options", {}), **options}
+        return upload(store, file, record["filename"], merged, retry_key)
+
+
+def rows(
+    store: Store, dataset: StoredDataset, scratch: Path, offset: int, limit: int
+) -> list[Json]:
+    if (
+        min(limit, dataset.record["row_count"] - offset) * len(dataset.record["columns"])
+        > MOST_CELLS
+    ):
+        raise unusable(
+            "too_large", f"Ask for {MOST_CELLS:,} cells at most, or download the file.", "limit"
+        )
+    found: list[Json] = _on_rows(store, dataset, "rows", scratch, offset=offset, limit=limit)
+    return found
+
+
+def download(store: Store, dataset: StoredDataset, scratch: Path, options: Json) -> Path:
+    if options["format"] == "original":
+        return store.blobs.fetch(dataset.original_blob, scratch)
+    _on_rows(store, dataset, "export", scratch, **options)
+    return scratch / "export"
+
+
+def _on_rows(
+    store: Store, dataset: StoredDataset, task: str, scratch: Path, **arguments: Any
+) -> Any:
+    path, columns = store.blobs.fetch(dataset.rows_blob, scratch), dataset.record["columns"]
+    return reader_process.run(
+        task, store.settings, path=path, columns=columns, scratch=scratch, **arguments
+    )
+
+
+def delete(store: Store, id: str) -> None:
+    with store.database.write() as connection:
+        dataset = datasets.find(connection, id)
+        if not is_id(id):
+            detail = (
+                "Delete by id, so that a retry cannot take an older upload: "
+                f'"{dataset.record["id"]}".'
+            )
+            raise unusable("delete_by_id", detail)
+        datasets.remove(connection, dataset)
+    sweeping.discard(store, dataset[1:])

@@ -1,0 +1,1 @@
+"""Descriptions and scores as text and as plots."""

@@ -1,0 +1,131 @@
+"""Training rows in two dimensions."""
+
+from typing import Any
+
+import numpy as np
+
+from plainfit.rendering.plots.style import MARKERS, Axes, colour, legend, short
+from plainfit_models.artifact import Artifact
+from plainfit_models.core.descriptions import Description
+from plainfit_models.core.schema import Column
+from plainfit_models.core.table import Array, Table
+from plainfit_models.preprocessing.design_matrix import Design
+
+_GRID = 80
+
+
+def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
+    present = np.unique(groups).tolist()
+    handles = [
+        axes.scatter(
+            x[groups == g],
+            y[groups == g],
+            s=20,
+            color=colour(g),
+            marker=MARKERS[g % len(MARKERS)],
+            edgecolors="white",
+            linewidths=0.3,
+        )
+        for g in present
+    ]
+    legend(axes, handles, [labels[group] for group in present])
+
+
+def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
+    """Two numeric columns as they are; otherwise the first two principal components."""
+    model, sample = artifact.model, artifact.sample
+    features = model.schema.features
+    direct = len(features) == len(model.schema.numbers) == 2
+    design = Design.fit(sample, "none" if direct else "standard")
+    points, basis = design.dense(sample), np.eye(2)
+    if not direct:
+        found = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][:2].T
+        basis = np.pad(found, ((0, 0), (0, 2 - found.shape[1])))
+    flat = points @ basis
+    _points(
+        axes,
+        flat[:, 0],
+        flat[:, 1],
+        model.predict(sample).values,
+        [f"cluster {n}" for n in model.labels],
+    )
+    names = (
+        [short(column.name) for column in features]
+        if direct
+        else ["first principal component", "second"]
+    )
+    axes.set(xlabel=names[0], ylabel=names[1])
+    angles = np.linspace(0, 2 * np.pi, 80)
+    for centre in (
+        c for part in parts.values() if part["kind"] == "centres" for c in part["centres"]
+    ):
+        means = list(centre["centre"].values())
+        if "covariance" in centre and all(isinstance(mean, int | float) for mean in means):
+            stretch = basis / design.spreads[:, None]
+            values, vectors = np.linalg.eigh(stretch.T @ centre["covariance"] @ stretch)
+            ring = (2 * np.sqrt(np.abs(values)) * vectors) @ [np.cos(angles), np.sin(angles)]
+            middle = (np.array(means) - design.shifts) @ stretch
+            axes.plot(*(ring + middle[:, None]), color=colour(int(centre["label"])), linewidth=1.2)
+
+
+def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
+    """The values to ask about along one axis, and where the rows lie on it."""
+    cells = sample[column.name]
+    axis.set_label_text(short(column.name))
+    if not column.is_number:
+        shown = np.arange(min(max(len(column.levels), 1), 30))
+        axis.set_ticks(
+            shown[: len(column.levels)], [short(level, 14) for level in column.levels[:30]]
+        )
+        jitter = np.random.default_rng(len(column.name)).uniform(-0.3, 0.3, len(cells))
+        return shown, np.where(cells <= shown[-1], cells + jitter, np.nan)
+    known = cells[~np.isnan(cells)]
+    low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    margin = (high - low) / 20 or 1
+    if column.type == "date":
+        axis.set_major_formatter(lambda day, _: str(column.show(round(day))))
+        axis.get_major_locator().set_params(nbins=4)
+    return np.linspace(low - margin, high + margin, _GRID), cells
+
+
+def regions(artifact: Artifact, axes: Axes) -> None:
+    from matplotlib.colors import ListedColormap
+
+    model, sample = artifact.model, artifact.sample
+    first, second = model.schema.features
+    (xs, x), (ys, y) = _ruler(axes.xaxis, first, sample), _ruler(axes.yaxis, second, sample)
+    cells = dict(
+        zip((first.name, second.name), (each.ravel() for each in np.meshgrid(xs, ys)), strict=True)
+    )
+    answers = model.predict(Table(model.schema, cells, np.arange(len(xs) * len(ys)))).values
+    spans = [
+        (
+            v[0] - (v[1] - v[0] if len(v) > 1 else 1) / 2,
+            v[-1] + (v[1] - v[0] if len(v) > 1 else 1) / 2,
+        )
+        for v in (xs, ys)
+    ]
+    shown = {
+        "origin": "lower",
+        "extent": (*spans[0], *spans[1]),
+        "aspect": "auto",
+        "interpolation": "none",
+    }
+    grid = answers.reshape(len(ys), len(xs))
+    if model.labels:
+        tints = ListedColormap([colour(place) for place in range(len(model.labels))])
+        axes.imshow(grid, cmap=tints, vmin=-0.5, vmax=len(model.labels) - 0.5, alpha=0.22, **shown)
+        _points(axes, x, y, sample.y, model.labels)
+    else:
+        image = axes.imshow(grid, cmap="viridis", **shown)
+        axes.scatter(
+            x,
+            y,
+            c=sample.y,
+            cmap="viridis",
+            norm=image.norm,
+            s=20,
+            edgecolors="white",
+            linewidths=0.5,
+        )
+        axes.figure.colorbar(image)

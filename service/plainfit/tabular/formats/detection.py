@@ -1,0 +1,55 @@
+"""Opening a file of any format as a grid."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from plainfit.settings import Settings
+from plainfit.tabular.formats import decoding, unpacking
+from plainfit.tabular.formats.arff import read_arff
+from plainfit.tabular.formats.delimited import read_delimited
+from plainfit.tabular.formats.json_tables import read_json
+from plainfit.tabular.formats.workbooks import read_workbook
+from plainfit.tabular.grid import Grid, too_large, unreadable
+from plainfit.tabular.options import ReadOptions
+
+
+def open_grid(
+    path: Path,
+    options: ReadOptions,
+    settings: Settings,
+    scratch: Path,
+    expected: Collection[str] = (),
+) -> Grid | Path:
+    """The file's rows, or its path if it is Parquet. The content decides, not the name."""
+    if not path.stat().st_size:
+        raise unreadable("empty_file", "The file is empty.")
+    path, binary = unpacking.unpack(path, scratch, settings)
+    if binary == "parquet":
+        return path
+    if binary:
+        grid = read_workbook(path, binary, options, expected)
+    else:
+        text = decoding.decode(path, options.encoding, scratch)
+        kind = options.format or decoding.text_format(text.head)
+        if kind in ("csv", "tsv"):
+            grid = read_delimited(text, options, settings, expected)
+        elif kind in ("json", "jsonl"):
+            grid = read_json(text, options, settings, expected)
+        elif kind == "arff":
+            grid = read_arff(text, settings)
+        else:
+            raise unreadable(
+                "invalid_option", f'The file is text, and not {kind}. Leave "format" out.'
+            )
+    if len(grid.names) > settings.max_columns:
+        raise too_large("The number of columns", settings.max_columns, "max_columns")
+    if options.names and "header" not in grid.read_as:
+        rename(grid, options.names)
+    return grid
+
+
+def rename(grid: Grid, names: list[str]) -> None:
+    if len(set(names)) != len(grid.names) or len(names) != len(grid.names):
+        detail = f'"names" must give {len(grid.names)} different names, one for each column.'
+        raise unreadable("invalid_option", detail)
+    grid.names = names

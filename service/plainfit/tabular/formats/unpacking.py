@@ -1,0 +1,68 @@
+"""From the bytes that were sent to the table's own file."""
+
+import gzip
+import re
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+from plainfit.errors import Problem
+from plainfit.settings import MIB, Settings
+from plainfit.tabular.grid import quoted, too_large, unreadable
+
+
+def unpack(path: Path, scratch: Path, settings: Settings) -> tuple[Path, str | None]:
+    """The table's own file, and its format if that is a binary one."""
+    try:
+        for layer in range(3):
+            with path.open("rb") as file:
+                magic = file.read(4)
+            inner = scratch / f"unpacked{layer}"
+            if magic.startswith(b"\x1f\x8b"):
+                with gzip.open(path) as packed:
+                    _copy(packed, inner, settings)  # type: ignore[arg-type]
+            elif magic != b"PK\x03\x04":
+                return path, {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "xls"}.get(magic)
+            elif workbook := _unzip(path, inner, settings):
+                return path, workbook
+            path = inner
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise unreadable("damaged_file", f"The archive cannot be opened: {error}.") from None
+    raise unreadable("damaged_file", "The file is an archive within archives. Send the table.")
+
+
+def _unzip(path: Path, destination: Path, settings: Settings) -> str | None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > settings.max_unpacked_bytes:
+            raise _too_much(settings)
+        names = archive.namelist()
+        if any(name.startswith("xl/workbook.") for name in names):
+            return "xlsx"
+        if "content.xml" in names:
+            return "ods"
+        files = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
+        if len(files) != 1:
+            held = ", ".join(map(quoted, files[:5])) or "nothing"
+            raise unreadable("several_files", f"The zip must hold one table, but it holds {held}.")
+        with archive.open(files[0]) as packed:
+            _copy(packed, destination, settings)
+    return None
+
+
+def _too_much(settings: Settings) -> Problem:
+    return too_large(
+        "The file's size once unpacked", settings.max_unpacked_bytes, "max_unpacked_bytes"
+    )
+
+
+def _copy(packed: IO[bytes], destination: Path, settings: Settings) -> None:
+    """Measure first, so that a file past the limit never reaches the disk."""
+    size = 0
+    while chunk := packed.read(MIB):  # Larger pieces unpack up to three times slower.
+        if (size := size + len(chunk)) > settings.max_unpacked_bytes:
+            raise _too_much(settings)
+    packed.seek(0)
+    with destination.open("wb") as file:
+        shutil.copyfileobj(packed, file, MIB)

@@ -1,0 +1,1 @@
+"""Finding out what each column is."""

@@ -1,0 +1,1 @@
+"""Datasets as Parquet files, and downloads of them."""

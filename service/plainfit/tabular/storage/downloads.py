@@ -1,0 +1,107 @@
+"""Tables as files that a spreadsheet opens safely: accents whole, and text as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from plainfit.errors import unusable
+from plainfit.tabular.values.numbers import PLAIN
+from plainfit_models.core.schema import spell
+
+if TYPE_CHECKING:
+    from plainfit.tabular.storage.stored_rows import StoredRows
+
+Rows = Iterable[Iterable[Any]]
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
+_SHEET = 1_048_575, 16_384, 32_767
+
+
+def write_csv(
+    file: IO[str], names: Sequence[str], rows: Rows, delimiter: str = ",", decimal: str = "."
+) -> None:
+    """Text that a spreadsheet would run gets an apostrophe in front."""
+
+    def cell(value: Any) -> str:
+        if not isinstance(value, str):
+            return "" if value is None else spell(value).replace(".", decimal)
+        runs = value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
+        return f"'{value}" if runs and len(value) > 1 else value
+
+    writer = csv.writer(file, delimiter=delimiter)
+    writer.writerow(map(cell, names))
+    writer.writerows(map(cell, row) for row in rows)
+
+
+def csv_bytes(names: Sequence[str], rows: Rows) -> bytes:
+    """Excel needs the byte-order mark only where there is more than ASCII."""
+    write_csv(buffer := io.StringIO(), names, rows)
+    return (text := buffer.getvalue()).encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def as_number(value: Any) -> Any:
+    """A cell that was sent as text, as the number that it plainly is."""
+    return float(value) if isinstance(value, str) and re.fullmatch(PLAIN, value) else value
+
+
+def write_xlsx(
+    file: Path | IO[bytes], names: Sequence[str], rows: Rows, dated: Sequence[str] = ()
+) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(file, options | {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet, dates = book.add_worksheet(), [name in dated for name in names]
+        moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        for column, name in enumerate(names):
+            sheet.write_string(0, column, name)
+        for line, row in enumerate(rows, 1):
+            for column, value in enumerate(row):
+                if line > _SHEET[0] or column >= _SHEET[1] or len(str(value)) > _SHEET[2]:
+                    raise unusable(
+                        "too_large", "This table does not fit in an Excel sheet. Use csv."
+                    )
+                if dates[column] and value and value >= "1900-03":
+                    sheet.write_datetime(
+                        line,
+                        column,
+                        datetime.fromisoformat(value),
+                        moment if "T" in value else None,
+                    )
+                elif isinstance(value, str | list | dict):
+                    sheet.write_string(line, column, str(value))
+                elif value is not None:
+                    sheet.write(line, column, value)
+
+
+def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decimal: str) -> None:
+    names = list(stored.profiles)
+    if format == "csv":
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
+            write_csv(file, names, stored.rows(), delimiter, decimal)
+    elif format == "xlsx":
+        dated = [name for name, column in stored.profiles.items() if column["type"] == "date"]
+        write_xlsx(path, names, stored.rows(), dated)
+    else:
+        write_parquet(stored, path, {})
+
+
+def write_parquet(stored: "StoredRows", path: Path, added: dict[str, str]) -> None:
+    """Under the columns' own names. `added` names columns of the table `answers` to set beside."""
+    from duckdb import SQLExpression
+
+    cells = {
+        name: f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
+        for name, cell in stored.cells.items()
+    }
+    rows = stored.database.sql("FROM stored POSITIONAL JOIN answers" if added else "FROM stored")
+    named = (SQLExpression(cell).alias(name) for name, cell in (cells | added).items())
+    rows.select(*named).write_parquet(str(path))

@@ -1,0 +1,102 @@
+"""Reading a dataset's Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from plainfit.tabular.profile import Profile
+from plainfit.tabular.storage import loading
+from plainfit.tabular.values.dates import spell_date
+from plainfit_models.core.table import Array
+
+
+class StoredRows:
+    def __init__(self, path: Path, columns: Sequence[Profile], scratch: Path) -> None:
+        self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
+        self.cells = {name: f"c{place}" for place, name in enumerate(self.profiles)}
+        self.database = loading.connect(scratch)
+        self.database.read_parquet(str(path), file_row_number=True).create_view("stored")
+        self._band = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
+        self.kinds = {row[0]: row[1] for row in self.database.execute("DESCRIBE stored").fetchall()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.database.close()
+
+    def _located(self, name: str) -> tuple[str, str]:
+        """The column's name in SQL, and a narrow relation that holds it."""
+        cell = self.cells[name]
+        return cell, self._band(int(cell.removeprefix("c")))
+
+    def _array(self, query: str) -> Array:
+        return np.asarray(self.database.execute(query).fetchnumpy()["cell"])
+
+    def holds_figures(self, name: str) -> bool:
+        return bool(self.kinds[self.cells[name]] != "VARCHAR")
+
+    def figures(self, name: str) -> Array:
+        """Numbers, or dates as days, with NaN where missing."""
+        cell, band = self._located(name)
+        cell = cell if self.kinds[cell] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
+        return self._array(f"SELECT coalesce({cell}, 'NaN'::DOUBLE) AS cell FROM {band}")
+
+    def coded(self, name: str) -> tuple[list[Any], Array]:
+        """The distinct values, and each row's place among them; a missing one is past the end."""
+        cell, band = self._located(name)
+        distinct = f"SELECT DISTINCT {cell} AS value FROM {band} WHERE {cell} IS NOT NULL"
+        numbered = f"SELECT value, row_number() OVER (ORDER BY value) - 1 AS code FROM ({distinct})"
+        self.database.execute(f"CREATE OR REPLACE TABLE codes AS {numbered}")
+        values = [
+            row[0]
+            for row in self.database.execute("SELECT value FROM codes ORDER BY code").fetchall()
+        ]
+        pairs = self.database.execute(
+            f"SELECT file_row_number AS row, code FROM {band} JOIN codes ON {cell} = value"
+        ).fetchnumpy()
+        codes = np.full(
+            loading.one(self.database, f"SELECT count(*) FROM {band}")[0], len(values), np.int32
+        )
+        codes[pairs["row"]] = pairs["code"]
+        return self._plain(name, values), codes
+
+    def weights(self) -> Array | None:
+        return self._array("SELECT weight AS cell FROM stored") if "weight" in self.kinds else None
+
+    def _plain(self, name: str, cells: Sequence[Any]) -> list[Any]:
+        """Cells as JSON has them."""
+        kind = self.kinds[self.cells[name]]
+        if kind == "DOUBLE":
+            return [
+                int(c) if c is not None and c.is_integer() and abs(c) < 2**53 else c for c in cells
+            ]
+        if kind == "TIMESTAMP":
+            return [spell_date(cell) if isinstance(cell, datetime) else None for cell in cells]
+        if self.profiles[name]["read_as"].get("boolean"):
+            return [cell and cell == "true" for cell in cells]
+        return list(cells)
+
+    def chunks(
+        self, names: Sequence[str], offset: int = 0, limit: int | None = None
+    ) -> Iterator[dict[str, list[Any]]]:
+        """These columns, some thousands of rows at a time."""
+        cells = ", ".join(self.cells[name] for name in names)
+        end = "" if limit is None else f"AND file_row_number < {offset + limit:d}"
+        result = self.database.cursor().execute(
+            f"SELECT {cells} FROM stored WHERE file_row_number >= {offset:d} {end}"
+        )
+        while rows := result.fetchmany(max(200_000 // len(names), 100)):
+            columns = zip(names, zip(*rows, strict=True), strict=True)
+            yield {name: self._plain(name, column) for name, column in columns}
+
+    def whole(self, names: Sequence[str]) -> dict[str, list[Any]]:
+        chunks = list(self.chunks(names))
+        return {name: [cell for chunk in chunks for cell in chunk[name]] for name in names}
+
+    def rows(self, offset: int = 0, limit: int | None = None) -> Iterator[tuple[Any, ...]]:
+        for chunk in self.chunks(list(self.profiles), offset, limit):
+            yield from zip(*chunk.values(), strict=True)

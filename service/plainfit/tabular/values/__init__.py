@@ -1,0 +1,1 @@
+"""Reading one value, by its column's recipe."""

@@ -1,0 +1,94 @@
+"""Routes that start long work, and those that follow it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flask import Response, request
+
+from plainfit.errors import Problem
+from plainfit.jobs import queue
+from plainfit.records import Job, Json
+from plainfit.store import jobs
+from plainfit.store.database import Window
+from plainfit.store.retries import Retry
+from plainfit.training import validate
+from plainfit.web import bodies
+from plainfit.web.api import replies
+from plainfit.web.api.schemas.common import ModelOnDataset, Paging, Wait
+from plainfit.web.api.schemas.predictions import Scoring
+from plainfit.web.api.schemas.training import Retraining, Training, Trial
+from plainfit.web.context import service, snapshot, store
+from plainfit.web.routing import PREFIX, Routes, reply
+
+routes = Routes("Jobs")
+_STARTS: dict[str, Any] = {
+    "query": Wait(),
+    "replies": {200: Job, 202: Job},
+    "idempotent": True,
+}
+_TRIAL, _STORED = Trial(), ModelOnDataset()
+
+
+def _awaited(id: str, seconds: float) -> Job:
+    """With no thread to spare, the wait is over at once."""
+    with service().waits.taken() as found:
+        return queue.wait(store(), id, seconds * found)
+
+
+def _start(prepare: Callable[[], jobs.Order], body: Json, query: Json) -> Response:
+    retry = Retry.of(request.headers.get("Idempotency-Key"), request.path, body)
+    job = _awaited(queue.submit(store(), prepare, retry), query["wait"])
+    if job["error"] and query["wait"]:
+        raise Problem.from_json(job["error"], job["id"])
+    response = reply(job, 200 if job["state"] == "succeeded" and query["wait"] else 202)
+    response.location = f"{PREFIX}/jobs/{job['id']}"
+    return response
+
+
+@routes.add("POST", "/models", body=Training(), **_STARTS)
+def train(body: Json, query: Json) -> Response:
+    """Train a new version of a model."""
+    return _start(lambda: validate.training(store(), body), body, query)
+
+
+@routes.add("POST", "/models/<model>/retrain", body=Retraining(), **_STARTS)
+def retrain(model: str, body: Json, query: Json) -> Response:
+    """Train again by this version's request, with the body's keys in place of its own."""
+    version = snapshot().version(model).record
+    return _start(lambda: validate.retraining(store(), version, body), body, query)
+
+
+@routes.add("POST", "/evaluations", accepts={"application/json": (_TRIAL, _STORED)}, **_STARTS)
+def evaluate(query: Json) -> Response:
+    """Score an algorithm without storing a model, or a stored model on other rows."""
+    given = bodies.json_body()
+    if isinstance(given, dict) and "model" in given:
+        body = bodies.checked(_STORED, given)
+        return _start(lambda: validate.with_model(store(), body, evaluating=True), body, query)
+    body = bodies.checked(_TRIAL, given)
+    return _start(lambda: validate.training(store(), body), body, query)
+
+
+@routes.add("POST", "/predictions", body=Scoring(), **_STARTS)
+def predict_dataset(body: Json, query: Json) -> Response:
+    """Predict every row of a dataset, into a new dataset."""
+    return _start(lambda: validate.with_model(store(), body, evaluating=False), body, query)
+
+
+@routes.add("GET", "/jobs", query=Paging(), replies={200: replies.page_of(Job)})
+def list_jobs(query: Json) -> Json:
+    """List jobs, newest first."""
+    with store().database.open() as connection:
+        return jobs.listing(connection, Window(**query))
+
+
+@routes.add("GET", "/jobs/<job>", query=Wait(), replies={200: Job})
+def get_job(job: str, query: Json) -> Job:
+    """One job, in whatever state."""
+    return _awaited(job, query["wait"])
+
+
+@routes.add("POST", "/jobs/<job>/cancel", replies={200: Job})
+def cancel_job(job: str) -> Job:
+    """Stop a job. One that has ended stays as it is."""
+    return queue.cancel(store(), job)

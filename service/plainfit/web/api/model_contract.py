@@ -1,0 +1,108 @@
+"""An OpenAPI document for one model, from which a typed client can be generated."""
+
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.predictor import example_row
+from plainfit.records import Json, Version
+from plainfit.web.api import replies
+from plainfit.web.api.json_schemas import Components
+from plainfit.web.routing import PREFIX
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Column, Value
+
+_MOST_LISTED = 250
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+def _one_of(values: tuple[Value, ...]) -> Json:
+    kinds = {_TYPES[type(value)] for value in values} or {"string"}
+    kind = kinds.pop() if len(kinds) == 1 else "number"
+    listed = 0 < len(values) <= _MOST_LISTED and kind in ("string", "integer")
+    return {"type": kind, **({"enum": list(values)} if listed else {})}
+
+
+def _cell(column: Column) -> Json:
+    if column.type == "categorical":
+        return _one_of(column.levels)
+    if column.type == "date":
+        return {
+            "type": "string",
+            "description": "A date, such as 2024-12-31 or 2024-12-31T13:30:00.",
+        }
+    return {"type": "number" if column.is_number else "string"}
+
+
+def _or_null(schema: Json) -> Json:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def _object(properties: Json, *optional: str) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [key for key in properties if key not in optional],
+    }
+
+
+def model_document(reference: str, version: Version, loaded: LoadedModel, server: str) -> Json:
+    components, sequence, example = Components(), loaded.reader.sequence, example_row(loaded)
+    cells = {column.name: _or_null(_cell(column)) for column in loaded.model.schema.features}
+    if sequence:
+        cells[sequence] = {
+            "type": ["string", "number"],
+            "description": "Rows that share it are one sequence.",
+        }
+    answers = {
+        "model": {"type": "string"},
+        "version": {"type": "integer"},
+        "predictions": {
+            "type": "array",
+            "items": _one_of(loaded.labels) if loaded.labels else {"type": "number"},
+        },
+        "probabilities": {
+            "type": "array",
+            "items": _object({key: {"type": "number"} for key in loaded.keys}),
+        },
+        "explanations": {"type": "array", "items": {"type": "object"}},
+        "sequences": components.of(list[replies.SequenceScore]),
+        "warnings": components.of(list[DataWarning]),
+    }
+    asking = {
+        "rows": {
+            "type": "array",
+            "items": components.named(
+                "Row", _object(cells, sequence or "") | {"examples": [example]}
+            ),
+        },
+        "explain": {"type": "boolean", "default": False},
+        "threshold": {"type": "number", "minimum": 0, "maximum": 1},
+    }
+    request = components.named("PredictionRequest", _object(asking, "explain", "threshold"))
+    answer = components.named(
+        "PredictionReply", _object(answers, "probabilities", "explanations", "sequences")
+    )
+    problem = {
+        "description": "A problem.",
+        "content": {"application/problem+json": {"schema": components.of(replies.Problem)}},
+    }
+    operation = {
+        "operationId": "predict",
+        "summary": f"Predict {version['target'] or 'clusters or states'}. A value may be null.",
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": request, "example": {"rows": [example]}}},
+        },
+        "responses": {
+            "200": {
+                "description": "One answer a row.",
+                "content": {"application/json": {"schema": answer}},
+            },
+            **dict.fromkeys(("400", "401", "404", "413", "422"), problem),
+        },
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": version["name"], "version": str(version["version"])},
+        "servers": [{"url": server}],
+        "paths": {f"{PREFIX}/models/{reference}/predict": {"post": operation}},
+        **components.with_security(),
+    }

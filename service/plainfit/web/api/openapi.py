@@ -1,0 +1,103 @@
+"""The API's OpenAPI document, from the routes' declarations."""
+
+import re
+from collections.abc import Iterable
+from http import HTTPStatus
+from importlib.metadata import version
+from inspect import cleandoc
+from typing import Any
+
+from apispec import APISpec
+from apispec.ext.marshmallow import MarshmallowPlugin
+from marshmallow import Schema
+
+from plainfit.records import Json
+from plainfit.web.api import replies
+from plainfit.web.api.json_schemas import Components
+from plainfit.web.routing import Route, Routes
+
+_IN_PATHS = {
+    "dataset": "An id, or a name: the newest upload with that name.",
+    "model": "name@3, name@alias, name@latest, or name: its production alias, or else its latest.",
+}
+_RETRY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Makes a retry within a day safe.",
+    "schema": {"type": "string"},
+}
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.components, plugin = Components(), MarshmallowPlugin(lambda _: "")
+        APISpec("", "", "3.1.0", [plugin])
+        self.converter: Any = plugin.converter
+
+    def schema(self, given: Any) -> Json:
+        """Of a marshmallow schema, all of a list, one of a tuple, or as it is written."""
+        if isinstance(given, Schema):
+            return self.components.named(
+                type(given).__name__, self.converter.schema2jsonschema(given)
+            )
+        if isinstance(given, list):
+            merged = [
+                self.converter.schema2jsonschema(e) if isinstance(e, Schema) else e for e in given
+            ]
+            return {
+                "type": "object",
+                "properties": {k: v for each in merged for k, v in each["properties"].items()},
+            }
+        return {"anyOf": list(map(self.schema, given))} if isinstance(given, tuple) else given
+
+    def content(self, shapes: Any) -> Json:
+        return {
+            (each if isinstance(each, str) else "application/json"): (
+                {} if isinstance(each, str) else {"schema": self.components.of(each)}
+            )
+            for each in (shapes if isinstance(shapes, tuple) else [shapes])
+        }
+
+    def operation(self, route: Route, group: Routes) -> Json:
+        names = re.findall(r"<(\w+)>", route.path)
+        parameters = [
+            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+            | ({"description": _IN_PATHS[name]} if name in _IN_PATHS else {})
+            for name in names
+        ]
+        if route.query:
+            parameters += self.converter.schema2parameters(route.query, location="query")
+        responses = {
+            str(status): {"description": HTTPStatus(status).phrase}
+            | ({"content": self.content(shape)} if shape else {})
+            for status, shape in route.replies.items()
+        }
+        problem = {"application/problem+json": {"schema": self.components.of(replies.Problem)}}
+        # Another protocol has its own errors, but a path that matches no route has ours.
+        foreign = self.content(group.error) if group.error else {}
+        operation = {
+            "operationId": route.view.__name__ + "_of_version" * ("version" in names),
+            "tags": [group.title],
+            "summary": " ".join(cleandoc(route.view.__doc__ or "").split()),
+            "description": f"Needs the {route.role} role." if route.role else "Needs no key.",
+            "parameters": parameters + [_RETRY] * route.idempotent,
+            "responses": responses
+            | {"default": {"description": "An error.", "content": foreign | problem}},
+            **({} if route.role else {"security": []}),
+        }
+        if accepts := {"application/json": route.body} if route.body else route.accepts:
+            operation["requestBody"] = {
+                "content": {kind: {"schema": self.schema(s)} for kind, s in accepts.items()}
+            }
+        return operation
+
+
+def document(groups: Iterable[Routes]) -> Json:
+    writer, paths = Writer(), Json()
+    for group in groups:
+        for route in group.routes:
+            path = route.path.replace("<", "{").replace(">", "}")
+            paths.setdefault(path, {})[route.method.lower()] = writer.operation(route, group)
+    summary = "Upload a table, train a classic machine-learning model, and serve its predictions."
+    info = {"title": "plainfit", "version": version("plainfit"), "summary": summary}
+    return {"openapi": "3.1.0", "info": info, "paths": paths, **writer.components.with_security()}

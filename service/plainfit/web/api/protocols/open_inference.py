@@ -1,0 +1,209 @@
+"""The Open Inference Protocol (KServe V2) over REST, with the binary tensor extension."""
+
+from importlib.metadata import version as installed
+from typing import Any, TypedDict
+
+import orjson
+from flask import Response, request
+from marshmallow import EXCLUDE, Schema, fields, validate
+
+from plainfit.errors import Problem
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.predictor import Answers
+from plainfit.records import Json
+from plainfit.store import versions
+from plainfit.tabular.grid import quoted
+from plainfit.web import bodies
+from plainfit.web.answering import Asker
+from plainfit.web.api.protocols import tensors
+from plainfit.web.context import model_named, store
+from plainfit.web.routing import Routes, reply
+
+_JSON_LENGTH = "Inference-Header-Content-Length"
+
+
+class InferenceError(TypedDict):
+    error: str
+
+
+def _error(problem: Problem) -> Response:
+    return reply({"error": problem.detail}, 400 if problem.status == 422 else problem.status)
+
+
+routes = Routes("Open Inference Protocol", "/v2", InferenceError, _error)
+
+
+class InferenceOutput(Schema):
+    name = fields.String(required=True)
+    parameters = fields.Dict(allow_none=True)
+
+    class Meta:
+        unknown = EXCLUDE
+
+
+class InferenceInput(InferenceOutput):
+    shape = fields.List(
+        fields.Integer(strict=True, validate=validate.Range(0, 2**31)),
+        required=True,
+        validate=validate.Length(1, 2),
+    )
+    datatype = fields.String(required=True)
+    data = fields.Raw(metadata={"type": "array", "items": {}})
+
+
+class Inference(Schema):
+    id = fields.String(allow_none=True)
+    parameters = fields.Dict(allow_none=True)
+    inputs = fields.List(fields.Nested(InferenceInput), required=True, validate=validate.Length(1))
+    outputs = fields.List(
+        fields.Nested(InferenceOutput), allow_none=True, validate=validate.Length(0, 9)
+    )
+
+    class Meta:
+        unknown = EXCLUDE
+
+
+_INFERENCE = Inference()
+
+
+def _paths(end: str) -> tuple[str, str]:
+    return f"/models/<model>{end}", f"/models/<model>/versions/<version>{end}"
+
+
+def _reference(model: str, version: str | None) -> str:
+    return model if version is None else f"{model}@{version}"
+
+
+@routes.add("GET", "", role="predict", replies={200: Json})
+def server_metadata() -> Json:
+    """The server's name, version and extensions."""
+    return {
+        "name": "plainfit",
+        "version": installed("plainfit"),
+        "extensions": ["binary_tensor_data"],
+    }
+
+
+@routes.add("GET", "/health/live", role=None, replies={200: Json})
+def server_live() -> Json:
+    """Whether the process answers."""
+    return {"live": True}
+
+
+@routes.add("GET", "/health/ready", role=None, replies={200: Json})
+def server_ready() -> Json:
+    """Whether the stores answer."""
+    store().check()
+    return {"ready": True}
+
+
+@routes.add("GET", *_paths("/ready"), role="predict", replies={200: Json})
+def model_ready(model: str, version: str | None = None) -> Json:
+    """Whether a model can answer. A version is a number or an alias."""
+    return {"name": model_named(_reference(model, version))[0].record["name"], "ready": True}
+
+
+def _outputs(loaded: LoadedModel) -> dict[str, Json]:
+    outputs = {"predict": {"datatype": tensors.datatype(loaded.labels), "shape": [-1, 1]}}
+    if loaded.model.predict(loaded.artifact.sample.take(slice(1))).probabilities is not None:
+        outputs["predict_proba"] = {"datatype": "FP64", "shape": [-1, len(loaded.labels)]}
+    return outputs
+
+
+@routes.add("GET", *_paths(""), role="predict", replies={200: Json})
+def model_metadata(model: str, version: str | None = None) -> Json:
+    """A model's tensors. `predict_proba` has a column for each of `parameters.classes`."""
+    found, loaded = model_named(_reference(model, version))
+    with store().database.open() as connection:
+        numbers = versions.numbers(connection, found.record["name"])
+    return {
+        "name": found.record["name"],
+        "versions": list(map(str, numbers)),
+        "platform": "plainfit",
+        "inputs": [
+            {
+                "name": each["name"],
+                "datatype": "FP64" if each["type"] == "numeric" else "BYTES",
+                "shape": [-1, 1],
+            }
+            for each in found.record["features"]
+        ],
+        "outputs": [{"name": name, **shape} for name, shape in _outputs(loaded).items()],
+        "parameters": {"classes": orjson.dumps(loaded.labels).decode()},
+    }
+
+
+@routes.add(
+    "POST",
+    *_paths("/infer"),
+    role="predict",
+    accepts={"application/json": _INFERENCE},
+    replies={200: (Json, "application/octet-stream")},
+)
+def infer(model: str, version: str | None = None) -> Response:
+    """Predict from one tensor for each column, or from one of [rows, features]."""
+    asker, content = Asker(_reference(model, version), {}), bodies.raw_body()
+    length = request.headers.get(_JSON_LENGTH, len(content), int)
+    body = bodies.checked(_INFERENCE, bodies.parsed_leniently(content[:length]))
+    answers = _ask(asker, list(tensors.decode(body["inputs"], content[length:])))
+    usually_binary = (body.get("parameters") or {}).get("binary_data_output")
+    outputs, blobs = [], []
+    for wanted in body.get("outputs") or [{"name": "predict"}]:
+        output = _output(wanted["name"], asker.loaded, answers)
+        if (wanted.get("parameters") or {}).get("binary_data", usually_binary):
+            blobs.append(tensors.to_bytes(output.pop("data"), output["datatype"]))
+            output["parameters"] = {"binary_data_size": len(blobs[-1])}
+        outputs.append(output)
+    head: Json = {
+        "model_name": asker.version["name"],
+        "model_version": str(asker.version["version"]),
+        "outputs": outputs,
+    }
+    head |= {"id": body["id"]} if body.get("id") is not None else {}
+    if answers.warnings:
+        head["parameters"] = {"warnings": orjson.dumps(answers.warnings).decode()}
+    if not blobs:
+        return reply(head)
+    text = orjson.dumps(head)
+    return Response(
+        b"".join([text, *blobs]),
+        headers={_JSON_LENGTH: str(len(text))},
+        mimetype="application/octet-stream",
+    )
+
+
+def _ask(asker: Asker, inputs: list[tensors.Tensor]) -> Answers:
+    name, shape, values = inputs[0]
+    if len(inputs) == 1 and name not in asker.loaded.reader.readers:
+        width = shape[1] if len(shape) == 2 else len(asker.loaded.reader.readers)
+        return asker.matrix(
+            [values[start : start + width] for start in range(0, len(values), width or 1)]
+        )
+    if len({each.name for each in inputs}) < len(inputs):
+        raise tensors.malformed("Two inputs have the same name.")
+    for each in inputs:
+        if each.shape[1:] not in ([], [1]):
+            raise tensors.malformed(
+                f"The column {quoted(each.name)} must have the shape [rows] or [rows, 1]."
+            )
+    return asker.columns({each.name: each.values for each in inputs})
+
+
+def _output(name: str, loaded: LoadedModel, answers: Answers) -> dict[str, Any]:
+    if name == "predict":
+        kind, width, data = tensors.datatype(loaded.labels), 1, answers.predictions
+    elif name == "predict_proba" and answers.probabilities is not None:
+        kind = "FP64"
+        width = len(loaded.labels)
+        data = [p for row in answers.probabilities for p in row or ()]
+    else:
+        raise tensors.malformed(
+            f"There is no output {quoted(name)}. This model has {' and '.join(_outputs(loaded))}."
+        )
+    output = {
+        "name": name,
+        "datatype": kind,
+        "shape": [len(answers.predictions), width],
+        "data": data,
+    }
+    return output | {"parameters": {"content_type": "str" if kind == "BYTES" else "np"}}

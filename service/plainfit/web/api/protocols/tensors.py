@@ -1,0 +1,99 @@
+"""The Open Inference Protocol's tensors, as JSON and in the binary extension."""
+
+import math
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainfit.errors import Problem
+from plainfit.records import Json
+from plainfit.tabular.grid import quoted
+
+_NUMBERS = {
+    f"{name}{8 * size}": f"<{code}{size}"
+    for name, code in (("INT", "i"), ("UINT", "u"))
+    for size in (1, 2, 4, 8)
+}
+_NUMBERS |= {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"}
+
+
+def malformed(detail: str) -> Problem:
+    return Problem(400, "malformed", detail)
+
+
+class Tensor(NamedTuple):
+    name: str
+    shape: list[int]
+    values: list[Any]
+
+
+def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
+    """Binary tensors follow the JSON, in the order of their inputs."""
+    start = 0
+    for each in inputs:
+        name = quoted(each["name"])
+        kind = each["datatype"]
+        size = (each.get("parameters") or {}).get("binary_data_size")
+        if kind != "BYTES" and kind not in _NUMBERS:
+            raise malformed(f"{name} has the unknown datatype {quoted(kind)}.")
+        try:
+            if size is None:
+                values = _from_json(each["data"], kind)
+            else:
+                values, start = _from_bytes(binary[start : start + size], kind), start + size
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
+            raise malformed(f"The data of {name} is missing, cut short, or not {kind}.") from None
+        if len(values) != math.prod(each["shape"]):
+            raise malformed(
+                f"{name} has {len(values)} values, which is not the shape {each['shape']}."
+            )
+        yield Tensor(each["name"], each["shape"], values)
+    if start != len(binary):
+        raise malformed(f"The inputs take {start} binary bytes, and {len(binary)} were sent.")
+
+
+def _from_json(data: Any, kind: str) -> list[Any]:
+    if not isinstance(data, list):
+        raise TypeError
+    while data and all(isinstance(item, list) for item in data):
+        data = [value for item in data for value in item]
+    if kind not in ("FP16", "FP32"):
+        return list(data)
+    with np.errstate(over="ignore"):
+        return _as_typed(np.array(data, dtype=_NUMBERS[kind]))
+
+
+def _as_typed(numbers: np.ndarray) -> list[Any]:
+    """5.1 in single precision is 5.0999999, which may fall on the other side of a threshold."""
+    narrow = numbers.dtype.kind == "f" and numbers.itemsize < 8
+    return list((numbers.astype(str).astype(float) if narrow else numbers).tolist())
+
+
+def _from_bytes(content: bytes, kind: str) -> list[Any]:
+    if kind != "BYTES":
+        return _as_typed(np.frombuffer(content, _NUMBERS[kind]))
+    values, start = [], 0
+    while start < len(content):
+        (size,) = struct.unpack_from("<I", content, start)
+        values.append(struct.unpack_from(f"{size}s", content, start + 4)[0].decode())
+        start += 4 + size
+    return values
+
+
+def datatype(labels: Sequence[Any]) -> str:
+    kinds = set(map(type, labels))
+    return (
+        {str: "BYTES", bool: "BOOL", int: "INT64"}.get(kinds.pop(), "FP64")
+        if len(kinds) == 1
+        else "FP64"
+    )
+
+
+def to_bytes(values: Sequence[Any], kind: str) -> bytes:
+    if kind != "BYTES":
+        return np.array(values, dtype=_NUMBERS[kind]).tobytes()
+    return b"".join(
+        struct.pack("<I", len(text)) + text for text in (value.encode() for value in values)
+    )

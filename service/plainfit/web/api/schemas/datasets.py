@@ -1,0 +1,81 @@
+"""What requests about datasets may hold."""
+
+import codecs
+
+from marshmallow import Schema, ValidationError, fields
+
+from plainfit.tabular.options import FORMATS, TYPES
+from plainfit.tabular.values.dates import order_of
+from plainfit.web.api.kinds import (
+    Cell,
+    Delimiter,
+    Embedded,
+    Listed,
+    choice,
+    name,
+    said,
+    whole,
+)
+
+
+def _check_encoding(text: str) -> None:
+    try:
+        codecs.lookup(text)
+    except (LookupError, ValueError):
+        raise ValidationError('Must be an encoding such as "utf-8" or "cp1252".') from None
+
+
+def _check_date_format(text: str) -> None:
+    if "%" not in text and not order_of(text):
+        raise ValidationError('Must be "dmy", "mdy" or a pattern such as "%d/%m/%Y".')
+
+
+class Splitting(Schema):
+    """How text becomes cells."""
+
+    delimiter = Delimiter(
+        **said('Between fields: one character, or "tab". By default it is found.')
+    )
+    quote = choice("Around fields; empty for none.", ('"', "'", ""))
+    header = fields.Boolean(**said("Whether the first row names the columns."))
+    names = Listed(**said("Comma-separated column names; implies no header unless header says so."))
+    skip_rows = whole("Lines above the table.", 0, 10**6)
+    encoding = fields.String(
+        **said("By default UTF-8, UTF-16 or cp1252 is found.", validate=_check_encoding)
+    )
+    sheet = fields.String(
+        **said("A workbook's sheet, by name or number. By default the first table.")
+    )
+
+
+class Upload(Splitting):
+    name = name("By default it is made from the file's.")
+    format = choice("By default the content decides.", FORMATS)
+    decimal = choice("The decimal mark.", (".", ","))
+    date_format = fields.String(
+        **said('"dmy", "mdy" or a strptime pattern.', validate=_check_date_format)
+    )
+    missing = Listed(**said("Comma-separated markers of a missing value; empty for none."))
+    types = Embedded(
+        fields.Dict(fields.String(), choice("", TYPES)), **said("JSON: column to type.")
+    )
+    replace = Embedded(
+        fields.Dict(fields.String(), fields.Dict(fields.String(), Cell(allow_none=True))),
+        **said("JSON: column to {old: new}."),
+    )
+    source = fields.String(
+        **said("A dataset whose file is read again, with these options over its own.")
+    )
+
+
+class RowRange(Schema):
+    offset = whole("Rows to pass over.", 0, 2**53, load_default=0)
+    limit = whole("Rows to give.", 1, 100_000, load_default=100)
+
+
+class Download(Schema):
+    format = choice(
+        "The file's format.", ("csv", "xlsx", "parquet", "original"), load_default="csv"
+    )
+    delimiter = Delimiter(**said("For csv.", load_default=","))
+    decimal = choice("For csv.", (".", ","), load_default=".")

@@ -1,0 +1,40 @@
+"""What requests to predict may hold."""
+
+from marshmallow import Schema, fields, validate
+
+from plainfit.web.api.kinds import choice, name, said, share
+from plainfit.web.api.schemas.common import ModelOnDataset
+from plainfit.web.api.schemas.datasets import Splitting
+
+_PREFIX = said(
+    "Put before the new columns' names.", validate=validate.Regexp(r"[\w.-]{0,63}\Z"), usual=""
+)
+
+
+class Scoring(ModelOnDataset):
+    name = name("The new dataset's. By default <dataset>-scored.")
+    prefix = fields.String(**_PREFIX)
+
+
+class Asking(Schema):
+    explain = fields.Boolean(**said("Add an explanation for each row.", usual=False))
+    threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
+
+
+class Prediction(Asking):
+    rows = fields.Raw(
+        **said(
+            "Objects of column to value.",
+            required=True,
+            metadata={"type": "array", "items": {"type": "object"}},
+        )
+    )
+
+
+class PredictionOptions(Asking, Splitting):
+    absent = choice("For a column that is not sent.", ("error", "missing"), usual="error")
+    unseen = choice(
+        "For a category that training never held.", ("missing", "error"), usual="missing"
+    )
+    invalid = choice("For a value that cannot be read.", ("error", "skip"), usual="error")
+    prefix = fields.String(**_PREFIX)

@@ -1,0 +1,80 @@
+"""What requests to train and to evaluate may hold."""
+
+from typing import get_args
+
+from marshmallow import Schema, fields, validate
+
+from plainfit.tabular.options import TYPES
+from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
+from plainfit_models.core.schema import Task
+from plainfit_models.evaluation.plan import Method
+
+
+class Evaluate(Schema):
+    method = choice("By default ten folds up to 5,000 rows, and a holdout above.", get_args(Method))
+    folds = whole("For cross_validation.", 2, 1000, strict=True, usual=10)
+    repeats = whole("For cross_validation.", 1, 100, strict=True, usual=1)
+    test_fraction = share("For holdout.", usual=0.2)
+    group = fields.String(
+        **said("Rows that share this column's value stay together.", allow_none=True)
+    )
+    order_by = fields.String(
+        **said("For holdout: the last rows by this column are held out.", allow_none=True)
+    )
+    dataset = fields.String(**said("For test_set."))
+    learning_curve = fields.Boolean(**said("Also score fits on fewer rows.", usual=False))
+    importance = fields.Boolean(
+        **said("Also find each column's permutation importance.", usual=False)
+    )
+
+
+class Retraining(Schema):
+    name = name("The model's name. Each training adds a version.")
+    dataset = fields.String(**said("An id, or a name."))
+    algorithm = fields.String(**said("GET /algorithms lists them."))
+    target = fields.String(
+        **said("The column to predict. It only scores a clusterer.", allow_none=True)
+    )
+    params = fields.Dict(fields.String(), **said("The algorithm's parameters."))
+    features = fields.List(
+        fields.String(),
+        **said("By default every usable column.", allow_none=True, validate=validate.Length(1)),
+    )
+    left_out = fields.List(
+        fields.String(),
+        **said("Columns to leave out.", allow_none=True),
+        data_key="exclude",
+        attribute="exclude",
+    )
+    types = fields.Dict(
+        fields.String(), choice("", TYPES), **said("Other types for features, such as categorical.")
+    )
+    task = choice("Overrides the guess.", get_args(Task), allow_none=True)
+    positive = fields.Raw(
+        **said("The positive of two classes.", allow_none=True, validate=check_value)
+    )
+    class_weight = choice("Give each class the same weight.", ("balanced",), allow_none=True)
+    threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
+    sequence = fields.String(**said("The column that groups rows into sequences.", allow_none=True))
+    trace = choice(
+        "full keeps each step's working.", ("summary", "full"), allow_none=True, usual="summary"
+    )
+    seed = whole("The same seed gives the same model.", 0, 2**32 - 1, strict=True, usual=0)
+    evaluate = fields.Nested(Evaluate)
+
+
+class Trial(Retraining):
+    """A training request less its name."""
+
+    dataset = fields.String(**said("An id, or a name.", required=True))
+    algorithm = fields.String(**said("GET /algorithms lists them.", required=True))
+
+    class Meta:
+        exclude = ("name",)
+
+
+class Training(Trial):
+    name = name("The model's name. Each training adds a version.", required=True)
+
+    class Meta:
+        exclude = ()

@@ -1,0 +1,48 @@
+"""Routes about the service itself."""
+
+from functools import cache
+
+from flask import Response
+
+from plainfit.records import Json
+from plainfit.web.api import datasets, jobs, keys, models, predictions, replies, theory
+from plainfit.web.api.protocols import mlflow, open_inference
+from plainfit.web.context import store
+from plainfit.web.metrics import exposition
+from plainfit.web.routing import Routes
+
+routes = Routes("Service", prefix="")
+GROUPS = (
+    *(module.routes for module in (datasets, jobs, models, predictions, theory, keys)),
+    routes,
+    open_inference.routes,
+    mlflow.routes,
+)
+
+
+@routes.add("GET", "/health/live", role=None, replies={200: replies.Health})
+def live() -> Json:
+    """Whether the process answers."""
+    return {"status": "ok"}
+
+
+@routes.add("GET", "/health/ready", role=None, replies={200: replies.Health})
+def ready() -> Json:
+    """Whether the database, the blobs and the queue all answer."""
+    store().check()
+    return {"status": "ok"}
+
+
+@routes.add("GET", "/metrics", role="predict", replies={200: ("text/plain",)})
+def metrics() -> Response:
+    """Prometheus's figures, summed over this machine's workers."""
+    return Response(exposition(store()), content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@routes.add("GET", "/openapi.json", role=None, replies={200: Json})
+@cache
+def openapi_document() -> Json:
+    """This document."""
+    from plainfit.web.api.openapi import document
+
+    return document(GROUPS)
