@@ -9,6 +9,7 @@ import numpy as np
 from plainfit.errors import Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import model_cache
+from plainfit.prediction.test_set import test_table
 from plainfit.records import Version
 from plainfit.store import versions
 from plainfit.store.database import timestamp
@@ -42,9 +43,7 @@ def train(job: JobContext) -> Outcome:
     if "dataset" in evaluate:
         with job.open_dataset(evaluate["dataset"]) as (_, stored):
             found = list[DataWarning]()
-            plan = replace(
-                plan, test=tables.test_table(stored, table.schema, readings, sequence, found)
-            )
+            plan = replace(plan, test=test_table(stored, table.schema, readings, sequence, found))
             run.warnings += [
                 each | {"detail": f"In the test set: {each['detail']}"} for each in found
             ]
@@ -92,7 +91,7 @@ def evaluate(job: JobContext) -> Outcome:
     def rows(id: str, warnings: list[DataWarning]) -> Table:
         with job.open_dataset(id) as (_, stored):
             schema, sequence = loaded.model.schema, loaded.reader.sequence
-            return tables.test_table(stored, schema, version.readings, sequence, warnings)
+            return test_table(stored, schema, version.readings, sequence, warnings)
 
     test, trained = rows(job.request["dataset"], job.run.warnings), None
     with suppress(Problem):  # The training rows may have been deleted.

@@ -1,0 +1,85 @@
+"""A dataset's rows with their true targets, read for a model that is to be scored on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import unusable
+from plainfit.prediction.rows import Policy, RowReader
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.profile import Reading
+from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.tabular.values.cells import CellReader, Invalid
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Schema, Value, spell
+from plainfit_models.core.table import Array, Table
+
+
+def test_table(
+    stored: StoredRows,
+    schema: Schema,
+    readings: Mapping[str, Reading],
+    sequence: str | None,
+    warnings: list[DataWarning],
+) -> Table:
+    """Another dataset's rows, read as a model's training rows were."""
+    reader = RowReader(schema, readings, sequence)
+    columns = stored.whole(reader.needed(stored.profiles, target=True))
+    batch = reader.columns(columns, len(next(iter(columns.values()))), Policy(invalid="skip"))
+    warnings += batch.warnings
+    table, weights, goal = batch.table, stored.weights(), schema.target
+    if weights is not None:
+        table = replace(table, weights=weights[table.rows])
+    if goal and (found := reader.matches(goal.name, columns)):
+        target = _targets(CellReader(goal, readings.get(goal.name, {})), columns[found[0]], schema)
+        table = replace(table, target=target[table.rows])
+    return rows_with_target(table, warnings)
+
+
+def _targets(reader: CellReader, values: Sequence[Any], schema: Schema) -> Array:
+    goal = reader.column
+    try:
+        cells = {value: reader.read(value) for value in dict.fromkeys(values)}
+    except Invalid as why:
+        raise unusable(
+            "label_mismatch", f"A value of {quoted(goal.name)} {why}.", "dataset"
+        ) from None
+    target = np.array(
+        [cells[value] for value in values], dtype=float if goal.is_number else np.int32
+    )
+    strange: list[Value] = [
+        v for v, cell in cells.items() if goal.levels and cell > len(goal.levels)
+    ]
+    if strange and schema.task != "clustering":
+        theirs, ours = (
+            ", ".join(quoted(spell(v)) for v in each[:5]) for each in (strange, goal.levels)
+        )
+        detail = (
+            f"The test set's {quoted(goal.name)} has {theirs}, where training had {ours}. "
+            'If they are the same, upload the test set with "replace".'
+        )
+        raise unusable("label_mismatch", detail, "dataset")
+    return target if goal.is_number else np.minimum(target, len(goal.levels))
+
+
+def rows_with_target(table: Table, warnings: list[DataWarning]) -> Table:
+    goal, kept = table.schema.target, table.row_weights > 0
+    if goal and table.schema.task != "clustering":
+        known = ~np.isnan(table.y) if goal.is_number else table.y < len(goal.levels)
+        if len(rows := table.rows[~known].tolist()):
+            detail = f"{len(rows):,} rows have no {quoted(goal.name)}, and were left out."
+            warnings.append(
+                DataWarning(
+                    code="missing_target",
+                    detail=detail,
+                    column=goal.name,
+                    count=len(rows),
+                    row_indices=rows[:100],
+                )
+            )
+        kept &= known
+    if not kept.any():
+        raise unusable("too_few_rows", "No row has both a target and a weight above 0.", "dataset")
+    return table if kept.all() else table.take(kept)
