@@ -15,7 +15,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import over_classes
 from plainfit_models.trees.decision_tree import Forest
@@ -33,7 +33,7 @@ class AdaBoost(Learner):
 
     name = "adaboost"
     tasks = ("classification",)
-    column_types = ("numeric", "date", "categorical")
+    column_types = (*NUMBER_TYPES, "categorical")
 
     rounds: int = param(100, minimum=1, maximum=10_000, help="Trees to fit.", tune=(100, 300))
     max_depth: int | None = param(

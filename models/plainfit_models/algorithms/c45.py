@@ -8,6 +8,7 @@ from statistics import NormalDist
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
+from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
 from plainfit_models.trees.decision_tree import DecisionTree, Forest, Node
 from plainfit_models.trees.induction import Candidates, Grower, Rules, first_highest
@@ -24,7 +25,7 @@ class C45(Learner):
 
     name = "c45"
     tasks = ("classification",)
-    column_types = ("numeric", "date", "categorical")
+    column_types = (*NUMBER_TYPES, "categorical")
 
     max_depth: int | None = param(
         None, minimum=1, maximum=10_000, help="Tests on the way to a leaf."

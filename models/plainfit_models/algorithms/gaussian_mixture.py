@@ -13,7 +13,7 @@ from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalis
 from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Map, Run
-from plainfit_models.core.schema import Schema
+from plainfit_models.core.schema import NUMBER_TYPES, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.lloyd import Lloyd, spread_centres
 from plainfit_models.preprocessing.design_matrix import Design
@@ -50,7 +50,7 @@ class GaussianMixture(EMLearner):
 
     name = "gaussian_mixture"
     tasks = ("clustering",)
-    column_types = ("numeric", "date")
+    column_types = NUMBER_TYPES
 
     k: clusters.Count = param(3, minimum=1, maximum=200, help='Components; "auto" goes by BIC.')
     covariance: Shape = param("full", help="The shape of the components.")

@@ -12,7 +12,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, Value, spell
+from plainfit_models.core.schema import NUMBER_TYPES, Schema, Value, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.probability import initial_values
 from plainfit_models.probability.em import EMLearner, Problem, likelihood_curve
@@ -33,7 +33,7 @@ class HMM(EMLearner):
 
     name = "hmm"
     tasks = ("sequence",)
-    column_types = ("numeric", "date", "categorical")
+    column_types = (*NUMBER_TYPES, "categorical")
 
     states: int | tuple[str, ...] | None = param(
         None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
+from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
 from plainfit_models.trees.decision_tree import DecisionTree, Forest
 from plainfit_models.trees.induction import Grower, Rules
@@ -20,7 +21,7 @@ class ID3(Learner):
 
     name = "id3"
     tasks = ("classification",)
-    column_types = ("numeric", "date", "categorical")
+    column_types = (*NUMBER_TYPES, "categorical")
 
     max_depth: int | None = param(
         None, minimum=1, maximum=10_000, help="Tests on the way to a leaf.", tune=(2, 4, 8)

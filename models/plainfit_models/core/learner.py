@@ -11,7 +11,7 @@ from plainfit_models.core.folds import splits
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, ColumnType, Schema, Task
+from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Task
 from plainfit_models.core.table import Array, Table
 
 
@@ -21,7 +21,7 @@ class Learner(ABC):
 
     name: ClassVar[str]
     tasks: ClassVar[tuple[Task, ...]]
-    column_types: ClassVar[tuple[ColumnType, ...]] = ("numeric", "date", "categorical", "text")
+    column_types: ClassVar[tuple[ColumnType, ...]] = (*NUMBER_TYPES, "categorical", "text")
 
     @abstractmethod
     def fit(self, table: Table, run: Run) -> Model:

@@ -10,15 +10,27 @@ from typing import Any, Literal, Self
 from plainfit_models.core.stored import Stored
 
 Value = str | int | float | bool
-ColumnType = Literal["numeric", "categorical", "text", "date", "identifier"]
+ColumnType = Literal["numeric", "categorical", "text", "date", "time", "identifier"]
 Task = Literal["classification", "regression", "clustering", "sequence"]
 
+NUMBER_TYPES: tuple[ColumnType, ...] = ("numeric", "date", "time")
 EPOCH = datetime(1970, 1, 1)
 
 
 def spell(value: Value) -> str:
     """A value as a key or a caption: text as it is, anything else as JSON spells it."""
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def spell_time(seconds: float) -> str:
+    """A time of day or a duration, to the nearest second.
+
+    >>> spell_time(30_600), spell_time(93_900), spell_time(-90)
+    ('08:30:00', '26:05:00', '-00:01:30')
+    """
+    minutes, second = divmod(round(abs(seconds)), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{'-' if seconds < 0 else ''}{hour:02}:{minute:02}:{second:02}"
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class Column(Stored, kind="column"):
     |---|---|---|
     | numeric | float64 | NaN |
     | date | float64, days since 1970 | NaN |
+    | time | float64, seconds since midnight, or a duration in seconds | NaN |
     | categorical | int32, a place in the sorted `levels` | `len(levels)` |
     | text | Python strings | `""` |
 
@@ -43,7 +56,7 @@ class Column(Stored, kind="column"):
 
     @property
     def is_number(self) -> bool:
-        return self.type in ("numeric", "date")
+        return self.type in NUMBER_TYPES
 
     def show(self, cell: Any) -> Value | None:
         """A cell, or a figure in the column's units, as the user would write it."""
@@ -57,6 +70,8 @@ class Column(Stored, kind="column"):
         if self.type == "date":
             moment = EPOCH + timedelta(seconds=round(number * 86_400))
             return moment.isoformat().removesuffix("T00:00:00")
+        if self.type == "time":
+            return spell_time(number)
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
