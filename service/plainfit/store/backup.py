@@ -101,6 +101,7 @@ def _restore(store: Store, archive: tarfile.TarFile) -> int:
                 {k: v for k, v in row.items() if k != "seq"} for row in saved["tables"][name]
             ]:
                 connection.execute(table.insert(), rows)
+        migrations.upgrade(connection, migrations.revisions()[0])
         blobs = sweeping.referenced(connection)
         for blob in blobs:
             with store.scratch() as scratch:
@@ -109,5 +110,4 @@ def _restore(store: Store, archive: tarfile.TarFile) -> int:
                 if checksum(scratch / "blob") != blob.partition("-")[2] or "/" in blob:
                     raise KeyError(blob)
                 store.blobs.put(blob, scratch / "blob")
-    migrations.migrate(store)
     return len(blobs)

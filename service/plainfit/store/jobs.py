@@ -15,16 +15,21 @@ from plainfit.store.tables import jobs
 from plainfit_models.core.errors import DataWarning
 
 MOST_ATTEMPTS = 3
+ACTIVE = ("queued", "running")
 ENDED = ("succeeded", "failed", "cancelled")
 
 
 class Order(NamedTuple):
-    """Work that is ready to be queued: names are resolved, and `needs` lists its datasets."""
+    """Work that is ready to be queued: names are resolved, and `needs` lists its datasets.
+
+    `blobs` are files that only this job needs. They are kept until it ends, and then swept.
+    """
 
     kind: JobKind
     request: Json
     needs: Sequence[str]
     warnings: Sequence[DataWarning] = ()
+    blobs: Sequence[str] = ()
 
 
 class Attempt(NamedTuple):
@@ -50,7 +55,8 @@ def _shown(row: Any) -> Job:
 
 
 def add(connection: Connection, order: Order) -> str:
-    id, given = new_id("job"), order._asdict() | {"needs": " ".join(order.needs)}
+    id = new_id("job")
+    given = order._asdict() | {"needs": " ".join(order.needs), "blobs": " ".join(order.blobs)}
     fresh = {"attempts": 0, "lease": "", "lease_until": 0, "fraction": 0, "stage": "queued"}
     connection.execute(
         jobs.insert().values(id=id, state="queued", created_at=time.time(), **given, **fresh)
@@ -76,6 +82,12 @@ def queued(connection: Connection) -> list[str]:
     )
 
 
+def blobs_in_use(connection: Connection) -> set[str]:
+    """The blobs of the jobs that have not ended."""
+    lists = connection.scalars(sa.select(jobs.c.blobs).where(jobs.c.state.in_(ACTIVE)))
+    return {blob for names in lists for blob in names.split()}
+
+
 def totals(connection: Connection) -> Sequence[Any]:
     """For each kind and state, the jobs and the seconds that they ran."""
     seconds = sa.func.coalesce(sa.func.sum(jobs.c.finished_at - jobs.c.started_at), 0)
@@ -94,7 +106,8 @@ def claim(connection: Connection, id: str, seconds: float) -> Attempt | None:
     ).first()
     if row is None:
         return None
-    return Attempt(id, lease, Order(row.kind, row.request, row.needs.split(), row.warnings))
+    order = Order(row.kind, row.request, row.needs.split(), row.warnings, row.blobs.split())
+    return Attempt(id, lease, order)
 
 
 def _held(attempt: Attempt) -> list[Any]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from plainfit.errors import Problem
-from plainfit.store import Store
+from plainfit.store import Store, jobs
 from plainfit.store.database import Connection
 from plainfit.store.tables import datasets, state, versions
 
@@ -23,7 +23,8 @@ _BLOB = re.compile(r"[0-9a-f]{16}-[0-9a-f]{64}")
 
 def referenced(connection: Connection) -> set[str]:
     columns = (datasets.c.rows_blob, datasets.c.original_blob, versions.c.blob)
-    return {blob for column in columns for blob in connection.scalars(sa.select(column))}
+    kept = {blob for column in columns for blob in connection.scalars(sa.select(column))}
+    return kept | jobs.blobs_in_use(connection)
 
 
 def hold_blobs(connection: Connection, seconds: float) -> None:

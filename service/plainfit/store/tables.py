@@ -79,9 +79,16 @@ jobs = _table(
     request=sa.JSON,
     warnings=sa.JSON,
     needs=sa.String,
+    blobs=sa.String,
     created_at=sa.Double,
 )
-"""`lease` is the running attempt's token, and `needs` lists the ids of the job's datasets."""
+"""`lease` is the running attempt's token. `needs` lists the ids of the job's datasets, and `blobs`
+the names of its own files, each with spaces between."""
+
+expired_jobs = _table(
+    "expired_jobs", kind=sa.String, state=sa.String, jobs=sa.BigInteger, seconds=sa.Double
+)
+"""The totals of jobs whose records were deleted, so that the metrics' counters never fall."""
 
 retries = _table(
     "retries",
@@ -98,3 +105,11 @@ keys = _table(
     digest=sa.String,
     record=sa.JSON,
 )
+sessions = _table(
+    "sessions",
+    sa.Index("sessions_by_digest", "digest", unique=True),
+    digest=sa.String,
+    key_digest=sa.String,
+    expires_at=sa.Double,
+)
+"""Signed-in browsers. `digest` is the hash of the cookie, and `key_digest` that of the key."""

@@ -38,10 +38,10 @@ def migrate(store: Store, revision: str | None = None) -> None:
                 current = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
             refuse_newer(current)
             if current != revision:
-                _upgrade(connection, revision)
+                upgrade(connection, revision)
 
 
-def _upgrade(connection: sa.Connection, revision: str) -> None:
+def upgrade(connection: sa.Connection, revision: str) -> None:
     from alembic import command
     from alembic.config import Config
 
