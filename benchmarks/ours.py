@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data
 from benchmarks.fitting import Work, answer
 from plainfit_models import catalog
+from plainfit_models.core import splits
 from plainfit_models.core.model import Model
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
@@ -81,7 +82,7 @@ def baum_welch() -> Work:
 def leave_one_out() -> Work:
     table = table_of(values(*data.as_numbers(data.adult()[:2000])), "income")
     learner = catalog.parse({"algorithm": "naive_bayes"})
-    return lambda: learner.held_out(table, np.arange(2000), Run()), lambda a: np.mean(
+    return lambda: learner.held_out(table, splits.leave_one_out(table), Run()), lambda a: np.mean(
         a.values == table.y
     )
 

@@ -16,7 +16,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Table
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)

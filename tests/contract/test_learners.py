@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from plainfit_models import catalog
 from plainfit_models.artifact import Artifact, from_plain, to_plain
-from plainfit_models.core import folds, params
+from plainfit_models.core import params, splits
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Clustering
@@ -210,7 +210,7 @@ def overriding(method):
 def test_a_shortcut_for_folds_equals_refitting(name, task, count):
     learner, whole, _, _ = fitted(name, task)
     for table in (whole, whole.select(set(whole.columns) - {"note"})):
-        dealt = folds.deal(table, count, np.random.default_rng(0))
+        dealt = splits.k_fold(table, count, np.random.default_rng(0))
         expected = Learner.held_out(learner, table, dealt, Run())
         assert_same(learner.held_out(table, dealt, Run()), expected)
 

@@ -1,5 +1,7 @@
 """Parameters that cannot work are refused in words that name the cause."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -89,14 +91,14 @@ def test_a_table_that_the_parameters_do_not_suit():
         (Plan("holdout"), 1, "two rows"),
         (Plan("leave_one_out"), 10**5, "ten folds"),
         (Plan("holdout", importance=True), 50, "predicts a target"),
-        (Plan("holdout", order=np.zeros(4)), 4, "all one row, group, moment"),
+        (Plan("forward", folds=2), 4, "all one row, group, moment"),
     ],
 )
 def test_an_evaluation(plan, examples, words):
     learner, table = catalog.parse({"algorithm": "hierarchical"}), table_of_matrix(np.eye(4))
     with pytest.raises(Refusal, match=words):
         check_plan(learner, table.schema, examples, plan)
-        plan.divisions(table, Run().rng)
+        plan.repetitions(replace(table, order=np.zeros(4)), Run().rng)
 
 
 def test_a_question_of_theory():

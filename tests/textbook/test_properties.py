@@ -13,7 +13,7 @@ from pytest import approx
 
 from plainfit_models import catalog
 from plainfit_models.algorithms.neural_network import backpropagate
-from plainfit_models.core import folds
+from plainfit_models.core import splits
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.run import Run
@@ -138,7 +138,10 @@ def test_leaving_one_out_quickly_equals_refitting(rng, algorithm, other):
         weights=rng.uniform(0.5, 2, 25),
     )
     params = {"knn": {"weighting": "distance"}, "naive_bayes": {"m": 2}}[algorithm] if other else {}
-    learner, each = catalog.parse({"algorithm": algorithm, "params": params}), np.arange(25)
+    learner, each = (
+        catalog.parse({"algorithm": algorithm, "params": params}),
+        splits.leave_one_out(table),
+    )
     assert_allclose(
         learner.held_out(table, each, Run()).probabilities,
         Learner.held_out(learner, table, each, Run()).probabilities,
@@ -298,8 +301,8 @@ def test_baum_welch_finds_two_sticky_states():
 @given(seeds, st.integers(2, 10))
 def test_folds_keep_class_shares_and_never_split_a_sequence(rng, count):
     table = table_of({"y": rng.integers(0, 3, 50).tolist()}, "y")
-    dealt = folds.deal(table, count, rng)
-    assert all(np.ptp(np.bincount(dealt[table.y == c], minlength=count)) <= 1 for c in range(3))
+    tested = [table.y[test] for _, test in splits.k_fold(table, count, rng)]
+    assert (np.ptp([np.bincount(y, minlength=3) for y in tested], axis=0) <= 1).all()
     chained = replace(table, offsets=np.arange(0, 51, 5))
-    for division in (folds.deal(chained, count, rng), folds.hold_out(chained, 0.3, rng)):
-        assert not np.ptp(division.reshape(10, 5), axis=1).any()
+    for train, test in (*splits.k_fold(chained, count, rng), *splits.holdout(chained, 0.3, rng)):
+        assert not set(train // 5) & set(test // 5)

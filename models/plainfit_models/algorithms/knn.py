@@ -13,6 +13,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
 from plainfit_models.geometry.distances import Distance, Metric, takes
@@ -51,12 +52,12 @@ class KNN(Learner):
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         return not schema.texts and (self.scale != "standard" or not schema.numbers)
 
-    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+    def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
         """Leave one out by one search for k + 1. A row that alone sets a range is refitted."""
         numbers = table.numbers(table.schema.numbers)
         quick = self.leaves_one_out_quickly(table.schema) and not np.isnan(numbers).any()
-        if folds.max() + 1 < len(table) or not quick:
-            return super().held_out(table, folds, run)
+        if not leaves_each_row_out(splits, table) or not quick:
+            return super().held_out(table, splits, run)
         model, polls, start = self.fit(table, run.aside()), [], 0
         for found in model.memory.nearest(table, self.k + 1):
             run.progress(start / len(table), "leaving each row out")

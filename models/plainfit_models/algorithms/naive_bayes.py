@@ -11,6 +11,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import MOST_WORDS, Vocabulary
 from plainfit_models.probability.bayes_rule import Product, fit_factor, log_priors
@@ -81,10 +82,10 @@ class NaiveBayes(Learner):
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         return self.numeric == "gaussian" or not schema.numbers
 
-    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+    def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
         """Leave one out by taking each row from the counts. Rounding spoils a few: refit those."""
-        if folds.max() + 1 < len(table) or not self.leaves_one_out_quickly(table.schema):
-            return super().held_out(table, folds, run)
+        if not leaves_each_row_out(splits, table) or not self.leaves_one_out_quickly(table.schema):
+            return super().held_out(table, splits, run)
         # Transposed, as in `subset_predictor`, for quick sums across the classes.
         own = (np.eye(len(table.schema.classes)).take(table.y, axis=1) * table.row_weights).T
         scores = log_priors(np.maximum(table.class_totals() - own, 0))

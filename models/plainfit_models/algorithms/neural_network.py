@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from plainfit_models.core import descriptions, folds
+from plainfit_models.core import descriptions, splits
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
@@ -98,8 +98,9 @@ class NeuralNetwork(Learner):
         matrix = design.encode(table).astype(np.float32)
         shares = table.row_weights.astype(np.float32)
         stops = len(table) >= 2000 if self.early_stopping is None else self.early_stopping
-        held = folds.hold_out(table, 0.1, run.rng) == 0 if stops else np.zeros(len(table), bool)
-        rows, classes = np.flatnonzero(~held), table.schema.task == "classification"
+        validation = splits.holdout(table, 0.1, run.rng) if stops else []
+        rows, held = validation[0] if validation else (np.arange(len(table)), np.arange(0))
+        classes = table.schema.task == "classification"
         sizes = (design.width, *self.hidden, goals.shape[1])
         theta, gradient = np.zeros((2, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
         layers, slopes = _layers(theta, sizes), _layers(gradient, sizes)
@@ -123,14 +124,14 @@ class NeuralNetwork(Learner):
                 detail = "The weights grew without bound. Lower the learning rate."
                 raise Refusal("diverged", detail, "params.learning_rate")
             losses["training"].append(loss)
-            if held.any():
+            if len(held):
                 scores = _outputs(layers, self.activation, matrix[held])[-1]
                 checked = _error(scores, goals[held], shares[held] / shares[held].sum(), classes)[0]
                 losses["validation"].append(checked)
                 if checked < best - 1e-4:
                     best, best_epoch, kept = checked, epoch, theta.copy()
-            run.trace(loss=loss, **({"validation_loss": checked} if held.any() else {}))
-            if held.any() and epoch - best_epoch >= _PATIENCE:
+            run.trace(loss=loss, **({"validation_loss": checked} if len(held) else {}))
+            if len(held) and epoch - best_epoch >= _PATIENCE:
                 break
         return _layers(kept.astype(np.float64), sizes), {k: v for k, v in losses.items() if v}
 

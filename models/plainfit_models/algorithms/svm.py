@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from plainfit_models.core import descriptions, folds
+from plainfit_models.core import descriptions, splits
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
@@ -103,7 +103,7 @@ class SVM(Learner):
         table = table.take(run.rng.permutation(len(table))[:_MOST_CALIBRATION_ROWS])
         slopes = np.geomspace(0.1, 20, 40)
         losses, doubt = np.zeros(len(slopes)), 1 / (len(table) + 2)
-        for trained, held in folds.splits(folds.deal(table, 3, run.rng)):
+        for trained, held in splits.k_fold(table, 3, run.rng):
             if len(np.unique(table.y[trained])) < 2:
                 continue
             machines, test = self._machines(table.take(trained), run.aside()), table.take(held)

@@ -13,13 +13,15 @@ class Contribution(TypedDict):
     value: Value | None
     contribution: float
     words: NotRequired[dict[str, float]]
+    parts: NotRequired[dict[str, float]]
 
 
 class Contributions(TypedDict):
     """How far each column pushed the answer toward the label `toward`, largest first.
 
     In regression `toward` is null. Where there is a `base`, it and the contributions add up to
-    the model's score, in `unit`. A text column lists the `words` that weighed most.
+    the model's score, in `unit`. A text column lists the `words` that weighed most, and a date
+    the `parts` of its figure, such as its trend and its weekday.
     """
 
     kind: Literal["contributions"]

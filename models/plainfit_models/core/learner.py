@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal
-from plainfit_models.core.folds import splits
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Task
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.splits import Split, Splits
+from plainfit_models.core.table import Table
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,11 @@ class Learner(ABC):
         """For a learner that chooses among all others: the catalog hands it their defaults."""
         return self
 
-    def within(self, share: float) -> Self:
-        """For a learner with a time limit: itself with this share of it, for one fit of several."""
+    def has_time_limit(self) -> bool:
+        return False
+
+    def with_time_share(self, share: float) -> Self:
+        """This learner with only a share of any time limit that it has, for one fit of several."""
         return self
 
     def with_params(self, given: Mapping[str, Any]) -> Self:
@@ -71,17 +75,16 @@ class Learner(ABC):
         values = {name: params.to_json(getattr(self, name)) for name in params.declared(type(self))}
         return {"algorithm": self.name, "params": values}
 
-    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
-        """Predict each held-out row, in order, by a model fitted without its fold.
+    def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
+        """Predict each tested row, in order, by a model fitted on its split's training rows.
 
         An override is a shortcut, and must give the same answers.
         """
+        answers = run.each(partial(self._fit_and_predict, table), splits, "fold")
+        return Predictions.gather(answers, [split.test for split in splits])
 
-        def predict(fold: int, aside: Run) -> Predictions:
-            return self.fit(table.take(folds != fold), aside).predict(table.take(folds == fold))
-
-        held = [test for _, test in splits(folds)]
-        return Predictions.gather(run.each(predict, range(len(held)), "fold"), held)
+    def _fit_and_predict(self, table: Table, split: Split, run: Run) -> Predictions:
+        return self.fit(table.take(split.train), run).predict(table.take(split.test))
 
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         """Whether `held_out` has a shortcut for folds of one row."""

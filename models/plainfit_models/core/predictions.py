@@ -47,6 +47,14 @@ class Predictions:
             np.concatenate(totals) if totals else None,
         )
 
+    def take(self, rows: Array) -> Self:
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return type(self)(self.values[rows], probabilities)
+
+    def beliefs(self, classes: int) -> Array:
+        """The probabilities. A model that gives none is taken to be certain."""
+        return np.eye(classes)[self.values] if self.probabilities is None else self.probabilities
+
     def at_threshold(self, threshold: float, positive: int) -> Self:
         """Of two classes, answer the positive one where its probability reaches `threshold`."""
         assert self.probabilities is not None

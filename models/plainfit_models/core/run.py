@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -23,8 +23,8 @@ def _tell_no_one(fraction: float, stage: str) -> None:
 class Run:
     """One fit, or one evaluation.
 
-    `map` may use threads, and must keep its items' order. `deadline` is on the monotonic clock;
-    long loops notice it by calling `steps` or `progress`.
+    `map` may use a thread for each of the `cores`, and must keep its items' order. `deadline` is
+    on the monotonic clock; long loops notice it by calling `steps` or `progress`.
     """
 
     seed: int = 0
@@ -34,6 +34,7 @@ class Run:
     report: Callable[[float, str], None] = _tell_no_one
     traced: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[DataWarning] = field(default_factory=list)
+    cores: int = 1
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -64,9 +65,7 @@ class Run:
         def report(fraction: float, stage: str) -> None:
             self.report(start + fraction * (end - start), stage)
 
-        return Run(
-            self.seed, self.full_trace, self.deadline, self.map, report, self.traced, self.warnings
-        )
+        return replace(self, report=report)
 
     def aside(self) -> "Run":
         """A run on one core whose progress, trace and warnings are not this one's: a fold's."""
@@ -77,10 +76,10 @@ class Run:
     ) -> list[Result]:
         """`work(item, a run aside)` for every item, on all of this run's cores."""
         if len(items) == 1:
-            return [work(items[0], Run(self.seed, False, self.deadline, self.map, self.report))]
+            return [work(items[0], replace(self, full_trace=False, traced=[], warnings=[]))]
         results = []
         self.progress(0, f"{noun} 1 of {len(items)}")
-        for result in self.map(lambda item: work(item, self.aside()), items):
+        for result in self.map(lambda place: work(items[place], self.aside()), range(len(items))):
             results.append(result)
             current = min(len(results) + 1, len(items))
             self.progress(len(results) / len(items), f"{noun} {current} of {len(items)}")

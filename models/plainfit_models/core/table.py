@@ -24,6 +24,9 @@ class Table(Stored, kind="table"):
     column; it has missing values only where it merely scores clusters. A class or a level may
     have no row, as happens in a fold. `weights` are positive, and a weight of 2 counts as the row
     twice. Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
+
+    `groups` and `order` hold a number for each row, and bind every split of the table: rows of one
+    group stay together, and no model is tested on rows that precede those it was trained on.
     """
 
     schema: Schema
@@ -32,6 +35,8 @@ class Table(Stored, kind="table"):
     target: Array | None = None
     weights: Array | None = None
     offsets: Array | None = None
+    groups: Array | None = None
+    order: Array | None = None
 
     @classmethod
     def of(cls, schema: Schema, values: Mapping[str, Sequence[Any]]) -> Self:
@@ -89,6 +94,8 @@ class Table(Stored, kind="table"):
             target=None if self.target is None else self.target[which],
             weights=None if self.weights is None else self.weights[which],
             offsets=offsets,
+            groups=None if self.groups is None else self.groups[which],
+            order=None if self.order is None else self.order[which],
         )
 
     def in_sequences(self, keys: Array) -> Self:

@@ -5,28 +5,28 @@ from typing import Any, Literal
 
 import numpy as np
 
-from plainfit_models.core import folds
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.splits import Splits, holdout, k_fold, leave_one_out
+from plainfit_models.core.table import Table
 from plainfit_models.evaluation.metrics import is_supervised
 
-Method = Literal["cross_validation", "leave_one_out", "holdout", "test_set", "training_set", "none"]
+Method = Literal[
+    "cross_validation", "leave_one_out", "holdout", "forward", "test_set", "training_set", "none"
+]
 MOST_ROWS_FOR_FOLDS = 5000
 LONGEST_LEAVE_ONE_OUT = 3600
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Rows that share one of the `groups` stay together. By `order`, the last rows are held out."""
+    """The method `forward` needs a table that carries an order."""
 
     method: Method
     folds: int = 10
     repeats: int = 1
     test_fraction: float = 0.2
-    groups: Array | None = None
-    order: Array | None = None
     test: Table | None = None
     learning_curve: bool = False
     importance: bool = False
@@ -37,40 +37,26 @@ class Plan:
             "cross_validation": self.folds * self.repeats,
             "leave_one_out": rows,
             "holdout": 1,
+            "forward": self.folds,
         }
         return 1 + counts.get(self.method, 0) + 5 * self.learning_curve + self.importance
 
-    def divisions(self, table: Table, rng: np.random.Generator) -> list[Array]:
-        """The folds of each repeat."""
+    @property
+    def resamples(self) -> bool:
+        return self.method in ("cross_validation", "leave_one_out", "holdout", "forward")
+
+    def repetitions(self, table: Table, rng: np.random.Generator) -> list[Splits]:
+        """The splits of each repeat."""
         if self.method == "leave_one_out":
-            divisions = [table.examples()]
-        elif self.method == "cross_validation":
-            divisions = [
-                folds.deal(table, self.folds, rng, self.groups) for _ in range(self.repeats)
-            ]
+            repetitions = [leave_one_out(table)]
+        elif self.method == "holdout":
+            repetitions = [holdout(table, self.test_fraction, rng)]
         else:
-            divisions = [self.holdout(table, rng)]
-        if len(np.unique(divisions[0])) < 2:
+            repetitions = [k_fold(table, self.folds, rng) for _ in range(self.repeats)]
+        if not repetitions[0]:
             detail = "No rows can be held out: they are all one row, group, moment or sequence."
             raise Refusal("too_few_rows", f'{detail} Evaluate by "training_set".', "evaluate")
-        return divisions
-
-    def holdout(self, table: Table, rng: np.random.Generator) -> Array:
-        if self.order is None:
-            return folds.hold_out(table, self.test_fraction, rng, self.groups)
-        # A group or a sequence belongs to the moment at which it starts.
-        keys = table.examples() if self.groups is None else self.groups
-        _, group = np.unique(keys, return_inverse=True)
-        starts = np.full(group.max() + 1, np.inf)
-        np.minimum.at(starts, group, self.order)
-        moments, counts = np.unique(starts[group], return_counts=True)
-        before = counts.cumsum()[:-1]
-        first = (
-            np.abs(before - (1 - self.test_fraction) * len(table)).argmin() + 1
-            if len(before)
-            else 0
-        )
-        return np.where(starts[group] >= moments[first], 0, folds.ALWAYS_TRAINED)
+        return repetitions
 
 
 def usual_method(learner: Learner, schema: Schema, rows: int, examples: int) -> dict[str, Any]:
@@ -83,7 +69,7 @@ def usual_method(learner: Learner, schema: Schema, rows: int, examples: int) -> 
 
 
 def check_plan(learner: Learner, schema: Schema, examples: int, plan: Plan) -> None:
-    if plan.method == "cross_validation" and plan.folds > examples:
+    if plan.method in ("cross_validation", "forward") and plan.folds > examples:
         detail = f"{plan.folds} folds need as many rows or sequences, and there are {examples}."
         raise Refusal("too_few_rows", detail, "evaluate.folds")
     if plan.method in ("holdout", "leave_one_out") and examples < 2:

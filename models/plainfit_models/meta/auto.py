@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from plainfit_models.core import folds
+from plainfit_models.core import splits
 from plainfit_models.core.errors import OutOfTime
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
@@ -17,7 +17,15 @@ from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.metrics import OF_PROBABILITIES, Metric
 from plainfit_models.meta.contest import Contest, Trial, tuning_grid
-from plainfit_models.meta.wrapping import Chosen, check_rows, chosen, chosen_metric, merit, usable
+from plainfit_models.meta.wrapping import (
+    Chosen,
+    check_rows,
+    chosen,
+    chosen_metric,
+    inner_splits,
+    merit,
+    usable,
+)
 
 _LEADERS, _VARIANTS, _MOST_ROWS = 5, 6, 100_000
 
@@ -40,7 +48,10 @@ class Auto(Learner):
     def with_catalog(self, learners: Sequence[Learner]) -> Self:
         return replace(self, candidates=learners)
 
-    def within(self, share: float) -> Self:
+    def has_time_limit(self) -> bool:
+        return True
+
+    def with_time_share(self, share: float) -> Self:
         return replace(self, time_limit=self.time_limit * share)
 
     def holdout_fraction(self) -> float:
@@ -56,11 +67,9 @@ class Auto(Learner):
 
     def fit(self, table: Table, run: Run) -> Chosen:
         started, metric = time.monotonic(), chosen_metric(self.metric, table.schema, True)
-        rng, sample = np.random.default_rng(run.seed), table
-        if len(table) > _MOST_ROWS:
-            sample = table.take(folds.hold_out(table, _MOST_ROWS / len(table), rng) == 0)
+        sample = splits.sample(table, _MOST_ROWS, np.random.default_rng(run.seed))
         count = 10 if len(sample) <= 1000 else 5 if len(sample) <= 10_000 else 3
-        contest = Contest(sample, folds.deal(sample, count, rng), metric)
+        contest = Contest(sample, inner_splits(sample, count, run), metric)
         # What a last fit on every row costs, as a share of a trial, whose folds share the cores.
         refit = 2.5 * len(table) / len(sample) / (count - 1)
         for trial in self._trials(contest):

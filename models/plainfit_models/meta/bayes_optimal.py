@@ -14,8 +14,9 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.splits import tested_rows
 from plainfit_models.core.table import Array, Table
-from plainfit_models.meta.wrapping import check_rows, inner_folds, usable
+from plainfit_models.meta.wrapping import check_rows, inner_splits, usable
 from plainfit_models.probability.bayes_rule import log_priors
 
 
@@ -44,9 +45,12 @@ class BayesOptimal(Learner):
     def holdout_fraction(self) -> float:
         return 0.2
 
-    def within(self, share: float) -> Self:
+    def has_time_limit(self) -> bool:
+        return any(hypothesis.has_time_limit() for hypothesis in self.hypotheses)
+
+    def with_time_share(self, share: float) -> Self:
         each = share / max(len(self.hypotheses), 1) / (self.folds + 1)
-        return replace(self, hypotheses=tuple(h.within(each) for h in self.hypotheses))
+        return replace(self, hypotheses=tuple(h.with_time_share(each) for h in self.hypotheses))
 
     def seconds(self, schema: Schema, rows: int) -> float:
         return (self.folds + 1) * sum(h.seconds(schema, rows) for h in self.hypotheses)
@@ -67,16 +71,16 @@ class BayesOptimal(Learner):
             hypothesis.check(schema.select(names), rows)
         check_rows(rows)
 
-    def fit(self, table: Table, run: Run) -> "Jury":
-        dealt, classes = inner_folds(table, self.folds, run), len(table.schema.classes)
+    def fit(self, table: Table, run: Run) -> "PosteriorVote":
+        splits, classes = inner_splits(table, self.folds, run), len(table.schema.classes)
+        tested = table.take(tested_rows(splits))
 
         def weigh(hypothesis: Learner, aside: Run) -> tuple[float, Model]:
             rows = usable(hypothesis, table)
-            beliefs = _beliefs(hypothesis.held_out(rows, dealt, aside), classes)
-            chances = (1 - self.noise) * beliefs[
-                np.arange(len(rows)), rows.y
-            ] + self.noise / classes
-            return float(table.row_weights @ np.log(chances)), hypothesis.fit(rows, aside)
+            beliefs = hypothesis.held_out(rows, splits, aside).beliefs(classes)
+            in_the_truth = beliefs[np.arange(len(tested)), tested.y]
+            chances = (1 - self.noise) * in_the_truth + self.noise / classes
+            return float(tested.row_weights @ np.log(chances)), hypothesis.fit(rows, aside)
 
         likelihoods, models = zip(*run.each(weigh, self.hypotheses, "hypothesis"), strict=True)
         priors = np.array(self.priors or [1.0] * len(models))
@@ -87,17 +91,11 @@ class BayesOptimal(Learner):
         for name, (prior, likelihood, posterior) in zip(names, figures.tolist(), strict=True):
             run.trace(hypothesis=name, prior=prior, log_likelihood=likelihood, posterior=posterior)
         weights = figures[:, 2] if self.rule == "optimal" else np.eye(len(odds))[odds.argmax()]
-        return Jury(table.schema, names, list(models), weights, figures)
-
-
-def _beliefs(answers: Predictions, classes: int) -> Array:
-    return (
-        np.eye(classes)[answers.values] if answers.probabilities is None else answers.probabilities
-    )
+        return PosteriorVote(table.schema, names, list(models), weights, figures)
 
 
 @dataclass(frozen=True, eq=False)
-class Jury(Model, kind="jury"):
+class PosteriorVote(Model, kind="jury"):
     names: list[str]
     models: list[Model]
     weights: Array
@@ -105,7 +103,7 @@ class Jury(Model, kind="jury"):
 
     def predict(self, table: Table) -> Predictions:
         votes = [
-            weight * _beliefs(model.predict(table), len(self.labels))
+            weight * model.predict(table).beliefs(len(self.labels))
             for weight, model in zip(self.weights, self.models, strict=True)
             if weight > 1e-15
         ]
@@ -113,7 +111,7 @@ class Jury(Model, kind="jury"):
 
     def explain(self, table: Table) -> list[Explanation]:
         answers = np.column_stack([model.predict(table).values for model in self.models])
-        totals = _beliefs(self.predict(table), len(self.labels)).tolist()
+        totals = self.predict(table).beliefs(len(self.labels)).tolist()
         return [
             {
                 "kind": "votes",

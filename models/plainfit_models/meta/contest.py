@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from plainfit_models.core import descriptions, folds, params
+from plainfit_models.core import descriptions, params
 from plainfit_models.core.errors import OutOfTime, Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.run import Run
+from plainfit_models.core.splits import Splits
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics, scoring
 from plainfit_models.evaluation.report import fold_scores
@@ -61,7 +62,7 @@ class Trial:
 @dataclass
 class Contest:
     table: Table
-    dealt: Array
+    splits: Splits
     metric: str
     trials: list[Trial] = field(default_factory=list)
 
@@ -77,11 +78,11 @@ class Contest:
 
     def _scores(self, learner: Learner, table: Table, run: Run) -> list[float | None]:
         if metrics.is_supervised(table.schema):
-            answers = learner.held_out(table, self.dealt, run)
-            return fold_scores(self.metric, table, self.dealt, answers)
+            answers = learner.held_out(table, self.splits, run)
+            return fold_scores(self.metric, table, self.splits, answers)
         parts = [(table, table)]
         if self.metric == "log_likelihood":
-            parts = [(table.take(a), table.take(b)) for a, b in folds.splits(self.dealt)]
+            parts = [(table.take(a), table.take(b)) for a, b in self.splits]
         found = (scoring.unsupervised(learner.fit(a, run.aside()), b, run.rng) for a, b in parts)
         return [figures.get(self.metric) for figures in found]
 
@@ -105,7 +106,7 @@ class Contest:
         scores = scores[~np.isnan(scores)]
         if len(scores) < 2:
             return None
-        variance = scores.var(ddof=1) * (1 / len(scores) + 1 / self.dealt.max())
+        variance = scores.var(ddof=1) * (1 / len(scores) + 1 / max(len(self.splits) - 1, 1))
         return float(stdtrit(len(scores) - 1, 0.975) * variance**0.5)
 
     def leaderboard(self, title: str) -> descriptions.Leaderboard:

@@ -6,13 +6,20 @@ from typing import Literal
 
 import numpy as np
 
-from plainfit_models.core import descriptions, folds
+from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation import metrics
-from plainfit_models.meta.wrapping import Chosen, Wrapper, chosen, chosen_metric, inner_folds, merit
+from plainfit_models.meta.wrapping import (
+    Chosen,
+    Wrapper,
+    chosen,
+    chosen_metric,
+    inner_splits,
+    merit,
+)
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,8 @@ class FeatureSelection(Wrapper):
     def _judge(
         self, table: Table, metric: str, run: Run
     ) -> Callable[[Sequence[str]], float | None]:
-        rng = np.random.default_rng(run.seed)
-        dealt = (
-            inner_folds(table, self.folds, run) if self.folds else folds.hold_out(table, 0.5, rng)
-        )
-        parts = [(table.take(trained), table.take(held)) for trained, held in folds.splits(dealt)]
+        splits = inner_splits(table, self.folds, run)
+        parts = [(table.take(train), table.take(test)) for train, test in splits]
         predictors = [(self.learner.subset_predictor(*part, run), part[1]) for part in parts]
 
         def judge(names: Sequence[str]) -> float | None:

@@ -16,7 +16,7 @@ from plainfit_models.meta.wrapping import (
     Wrapper,
     chosen,
     chosen_metric,
-    inner_folds,
+    inner_splits,
     usable,
 )
 
@@ -73,7 +73,7 @@ class GridSearch(Wrapper):
             settings = random.Random(run.seed).sample(settings, self.samples)
         metric = chosen_metric(self.metric, table.schema, self.gives_probabilities())
         trials = [Trial(self.learner.with_params(changes), changes) for changes in settings]
-        contest = Contest(table, inner_folds(table, self.folds, run), metric, trials)
+        contest = Contest(table, inner_splits(table, self.folds, run), metric, trials)
         run.part(0, 0.9).each(contest.hold, trials, "combination")
         for trial in trials:
             run.trace(params=trial.changes, score=trial.score, fold_scores=trial.scores)

@@ -9,7 +9,8 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.splits import Splits
+from plainfit_models.core.table import Table
 from plainfit_models.meta.wrapping import Chosen
 
 
@@ -21,8 +22,11 @@ class Adjusted(Learner):
     balanced: bool
     threshold: float | None
 
-    def within(self, share: float) -> Self:
-        return replace(self, learner=self.learner.within(share))
+    def has_time_limit(self) -> bool:
+        return self.learner.has_time_limit()
+
+    def with_time_share(self, share: float) -> Self:
+        return replace(self, learner=self.learner.with_time_share(share))
 
     def fit(self, table: Table, run: Run) -> Model:
         if self.balanced:
@@ -36,10 +40,10 @@ class Adjusted(Learner):
             else Thresholded(model.schema, model, {}, self.threshold)
         )
 
-    def held_out(self, table: Table, folds: Array, run: Run) -> Predictions:
+    def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
         if self.balanced or self.threshold is None:
-            return super().held_out(table, folds, run)
-        answers = self.learner.held_out(table, folds, run)
+            return super().held_out(table, splits, run)
+        answers = self.learner.held_out(table, splits, run)
         return answers.at_threshold(self.threshold, table.schema.positive or 0)
 
 

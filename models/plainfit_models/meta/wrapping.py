@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from plainfit_models.core import folds
 from plainfit_models.core.descriptions import Clusters, Description
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation
@@ -15,7 +14,8 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, Task, Value
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.splits import Splits, holdout, k_fold
+from plainfit_models.core.table import Table
 from plainfit_models.evaluation import metrics
 
 
@@ -45,8 +45,11 @@ class Wrapper(Learner):
     def memory(self, schema: Schema, rows: int) -> float:
         return self.learner.memory(schema, rows)
 
-    def within(self, share: float) -> Self:
-        return replace(self, learner=self.learner.within(share))
+    def has_time_limit(self) -> bool:
+        return self.learner.has_time_limit()
+
+    def with_time_share(self, share: float) -> Self:
+        return replace(self, learner=self.learner.with_time_share(share))
 
 
 def check_rows(rows: int) -> None:
@@ -69,11 +72,14 @@ def merit(metric: str, score: float | None) -> float:
     return float(f"{-score if metric in metrics.LOWER_IS_BETTER else score:.12g}")
 
 
-def inner_folds(table: Table, count: int, run: Run) -> Array:
-    dealt = folds.deal(table, count, np.random.default_rng(run.seed))
-    if dealt.max() < 1:
-        raise Refusal("too_few_rows", "Comparing models takes at least two sequences or groups.")
-    return dealt
+def inner_splits(table: Table, folds: int | None, run: Run) -> Splits:
+    """The splits that compare a search's candidates: folds, or else half the rows."""
+    rng = np.random.default_rng(run.seed)
+    splits = k_fold(table, folds, rng) if folds else holdout(table, 0.5, rng)
+    if not splits:
+        detail = "Comparing models takes at least two sequences, groups or moments."
+        raise Refusal("too_few_rows", detail)
+    return splits
 
 
 def usable(learner: Learner, table: Table) -> Table:

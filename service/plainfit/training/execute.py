@@ -35,7 +35,7 @@ def train(job: JobContext) -> Outcome:
                 keys: Any = {
                     field: tables.keys(stored, evaluate[option], field == "order")[table.rows]
                 }
-                plan = replace(plan, **keys)
+                table = replace(table, **keys)
     used = {*table.columns, request.get("target")}
     readings = {
         each["name"]: each["read_as"] for each in dataset["columns"] if each["name"] in used
@@ -50,7 +50,7 @@ def train(job: JobContext) -> Outcome:
     learner.check(table.schema, len(table))
     if request.get("class_weight") or request.get("threshold") is not None:
         learner = Adjusted(learner, bool(request.get("class_weight")), request.get("threshold"))
-    if learner.within(0.5) != learner:  # It has a time limit, which compiling would use up.
+    if learner.has_time_limit():  # Compiling would use the limit up.
         run.progress(0, "compiling the kernels")
         warm()
     run.seed, run.full_trace = request["seed"], request.get("trace") == "full"
