@@ -1,10 +1,14 @@
 """The reader, called in this process."""
 
+import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import openpyxl
+
 from plainfit.settings import Settings
+from plainfit.tabular.formats.detection import open_grid
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.reader import read_file
 from plainfit.tabular.storage.stored_rows import StoredRows
@@ -15,6 +19,7 @@ class Read(NamedTuple):
     types: dict
     warnings: dict
     read_as: dict
+    profiles: dict
 
 
 def read(content, **options):
@@ -26,6 +31,27 @@ def read(content, **options):
             columns = stored.whole(list(stored.profiles))
             columns |= {} if stored.weights() is None else {"(weight)": stored.weights().tolist()}
     types = {column["name"]: column["type"] for column in summary["columns"]}
-    return Read(
-        columns, types, {each["code"]: each for each in summary["warnings"]}, summary["read_as"]
-    )
+    warnings = {each["code"]: each for each in summary["warnings"]}
+    return Read(columns, types, warnings, summary["read_as"], stored.profiles)
+
+
+def sheet(rows, merged=()):
+    """An xlsx file of these rows, with ranges such as "A1:B1" merged."""
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(list(row))
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def grid_rows(content, keep_empty_rows=False, **options):
+    """The cells of a file's rows, as a prediction gets them."""
+    with TemporaryDirectory() as name:
+        path = Path(name) / "file"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        grid = open_grid(
+            path, ReadOptions(**options), Settings(), path.parent, keep_empty_rows=keep_empty_rows
+        )
+        return [cells for _, cells in grid.rows]

@@ -1,9 +1,11 @@
 """A file as rows of text, whatever its format was."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, time, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from plainfit.errors import Problem
 from plainfit.settings import Settings
@@ -11,6 +13,20 @@ from plainfit_models.core.errors import DataWarning
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
+
+
+class TypedCell(str):
+    """The text of a cell that its source had already typed, with the original as `value`.
+
+    A workbook's 2.125 is that number, whatever decimal mark the text around it has.
+    """
+
+    value: float | date | time | timedelta
+
+    def __new__(cls, text: str, value: float | date | time | timedelta) -> Self:
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
 
 
 class Plain(NamedTuple):
@@ -41,6 +57,11 @@ class Grid:
     booleans: set[int] = field(default_factory=set)
     weights: list[float] = field(default_factory=list)
     plain: Plain | None = None
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether its format stores numbers and dates as such."""
+        return "delimiter" not in self.read_as
 
 
 def unreadable(
@@ -76,6 +97,19 @@ def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[st
             warnings.append({"code": "renamed_column", "detail": detail, "column": unique})
         names[unique] = None
     return list(names)
+
+
+def without_last(rows: Iterable[Row], count: int) -> Iterator[Row]:
+    """All but the last `count` rows that hold something, and any empty ones that then end them."""
+    waiting: deque[list[Row]] = deque()
+    stretch: list[Row] = []
+    for row in rows:
+        stretch.append(row)
+        if any(row[1]):
+            waiting.append(stretch)
+            stretch = []
+            if len(waiting) > count:
+                yield from waiting.popleft()
 
 
 def check_rows(count: int, settings: Settings) -> None:

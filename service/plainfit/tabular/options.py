@@ -14,6 +14,8 @@ class ReadOptions:
     header: bool | None = None
     names: list[str] | None = None
     skip_rows: int | None = None
+    skip_last_rows: int = 0
+    keep_rows: bool = False
     encoding: str | None = None
     decimal: str | None = None
     date_format: str | None = None

@@ -17,6 +17,7 @@ class Reading(TypedDict, total=False):
     date_format: str
     boolean: bool
     missing: list[str]
+    replace: dict[str, str | None]
 
 
 class Count(TypedDict):

@@ -35,6 +35,10 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
         decider = Decider(database, band, grid, options, settings, scratch, rows)
         decisions = decider.decide(_used(database, band, grid))
         columns = profiles(database, _write(decider, decisions, destination), decisions, rows)
+    replacements = _replacements(options)
+    for column in columns:
+        if changes := replacements.get(column["name"]):
+            column["read_as"]["replace"] = changes
     marks = {column["read_as"].get("decimal") for column in columns}
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
     return Summary(
@@ -57,15 +61,23 @@ def _check_names(grid: Grid, options: ReadOptions) -> None:
                 raise unreadable("unknown_column", detail, column=name)
 
 
+def _replacements(options: ReadOptions) -> dict[str, dict[str, str | None]]:
+    """As they are applied: without padding, and with None for an empty cell."""
+    return {
+        name: {old.strip(): (new or "").strip() or None for old, new in changes.items()}
+        for name, changes in options.replace.items()
+    }
+
+
 def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
     """Make `cells`: what was loaded, with the replacements that were asked for."""
     changed = []
-    for name, changes in options.replace.items():
+    for name, changes in _replacements(options).items():
         cell = f"c{grid.names.index(name)}"
-        database.execute(f"SET VARIABLE old_{cell} = ?::VARCHAR[]", [[t.strip() for t in changes]])
-        new = [(text or "").strip() or None for text in changes.values()]
+        database.execute(f"SET VARIABLE old_{cell} = ?::VARCHAR[]", [[*changes]])
+        new = list(changes.values())
         database.execute(f"SET VARIABLE new_{cell} = ?::VARCHAR[]", [new])
-        place = f"list_position(getvariable('old_{cell}'), coalesce({cell}, ''))"
+        place = f"list_position(getvariable('old_{cell}'), coalesce(rtrim({cell}), ''))"
         changed.append(f"if({place} > 0, getvariable('new_{cell}')[{place}], {cell}) AS {cell}")
         [count] = one(database, f"SELECT count(*) FROM loaded WHERE {place} > 0")
         detail = f"In {quoted(name)}, {count:,} values were replaced."

@@ -7,7 +7,16 @@ from datetime import datetime
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.decoding import Text
-from plainfit.tabular.grid import Grid, Row, distinct_names, quoted, too_large, unreadable
+from plainfit.tabular.grid import (
+    Grid,
+    Row,
+    distinct_names,
+    quoted,
+    too_large,
+    unreadable,
+    without_last,
+)
+from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.dates import read_date
 
 _TOKEN = re.compile(
@@ -116,7 +125,7 @@ def _strptime(field: re.Match[str]) -> str:
     return _JAVA.get(field[0], _JAVA.get(field[2], field[0])) if field[2] else field[1]
 
 
-def read_arff(text: Text, settings: Settings) -> Grid:
+def read_arff(text: Text, options: ReadOptions, settings: Settings) -> Grid:
     lines, attributes = _lines(text), []
     for line, tokens in lines:
         keyword = tokens[0].lower()
@@ -137,7 +146,7 @@ def read_arff(text: Text, settings: Settings) -> Grid:
     grid = Grid([], (), {"format": "arff", "encoding": text.encoding})
     grid.names = distinct_names([attribute.name for attribute in attributes], grid.warnings)
     grid.declared = {place: attribute.type for place, attribute in enumerate(attributes)}
-    grid.rows = _rows(lines, attributes, grid.weights)
+    grid.rows = _rows(without_last(lines, options.skip_last_rows), attributes, grid.weights)
     return grid
 
 

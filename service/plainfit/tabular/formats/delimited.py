@@ -31,8 +31,12 @@ class Dialect:
     tidy: bool = False
     aligned: bool = False
 
+    def filled_rows(self, lines: Iterable[str], skip: int) -> Iterator[Row]:
+        """The rows of a sample that hold something. Its last quote may be open."""
+        return (row for row in self.split(lines, skip, strict=False) if any(row[1]))
+
     def split(self, lines: Iterable[str], skip: int, strict: bool = True) -> Iterator[Row]:
-        """The rows that are not blank, with their cells stripped."""
+        """The rows, with their cells stripped. A blank line is no row, but `,,` and `""` are."""
         lines = islice(lines, skip, None)
         if self.aligned:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -43,8 +47,9 @@ class Dialect:
             lines = (
                 padding.sub("", line).replace("\\" + self.quote, self.quote * 2) for line in lines
             )
+        latest = ""
         reader = csv.reader(
-            lines,
+            (latest := text for text in lines),
             delimiter=self.delimiter,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
@@ -56,8 +61,8 @@ class Dialect:
             for cells in reader:
                 if self.aligned and cells[:1] == ["#"]:
                     cells[:2] = [" ".join(cells[:2])]
-                if any(stripped := list(map(str.strip, cells))):
-                    yield line, stripped
+                if len(cells) > 1 or latest.strip():
+                    yield line, list(map(str.strip, cells))
                 line = skip + reader.line_num + 1
         except csv.Error:
             detail = (
@@ -86,7 +91,7 @@ def read_delimited(
         delimiter, skip, sample = delimiter or stated[1], skip + 1, sample[1:]
     sample = [""] * skip + sample if skip <= text.lines else []
     dialect = _guess(sample, skip, delimiter, options.quote)
-    head = list(islice(dialect.split(sample, skip, strict=False), HEAD_ROWS))
+    head = list(islice(dialect.filled_rows(sample, skip), HEAD_ROWS))
     if max((len(cells) for _, cells in head), default=0) > settings.max_columns:
         raise too_large("The number of columns", settings.max_columns, "max_columns")
     layout = find_layout(head, options, expected)
@@ -100,9 +105,8 @@ def read_delimited(
     }
     grid = Grid(layout.names, (), read_as, layout.warnings)
     grid.rows = _rows(text, dialect, layout, grid, fixed=options.quote is not None)
-    if dialect.delimiter != " " and f"{dialect.delimiter} {dialect.quote or chr(0)}" not in "".join(
-        sample
-    ):
+    padded_quotes = dialect.quote and f"{dialect.delimiter} {dialect.quote}" in "".join(sample)
+    if dialect.delimiter != " " and not padded_quotes and not options.skip_last_rows:
         lines = text.lines - layout.start + 1
         grid.plain = Plain(
             text.path,
@@ -124,9 +128,7 @@ def _guess(sample: list[str], skip: int, delimiter: str | None, quote: str | Non
         quote = "'" if single > (len(lines) - skip) / 2 and '"' not in "".join(lines) else '"'
 
     def agreement(dialect: Dialect) -> float:
-        rows = [
-            cells for _, cells in dialect.split(lines, skip, strict=False) if not is_comment(cells)
-        ]
+        rows = [cells for _, cells in dialect.filled_rows(lines, skip) if not is_comment(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0

@@ -19,15 +19,21 @@ def open_grid(
     settings: Settings,
     scratch: Path,
     expected: Collection[str] = (),
+    *,
+    keep_empty_rows: bool = False,
 ) -> Grid | Path:
-    """The file's rows, or its path if it is Parquet. The content decides, not the name."""
+    """The file's rows, or its path if it is Parquet. The content decides, not the name.
+
+    With `keep_empty_rows`, a row of empty cells inside the table keeps its place. Blank lines, and
+    empty rows at the end, are never rows.
+    """
     if not path.stat().st_size:
         raise unreadable("empty_file", "The file is empty.")
     path, binary = unpacking.unpack(path, scratch, settings)
     if binary == "parquet":
         return path
     if binary:
-        grid = read_workbook(path, binary, options, expected)
+        kind, grid = binary, read_workbook(path, binary, options, expected)
     else:
         text = decoding.decode(path, options.encoding, scratch)
         kind = options.format or decoding.text_format(text.head)
@@ -36,7 +42,7 @@ def open_grid(
         elif kind in ("json", "jsonl"):
             grid = read_json(text, options, settings, expected)
         elif kind == "arff":
-            grid = read_arff(text, settings)
+            grid = read_arff(text, options, settings)
         else:
             raise unreadable(
                 "invalid_option", f'The file is text, and not {kind}. Leave "format" out.'
@@ -45,6 +51,8 @@ def open_grid(
         raise too_large("The number of columns", settings.max_columns, "max_columns")
     if options.names and "header" not in grid.read_as:
         rename(grid, options.names)
+    if not keep_empty_rows and kind != "arff":  # ARFF's row of "?" is data, and has a weight.
+        grid.rows = (row for row in grid.rows if any(row[1]))
     return grid
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from plainfit.settings import Settings
 from plainfit.tabular.formats.decoding import Text
 from plainfit.tabular.formats.spelling import Speller, laid_out
-from plainfit.tabular.grid import Grid, distinct_names, too_large, unreadable
+from plainfit.tabular.grid import Grid, distinct_names, too_large, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 
 
@@ -28,13 +28,13 @@ def read_json(
                     yield line, _loads(content, line, settings)
 
     if by_line:
-        return _records(lines, kind, settings)
+        return _records(lines, kind, options, settings)
     items = _items(_loads(text.path.read_text(encoding="utf-8"), 1, settings))
     if items and all(isinstance(item, list) for item in items):
         grid = laid_out(enumerate(items, 1), options, expected)
         grid.read_as |= kind
         return grid
-    return _records(lambda: enumerate(items, 1), kind, settings)
+    return _records(lambda: enumerate(items, 1), kind, options, settings)
 
 
 def _loads(content: str, line: int, settings: Settings) -> Any:
@@ -92,7 +92,10 @@ def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
 
 
 def _records(
-    records: Callable[[], Iterable[tuple[int, Any]]], read_as: dict[str, Any], settings: Settings
+    records: Callable[[], Iterable[tuple[int, Any]]],
+    read_as: dict[str, Any],
+    options: ReadOptions,
+    settings: Settings,
 ) -> Grid:
     """A record's number stands in for its line. Nested objects become columns such as `a.b`."""
     keys: dict[str, Any] = {}
@@ -105,6 +108,7 @@ def _records(
             raise too_large("The number of columns", settings.max_columns, "max_columns")
     speller = Speller()
     rows = ((line, list(map(dict(_flat(record)).get, keys))) for line, record in records())
-    grid = Grid([], speller.rows(rows), read_as, booleans=speller.booleans)
+    spelt = without_last(speller.rows(rows), options.skip_last_rows)
+    grid = Grid([], spelt, read_as, booleans=speller.booleans)
     grid.names = distinct_names(list(keys), grid.warnings)
     return grid

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from plainfit.tabular.grid import Row, distinct_names, quoted, unreadable
+from plainfit.tabular.grid import Row, distinct_names, quoted, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.dates import DAY_FIRST, MONTH_FIRST, read_date
 from plainfit.tabular.values.markers import MISSING_FIGURE
@@ -50,28 +50,38 @@ class Layout:
     least: int
     skipped: int
     warnings: list[DataWarning]
+    options: ReadOptions
 
     def fitted(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The data's rows, each with one cell for each name."""
         tail: deque[Row] = deque()
-        for row in rows:
-            if row[0] < self.start:
+        filled = 0
+        below = (row for row in rows if row[0] >= self.start)
+        for row in without_last(below, self.options.skip_last_rows):
+            if why := self._why_no_data(row[1]):
+                self._skip(row, why)
                 continue
-            if row[1] == self.header and len(row[1]) > 1:
-                self._skip(row, "repeats the header")
-            elif len(row[1]) != len(self.names) and is_comment(row[1]):
-                self._skip(row, "is a comment")
-            else:
-                tail.append(row)
-            if len(tail) > TAIL_ROWS:
+            tail.append(row)
+            filled += any(row[1])
+            while filled > TAIL_ROWS:
+                filled -= any(tail[0][1])
                 yield self._fit(tail.popleft())
-        yield from map(self._fit, self.without_footer(list(tail)))
+        if kept := self.without_footer([row for row in tail if any(row[1])]):
+            yield from (self._fit(row) for row in tail if row[0] <= kept[-1][0])
+
+    def _why_no_data(self, cells: list[str]) -> str | None:
+        if self.options.keep_rows or not any(cells):
+            return None
+        if cells == self.header and len(cells) > 1:
+            return "repeats the header"
+        return "is a comment" if len(cells) != len(self.names) and is_comment(cells) else None
 
     def _fit(self, row: Row) -> Row:
         (line, cells), width = row, len(self.names)
         if len(cells) == width:
             return row
-        if len(cells) < self.least or _reach(cells) > width:
+        short = len(cells) < self.least and any(cells) and not self.options.keep_rows
+        if short or _reach(cells) > width:
             raise ragged(line, len(cells), width, self.header is not None)
         return line, (cells + [""] * width)[:width]
 
@@ -83,7 +93,7 @@ class Layout:
 
     def without_footer(self, tail: list[Row]) -> list[Row]:
         """The last rows, less notes and totals."""
-        while len(tail) > 1 and len(self.names) > 1:
+        while len(tail) > 1 and len(self.names) > 1 and not self.options.keep_rows:
             (line, cells), (previous, _) = tail[-1], tail[-2]
             words = [cell for cell in cells if cell and _is_word(cell)]
             above = [other for _, other in tail[:-1] if _filled(other) > 1]
@@ -186,8 +196,8 @@ def find_layout(head: list[Row], options: ReadOptions, expected: Collection[str]
         warnings.append({"code": "no_header", "detail": detail, "line": line})
     names, header = distinct_names(typed, warnings), top if has_header else None
     least = max(min(len(top), usual), _reach(typed))
-    layout = Layout(names, header, line + has_header, least, line - 1, warnings)
-    if has_header and rest and _is_units(rest[0], rest[1:]):
+    layout = Layout(names, header, line + has_header, least, line - 1, warnings, options)
+    if has_header and rest and not options.keep_rows and _is_units(rest[0], rest[1:]):
         layout._skip(head[first + 1], "holds units")
         layout.start = head[first + 1][0] + 1
     return layout

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import date
-from itertools import chain, islice
+from datetime import date, time, timedelta
+from itertools import islice, tee
 from typing import Any
 
 from plainfit.tabular.formats.layout import HEAD_ROWS, find_layout
-from plainfit.tabular.grid import Grid, Row
+from plainfit.tabular.grid import Grid, Row, TypedCell
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.values.times import spell_exact_time
 
 
 class Speller:
@@ -19,8 +20,7 @@ class Speller:
 
     def rows(self, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Row]:
         for line, values in rows:
-            if any(cells := [self._spell(place, value) for place, value in enumerate(values)]):
-                yield line, cells
+            yield line, [self._spell(place, value) for place, value in enumerate(values)]
 
     def _spell(self, place: int, value: Any) -> str:
         match value:
@@ -30,11 +30,15 @@ class Speller:
                 return ""
             case bool():
                 self.booleans.add(place)
-                return str(value).lower()
+                return TypedCell(str(value).lower(), value)
             case float():
-                return "" if value != value else repr(value).removesuffix(".0")
-            case date():
-                return value.isoformat()
+                return "" if value != value else TypedCell(repr(value).removesuffix(".0"), value)
+            case int():
+                return TypedCell(str(value), value)
+            case date() | time():
+                return TypedCell(value.isoformat(), value)
+            case timedelta():
+                return TypedCell(spell_exact_time(value.total_seconds()), value)
             case list():
                 return json.dumps(value, ensure_ascii=False)
         return str(value)
@@ -44,9 +48,9 @@ def laid_out(
     rows: Iterable[tuple[int, Sequence[Any]]], options: ReadOptions, expected: Collection[str]
 ) -> Grid:
     speller = Speller()
-    spelt = speller.rows(islice(rows, options.skip_rows or 0, None))
-    head = list(islice(spelt, HEAD_ROWS))
+    ahead, spelt = tee(speller.rows(islice(rows, options.skip_rows or 0, None)))
+    head = list(islice((row for row in ahead if any(row[1])), HEAD_ROWS))
     layout = find_layout(head, options, expected)
     read_as = {"header": layout.header is not None, "skip_rows": layout.skipped}
-    rest = layout.fitted(chain(head, spelt))
+    rest = layout.fitted(spelt)
     return Grid(layout.names, rest, read_as, layout.warnings, booleans=speller.booleans)

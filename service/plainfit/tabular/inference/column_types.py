@@ -15,11 +15,12 @@ from plainfit.tabular.storage import loading
 from plainfit.tabular.storage.loading import Bands, Database, load_rows, one
 from plainfit.tabular.values import markers
 from plainfit.tabular.values.numbers import PLAIN
+from plainfit.tabular.values.typed import is_marked, unmarked
 from plainfit_models.core.schema import ColumnType
 
 _SAMPLE = 2000
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-_IS_PLAIN = f"regexp_full_match(cell, '{PLAIN}')"
+_IS_PLAIN = f"regexp_full_match(cell, '{PLAIN} ?')"
 _IS_THOUSANDS = (
     f"strlen(cell) <= 8 AND contains(cell, '.') AND regexp_full_match(cell, '{_THOUSANDS}')"
 )
@@ -96,7 +97,8 @@ class Decider:
         known, plain, thousands, pointed, longest = one(
             self.database,
             f"SELECT sum(n), sum(if({_IS_PLAIN}, n, 0)), sum(if({_IS_THOUSANDS}, n, 0)), "
-            f"sum(if(contains(cell, '.'), n, 0)), max(strlen(cell)) FROM {tally}",
+            f"sum(if(contains(cell, '.') AND NOT suffix(cell, ' '), n, 0)), "
+            f"max(strlen(cell)) FROM {tally}",
         )
         if not known:
             return Decision(place, name, wanted, tally, Survey({}))
@@ -137,7 +139,7 @@ class Decider:
         cell, band = decision.source, self.band(decision.place)
         query = f"SELECT line, {cell} FROM {band} WHERE list_contains(?, {cell})"
         line, text = one(self.database, f"{query} ORDER BY 1 LIMIT 1", [*texts][:1000])
-        return line, text
+        return line, unmarked(text)
 
     def _warn(self, decision: Decision, code: str, detail: str, **more: Any) -> None:
         warning: Any = {"code": code, "detail": detail, "column": decision.name, **more}
@@ -172,7 +174,7 @@ class Decider:
         survey, decimal = decision.survey, self._decimal(decision)
         decision.type, decision.reading = "numeric", {"decimal": decimal}
         grouping = "," if decimal == "." else "."
-        if any(grouping in text for text in survey.numbers):
+        if any(grouping in text and not is_marked(text) for text in survey.numbers):
             decision.reading["grouped"] = True
         if decision.plain:
             cell = decision.source
@@ -250,17 +252,18 @@ class Decider:
             self._warn(decision, "missing_marker", detail, count=count)
 
     def _words(self, decision: Decision) -> None:
-        survey, source = decision.survey, decision.source
+        survey = decision.survey
+        source = f"rtrim({decision.source})" if self.grid.is_typed else decision.source
         missing = self.options.missing
         if missing is None:
             missing = (
                 [] if decision.place in self.grid.declared else markers.among_words(survey.counts)
             )
-        found = self._counts(decision.tally, "list_contains(?::VARCHAR[], cell)", missing)
+        found = self._counts(decision.tally, "list_contains(?::VARCHAR[], rtrim(cell))", missing)
         decision.cell, decision.reading = source, {"missing": missing}
         if found:
             name = f"markers{decision.place}"
-            self.database.execute(f"SET VARIABLE {name} = ?", [list(found)])
+            self.database.execute(f"SET VARIABLE {name} = ?", [missing])
             decision.cell = (
                 f"CASE WHEN NOT list_contains(getvariable('{name}'), {source}) THEN {source} END"
             )

@@ -10,6 +10,7 @@ from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values import dates
 from plainfit.tabular.values.markers import MISSING_FIGURE
 from plainfit.tabular.values.numbers import Number, is_code, read_number
+from plainfit.tabular.values.typed import is_marked, unmarked
 
 _EITHER_ORDER = re.compile(r"\d\d?[-/]\d\d?[-/]\d\d")
 
@@ -33,9 +34,17 @@ class Survey:
             if (
                 text.casefold() in MISSING_FIGURE
                 if options.missing is None
-                else text in options.missing
+                else unmarked(text) in options.missing
             ):
                 survey.markers.append(text)
+            elif is_marked(text):
+                number, moment = read_number(unmarked(text)), dates.read_date(unmarked(text), "")
+                if number and not dated:
+                    survey.numbers[text] = Number(number.point, number.point, "")
+                elif moment and wanted != "numeric":
+                    survey.moments[text] = dict.fromkeys([first, *other], moment)
+                else:
+                    survey.strays.append(text)
             elif not dated and (number := read_number(text)):
                 survey.numbers[text] = number
             else:

@@ -14,6 +14,7 @@ import duckdb
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.layout import TAIL_ROWS
 from plainfit.tabular.grid import Grid, Plain, distinct_names, too_large, unreadable
+from plainfit.tabular.values.typed import marked
 
 Database = duckdb.DuckDBPyConnection
 Bands = Callable[[int], str]
@@ -97,7 +98,9 @@ def load(database: Database, grid: Grid, scratch: Path) -> None:
     types = {f"c{place}": "VARCHAR" for place in range(len(grid.names))}
     large = grid.plain if grid.plain and grid.plain.lines >= MANY_ROWS else None
     if not (large and _load_plain(database, large, types, scratch)):
-        rows = ([line, *cells] for line, cells in grid.rows)
+        rows = (
+            [line, *(map(marked, cells) if grid.is_typed else cells)] for line, cells in grid.rows
+        )
         load_rows(database, "loaded", {"line": "BIGINT", **types}, rows, scratch)
 
 

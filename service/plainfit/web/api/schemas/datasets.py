@@ -40,6 +40,8 @@ class Splitting(Schema):
     header = fields.Boolean(**said("Whether the first row names the columns."))
     names = Listed(**said("Comma-separated column names; implies no header unless header says so."))
     skip_rows = whole("Lines above the table.", 0, 10**6)
+    skip_last_rows = whole("Rows at the end to leave out.", 0, 10**6)
+    keep_rows = fields.Boolean(**said("Whether to leave no row out as a total or a note."))
     encoding = fields.String(
         **said("By default UTF-8, UTF-16 or cp1252 is found.", validate=_check_encoding)
     )
