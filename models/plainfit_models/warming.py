@@ -10,7 +10,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 from plainfit_models.linear import solvers
 from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 _OTHER_PATHS = (
     {"algorithm": "hierarchical", "params": {"linkage": "average"}},
@@ -30,7 +30,9 @@ def warm() -> None:
     many = Schema((Column("x", "numeric"),), "classification", _TARGETS["classification"], 1)
     linear = catalog.parse({"algorithm": "svm", "params": {"kernel": "linear", "calibrate": False}})
     linear.fit(rows := _rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())
-    solvers.logistic(Design.fit(rows, "none").sparse(rows), rows.y, rows.row_weights, 1, Run())
+    solvers.logistic(
+        DesignMatrix.fit(rows, "none").sparse(rows), rows.y, rows.row_weights, 1, Run()
+    )
 
 
 _TARGETS = {

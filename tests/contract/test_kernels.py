@@ -11,7 +11,7 @@ from pytest import approx
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.linear import solvers, svm_dual
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 from tests.contract import cases
 from tests.support.tables import ROOT, fit, table_of_matrix
 
@@ -39,7 +39,7 @@ def answers():
     found += fit("svm", many, kernel="linear", c=0.01, calibrate=False).predict(few).values.tolist()
     found += fit("id3", few).predict(many).values.tolist()
     found += fit("hmm", table_of_matrix(x[:40], task="sequence"), max_iterations=2).history
-    sparse = Design.fit(few, "none").sparse(few)
+    sparse = DesignMatrix.fit(few, "none").sparse(few)
     return [*found, *solvers.logistic(sparse, few.y, few.row_weights, 1, Run()).weights.ravel()]
 
 

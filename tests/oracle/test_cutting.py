@@ -7,7 +7,7 @@ from scipy import stats
 
 from plainfit_models.algorithms.c45 import upper_errors
 from plainfit_models.probability.discretization import mdl_cuts
-from plainfit_models.probability.factors import Members
+from plainfit_models.probability.factors import Memberships
 
 
 def entropy(y):
@@ -33,7 +33,7 @@ def test_the_mdl_rule():
     for _ in range(25):
         x = np.sort(rng.uniform(0, 3, 30))
         y = np.clip(x + rng.normal(0, 0.5, 30), 0, 2).astype(int)
-        cuts = mdl_cuts(x, Members(3, np.ones(30), y))
+        cuts = mdl_cuts(x, Memberships(3, np.ones(30), y))
         assert cuts.tolist() == approx(fayyad_and_irani(x, y))
         counts.add(len(cuts))
     assert len(counts) > 1

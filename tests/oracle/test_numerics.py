@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from plainfit_models.core.run import Run
 from plainfit_models.linear import solvers
-from plainfit_models.probability.factors import Members
+from plainfit_models.probability.factors import Memberships
 from tests.support.tables import fit, table_of_matrix
 
 
@@ -31,7 +31,7 @@ def test_a_large_tally_is_the_sum_of_its_rows():
     weights = rng.random((30_000, 3))
     amounts = rng.random(30_000)
     expected = np.eye(7)[codes].T @ (weights * amounts[:, None])
-    assert Members(3, weights).tally(codes, 7, amounts) == approx(expected)
+    assert Memberships(3, weights).tally(codes, 7, amounts) == approx(expected)
 
 
 @pytest.mark.parametrize("algorithm", ["kmeans", "gaussian_mixture"])

@@ -18,8 +18,8 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import over_classes
-from plainfit_models.trees.decision_tree import Forest
-from plainfit_models.trees.induction import Grower, Rules
+from plainfit_models.trees.decision_tree import FlatTrees
+from plainfit_models.trees.induction import SplitRules, TreeGrower
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class AdaBoost(Learner):
         classes = int(present.sum())
         if classes < 2:
             return Constant.fit(table, run)
-        grower = Grower(table, Rules("own", self._depth(classes), measure=self.criterion))
+        grower = TreeGrower(table, SplitRules("own", self._depth(classes), measure=self.criterion))
         prior = table.row_weights / table.row_weights.sum()
         distribution, rows, bound = prior, np.arange(len(table)), 1.0
         votes = np.zeros((len(table), len(present)))
@@ -107,8 +107,8 @@ class AdaBoost(Learner):
             return Constant.fit(table, run)
         bounded = classes == 2 and self.loss == "exponential"
         sharpness = 2 / (classes - 1) if self.loss == "exponential" else 1.0
-        forest, history = Forest.of(table.schema, trees), np.array(curve).T[: 1 + bounded]
-        return Committee(table.schema, forest, np.array(alphas), present, sharpness, history)
+        forest, history = FlatTrees.of(table.schema, trees), np.array(curve).T[: 1 + bounded]
+        return AdaBoostModel(table.schema, forest, np.array(alphas), present, sharpness, history)
 
 
 def _beliefs(votes: Array, present: Array) -> Array:
@@ -130,10 +130,10 @@ def _line_search(backed: Array, right: Array, prior: Array) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Committee(Model, kind="committee"):
+class AdaBoostModel(Model, kind="committee"):
     """The probabilities are the softmax of `sharpness` times each class's votes."""
 
-    forest: Forest
+    forest: FlatTrees
     alphas: Array
     present: Array
     sharpness: float

@@ -10,8 +10,8 @@ from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
-from plainfit_models.trees.decision_tree import DecisionTree, Forest, Node
-from plainfit_models.trees.induction import Candidates, Grower, Rules, first_highest
+from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees, Node
+from plainfit_models.trees.induction import Candidates, SplitRules, TreeGrower, first_highest
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class C45(Learner):
 
     def fit(self, table: Table, run: Run) -> DecisionTree:
         few = [len(c.levels) < 0.3 * len(table) for c in table.schema.features]
-        rules = Rules(
+        rules = SplitRules(
             "spread",
             self.max_depth,
             partial(_best_ratio, averaged=few if any(few) else [True] * len(few)),
@@ -47,12 +47,12 @@ class C45(Learner):
             least_share=0.1 / len(table.schema.classes),
             cut_at_value=True,
         )
-        root = Grower(table, rules).grow(table.row_weights, run)
+        root = TreeGrower(table, rules).grow(table.row_weights, run)
         grown = len(root.breadth_first())
         if self.confidence is not None:
             _prune(root, self.confidence)
         run.trace(node="pruned", nodes_grown=grown, nodes=len(root.breadth_first()))
-        return DecisionTree(table.schema, Forest.of(table.schema, [root]))
+        return DecisionTree(table.schema, FlatTrees.of(table.schema, [root]))
 
 
 def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> int | None:

@@ -19,12 +19,12 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
 from plainfit_models.geometry.distances import Metric
-from plainfit_models.geometry.neighbours import Found
-from plainfit_models.linear.scores import Linear
+from plainfit_models.geometry.neighbours import NeighbourPairs
+from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.linear.solvers import least_squares
-from plainfit_models.preprocessing.design_matrix import Design, Sparse, dot_products
-from plainfit_models.probability.discretization import information
-from plainfit_models.probability.factors import Members
+from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse, dot_products
+from plainfit_models.probability.discretization import total_entropy
+from plainfit_models.probability.factors import Memberships
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class CaseBased(Learner):
     def seconds(self, schema: Schema, rows: int) -> float:
         return 5e-3 + 2e-9 * rows**2 * len(schema.features)
 
-    def fit(self, table: Table, run: Run) -> "Cases":
+    def fit(self, table: Table, run: Run) -> "CaseBase":
         features = table.schema.features
         if self.weights is None:
             weights = _relevances(table)
@@ -73,22 +73,22 @@ class CaseBased(Learner):
             run.trace(column=column.name, weight=weight)
         line = None
         if self.adapt and table.schema.task == "regression":
-            design = Design.fit(table, "standard")
+            design = DesignMatrix.fit(table, "standard")
             matrix = design.encode(table)
-            line = Linear.of(
+            line = LinearPredictor.of(
                 design, matrix, *least_squares(matrix, table.y, table.row_weights, 1)[:2]
             )
         metrics = [
             Metric.fit(table.select([c.name]), "range", "cosine" if c.type == "text" else "gower")
             for c in features
         ]
-        return Cases(table.schema, table, metrics, weights, self.k, line)
+        return CaseBase(table.schema, table, metrics, weights, self.k, line)
 
 
 def _relevances(table: Table) -> Array:
     """Each column's information gain, less what chance gives; a text gets the highest."""
     classes = table.y if table.schema.task == "classification" else _quintiles(table.y)
-    members = Members(int(classes.max()) + 1, table.row_weights, classes)
+    members = Memberships(int(classes.max()) + 1, table.row_weights, classes)
 
     def relevance(column: Column) -> float:
         if column.type == "text":
@@ -96,7 +96,7 @@ def _relevances(table: Table) -> Array:
         cells = table[column.name]
         codes = _quintiles(cells) if column.is_number else cells
         counts = members.tally(codes, int(codes.max()) + 1)
-        gain = information(counts.sum(axis=0)) - information(counts).sum()
+        gain = total_entropy(counts.sum(axis=0)) - total_entropy(counts).sum()
         chance = (np.count_nonzero(counts.sum(axis=1)) - 1) * (members.count - 1) / (2 * np.log(2))
         return max(float(gain - chance) / len(table), 1e-3)
 
@@ -111,12 +111,12 @@ def _quintiles(cells: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Cases(Model, kind="cases"):
+class CaseBase(Model, kind="cases"):
     cases: Table
     metrics: list[Metric]
     weights: Array
     k: int
-    line: Linear | None
+    line: LinearPredictor | None
 
     @cached_property
     def _points(self) -> list[Array | Sparse]:
@@ -139,7 +139,7 @@ class Cases(Model, kind="cases"):
             else:
                 yield np.maximum(1 - next(metric.column_gaps(asking, stored[rows])), 0)
 
-    def _retrieve(self, table: Table) -> Iterator[tuple[Table, Found, Array]]:
+    def _retrieve(self, table: Table) -> Iterator[tuple[Table, NeighbourPairs, Array]]:
         def between(part: slice) -> Array:
             total = known = np.zeros(1)
             similarities = self._similarities(table.take(part), slice(None))

@@ -13,9 +13,9 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.preprocessing.design_matrix import Design
-from plainfit_models.probability.bayes_rule import Product, fit_factor
-from plainfit_models.probability.factors import Members
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
+from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor
+from plainfit_models.probability.factors import Memberships
 from plainfit_models.probability.gaussians import Gaussians, shaped
 
 
@@ -44,9 +44,9 @@ class GaussianBayes(Learner):
     def memory(self, schema: Schema, rows: int) -> float:
         return super().memory(schema, rows) + 32.0 * len(schema.classes) * len(schema.numbers) ** 2
 
-    def fit(self, table: Table, run: Run) -> "Discriminant":
+    def fit(self, table: Table, run: Run) -> "GaussianBayesModel":
         numbers = table.select([column.name for column in table.schema.numbers])
-        design, totals = Design.fit(numbers, "standard"), table.class_totals()
+        design, totals = DesignMatrix.fit(numbers, "standard"), table.class_totals()
         points = design.with_gaps(table)
         classes, size = len(totals), points.shape[1]
         means, covariances = np.zeros((classes, size)), np.tile(np.eye(size), (classes, 1, 1))
@@ -62,13 +62,13 @@ class GaussianBayes(Learner):
                 "A covariance was singular (too few rows, or dependent columns) and was shrunk."
             )
             run.warn({"code": "regularised", "detail": detail, "count": int(singular.sum())})
-        members = Members(classes, table.row_weights, table.y)
+        members = Memberships(classes, table.row_weights, table.y)
         others = [column for column in table.schema.features if not column.is_number]
         factors = tuple(fit_factor(column, table[column.name], members, None) for column in others)
         for name, total, amount in zip(table.schema.classes, totals, amounts.flat, strict=True):
             run.trace(label=name, rows=float(total), shrinkage=float(amount))
-        rest = Product(table.schema, totals / totals.sum(), factors)
-        return Discriminant(table.schema, design, Gaussians(means, covariances), rest, totals)
+        rest = NaiveBayesModel(table.schema, totals / totals.sum(), factors)
+        return GaussianBayesModel(table.schema, design, Gaussians(means, covariances), rest, totals)
 
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
@@ -80,10 +80,10 @@ def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class Discriminant(Model, kind="discriminant"):
-    design: Design
+class GaussianBayesModel(Model, kind="discriminant"):
+    design: DesignMatrix
     gaussians: Gaussians
-    rest: Product
+    rest: NaiveBayesModel
     totals: Array
 
     def predict(self, table: Table) -> Predictions:

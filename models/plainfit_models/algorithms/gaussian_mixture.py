@@ -15,10 +15,10 @@ from plainfit_models.core.params import param
 from plainfit_models.core.run import Map, Run
 from plainfit_models.core.schema import NUMBER_TYPES, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.geometry.lloyd import Lloyd, spread_centres
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.geometry.lloyd import Lloyd, kmeans_plus_plus
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 from plainfit_models.probability import initial_values
-from plainfit_models.probability.em import Climb, EMLearner, Problem
+from plainfit_models.probability.em import EMLearner, EMRun, EMSteps
 from plainfit_models.probability.factors import log
 from plainfit_models.probability.gaussians import (
     Block,
@@ -32,7 +32,7 @@ from plainfit_models.probability.gaussians import (
 _LEAST_VARIANCE = 1e-6
 
 
-class Guess(NamedTuple):
+class Parameters(NamedTuple):
     """For standardised numbers. `floored` says that a variance was held up."""
 
     weights: Array
@@ -96,43 +96,47 @@ class GaussianMixture(EMLearner):
             )
         return weights, means, matrices
 
-    def fit(self, table: Table, run: Run) -> "GaussianClusters":
-        design, choice = Design.fit(table, "standard"), None
+    def fit(self, table: Table, run: Run) -> "GaussianMixtureModel":
+        design, choice = DesignMatrix.fit(table, "standard"), None
 
-        def climb(k: int, run: Run) -> tuple[Components, Climb[Guess], int]:
-            problem = Components(self, design, table, k, run.map)
+        def run_em(k: int, run: Run) -> tuple[GaussianMixtureSteps, EMRun[Parameters], int]:
+            method = GaussianMixtureSteps(self, design, table, k, run.map)
             parameters = k - 1 + free_parameters(k, len(design.means), self.covariance)
-            return problem, self.climb(problem, bool(self.init), run), parameters
+            return method, self.run_em(method, bool(self.init), run), parameters
 
         k = len(self.init["means"]) if self.init else self.k
         if k == "auto":
-            k, choice = choose_by_bic(climb, len(table), run.part(0, 0.9))
-        problem, best, parameters = climb(k, run.part(0.9 if choice else 0, 1))
-        labels = _log_joint(design, best.guesses[-1], table).argmax(axis=1)
+            k, choice = choose_by_bic(run_em, len(table), run.part(0, 0.9))
+        method, best, parameters = run_em(k, run.part(0.9 if choice else 0, 1))
+        labels = _log_joint(design, best.iterates[-1], table).argmax(axis=1)
         order = np.arange(k) if self.init else clusters.largest_first(labels, k)
-        best.guesses = [
-            Guess(weights[order], Gaussians(each.means[order], each.covariances[order]), floored)
-            for weights, each, floored in best.guesses
+        best.iterates = [
+            Parameters(
+                weights[order], Gaussians(each.means[order], each.covariances[order]), floored
+            )
+            for weights, each, floored in best.iterates
         ]
-        best.trace(problem, run)
-        weights, gaussians, floored = best.guesses[-1]
+        best.trace(method, run)
+        weights, gaussians, floored = best.iterates[-1]
         if floored:
             detail = "A component collapsed onto a few values, or columns are collinear, so its"
             run.warn({"code": "regularised", "detail": f"{detail} variance was held above zero."})
         labels = order.argsort()[labels].astype(np.int32)
         found = labels, clusters.summarise(table, labels, k), best.history, choice, parameters
-        return GaussianClusters(table.schema, *found, design, weights, gaussians)
+        return GaussianMixtureModel(table.schema, *found, design, weights, gaussians)
 
 
-def _log_joint(design: Design, guess: Guess, table: Table) -> Array:
+def _log_joint(design: DesignMatrix, current: Parameters, table: Table) -> Array:
     points = design.with_gaps(table)
     stretch = ~np.isnan(points) @ np.log(design.spreads)
-    return np.asarray(guess.gaussians.log_densities(points) + log(guess.weights) - stretch[:, None])
+    return np.asarray(
+        current.gaussians.log_densities(points) + log(current.weights) - stretch[:, None]
+    )
 
 
-class Components(Problem[Guess]):
+class GaussianMixtureSteps(EMSteps[Parameters]):
     def __init__(
-        self, learner: GaussianMixture, design: Design, table: Table, k: int, cores: Map
+        self, learner: GaussianMixture, design: DesignMatrix, table: Table, k: int, cores: Map
     ) -> None:
         self.learner, self.design, self.table, self.k = learner, design, table, k
         points, self.shares = design.with_gaps(table), table.row_weights
@@ -140,7 +144,7 @@ class Components(Problem[Guess]):
         self.map = cores if len(table) > 20_000 else map
         self.stretch = float(self.shares @ ~np.isnan(points) @ np.log(design.spreads))
 
-    def start(self, restart: int, run: Run) -> Guess:
+    def start(self, restart: int, run: Run) -> Parameters:
         """From `init`, or else round Gaussians about the centres of a short run of k-means."""
         design, spheres = self.design, np.tile(np.eye(len(self.design.means)), (self.k, 1, 1))
         if self.learner.init:
@@ -148,20 +152,22 @@ class Components(Problem[Guess]):
             covariances = (
                 spheres if given is None else given / np.outer(design.spreads, design.spreads)
             )
-            return Guess(weights, Gaussians((means - design.shifts) / design.spreads, covariances))
+            return Parameters(
+                weights, Gaussians((means - design.shifts) / design.spreads, covariances)
+            )
         sample = self.table.take(run.rng.permutation(len(self.table))[:20_000])
         points, shares = design.numbers(sample), sample.row_weights
-        centres = spread_centres(points, shares, self.k, run.rng)
+        centres = kmeans_plus_plus(points, shares, self.k, run.rng)
         found = Lloyd(points, shares).descend(
             centres, 10 if restart % 2 == 0 else 1, 0, run.aside()
         )
         spheres *= max(found.history[-1] / shares.sum() / points.shape[1], 0.01)
         weights = np.ones(self.k) / self.k
         spheres = shaped(spheres, weights, self.learner.covariance, design.spreads)
-        return Guess(weights, Gaussians(found.centres, spheres))
+        return Parameters(weights, Gaussians(found.centres, spheres))
 
-    def expect(self, guess: Guess) -> tuple[float, Any]:
-        gaussians, priors = guess.gaussians, log(guess.weights)[:, None]
+    def expect(self, current: Parameters) -> tuple[float, Any]:
+        gaussians, priors = current.gaussians, log(current.weights)[:, None]
 
         def of_block(block: Block) -> tuple[Any, ...]:
             shares, logs = normalised(gaussians.block_logs(block) + priors, 0)
@@ -172,42 +178,42 @@ class Components(Problem[Guess]):
         likelihood, *sums = reduce(lambda so_far, more: tuple(map(add, so_far, more)), found)
         return float(likelihood) - self.stretch, sums
 
-    def maximise(self, guess: Guess, expected: Any) -> Guess:
+    def maximise(self, current: Parameters, expected: Any) -> Parameters:
         """Raising eigenvalues to the floor is the exact maximum above it, so EM still climbs."""
         totals, sums, squares = expected
-        fixed, old = self.learner.fixed, guess.gaussians
-        weights = guess.weights if "weights" in fixed else totals / totals.sum()
+        fixed, old = self.learner.fixed, current.gaussians
+        weights = current.weights if "weights" in fixed else totals / totals.sum()
         moves = sums / totals[:, None] * ("means" not in fixed)
         if "covariances" in fixed:
-            return Guess(weights, Gaussians(old.means + moves, old.covariances))
+            return Parameters(weights, Gaussians(old.means + moves, old.covariances))
         covariances = squares / totals[:, None, None] - moves[:, :, None] * moves[:, None, :]
         covariances = shaped(covariances, totals, self.learner.covariance, self.design.spreads)
         values, vectors = np.linalg.eigh(covariances)
         if floored := bool(values.min() < _LEAST_VARIANCE):
             raised = vectors * np.maximum(values, _LEAST_VARIANCE)[:, None, :]
             covariances = raised @ vectors.transpose(0, 2, 1)
-        return Guess(weights, Gaussians(old.means + moves, covariances), floored)
+        return Parameters(weights, Gaussians(old.means + moves, covariances), floored)
 
-    def working(self, guess: Guess) -> dict[str, Any]:
-        design, gaussians = self.design, guess.gaussians
+    def working(self, current: Parameters) -> dict[str, Any]:
+        design, gaussians = self.design, current.gaussians
         return {
-            "weights": guess.weights.tolist(),
+            "weights": current.weights.tolist(),
             "means": (gaussians.means * design.spreads + design.shifts).tolist(),
             "covariances": (
                 gaussians.covariances * np.outer(design.spreads, design.spreads)
             ).tolist(),
-            "responsibilities": normalised(_log_joint(design, guess, self.table))[0].tolist(),
+            "responsibilities": normalised(_log_joint(design, current, self.table))[0].tolist(),
         }
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianClusters(Mixture, kind="gaussian_clusters"):
-    design: Design
+class GaussianMixtureModel(Mixture, kind="gaussian_clusters"):
+    design: DesignMatrix
     weights: Array
     gaussians: Gaussians
 
     def log_joint(self, table: Table) -> Array:
-        return _log_joint(self.design, Guess(self.weights, self.gaussians), table)
+        return _log_joint(self.design, Parameters(self.weights, self.gaussians), table)
 
     def describe(self) -> descriptions.Description:
         sizes = np.array([cluster["size"] for cluster in self.summary])

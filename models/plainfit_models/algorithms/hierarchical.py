@@ -17,7 +17,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Distance, Metric, takes
-from plainfit_models.geometry.neighbours import Memory
+from plainfit_models.geometry.neighbours import NeighbourIndex
 from plainfit_models.preprocessing.design_matrix import Scale, Sparse, as_array
 
 
@@ -94,7 +94,9 @@ class Hierarchical(Learner):
         for step in range(0 if run.full_trace else max(len(merges) - 100, 0), len(merges)):
             a, b, height, size = merges[step].tolist()
             run.trace(step=step + 1, merged=[int(a), int(b)], height=height, size=int(size))
-        return Hierarchy(table.schema, Memory(metric, table), merges, _cut(merges, k), choice)
+        return Hierarchy(
+            table.schema, NeighbourIndex(metric, table), merges, _cut(merges, k), choice
+        )
 
     def _merge(self, metric: Metric, table: Table, run: Run) -> Array:
         from plainfit_models.geometry import linkage_kernels
@@ -177,7 +179,7 @@ def _cut(merges: Array, k: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy(Clustering, kind="hierarchy"):
-    memory: Memory
+    memory: NeighbourIndex
     merges: Array
     assignments: Array
     choice: descriptions.Curve | None

@@ -15,10 +15,10 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Schema, Value, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.probability import initial_values
-from plainfit_models.probability.em import EMLearner, Problem, likelihood_curve
+from plainfit_models.probability.em import EMLearner, EMSteps, likelihood_curve
 from plainfit_models.probability.emissions import Emissions
-from plainfit_models.probability.factors import Factor, Frequencies, Members
-from plainfit_models.probability.markov import Chain, Inference, bounds
+from plainfit_models.probability.factors import CategoricalFactor, Factor, Memberships
+from plainfit_models.probability.markov import HMMParameters, Inference, bounds
 
 _PARTS = ("start", "transitions", "emissions")
 
@@ -90,22 +90,24 @@ class HMM(EMLearner):
         )
         return given | {"emissions": emissions}
 
-    def fit(self, table: Table, run: Run) -> "Tagger":
+    def fit(self, table: Table, run: Run) -> "HiddenMarkovModel":
         if table.schema.target:
             return self._count(table, run)
-        problem = BaumWelch(self, table)
-        best = self.climb(problem, bool(self.init), run)
-        best.trace(problem, run)
-        chain = best.guesses[-1]
-        members = Members(len(chain.start), chain.infer(table).posteriors)
+        method = BaumWelch(self, table)
+        best = self.run_em(method, bool(self.init), run)
+        best.trace(method, run)
+        chain = best.iterates[-1]
+        members = Memberships(len(chain.start), chain.infer(table).posteriors)
         factors = tuple(
             _with_unseen(factor, table, members, 0.01, False) for factor in chain.factors
         )
-        return Tagger(table.schema, self.names(), replace(chain, factors=factors), best.history)
+        return HiddenMarkovModel(
+            table.schema, self.names(), replace(chain, factors=factors), best.history
+        )
 
-    def _count(self, table: Table, run: Run) -> "Tagger":
+    def _count(self, table: Table, run: Run) -> "HiddenMarkovModel":
         extra, states = 0.01 if self.smoothing is None else self.smoothing, table.schema.classes
-        members, firsts = Members(len(states), table.row_weights, table.y), bounds(table)[:-1]
+        members, firsts = Memberships(len(states), table.row_weights, table.y), bounds(table)[:-1]
         later = np.setdiff1d(np.arange(len(table)), firsts)
         start = members.take(firsts).tally(np.zeros_like(firsts), 1)[0]
         moves = members.take(later).tally(table.y[later - 1], len(states))
@@ -113,14 +115,14 @@ class HMM(EMLearner):
         factors = tuple(_with_unseen(factor, table, members, extra, True) for factor in factors)
         # A state that no row has would otherwise be the likeliest source of every rare symbol.
         allowed = table.class_totals() > 0
-        chain = Chain(
+        chain = HMMParameters(
             _shares((start + extra) * allowed), _shares((moves + extra) * allowed), factors
         )
         counts = {"start_counts": start.tolist(), "transition_counts": moves.tolist()}
         run.trace(
             sequences=len(firsts), **(counts | chain.working(table) if run.full_trace else {})
         )
-        return Tagger(table.schema, states, chain, [])
+        return HiddenMarkovModel(table.schema, states, chain, [])
 
 
 def _shares(counts: Array, otherwise: Array | None = None) -> Array:
@@ -130,10 +132,10 @@ def _shares(counts: Array, otherwise: Array | None = None) -> Array:
 
 
 def _with_unseen(
-    factor: Factor, table: Table, members: Members, extra: float, share: bool
+    factor: Factor, table: Table, members: Memberships, extra: float, share: bool
 ) -> Factor:
     """Give unseen symbols the once-seen ones' probability: a `share` of the whole, or extra."""
-    if not isinstance(factor, Frequencies) or factor.unseen is not None:
+    if not isinstance(factor, CategoricalFactor) or factor.unseen is not None:
         return factor
     cells, size = table[factor.column.name], len(factor.probabilities)
     counts, seen = members.tally(cells, size + 2)[:size], np.bincount(cells, minlength=size)[:size]
@@ -146,13 +148,13 @@ def _with_unseen(
     return replace(factor, probabilities=probabilities / (1 + unseen), unseen=unseen / (1 + unseen))
 
 
-class BaumWelch(Problem[Chain]):
+class BaumWelch(EMSteps[HMMParameters]):
     def __init__(self, learner: HMM, table: Table) -> None:
         self.table, self.fixed, self.extra = table, learner.fixed, learner.smoothing or 0.0
         self.count, self.given = len(learner.names()), learner.given(table.schema)
         self.emissions, self.weight = Emissions(table, self.extra), float(table.row_weights.sum())
 
-    def start(self, restart: int, run: Run) -> Chain:
+    def start(self, restart: int, run: Run) -> HMMParameters:
         """Every other start favours staying put, a structure that random starts often miss."""
         count, given = self.count, self.given
         moves = run.rng.dirichlet(np.ones(count), count) + np.eye(count) * (restart % 2 == 0) * 4
@@ -161,32 +163,32 @@ class BaumWelch(Problem[Chain]):
         else:
             factors = self.emissions.fit(self.emissions.random_members(count, run.rng), kept)
         start = given.get("start", np.ones(count) / count)
-        return Chain(start, given.get("transitions", _shares(moves)), factors)
+        return HMMParameters(start, given.get("transitions", _shares(moves)), factors)
 
-    def expect(self, guess: Chain) -> tuple[float, Inference]:
-        inferred = guess.infer(self.table)
+    def expect(self, current: HMMParameters) -> tuple[float, Inference]:
+        inferred = current.infer(self.table)
         return float(self.table.row_weights @ inferred.step_logs), inferred
 
-    def maximise(self, guess: Chain, expected: Inference) -> Chain:
+    def maximise(self, current: HMMParameters, expected: Inference) -> HMMParameters:
         weights, shares = self.table.weights, expected.posteriors
-        members = Members(self.count, shares if weights is None else shares * weights[:, None])
+        members = Memberships(self.count, shares if weights is None else shares * weights[:, None])
         kept = self.given["emissions"] if "emissions" in self.fixed else {}
         start = _shares(members.weights[bounds(self.table)[:-1]].sum(axis=0) + self.extra)
-        moves = _shares(expected.transitions + self.extra, guess.transitions)
-        return Chain(
-            guess.start if "start" in self.fixed else start,
-            guess.transitions if "transitions" in self.fixed else moves,
+        moves = _shares(expected.transitions + self.extra, current.transitions)
+        return HMMParameters(
+            current.start if "start" in self.fixed else start,
+            current.transitions if "transitions" in self.fixed else moves,
             self.emissions.fit(members, kept),
         )
 
-    def working(self, guess: Chain) -> dict[str, Any]:
-        return guess.working(self.table)
+    def working(self, current: HMMParameters) -> dict[str, Any]:
+        return current.working(self.table)
 
 
 @dataclass(frozen=True, eq=False)
-class Tagger(Model, kind="tagger"):
+class HiddenMarkovModel(Model, kind="tagger"):
     states: tuple[Value, ...]
-    chain: Chain
+    chain: HMMParameters
     history: list[float]
 
     @property

@@ -7,8 +7,8 @@ from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
-from plainfit_models.trees.decision_tree import DecisionTree, Forest
-from plainfit_models.trees.induction import Grower, Rules
+from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees
+from plainfit_models.trees.induction import SplitRules, TreeGrower
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ID3(Learner):
     )
 
     def fit(self, table: Table, run: Run) -> DecisionTree:
-        grower = Grower(table, Rules("commonest", self.max_depth))
+        grower = TreeGrower(table, SplitRules("commonest", self.max_depth))
         root = grower.grow(table.row_weights, run)
         run.trace(node="finished", nodes=len(root.breadth_first()))
-        return DecisionTree(table.schema, Forest.of(table.schema, [root]))
+        return DecisionTree(table.schema, FlatTrees.of(table.schema, [root]))

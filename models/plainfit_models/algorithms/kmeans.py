@@ -16,7 +16,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric, squared_distances
-from plainfit_models.geometry.lloyd import Descent, Lloyd, spread_centres
+from plainfit_models.geometry.lloyd import Lloyd, LloydRun, kmeans_plus_plus
 from plainfit_models.preprocessing.design_matrix import Scale, as_array
 from plainfit_models.probability import initial_values
 
@@ -78,7 +78,7 @@ class KMeans(Learner):
                 )
         return Table.of(replace(schema, target=None), values)
 
-    def fit(self, table: Table, run: Run) -> "Centres":
+    def fit(self, table: Table, run: Run) -> "KMeansModel":
         metric = Metric.fit(table, self.scale)
         lloyd, choice = Lloyd(metric.points(table), table.row_weights), None
         if self.init:
@@ -112,7 +112,7 @@ class KMeans(Learner):
             detail = f"{empty} of the {count} clusters got no row. Lower k."
             run.warn({"code": "empty_cluster", "detail": detail, "count": int(empty)})
         summary = clusters.summarise(table, labels, count, run.map)
-        return Centres(
+        return KMeansModel(
             table.schema,
             metric,
             best.centres[order],
@@ -122,17 +122,17 @@ class KMeans(Learner):
             choice,
         )
 
-    def _best(self, lloyd: Lloyd, k: int, run: Run) -> Descent:
-        def descend(restart: int) -> Descent:
-            start = spread_centres(lloyd.points, lloyd.weights, k, run.rng)
+    def _best(self, lloyd: Lloyd, k: int, run: Run) -> LloydRun:
+        def descend(restart: int) -> LloydRun:
+            start = kmeans_plus_plus(lloyd.points, lloyd.weights, k, run.rng)
             part = run.part(restart / self.restarts, (restart + 1) / self.restarts)
             return lloyd.descend(start, self.max_iterations, self.tolerance, part)
 
-        return min(map(descend, range(self.restarts)), key=lambda descent: descent.history[-1])
+        return min(map(descend, range(self.restarts)), key=lambda result: result.history[-1])
 
 
 @dataclass(frozen=True, eq=False)
-class Centres(Clustering, kind="centres"):
+class KMeansModel(Clustering, kind="centres"):
     metric: Metric
     centres: Array
     assignments: Array

@@ -17,7 +17,7 @@ from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
 from plainfit_models.geometry.distances import Distance, Metric, takes
-from plainfit_models.geometry.neighbours import Found, Memory
+from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs
 from plainfit_models.preprocessing.design_matrix import Scale
 
 
@@ -44,10 +44,10 @@ class KNN(Learner):
     def seconds(self, schema: Schema, rows: int) -> float:
         return 2e-3 + 2e-9 * rows**2
 
-    def fit(self, table: Table, run: Run) -> "Vicinity":
+    def fit(self, table: Table, run: Run) -> "KNNModel":
         run.trace(rows_stored=len(table))
-        memory = Memory(Metric.fit(table, self.scale, self.distance), table)
-        return Vicinity(table.schema, memory, self.k, self.weighting == "distance")
+        memory = NeighbourIndex(Metric.fit(table, self.scale, self.distance), table)
+        return KNNModel(table.schema, memory, self.k, self.weighting == "distance")
 
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         return not schema.texts and (self.scale != "standard" or not schema.numbers)
@@ -75,17 +75,17 @@ class KNN(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class Vicinity(Model, kind="vicinity"):
-    memory: Memory
+class KNNModel(Model, kind="vicinity"):
+    memory: NeighbourIndex
     k: int
     weighted: bool
 
-    def _weights(self, found: Found) -> Array:
+    def _weights(self, found: NeighbourPairs) -> Array:
         stored = self.memory.table.weights
         weights = neighbours.closeness(found) if self.weighted else np.ones(len(found.rows))
         return weights if stored is None else weights * stored[found.rows]
 
-    def poll(self, found: Found) -> Array:
+    def poll(self, found: NeighbourPairs) -> Array:
         stored = self.memory.table
         return neighbours.poll(stored, found, self._weights(found), stored.y[found.rows])
 

@@ -14,13 +14,13 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.probability import initial_values
-from plainfit_models.probability.bayes_rule import Product
-from plainfit_models.probability.em import Climb, EMLearner, Problem
+from plainfit_models.probability.bayes_rule import NaiveBayesModel
+from plainfit_models.probability.em import EMLearner, EMRun, EMSteps
 from plainfit_models.probability.emissions import Emissions
-from plainfit_models.probability.factors import Factor, Members, log
+from plainfit_models.probability.factors import Factor, Memberships, log
 
 
-class Guess(NamedTuple):
+class Parameters(NamedTuple):
     weights: Array
     factors: tuple[Factor, ...]
 
@@ -61,34 +61,34 @@ class LatentClass(EMLearner):
         factors = initial_values.factors(init.get("columns", {}), schema.features, k, '"columns"')
         return initial_values.probabilities(init["weights"], (k,), '"weights"'), factors
 
-    def fit(self, table: Table, run: Run) -> "Classes":
+    def fit(self, table: Table, run: Run) -> "LatentClassModel":
         emissions, choice = Emissions(table, self.smoothing), None
 
-        def climb(k: int, run: Run) -> tuple[Hidden, Climb[Guess], int]:
-            problem = Hidden(self, emissions, k)
-            best = self.climb(problem, bool(self.init), run)
-            return problem, best, k - 1 + sum(f.free_parameters for f in best.guesses[-1].factors)
+        def run_em(k: int, run: Run) -> tuple[LatentClassSteps, EMRun[Parameters], int]:
+            method = LatentClassSteps(self, emissions, k)
+            best = self.run_em(method, bool(self.init), run)
+            return method, best, k - 1 + sum(f.free_parameters for f in best.iterates[-1].factors)
 
         k = len(self.init["weights"]) if self.init else self.k
         if k == "auto":
-            k, choice = choose_by_bic(climb, len(table), run.part(0, 0.9))
-        problem, best, parameters = climb(k, run.part(0.9 if choice else 0, 1))
-        labels = problem.expect(best.guesses[-1])[1].argmax(axis=1)
+            k, choice = choose_by_bic(run_em, len(table), run.part(0, 0.9))
+        method, best, parameters = run_em(k, run.part(0.9 if choice else 0, 1))
+        labels = method.expect(best.iterates[-1])[1].argmax(axis=1)
         order = np.arange(k) if self.init else clusters.largest_first(labels, k)
-        best.guesses = [
-            Guess(weights[order], tuple(factor.reordered(order) for factor in factors))
-            for weights, factors in best.guesses
+        best.iterates = [
+            Parameters(weights[order], tuple(factor.reordered(order) for factor in factors))
+            for weights, factors in best.iterates
         ]
-        best.trace(problem, run)
+        best.trace(method, run)
         labels = order.argsort()[labels].astype(np.int32)
         hidden = Schema(
             table.schema.features, "classification", Column("", "categorical", (*range(k),))
         )
         found = labels, clusters.summarise(table, labels, k), best.history, choice, parameters
-        return Classes(table.schema, *found, Product(hidden, *best.guesses[-1]))
+        return LatentClassModel(table.schema, *found, NaiveBayesModel(hidden, *best.iterates[-1]))
 
 
-class Hidden(Problem[Guess]):
+class LatentClassSteps(EMSteps[Parameters]):
     def __init__(self, learner: LatentClass, emissions: Emissions, k: int) -> None:
         self.learner, self.emissions, self.k = learner, emissions, k
         self.shares = emissions.table.row_weights
@@ -96,32 +96,36 @@ class Hidden(Problem[Guess]):
         uniform = np.ones(k) / k, dict[str, Factor]()
         self.given = learner.given(emissions.table.schema) if learner.init else uniform
 
-    def start(self, restart: int, run: Run) -> Guess:
+    def start(self, restart: int, run: Run) -> Parameters:
         members = self.emissions.random_members(self.k, run.rng)
-        return Guess(self.given[0], self.emissions.fit(members, self.given[1]))
+        return Parameters(self.given[0], self.emissions.fit(members, self.given[1]))
 
-    def expect(self, guess: Guess) -> tuple[float, Array]:
-        responsibilities, logs = normalised(self.emissions.logs(guess.factors) + log(guess.weights))
+    def expect(self, current: Parameters) -> tuple[float, Array]:
+        responsibilities, logs = normalised(
+            self.emissions.logs(current.factors) + log(current.weights)
+        )
         return float(self.shares @ logs), responsibilities
 
-    def maximise(self, guess: Guess, expected: Array) -> Guess:
-        members, fixed = Members(self.k, expected * self.shares[:, None]), self.learner.fixed
-        weights = guess.weights if "weights" in fixed else members.weights.sum(axis=0) / self.weight
-        return Guess(
+    def maximise(self, current: Parameters, expected: Array) -> Parameters:
+        members, fixed = Memberships(self.k, expected * self.shares[:, None]), self.learner.fixed
+        weights = (
+            current.weights if "weights" in fixed else members.weights.sum(axis=0) / self.weight
+        )
+        return Parameters(
             weights, self.emissions.fit(members, self.given[1] if "columns" in fixed else {})
         )
 
-    def working(self, guess: Guess) -> dict[str, Any]:
+    def working(self, current: Parameters) -> dict[str, Any]:
         return {
-            "weights": guess.weights.tolist(),
-            "columns": {factor.column.name: factor.working() for factor in guess.factors},
-            "responsibilities": self.expect(guess)[1].tolist(),
+            "weights": current.weights.tolist(),
+            "columns": {factor.column.name: factor.working() for factor in current.factors},
+            "responsibilities": self.expect(current)[1].tolist(),
         }
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(Mixture, kind="latent_classes"):
-    product: Product
+class LatentClassModel(Mixture, kind="latent_classes"):
+    product: NaiveBayesModel
 
     def log_joint(self, table: Table) -> Array:
         return self.product.log_joint(table)

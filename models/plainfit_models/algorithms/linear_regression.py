@@ -12,9 +12,9 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
-from plainfit_models.linear.scores import Linear
+from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.linear.solvers import least_squares
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,19 @@ class LinearRegression(Learner):
 
     l2: float = param(0.0, minimum=0, help="The penalty on the scaled weights.", tune=(0, 1, 30))
 
-    def fit(self, table: Table, run: Run) -> "Line":
-        design = Design.fit(table, "standard")
+    def fit(self, table: Table, run: Run) -> "LinearRegressionModel":
+        design = DesignMatrix.fit(table, "standard")
         matrix = design.encode(table)
         weights, intercepts, [error] = least_squares(matrix, table.y, table.row_weights, self.l2)
         run.trace(mean_squared_error=error)
-        return Line(table.schema, Linear.of(design, matrix, weights, intercepts))
+        return LinearRegressionModel(
+            table.schema, LinearPredictor.of(design, matrix, weights, intercepts)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Line(Model, kind="line"):
-    linear: Linear
+class LinearRegressionModel(Model, kind="line"):
+    linear: LinearPredictor
 
     def predict(self, table: Table) -> Predictions:
         return Predictions(self.linear.scores(table)[:, 0])

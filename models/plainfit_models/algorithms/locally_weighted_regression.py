@@ -14,7 +14,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric
-from plainfit_models.geometry.neighbours import Found, Memory
+from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs
 from plainfit_models.preprocessing.design_matrix import Scale, dot_products
 
 _MOST_TIED = 2000
@@ -43,20 +43,20 @@ class LocallyWeightedRegression(Learner):
     def seconds(self, schema: Schema, rows: int) -> float:
         return 1e-4 * rows + 2e-9 * rows**2
 
-    def fit(self, table: Table, run: Run) -> "LocalLines":
+    def fit(self, table: Table, run: Run) -> "LocalRegressionModel":
         run.trace(rows_stored=len(table))
-        memory = Memory(Metric.fit(table, self.scale), table)
-        return LocalLines(table.schema, memory, self.k, self.bandwidth, self.l2)
+        memory = NeighbourIndex(Metric.fit(table, self.scale), table)
+        return LocalRegressionModel(table.schema, memory, self.k, self.bandwidth, self.l2)
 
 
 @dataclass(frozen=True, eq=False)
-class LocalLines(Model, kind="local_lines"):
-    memory: Memory
+class LocalRegressionModel(Model, kind="local_lines"):
+    memory: NeighbourIndex
     k: int
     bandwidth: float | None
     l2: float
 
-    def _weights(self, found: Found) -> Array:
+    def _weights(self, found: NeighbourPairs) -> Array:
         """The kernel, as a share of the nearest neighbour's, so that far rows do not underflow."""
         distances, askers = found.distances, found.askers
         least = distances[askers.searchsorted(askers)]

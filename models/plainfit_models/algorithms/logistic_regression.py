@@ -15,8 +15,8 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear import solvers
-from plainfit_models.linear.scores import Linear
-from plainfit_models.preprocessing.design_matrix import Design, Scale
+from plainfit_models.linear.scores import LinearPredictor
+from plainfit_models.preprocessing.design_matrix import DesignMatrix, Scale
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,21 @@ class LogisticRegression(Learner):
             return Constant.fit(table, run)
         if len(present) == 2 and table.schema.positive == present[0]:
             present, y = present[::-1].copy(), 1 - y
-        design = Design.fit(table, self.scale)
+        design = DesignMatrix.fit(table, self.scale)
         matrix = design.compact(table)
         # Without any penalty, separable rows would drive the weights to infinity.
         solution = solvers.logistic(matrix, y, table.row_weights, max(self.l2, 1e-8), run)
         for step, loss in enumerate(solution.losses):
             run.trace(step=step, loss=loss)
-        linear = Linear.of(design, matrix, solution.weights, solution.intercepts)
-        return LogOdds(table.schema, linear, present, solution.losses)
+        linear = LinearPredictor.of(design, matrix, solution.weights, solution.intercepts)
+        return LogisticRegressionModel(table.schema, linear, present, solution.losses)
 
 
 @dataclass(frozen=True, eq=False)
-class LogOdds(Model, kind="log_odds"):
+class LogisticRegressionModel(Model, kind="log_odds"):
     """One output for each class in `present`; of two, only the second has one."""
 
-    linear: Linear
+    linear: LinearPredictor
     present: Array
     losses: list[float]
 

@@ -14,16 +14,16 @@ from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import MOST_WORDS, Vocabulary
-from plainfit_models.probability.bayes_rule import Product, fit_factor, log_priors
+from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor, log_priors
 from plainfit_models.probability.discretization import mdl_cuts
 from plainfit_models.probability.factors import (
+    CategoricalFactor,
     Factor,
-    Frequencies,
-    Members,
-    bell_logs,
+    Memberships,
+    gaussian_log_densities,
+    gaussian_parameters,
     log,
-    settled,
-    smoothed,
+    m_estimate,
 )
 
 
@@ -48,7 +48,7 @@ class NaiveBayes(Learner):
         "gaussian", help="How a number is modelled.", tune=("gaussian", "discretize")
     )
 
-    def fit(self, table: Table, run: Run) -> Product:
+    def fit(self, table: Table, run: Run) -> NaiveBayesModel:
         members, totals = _members(table), table.class_totals()
         classes = [spell(label) for label in table.schema.classes]
         run.trace(class_counts=dict(zip(classes, totals.tolist(), strict=True)))
@@ -56,14 +56,16 @@ class NaiveBayes(Learner):
         for column in table.schema.features:
             cells = table[column.name]
             if column.is_number and self.numeric == "discretize":
-                factor = Frequencies.fit(column, cells, members, self.m, mdl_cuts(cells, members))
+                factor = CategoricalFactor.fit(
+                    column, cells, members, self.m, mdl_cuts(cells, members)
+                )
                 factors.append(factor)
             else:
                 factors.append(fit_factor(column, cells, members, self.m))
             if run.full_trace:
                 estimates = dict(zip(classes, factors[-1].working(), strict=True))
                 run.trace(column=column.name, estimates=estimates)
-        return Product(table.schema, totals / totals.sum(), tuple(factors))
+        return NaiveBayesModel(table.schema, totals / totals.sum(), tuple(factors))
 
     def subset_predictor(
         self, train: Table, test: Table, run: Run
@@ -91,7 +93,7 @@ class NaiveBayes(Learner):
         scores = log_priors(np.maximum(table.class_totals() - own, 0))
         for column in table.schema.features:
             without = {"categorical": self._levels_without, "text": self._words_without}
-            scores += without.get(column.type, _bells_without)(table, column, own)
+            scores += without.get(column.type, _gaussians_without)(table, column, own)
         for row in np.flatnonzero(np.isnan(scores).any(axis=1)):
             model = self.fit(table.take(np.arange(len(table)) != row), run.aside())
             scores[row] = model.log_joint(table.take(slice(row, row + 1)))[0]
@@ -100,7 +102,7 @@ class NaiveBayes(Learner):
     def _levels_without(self, table: Table, column: Column, own: Array) -> Array:
         codes, size = table[column.name], len(column.levels)
         counts = _members(table).tally(codes, size + 1)
-        estimates = smoothed(counts[codes] - own, counts[:size].sum(axis=0) - own, size, self.m)
+        estimates = m_estimate(counts[codes] - own, counts[:size].sum(axis=0) - own, size, self.m)
         return np.where((codes < size)[:, None], log(estimates), 0)
 
     def _words_without(self, table: Table, column: Column, own: Array) -> Array:
@@ -114,15 +116,15 @@ class NaiveBayes(Learner):
         sizes = len(vocabulary) - np.bincount(rows[~shared], minlength=len(table))
         totals = counts.sum(axis=0) - own * np.bincount(rows, times, len(table))[:, None]
         left = counts[words] - own[rows] * times[:, None]
-        logs = log(smoothed(left, totals[rows], sizes[rows, None], self.m))
-        return Members(own.shape[1], logs * (times * shared)[:, None]).tally(rows, len(table))
+        logs = log(m_estimate(left, totals[rows], sizes[rows, None], self.m))
+        return Memberships(own.shape[1], logs * (times * shared)[:, None]).tally(rows, len(table))
 
 
-def _members(table: Table) -> Members:
-    return Members(len(table.schema.classes), table.row_weights, table.y.astype(np.intp))
+def _members(table: Table) -> Memberships:
+    return Memberships(len(table.schema.classes), table.row_weights, table.y.astype(np.intp))
 
 
-def _bells_without(table: Table, column: Column, own: Array) -> Array:
+def _gaussians_without(table: Table, column: Column, own: Array) -> Array:
     """NaN for a row that holds nearly all of its class's weight or variance."""
     cells = table[column.name]
     totals, means, squares = _members(table).moments(cells)
@@ -132,5 +134,7 @@ def _bells_without(table: Table, column: Column, own: Array) -> Array:
     shift = own * gaps / np.maximum(left, 1e-9)
     remaining = squares - shift * gaps * totals
     spoilt = ((own > 0) & ((left < 1e-3 * totals) | (remaining < 1e-3 * squares))).any(axis=1)
-    logs = bell_logs(cells, *settled(left, means - shift, np.maximum(remaining, 0)))
+    logs = gaussian_log_densities(
+        cells, *gaussian_parameters(left, means - shift, np.maximum(remaining, 0))
+    )
     return np.where(spoilt[:, None], np.nan, logs)

@@ -18,7 +18,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import log_softmax, over_classes
-from plainfit_models.preprocessing.design_matrix import Design, Sparse
+from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
 
 Activation = Literal["sigmoid", "tanh", "relu"]
 Layers = Sequence[tuple[Array, Array]]
@@ -85,7 +85,7 @@ class NeuralNetwork(Learner):
             if len(present) < 2:
                 return Constant.fit(table, run)
             goals = np.eye(len(present))[y][:, (1 if len(present) == 2 else 0) :]
-        design = Design.fit(table, "standard")
+        design = DesignMatrix.fit(table, "standard")
         with np.errstate(over="ignore", invalid="ignore"):
             layers, losses = self._train(design, table, goals.astype(np.float32), run)
         return Network(
@@ -93,7 +93,7 @@ class NeuralNetwork(Learner):
         )
 
     def _train(
-        self, design: Design, table: Table, goals: Array, run: Run
+        self, design: DesignMatrix, table: Table, goals: Array, run: Run
     ) -> tuple[Layers, dict[str, list[float]]]:
         matrix = design.encode(table).astype(np.float32)
         shares = table.row_weights.astype(np.float32)
@@ -209,7 +209,7 @@ def backpropagate(
 class Network(Model, kind="network"):
     """A number is the output times `spread`, plus `shift`."""
 
-    design: Design
+    design: DesignMatrix
     layers: Layers
     activation: str
     present: Array

@@ -14,7 +14,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric, squared_distances
-from plainfit_models.geometry.lloyd import Lloyd, spread_centres
+from plainfit_models.geometry.lloyd import Lloyd, kmeans_plus_plus
 from plainfit_models.linear import solvers
 from plainfit_models.preprocessing.design_matrix import Scale
 
@@ -53,7 +53,7 @@ class RBFNetwork(Learner):
             return Constant.fit(table, run)
         metric, shares = Metric.fit(table, self.scale), table.row_weights
         points, k = metric.points(table), min(self.k or min(3 * len(table) ** 0.5, 100), len(table))
-        start = spread_centres(points, shares, int(k), run.rng)
+        start = kmeans_plus_plus(points, shares, int(k), run.rng)
         found = Lloyd(points, shares).descend(start, 20, 1e-3, run.part(0, 0.4))
         squared = squared_distances(points, found.centres)
         width = self.width or float(squared.mean()) ** 0.5 or 1.0
@@ -67,11 +67,11 @@ class RBFNetwork(Learner):
         run.trace(stage="output", loss=output.losses[-1])
         sizes = np.bincount(found.labels, minlength=int(k))
         weights = output.weights, output.intercepts - middle @ output.weights
-        return Bumps(table.schema, metric, found.centres, sizes, width, *weights, present)
+        return RBFNetworkModel(table.schema, metric, found.centres, sizes, width, *weights, present)
 
 
 @dataclass(frozen=True, eq=False)
-class Bumps(Model, kind="bumps"):
+class RBFNetworkModel(Model, kind="bumps"):
     metric: Metric
     centres: Array
     sizes: Array

@@ -17,8 +17,8 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear import svm_dual
-from plainfit_models.linear.scores import Linear
-from plainfit_models.preprocessing.design_matrix import Design, Scale, Sparse
+from plainfit_models.linear.scores import LinearPredictor
+from plainfit_models.preprocessing.design_matrix import DesignMatrix, Scale, Sparse
 
 _MOST_CALIBRATION_ROWS = 3000
 
@@ -60,8 +60,8 @@ class SVM(Learner):
         machines = self._machines(table, run)
         return replace(machines, slope=self._slope(table, run)) if self.calibrate else machines
 
-    def _machines(self, table: Table, run: Run) -> "Machines":
-        design, labels = Design.fit(table, self.scale), table.schema.classes
+    def _machines(self, table: Table, run: Run) -> "SVMModel":
+        design, labels = DesignMatrix.fit(table, self.scale), table.schema.classes
         points = design.sparse(table)
         variance = ((points * points).mean(axis=0) - points.mean(axis=0) ** 2).sum()
         gamma = self.gamma or 1 / float(variance if variance > 1e-12 else 1)
@@ -92,11 +92,11 @@ class SVM(Learner):
         margins = [dual.margin for _, _, dual in solved]
         linear = None
         if self.kernel == "linear":
-            linear = Linear.of(design, points, points[support].T @ signed, intercepts)
+            linear = LinearPredictor.of(design, points, points[support].T @ signed, intercepts)
         # A linear machine needs its support vectors only to show some.
         kept = slice(descriptions.LONGEST if linear else None)
         found = table.take(support[kept]), signed[kept], len(support), intercepts, margins
-        return Machines(table.schema, design, kernel, np.array(pairs), *found, linear)
+        return SVMModel(table.schema, design, kernel, np.array(pairs), *found, linear)
 
     def _slope(self, table: Table, run: Run) -> float:
         """The sigmoid's slope that gives held-out rows the least log loss (after Platt, 1999)."""
@@ -115,10 +115,10 @@ class SVM(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class Machines(Model, kind="machines"):
+class SVMModel(Model, kind="machines"):
     """Machine j answers Σ signed[i, j]·K(supportᵢ, x) + b, above 0 for the second of its pair."""
 
-    design: Design
+    design: DesignMatrix
     kernel: svm_dual.Kernel
     pairs: Array
     support: Table
@@ -126,7 +126,7 @@ class Machines(Model, kind="machines"):
     support_count: int
     intercepts: Array
     margins: list[float | None]
-    linear: Linear | None
+    linear: LinearPredictor | None
     slope: float | None = None
 
     @cached_property

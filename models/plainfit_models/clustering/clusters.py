@@ -13,7 +13,7 @@ from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric
 from plainfit_models.preprocessing.words import Vocabulary
-from plainfit_models.probability.factors import Members
+from plainfit_models.probability.factors import Memberships
 
 Fitted = TypeVar("Fitted")
 Count = int | Literal["auto"]
@@ -72,7 +72,7 @@ def silhouette(
 
 def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cluster]:
     """Each cluster's size, its typical row, and the columns that set it furthest apart."""
-    members = Members(k, table.row_weights, labels.astype(np.intp))
+    members = Memberships(k, table.row_weights, labels.astype(np.intp))
     profiles = [*across(lambda column: [*_profile(table, column, members)], table.schema.features)]
     return [
         Cluster(
@@ -91,7 +91,7 @@ def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cl
     ]
 
 
-def _profile(table: Table, column: Column, members: Members) -> Iterator[Distinction]:
+def _profile(table: Table, column: Column, members: Memberships) -> Iterator[Distinction]:
     """Each cluster's typical value, then each one's most distinctive, in standard deviations."""
     cells, name = table[column.name], column.name
 

@@ -16,9 +16,9 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric
-from plainfit_models.probability.em import Climb, Problem, likelihood_curve
+from plainfit_models.probability.em import EMRun, EMSteps, likelihood_curve
 
-Guess = TypeVar("Guess")
+Parameters = TypeVar("Parameters")
 
 
 def normalised(logs: Array, axis: int = 1) -> tuple[Array, Array]:
@@ -35,13 +35,15 @@ def bic(likelihood: float, parameters: int, rows: float) -> float:
 
 
 def choose_by_bic(
-    climb: Callable[[int, Run], tuple[Problem[Guess], Climb[Guess], int]], rows: int, run: Run
+    run_em: Callable[[int, Run], tuple[EMSteps[Parameters], EMRun[Parameters], int]],
+    rows: int,
+    run: Run,
 ) -> tuple[int, descriptions.Curve]:
-    """`climb(k, run)` gives a problem, its best run and its count of free parameters."""
+    """`run_em(k, run)` gives the steps of EM, its best run and its count of free parameters."""
 
     def scored(k: int, aside: Run) -> tuple[int, float]:
-        problem, best, parameters = climb(k, aside)
-        return k, bic(best.history[-1], parameters, problem.weight)
+        method, best, parameters = run_em(k, aside)
+        return k, bic(best.history[-1], parameters, method.weight)
 
     counts = range(1, min(clusters.MOST_TRIED, max(rows // 5, 2)) + 1)
     return clusters.choose_count(scored, counts, "BIC", run)

@@ -10,7 +10,7 @@ from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.design_matrix import (
-    Design,
+    DesignMatrix,
     Scale,
     Sparse,
     dot_products,
@@ -33,12 +33,12 @@ class Metric(Stored, kind="metric"):
     the square root). Gower's distance is the mean gap over the columns that both rows know.
     """
 
-    design: Design
+    design: DesignMatrix
     distance: Distance
 
     @classmethod
     def fit(cls, table: Table, scale: Scale, distance: Distance = "euclidean") -> Self:
-        return cls(Design.fit(table, "range" if distance == "gower" else scale), distance)
+        return cls(DesignMatrix.fit(table, "range" if distance == "gower" else scale), distance)
 
     @property
     def is_vector(self) -> bool:

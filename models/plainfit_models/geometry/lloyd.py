@@ -18,7 +18,7 @@ from plainfit_models.preprocessing.design_matrix import (
 _BLOCK, _CHUNK = 256, 128
 
 
-class Descent(NamedTuple):
+class LloydRun(NamedTuple):
     """J after each assignment, and under a full trace the centres and labels that gave it."""
 
     centres: Array
@@ -27,7 +27,7 @@ class Descent(NamedTuple):
     working: list[tuple[Array, Array]]
 
 
-def spread_centres(
+def kmeans_plus_plus(
     points: Array | Sparse, weights: Array, k: int, rng: np.random.Generator
 ) -> Array:
     """Each next centre is the best of a few rows, drawn by their squared distance from the rest."""
@@ -61,7 +61,7 @@ class Lloyd:
                 self._blocks[:whole] = points[: count - rest].reshape(whole, _BLOCK, terms).mT
                 self._blocks[whole:, :, :rest] = points[count - rest :].T
 
-    def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> Descent:
+    def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> LloydRun:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
         history, working = list[float](), []
         for step in range(iterations + 1):
@@ -75,7 +75,7 @@ class Lloyd:
                 break
             means = sums / np.maximum(totals, 1e-300)[:, None]
             centres = np.where(totals[:, None] > 0, means, centres)
-        return Descent(centres, labels, history, working)
+        return LloydRun(centres, labels, history, working)
 
     def _assign(self, centres: Array, run: Run) -> tuple[Array, Array, Array, float]:
         blocks, weights = self._blocks, self.weights

@@ -19,7 +19,7 @@ _FOLD = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class NeighbourPairs:
     """Pairs for `count` asking rows, sorted by `asker` (from 0), then distance, then row."""
 
     count: int
@@ -33,20 +33,24 @@ class Found:
         ends = np.bincount(self.askers, minlength=self.count).cumsum()[:-1]
         return zip(np.split(self.rows, ends), np.split(figures, ends), strict=True)
 
-    def nearest(self, k: int) -> "Found":
+    def nearest(self, k: int) -> "NeighbourPairs":
         starts = self.askers.searchsorted(np.arange(self.count + 1))
         limits = self.distances[np.minimum(starts[:-1] + k, starts[1:]) - 1]
         return self.where(self.distances <= limits[self.askers] * (1 + _TIE) + 1e-12)
 
-    def where(self, kept: Array) -> "Found":
-        return Found(self.count, self.askers[kept], self.rows[kept], self.distances[kept])
+    def where(self, kept: Array) -> "NeighbourPairs":
+        return NeighbourPairs(self.count, self.askers[kept], self.rows[kept], self.distances[kept])
 
 
-def _sorted(count: int, askers: Array, rows: Array, distances: Array) -> Found:
-    return Found(count, askers, rows, distances).where(np.lexsort((rows, distances, askers)))
+def _sorted(count: int, askers: Array, rows: Array, distances: Array) -> NeighbourPairs:
+    return NeighbourPairs(count, askers, rows, distances).where(
+        np.lexsort((rows, distances, askers))
+    )
 
 
-def search(between: Callable[[slice], Array], count: int, stored: int, k: int) -> Iterator[Found]:
+def search(
+    between: Callable[[slice], Array], count: int, stored: int, k: int
+) -> Iterator[NeighbourPairs]:
     """Search by brute force, given the distances from any stretch of the `count` asking rows."""
     step, k = max(2**18 // stored, 1), min(k, stored)
     for start in range(0, count, step):
@@ -57,7 +61,7 @@ def search(between: Callable[[slice], Array], count: int, stored: int, k: int) -
 
 
 @dataclass(frozen=True, eq=False)
-class Memory(Stored, kind="memory"):
+class NeighbourIndex(Stored, kind="memory"):
     """Training rows, to be searched."""
 
     metric: Metric
@@ -67,7 +71,7 @@ class Memory(Stored, kind="memory"):
     def points(self) -> Array | Sparse:
         return self.metric.points(self.table)
 
-    def nearest(self, table: Table, k: int) -> Iterator[Found]:
+    def nearest(self, table: Table, k: int) -> Iterator[NeighbourPairs]:
         """The neighbours of consecutive stretches of rows."""
         asking, stored = self.metric.points(table), len(self.table)
         dense = self.metric.is_vector and isinstance(asking, np.ndarray) and asking.shape[1] > 0
@@ -85,7 +89,9 @@ class Memory(Stored, kind="memory"):
             distances = self.metric.from_squared(np.concatenate(squared))
             yield _sorted(len(part), askers, rows, distances).nearest(k)
 
-    def explain(self, table: Table, k: int, weigh: Callable[[Found], Array]) -> list[Explanation]:
+    def explain(
+        self, table: Table, k: int, weigh: Callable[[NeighbourPairs], Array]
+    ) -> list[Explanation]:
         found = self.nearest(table, k)
         return [each for some in found for each in shown(self.table, some, weigh(some))]
 
@@ -131,14 +137,14 @@ class Memory(Stored, kind="memory"):
         return askers[pairs], layers * minima.shape[1] + places[pairs]
 
 
-def closeness(found: Found) -> Array:
+def closeness(found: NeighbourPairs) -> Array:
     """Weights of 1/d². Where a neighbour is the very row asked about, it alone counts."""
     least = found.distances[found.askers.searchsorted(found.askers)]
     ratios = (least / np.maximum(found.distances, 1e-12)) ** 2
     return np.where(least > 1e-9, ratios, found.distances <= 1e-9)
 
 
-def poll(table: Table, found: Found, weights: Array, targets: Array) -> Array:
+def poll(table: Table, found: NeighbourPairs, weights: Array, targets: Array) -> Array:
     """Each asker's weighted mean of its pairs' targets, or weighted share of each class."""
     totals = np.bincount(found.askers, weights, found.count)
     if table.schema.task == "regression":
@@ -153,7 +159,7 @@ def answers(polls: list[Array]) -> Predictions:
     return Predictions(joined) if joined.ndim == 1 else Predictions.most_probable(joined)
 
 
-def shown(table: Table, found: Found, weights: Array) -> Iterator[Neighbours]:
+def shown(table: Table, found: NeighbourPairs, weights: Array) -> Iterator[Neighbours]:
     """Each asker's nearest few as an explanation."""
     assert table.schema.target is not None
     for (rows, distances), (_, shares) in zip(found.each(), found.each(weights), strict=True):

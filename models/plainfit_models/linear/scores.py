@@ -10,20 +10,22 @@ from plainfit_models.core.descriptions import LONGEST, Coefficients, cut
 from plainfit_models.core.explanations import Contributions, weightiest_words
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
-from plainfit_models.preprocessing.design_matrix import Design, Sparse
+from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Stored, kind="linear"):
+class LinearPredictor(Stored, kind="linear"):
     """`weights` is (terms, outputs). `deviations` says how much each term varied in training."""
 
-    design: Design
+    design: DesignMatrix
     weights: Array
     intercepts: Array
     deviations: Array
 
     @classmethod
-    def of(cls, design: Design, matrix: Array | Sparse, weights: Array, intercepts: Array) -> Self:
+    def of(
+        cls, design: DesignMatrix, matrix: Array | Sparse, weights: Array, intercepts: Array
+    ) -> Self:
         sample = matrix[:: max(matrix.shape[0] // 20_000, 1)]
         variances = (sample * sample).mean(axis=0) - sample.mean(axis=0) ** 2
         return cls(design, weights, intercepts, np.sqrt(np.maximum(variances, 0)))

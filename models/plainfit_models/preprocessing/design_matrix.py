@@ -21,7 +21,7 @@ _ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Design(Stored, kind="design"):
+class DesignMatrix(Stored, kind="design"):
     """The terms are the numbers, then one for each level, then one for each word.
 
     A number becomes (x − shift) / spread, and a missing one its column's mean. A level or a word

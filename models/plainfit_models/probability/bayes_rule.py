@@ -11,16 +11,22 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary
-from plainfit_models.probability.factors import Bag, Bell, Factor, Frequencies, Members
+from plainfit_models.probability.factors import (
+    BagOfWordsFactor,
+    CategoricalFactor,
+    Factor,
+    GaussianFactor,
+    Memberships,
+)
 
 
-def fit_factor(column: Column, cells: Array, members: Members, m: float | None) -> Factor:
+def fit_factor(column: Column, cells: Array, members: Memberships, m: float | None) -> Factor:
     if column.is_number:
-        return Bell.fit(column, cells, members)
+        return GaussianFactor.fit(column, cells, members)
     if column.type == "categorical":
-        return Frequencies.fit(column, cells, members, m)
+        return CategoricalFactor.fit(column, cells, members, m)
     vocabulary = Vocabulary.fit(cells)
-    return Bag.fit(column, vocabulary, vocabulary.count(cells), members, m)
+    return BagOfWordsFactor.fit(column, vocabulary, vocabulary.count(cells), members, m)
 
 
 def log_priors(priors: Array) -> Array:
@@ -29,7 +35,7 @@ def log_priors(priors: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Product(Model, kind="product"):
+class NaiveBayesModel(Model, kind="product"):
     """P(group | row) ∝ P(group) ∏ P(value | group)."""
 
     priors: Array
@@ -52,7 +58,7 @@ class Product(Model, kind="product"):
         rivals = np.where(np.isfinite(others.max(axis=1)), others.argmax(axis=1), answers)
         logs = [factor.log_likelihoods(table[factor.column.name]) for factor in self.factors]
         amounts = np.column_stack([each[rows, answers] - each[rows, rivals] for each in logs])
-        bags = {f.column.name: f for f in self.factors if isinstance(f, Bag)}
+        bags = {f.column.name: f for f in self.factors if isinstance(f, BagOfWordsFactor)}
         explanations = list[Explanation]()
         for row, (answer, rival) in enumerate(zip(answers, rivals, strict=True)):
             shown = self.contributions(table, row, amounts[row], "log odds", answer)

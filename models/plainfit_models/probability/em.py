@@ -9,41 +9,41 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 
-Guess = TypeVar("Guess")
+Parameters = TypeVar("Parameters")
 
 
-class Problem(ABC, Generic[Guess]):
+class EMSteps(ABC, Generic[Parameters]):
     """Some rows, and the two steps that improve a guess at the parameters behind them."""
 
     weight: float
 
     @abstractmethod
-    def start(self, restart: int, run: Run) -> Guess: ...
+    def start(self, restart: int, run: Run) -> Parameters: ...
 
     @abstractmethod
-    def expect(self, guess: Guess) -> tuple[float, Any]:
+    def expect(self, current: Parameters) -> tuple[float, Any]:
         """The E step: the log-likelihood, and what is expected of the hidden values."""
 
     @abstractmethod
-    def maximise(self, guess: Guess, expected: Any) -> Guess:
+    def maximise(self, current: Parameters, expected: Any) -> Parameters:
         """The M step."""
 
     @abstractmethod
-    def working(self, guess: Guess) -> dict[str, Any]:
+    def working(self, current: Parameters) -> dict[str, Any]:
         """The parameters and the E step's figures, for a full trace."""
 
 
 @dataclass
-class Climb(Generic[Guess]):
+class EMRun(Generic[Parameters]):
     """The log-likelihood of the start and after each step; under a full trace, every guess."""
 
-    guesses: list[Guess]
+    iterates: list[Parameters]
     history: list[float]
     settled: bool = False
 
-    def trace(self, problem: Problem[Guess], run: Run) -> None:
+    def trace(self, method: EMSteps[Parameters], run: Run) -> None:
         for step, likelihood in enumerate(self.history):
-            working = problem.working(self.guesses[step]) if run.full_trace else {}
+            working = method.working(self.iterates[step]) if run.full_trace else {}
             run.trace(step=step, log_likelihood=likelihood, **working)
         if not self.settled and len(self.history) > 1:
             detail = "The log-likelihood was still rising at the last of max_iterations."
@@ -65,36 +65,36 @@ class EMLearner(Learner):
         1e-7, minimum=0, help="Stop when the log-likelihood of a row rises by less than this."
     )
 
-    def climb(self, problem: Problem[Guess], given: bool, run: Run) -> Climb[Guess]:
+    def run_em(self, method: EMSteps[Parameters], given: bool, run: Run) -> EMRun[Parameters]:
         """The best run; a `given` start makes one. On many rows all but the best stop early."""
         restarts = 1 if given else self.restarts
-        trial = min(self.max_iterations, 20) if problem.weight > 20_000 and restarts > 1 else None
+        trial = min(self.max_iterations, 20) if method.weight > 20_000 and restarts > 1 else None
         share = 1 if trial is None else 0.5
 
-        def attempt(restart: int) -> Climb[Guess]:
+        def attempt(restart: int) -> EMRun[Parameters]:
             part = run.part(share * restart / restarts, share * (restart + 1) / restarts)
-            start = Climb([problem.start(restart, run)], [])
-            return self._continue(problem, start, trial or self.max_iterations, part)
+            start = EMRun([method.start(restart, run)], [])
+            return self._continue(method, start, trial or self.max_iterations, part)
 
-        best = max(map(attempt, range(restarts)), key=lambda climb: climb.history[-1])
+        best = max(map(attempt, range(restarts)), key=lambda each: each.history[-1])
         if trial is None or best.settled:
             return best
         best.history.pop()
-        return self._continue(problem, best, self.max_iterations, run.part(share, 1))
+        return self._continue(method, best, self.max_iterations, run.part(share, 1))
 
     def _continue(
-        self, problem: Problem[Guess], climb: Climb[Guess], steps: int, run: Run
-    ) -> Climb[Guess]:
+        self, method: EMSteps[Parameters], so_far: EMRun[Parameters], steps: int, run: Run
+    ) -> EMRun[Parameters]:
         """Smoothing can make a step lose likelihood: the run then ends before that step."""
-        guesses, history = climb.guesses, climb.history
-        likelihood, expected = problem.expect(guesses[-1])
+        iterates, history = so_far.iterates, so_far.history
+        likelihood, expected = method.expect(iterates[-1])
         history.append(likelihood)
-        while len(history) <= steps and not climb.settled:
+        while len(history) <= steps and not so_far.settled:
             run.progress(len(history) / (steps + 1), f"EM step {len(history)}")
-            guess = problem.maximise(guesses[-1], expected)
-            likelihood, expected = problem.expect(guess)
-            climb.settled = not likelihood - history[-1] > self.tolerance * problem.weight
+            improved = method.maximise(iterates[-1], expected)
+            likelihood, expected = method.expect(improved)
+            so_far.settled = not likelihood - history[-1] > self.tolerance * method.weight
             if likelihood >= history[-1]:
-                guesses[len(guesses) if run.full_trace else 0 :] = [guess]
+                iterates[len(iterates) if run.full_trace else 0 :] = [improved]
                 history.append(likelihood)
-        return climb
+        return so_far

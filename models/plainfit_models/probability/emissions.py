@@ -7,7 +7,13 @@ import numpy as np
 
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary
-from plainfit_models.probability.factors import Bag, Bell, Factor, Frequencies, Members
+from plainfit_models.probability.factors import (
+    BagOfWordsFactor,
+    CategoricalFactor,
+    Factor,
+    GaussianFactor,
+    Memberships,
+)
 
 _LEAST_VARIANCE = 1e-4
 
@@ -19,13 +25,13 @@ class Emissions:
         self.table, self.smoothing = table, smoothing
         self.vocabularies = {c.name: Vocabulary.fit(table[c.name]) for c in table.schema.texts}
         self.words = {name: each.count(table[name]) for name, each in self.vocabularies.items()}
-        everyone = Members(1, table.row_weights[:, None])
+        everyone = Memberships(1, table.row_weights[:, None])
         self.floors = {
-            c.name: _LEAST_VARIANCE * Bell.fit(c, table[c.name], everyone).variances[0]
+            c.name: _LEAST_VARIANCE * GaussianFactor.fit(c, table[c.name], everyone).variances[0]
             for c in table.schema.numbers
         }
 
-    def fit(self, members: Members, kept: Mapping[str, Factor]) -> tuple[Factor, ...]:
+    def fit(self, members: Memberships, kept: Mapping[str, Factor]) -> tuple[Factor, ...]:
         """Estimate every factor but the `kept` ones."""
         factors = list[Factor]()
         for column in self.table.schema.features:
@@ -33,18 +39,22 @@ class Emissions:
             if name in kept:
                 factors.append(kept[name])
             elif column.is_number:
-                bell = Bell.fit(column, cells, members)
+                gaussian = GaussianFactor.fit(column, cells, members)
                 factors.append(
-                    replace(bell, variances=np.maximum(bell.variances, self.floors[name]))
+                    replace(gaussian, variances=np.maximum(gaussian.variances, self.floors[name]))
                 )
             elif column.type == "text":
                 m = 0.1 * len(self.vocabularies[name])
                 factors.append(
-                    Bag.fit(column, self.vocabularies[name], self.words[name], members, m)
+                    BagOfWordsFactor.fit(
+                        column, self.vocabularies[name], self.words[name], members, m
+                    )
                 )
             else:
                 factors.append(
-                    Frequencies.fit(column, cells, members, self.smoothing * len(column.levels))
+                    CategoricalFactor.fit(
+                        column, cells, members, self.smoothing * len(column.levels)
+                    )
                 )
         return tuple(factors)
 
@@ -52,13 +62,13 @@ class Emissions:
         table = self.table
         first, *rest = (
             factor.of_words(self.words[factor.column.name], len(table))
-            if isinstance(factor, Bag)
+            if isinstance(factor, BagOfWordsFactor)
             else factor.log_likelihoods(table[factor.column.name])
             for factor in factors
         )
         return sum(rest, first)
 
-    def random_members(self, k: int, rng: np.random.Generator) -> Members:
+    def random_members(self, k: int, rng: np.random.Generator) -> Memberships:
         """Soft groups in which like rows lean the same way, so that the groups start unlike."""
         table = self.table
         leanings = 0.1 * rng.normal(size=(len(table), k))
@@ -75,4 +85,4 @@ class Emissions:
             elif column.type == "text":
                 leanings += rng.normal(size=leanings.shape)
         odds = np.exp(leanings - leanings.max(axis=1, keepdims=True)) + 1e-3
-        return Members(k, odds * (table.row_weights / odds.sum(axis=1))[:, None])
+        return Memberships(k, odds * (table.row_weights / odds.sum(axis=1))[:, None])

@@ -23,7 +23,7 @@ def log(probabilities: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class Memberships:
     """How much each row weighs in each of `count` groups.
 
     Either each row has one of the `groups` and one weight, or `weights` is (rows, groups).
@@ -40,9 +40,9 @@ class Members:
             return np.asarray(self.weights.sum(axis=0))
         return np.bincount(self.groups, self.weights, self.count)
 
-    def take(self, rows: Array) -> "Members":
+    def take(self, rows: Array) -> "Memberships":
         groups = None if self.groups is None else self.groups[rows]
-        return Members(self.count, self.weights[rows], groups)
+        return Memberships(self.count, self.weights[rows], groups)
 
     def tally(self, codes: Array, size: int, amounts: Array | float = 1.0) -> Array:
         """(size, groups): the weight of each code in each group."""
@@ -100,7 +100,7 @@ class Factor(Stored, ABC):
         """Each group's parameters, as a request's `init` gives them."""
 
 
-def smoothed(counts: Array, totals: Array, size: Array | int, m: float | None) -> Array:
+def m_estimate(counts: Array, totals: Array, size: Array | int, m: float | None) -> Array:
     """The m-estimate (n_c + m·p) / (n + m) with p = 1 / size. No `m` adds one to each count."""
     values = np.maximum(size, 1)
     prior = values if m is None else m
@@ -109,7 +109,7 @@ def smoothed(counts: Array, totals: Array, size: Array | int, m: float | None) -
 
 
 @dataclass(frozen=True, eq=False)
-class Frequencies(Factor, kind="frequencies"):
+class CategoricalFactor(Factor, kind="frequencies"):
     """`probabilities` is (levels, groups). With `cuts`, the levels are a number's intervals.
 
     `unseen` is each group's probability of a symbol that training never showed.
@@ -124,13 +124,13 @@ class Frequencies(Factor, kind="frequencies"):
         cls,
         column: Column,
         cells: Array,
-        members: Members,
+        members: Memberships,
         m: float | None,
         cuts: Array | None = None,
     ) -> Self:
         size = len(column.levels) if cuts is None else len(cuts) + 1
         counts = members.tally(_codes(cells, cuts), size + 2)[:size]
-        return cls(column, smoothed(counts, counts.sum(axis=0), size, m), cuts)
+        return cls(column, m_estimate(counts, counts.sum(axis=0), size, m), cuts)
 
     @cached_property
     def _logs(self) -> Array:
@@ -176,7 +176,7 @@ def _codes(cells: Array, cuts: Array | None) -> Array:
     return np.where(np.isnan(cells), len(cuts) + 1, cuts.searchsorted(cells))
 
 
-def settled(totals: Array, means: Array, squares: Array) -> tuple[Array, Array]:
+def gaussian_parameters(totals: Array, means: Array, squares: Array) -> tuple[Array, Array]:
     """Means and variances from moments whose last axis is the groups.
 
     A group with no value gets the whole column's figures, and one with no variance a hundredth of
@@ -192,7 +192,7 @@ def settled(totals: Array, means: Array, squares: Array) -> tuple[Array, Array]:
     return np.where(totals > 1e-12, means, mean), np.where(totals > 1e-12, variances, overall)
 
 
-def bell_logs(cells: Array, means: Array, variances: Array) -> Array:
+def gaussian_log_densities(cells: Array, means: Array, variances: Array) -> Array:
     spreads = np.sqrt(np.where(variances > 0, variances, 1))
     z = np.minimum(np.abs(cells[:, None] - means) / spreads, 1e100)
     logs = -0.5 * z * z - np.log(spreads * 2.5066282746310002)  # √2π
@@ -200,18 +200,18 @@ def bell_logs(cells: Array, means: Array, variances: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Bell(Factor, kind="bell"):
+class GaussianFactor(Factor, kind="bell"):
     """A Gaussian in each group."""
 
     means: Array
     variances: Array
 
     @classmethod
-    def fit(cls, column: Column, cells: Array, members: Members) -> Self:
-        return cls(column, *settled(*members.moments(cells)))
+    def fit(cls, column: Column, cells: Array, members: Memberships) -> Self:
+        return cls(column, *gaussian_parameters(*members.moments(cells)))
 
     def log_likelihoods(self, cells: Array) -> Array:
-        return bell_logs(cells, self.means, self.variances)
+        return gaussian_log_densities(cells, self.means, self.variances)
 
     @property
     def free_parameters(self) -> int:
@@ -234,7 +234,7 @@ class Bell(Factor, kind="bell"):
 
 
 @dataclass(frozen=True, eq=False)
-class Bag(Factor, kind="bag"):
+class BagOfWordsFactor(Factor, kind="bag"):
     """A text as words drawn one by one. `probabilities` is (words, groups)."""
 
     vocabulary: Vocabulary
@@ -246,11 +246,11 @@ class Bag(Factor, kind="bag"):
         column: Column,
         vocabulary: Vocabulary,
         found: WordCounts,
-        members: Members,
+        members: Memberships,
         m: float | None,
     ) -> Self:
         counts = members.take(found.rows).tally(found.words, len(vocabulary), found.counts)
-        return cls(column, vocabulary, smoothed(counts, counts.sum(axis=0), len(vocabulary), m))
+        return cls(column, vocabulary, m_estimate(counts, counts.sum(axis=0), len(vocabulary), m))
 
     @cached_property
     def logs(self) -> Array:
@@ -261,7 +261,7 @@ class Bag(Factor, kind="bag"):
 
     def of_words(self, found: WordCounts, rows: int) -> Array:
         terms = self.logs[found.words] * found.counts[:, None]
-        return Members(self.logs.shape[1], terms).tally(found.rows, rows)
+        return Memberships(self.logs.shape[1], terms).tally(found.rows, rows)
 
     @property
     def free_parameters(self) -> int:

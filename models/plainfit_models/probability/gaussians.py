@@ -11,7 +11,7 @@ from plainfit_models.core.descriptions import Centre
 from plainfit_models.core.schema import Value
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 Shape = Literal["full", "shared", "diagonal", "spherical"]
 
@@ -93,7 +93,7 @@ class Gaussians(Stored, kind="gaussians"):
         return (fill @ sums[:, :, None])[:, :, 0], fill @ squares @ fill.transpose(0, 2, 1) + doubt
 
     def centres(
-        self, design: Design, labels: Sequence[Value], sizes: Array, weights: Array
+        self, design: DesignMatrix, labels: Sequence[Value], sizes: Array, weights: Array
     ) -> list[Centre]:
         """The Gaussians in the data's own units."""
         covariances = self.covariances * np.outer(design.spreads, design.spreads)

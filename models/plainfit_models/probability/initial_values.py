@@ -8,7 +8,7 @@ import numpy as np
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.schema import Column, spell
 from plainfit_models.core.table import LARGEST_NUMBER, Array
-from plainfit_models.probability.factors import Bell, Factor, Frequencies
+from plainfit_models.probability.factors import CategoricalFactor, Factor, GaussianFactor
 
 
 def refusal(detail: str) -> Refusal:
@@ -77,13 +77,13 @@ def _factor(column: Column, groups: list[dict[str, Any]]) -> Factor:
         means, variances = numbers(pairs, (len(groups), 2), f"the means and variances of {name}").T
         if (variances < 1e-100).any():
             raise refusal(f'In "init", the variances of {name} must be above 0.')
-        return Bell(column, means.copy(), variances.copy())
+        return GaussianFactor(column, means.copy(), variances.copy())
     levels = [spell(level) for level in column.levels]
     if absent := [level for level in levels if not any(level in group for group in groups)]:
         raise refusal(f'In "init", {name} gives no probability for its value "{absent[0]}".')
     others = sorted({key for group in groups for key in group} - set(levels))
     rows = [[group.get(value, 0) for value in levels + others] for group in groups]
     table = probabilities(rows, (len(groups), len(levels + others)), name).T
-    return Frequencies(
+    return CategoricalFactor(
         column, table[: len(levels)], None, table[len(levels) :].sum(axis=0) if others else None
     )

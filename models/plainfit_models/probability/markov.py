@@ -19,7 +19,7 @@ class Inference(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Chain(Stored, kind="chain"):
+class HMMParameters(Stored, kind="chain"):
     start: Array
     transitions: Array
     factors: tuple[Factor, ...]

@@ -44,7 +44,7 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
-class Forest(Stored, kind="forest"):
+class FlatTrees(Stored, kind="forest"):
     """Node i has `branches[i]` children from node `firsts[i]`, and `routes` from `starts[i]`."""
 
     schema: Schema
@@ -188,7 +188,7 @@ class Forest(Stored, kind="forest"):
 class DecisionTree(Model, kind="decision_tree"):
     """A row's probabilities are the class shares of the leaves that it reaches."""
 
-    forest: Forest
+    forest: FlatTrees
 
     def predict(self, table: Table) -> Predictions:
         counts, totals = self.forest.counts, self.forest.totals

@@ -1,4 +1,4 @@
-"""Growing a decision tree from the top down. The algorithms differ only in their `Rules`."""
+"""Growing a decision tree from the top down. The algorithms differ only in their `SplitRules`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def highest_gain(candidates: Candidates, weight: float) -> int | None:
 
 
 @dataclass(frozen=True)
-class Rules:
+class SplitRules:
     """`choose` picks a column, given the node's weight, and may correct the gains in place.
 
     Missing values go down the commonest branch, down all by weight, or down their own; the last
@@ -57,10 +57,10 @@ class Rules:
     cut_at_value: bool = False
 
 
-class Grower:
+class TreeGrower:
     """Holds each column as ranks, sorted once for any number of trees."""
 
-    def __init__(self, table: Table, rules: Rules) -> None:
+    def __init__(self, table: Table, rules: SplitRules) -> None:
         self.table, self.rules = table, rules
         features = table.schema.features
         self.codes = np.empty((len(features), len(table)), dtype=np.int32)

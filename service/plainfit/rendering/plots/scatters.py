@@ -9,7 +9,7 @@ from plainfit_models.artifact import Artifact
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
-from plainfit_models.preprocessing.design_matrix import Design
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 _GRID = 80
 
@@ -36,7 +36,7 @@ def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
     model, sample = artifact.model, artifact.sample
     features = model.schema.features
     direct = len(features) == len(model.schema.numbers) == 2
-    design = Design.fit(sample, "none" if direct else "standard")
+    design = DesignMatrix.fit(sample, "none" if direct else "standard")
     points, basis = design.dense(sample), np.eye(2)
     if not direct:
         found = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][:2].T
