@@ -1,13 +1,13 @@
 """The web application, wired together."""
 
-from flask import Flask, Request, Response, request
+from flask import Flask, Request, Response, g, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from plainfit.registry.keys import cookie_secret
 from plainfit.settings import Settings
-from plainfit.web import auth, metrics, problems
-from plainfit.web.api.express import Express
+from plainfit.web import auth, bodies, metrics, problems
+from plainfit.web.api.fast_path import FastPath
 from plainfit.web.api.system import GROUPS
 from plainfit.web.context import Service
 from plainfit.web.routing import reply
@@ -28,17 +28,18 @@ class _Cookies(SecureCookieSessionInterface):
 
 def create_app(settings: Settings) -> Flask:
     app = Flask("plainfit", static_folder=None, template_folder="web/ui/templates")
-    service = app.extensions["plainfit"] = Service(settings)
+    service = app.extensions["plainfit"] = Service(settings, [metrics.count_prediction])
     with service.store.database.open() as connection:
         app.secret_key = cookie_secret(connection)
     app.config.update(SESSION_COOKIE_NAME="plainfit", SESSION_COOKIE_SAMESITE="Lax")
     app.session_interface, app.url_map.merge_slashes = _Cookies(), False
     app.before_request(metrics.begin)
+    app.before_request(bodies.insist_on_length)
     app.before_request(auth.admit)
     app.after_request(metrics.finish)
     if settings.cors_origins:
         app.after_request(auth.share_across_origins)
-    app.wsgi_app = Express(app.wsgi_app, service)  # type: ignore[method-assign]
+    app.wsgi_app = FastPath(app.wsgi_app, service)  # type: ignore[method-assign]
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, hops, hops, hops)  # type: ignore[method-assign]
     for group in GROUPS:
@@ -50,7 +51,7 @@ def create_app(settings: Settings) -> Flask:
 
 def _answer_error(error: Exception) -> Response:
     """In the shape that the caller speaks: a protocol's own, a page, or a problem."""
-    problem = problems.as_problem(error)
+    problem = problems.as_problem(error, g.get("request_id"))
     protocol = next(
         (g for g in GROUPS if g.error and f"{request.path}/".startswith(f"{g.prefix}/")), None
     )
@@ -59,6 +60,6 @@ def _answer_error(error: Exception) -> Response:
     elif pages.is_wanted():
         response = pages.error_page(problem)
     else:
-        response = reply(problem.to_json(), problem.status, "application/problem+json")
+        response = reply(problem.to_json(), problem.status, problems.MEDIA_TYPE)
     response.headers.update(problems.headers_for(problem, error))
     return response

@@ -14,7 +14,7 @@ def loads(monkeypatch):
     """Calls some versions at some seconds, and returns those that had to be loaded."""
     clock, loaded = SimpleNamespace(now=0, monotonic=lambda: clock.now), []
 
-    def load(store, version):
+    def load(store, version, on_fetched):
         loaded.append(version.blob)
         return SimpleNamespace(name=version.record["name"], size=1)
 

@@ -40,16 +40,6 @@ def test_a_value_is_read_as_its_training_column_was(server, european, change):
 
 
 @pytest.mark.parametrize(
-    "rows",
-    [[AS_JSON] * 2, [AS_JSON | {"zip": "new"}], [AS_JSON, {}], [AS_JSON, 1], [], {"a": 1}, "a", 1],
-)
-def test_the_express_way_answers_as_flask_does(server, european, rows):
-    express, usual = server.ask(european, rows), server.ask(european, rows, {"absent": "error"})
-    assert (express.status_code, express.json()) == (usual.status_code, usual.json())
-    assert express.headers.keys() == usual.headers.keys()
-
-
-@pytest.mark.parametrize(
     "change",
     [
         {"price": "cheap"},

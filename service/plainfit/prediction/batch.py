@@ -1,14 +1,18 @@
 """Predicting every row of a dataset, a chunk at a time."""
 
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from plainfit.jobs.context import JobContext, Outcome
+from plainfit.prediction.answers import Answers, add_warnings
+from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel, load
-from plainfit.prediction.predictor import predict
-from plainfit.prediction.rows import Policy
+from plainfit.prediction.predictor import Caller, Options, Predictor
 from plainfit.records import Dataset
 from plainfit.registry.datasets import new_record
 from plainfit.settings import Settings
@@ -54,10 +58,11 @@ def _score(
     run: Run,
 ) -> tuple[Summary, Path, Path]:
     """The new dataset's summary, its rows, and the file that stands as its original."""
-    warnings: dict[Any, DataWarning] = {}
-    chunks = _answers(loaded, dataset, stored, prefix, warnings, run)
-    first = next(chunks)
-    rows = (row for chunk in chain([first], chunks) for row in zip(*chunk.values(), strict=True))
+    warnings: list[DataWarning] = []
+    chunks = _answers(loaded, dataset, stored, settings, warnings, run)
+    head = next(chunks)
+    first = head.column_names(stored.profiles, prefix)
+    rows = (row for chunk in chain([head], chunks) for row in chunk.rows())
     label = loaded.labels[0] if loaded.labels else 0.0
     kinds = [
         {str: "VARCHAR", bool: "BOOLEAN"}.get(type(label), "DOUBLE"),
@@ -77,7 +82,7 @@ def _score(
         for name, kind in zip(first, kinds, strict=True)
     }
     summary = read_file(original, path, ReadOptions(missing=[], types=types), settings)
-    summary["warnings"] = list(warnings.values())
+    summary["warnings"] = warnings
     return summary, path, original
 
 
@@ -85,10 +90,11 @@ def _answers(
     loaded: LoadedModel,
     dataset: Dataset,
     stored: StoredRows,
-    prefix: str,
-    warnings: dict[Any, DataWarning],
+    settings: Settings,
+    warnings: list[DataWarning],
     run: Run,
-) -> Iterator[dict[str, list[Any]]]:
+) -> Iterator[Answers]:
+    predictor = Predictor(replace(settings, max_prediction_rows=sys.maxsize))
     names = loaded.reader.needed(stored.profiles)
     chunks: Iterable[dict[str, list[Any]]] = stored.chunks(names)
     if loaded.model.schema.task == "sequence":
@@ -98,16 +104,8 @@ def _answers(
         run.progress(
             0.9 * done / dataset["row_count"], f"row {done + 1:,} of {dataset['row_count']:,}"
         )
-        batch = loaded.reader.columns(chunk, len(chunk[names[0]]), Policy(invalid="skip"))
-        answers = predict(loaded, batch)
-        for warning in answers.warnings:
-            total = warnings.setdefault(
-                (warning["code"], warning.get("column")), warning | {"count": 0, "row_indices": []}
-            )
-            total["count"] += warning["count"]
-            total["row_indices"] = [
-                *total["row_indices"],
-                *(row + done for row in warning["row_indices"]),
-            ][:100]
-        yield answers.columns(list(stored.profiles), prefix)
-        done += batch.count
+        with closing(Caller("train")) as caller:
+            answers = predictor.predict(loaded, Columns(chunk), Options(invalid="skip"), caller)
+        add_warnings(warnings, answers.warnings, done)
+        yield answers
+        done += len(answers.predictions)

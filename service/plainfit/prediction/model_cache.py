@@ -3,11 +3,15 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from plainfit.errors import unavailable
+from plainfit.prediction.cost import CostEstimator
+from plainfit.prediction.quotas import ThreadQuota
 from plainfit.prediction.rows import RowReader
 from plainfit.registry import keys
 from plainfit.store import Store, versions
@@ -20,6 +24,7 @@ from plainfit_models.core.schema import spell
 Found = TypeVar("Found")
 _MOST_REMEMBERED = 2000
 _IDLE_SECONDS = 30
+_SLOW_FETCH_SECONDS = 0.5
 
 
 @dataclass
@@ -28,12 +33,14 @@ class LoadedModel:
     reader: RowReader
     size: int
     name: str
+    version: int
     used_at: float = 0
 
     def __post_init__(self) -> None:
         self.model = self.artifact.model
         self.labels = self.model.labels
         self.keys = [spell(label) for label in self.labels]
+        self.cost = CostEstimator(self.artifact)
 
 
 def save(model: Artifact, path: Path) -> Path:
@@ -43,18 +50,20 @@ def save(model: Artifact, path: Path) -> Path:
     return path
 
 
-def load(store: Store, version: StoredVersion) -> LoadedModel:
+def load(
+    store: Store, version: StoredVersion, on_fetched: Callable[[], None] = lambda: None
+) -> LoadedModel:
     """The checksum is checked before a byte is unpickled."""
-    import joblib
-
     with store.scratch() as scratch:
         path = store.blobs.fetch(version.blob, scratch)
+        on_fetched()
+        import joblib
+
         found, size = artifact.from_plain(joblib.load(path)), path.stat().st_size
-    reader = RowReader(
-        found.model.schema, version.readings, version.record["request"].get("sequence")
-    )
+    record = version.record
+    reader = RowReader(found.model.schema, version.readings, record["request"].get("sequence"))
     # Python's objects, and what a model works out on first use, outweigh the file.
-    return LoadedModel(found, reader, 3 * size + 50_000, version.record["name"])
+    return LoadedModel(found, reader, 3 * size + 50_000, record["name"], record["version"])
 
 
 @dataclass
@@ -89,6 +98,8 @@ class ModelCache:
         self.store, self._snapshot = store, Snapshot(store, -1)
         self._models: OrderedDict[str, LoadedModel] = OrderedDict()
         self._using, self._loading = threading.Lock(), threading.Lock()
+        self._patient = ThreadQuota(store.settings.threads // 8)
+        self._fetching_since: float | None = None
 
     def now(self) -> Snapshot:
         """Records no older than every change that has been acknowledged."""
@@ -109,8 +120,8 @@ class ModelCache:
 
     def _load(self, version: StoredVersion) -> LoadedModel:
         """The least recently used make room. The newest stays, whatever its size."""
-        with self._loading:
-            loaded = self._used(version.blob) or load(self.store, version)
+        with self._turn_to_load():
+            loaded = self._used(version.blob) or self._fetch(version)
             with self._using:
                 self._models[version.blob], loaded.used_at = loaded, time.monotonic()
                 self._drop_replaced(idle_since=loaded.used_at - _IDLE_SECONDS)
@@ -118,6 +129,29 @@ class ModelCache:
                 while total > self.store.settings.model_cache_bytes and len(self._models) > 1:
                     total -= self._models.popitem(last=False)[1].size
         return loaded
+
+    @contextmanager
+    def _turn_to_load(self) -> Iterator[None]:
+        """One model loads at a time. While the blob store is slow, only a few callers wait."""
+        with self._patient.taken() as may_wait:
+            while not self._loading.acquire(timeout=0.02):
+                since = self._fetching_since
+                if not may_wait and since and time.monotonic() - since > _SLOW_FETCH_SECONDS:
+                    raise unavailable("The model is not loaded, and its store is slow to answer.")
+            try:
+                yield
+            finally:
+                self._loading.release()
+
+    def _fetch(self, version: StoredVersion) -> LoadedModel:
+        def stop_clock() -> None:
+            self._fetching_since = None
+
+        self._fetching_since = time.monotonic()
+        try:
+            return load(self.store, version, on_fetched=stop_clock)
+        finally:
+            stop_clock()
 
     def _drop_replaced(self, idle_since: float) -> None:
         """Of each name, keep the version that was called last, and any other still in use."""

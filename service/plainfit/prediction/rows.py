@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from plainfit.errors import Fault, Problem
+from plainfit.prediction.inputs import Columns, Records
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.profile import Reading
 from plainfit.tabular.values.cells import CellReader, Invalid, folded
@@ -49,10 +50,16 @@ class RowReader:
     ) -> None:
         self.schema, self.sequence = schema, sequence
         self.readers = {c.name: CellReader(c, readings.get(c.name, {})) for c in schema.features}
+        self.features = list(self.readers)
         self._numeric = [c.name for c in schema.features if c.type == "numeric"]
         self._codes = {c.name: self.readers[c.name].codes for c in schema.categories}
         # Given one name alone, it would return no tuple.
         self._cells_of = itemgetter(*self.readers, schema.features[0].name)
+
+    def read(self, rows: Records | Columns, policy: Policy) -> Batch:
+        if isinstance(rows, Records):
+            return self.records(rows.rows, policy)
+        return self.columns(rows.values, len(rows), policy)
 
     def records(self, rows: Sequence[Mapping[str, Any]], policy: Policy) -> Batch:
         columns: dict[str, Sequence[Any]]

@@ -9,6 +9,7 @@ from flask import Response, current_app, g, request, session
 from plainfit.errors import Problem
 from plainfit.records import Role
 from plainfit.registry.keys import ROLES, AccessPolicy, digest, is_loopback
+from plainfit.settings import Settings
 from plainfit.web.context import service, snapshot
 
 _SAFE = ("GET", "HEAD", "OPTIONS")
@@ -20,24 +21,33 @@ def admit() -> None:
     needed = getattr(current_app.view_functions.get(request.endpoint or ""), "role", None)
     if needed is None or request.method == "OPTIONS":
         return
-    access_policy = snapshot().access_policy()
-    if not access_policy.locked:
-        _check_local()
-    g.role = _role(access_policy.roles) if access_policy.locked else "admin"
+    policy = snapshot().access_policy()
+    g.role = _role_of_session(policy) or role_of_program(
+        request.environ, policy, service().settings
+    )
+    if not policy.locked and request.method not in _SAFE:
+        check_same_site()
     if ROLES.index(g.role) < ROLES.index(needed):
         raise Problem(
             403, "forbidden", f"This needs a key with the {needed} role, and yours is {g.role}."
         )
 
 
-def lets_in(environ: WSGIEnvironment, access_policy: AccessPolicy) -> bool:
-    """Whether a request that is no browser's plainly has some role."""
+def role_of_program(environ: WSGIEnvironment, policy: AccessPolicy, settings: Settings) -> Role:
+    """The role of the request's key. With no keys, this machine's own programs may do anything."""
+    if not policy.locked:
+        if settings.disable_auth or _is_direct(environ):
+            return "admin"
+        detail = (
+            "With no keys, plainfit answers only direct requests to localhost. "
+            "Make a key: plainfit keys create"
+        )
+        raise Problem(403, "forbidden", detail)
     key = _key(environ)
-    return (
-        (key is not None and digest(key) in access_policy.roles)
-        if access_policy.locked
-        else _is_direct(environ)
-    )
+    if key is not None and (role := policy.roles.get(digest(key))):
+        return role
+    detail = "The key is wrong or revoked." if key else 'Send a key, as "Authorization: Bearer …".'
+    raise Problem(401, "unauthorized", detail)
 
 
 def _key(environ: WSGIEnvironment) -> str | None:
@@ -51,33 +61,17 @@ def _is_direct(environ: WSGIEnvironment) -> bool:
     return is_loopback(named) and environ.keys().isdisjoint(_FORWARDING)
 
 
-def _role(roles: dict[str, Role]) -> Role:
-    if (key := _key(request.environ)) is not None:
-        role = roles.get(digest(key))
-    elif (role := roles.get(session.get("key", ""))) and request.method not in _SAFE:
+def _role_of_session(policy: AccessPolicy) -> Role | None:
+    """The role of a browser that has signed in, and sends no key."""
+    if not policy.locked or _key(request.environ) is not None:
+        return None
+    if (role := policy.roles.get(session.get("key", ""))) and request.method not in _SAFE:
         token = request.headers.get("X-CSRF-Token", "")
         if not hmac.compare_digest(token.encode(), session["token"].encode()):
             raise Problem(
                 403, "forbidden", "The page is out of date, or is another site's. Reload it."
             )
-    if role is None:
-        detail = (
-            "The key is wrong or revoked." if key else 'Send a key, as "Authorization: Bearer …".'
-        )
-        raise Problem(401, "unauthorized", detail)
     return role
-
-
-def _check_local() -> None:
-    """With no keys, only this machine's own programs and this service's own pages may call."""
-    if not service().settings.disable_auth and not _is_direct(request.environ):
-        detail = (
-            "With no keys, plainfit answers only direct requests to localhost. "
-            "Make a key: plainfit keys create"
-        )
-        raise Problem(403, "forbidden", detail)
-    if request.method not in _SAFE:
-        check_same_site()
 
 
 def check_same_site() -> None:

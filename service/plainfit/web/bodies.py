@@ -2,66 +2,116 @@
 
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import request
 from marshmallow import Schema, ValidationError, fields
-from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 
 from plainfit.errors import Fault, Problem
-from plainfit.settings import MIB
+from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.json_tables import check_depth, too_deep
 from plainfit.tabular.grid import quoted, too_large
-from plainfit.web.context import service
+from plainfit.web.context import caller, service
 from plainfit_models.core.errors import suggestion
 
 _NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 UNLABELLED = ("", "application/x-www-form-urlencoded")
 """What curl and some libraries call a body that was given no type."""
+JSON_BYTES_A_SECOND, FILE_BYTES_A_SECOND = 64 * MIB, 8 * MIB
+"""Roughly how fast rows to predict are parsed, to tell which bodies are costly."""
+_CUT_SHORT = "The body ended before all of it had come. Nothing was stored; send it again."
+
+
+def insist_on_length() -> None:
+    """Runs before every view, so that reading a body that was cut short raises an error.
+
+    gunicorn says that it ends each body itself, but returns a short one without a word. Werkzeug
+    counts the bytes only where the server makes no such claim.
+    """
+    if request.content_length is not None:
+        request.environ.pop("wsgi.input_terminated", None)
+
+
+def stated_body(environ: WSGIEnvironment) -> bytes:
+    """Outside Flask, the body of a request whose Content-Length is known to be within the limit."""
+    length = int(environ["CONTENT_LENGTH"])
+    content: bytes = environ["wsgi.input"].read(length)
+    if len(content) < length:
+        raise Problem(400, "malformed", _CUT_SHORT)
+    return content
 
 
 @contextmanager
 def _limited(setting: str) -> Iterator[None]:
     limit = getattr(service().settings, setting)
-    if (
-        request.headers.get("Content-Encoding", "identity") != "identity"
-        and "upload" not in setting
-    ):
-        raise Problem(415, "unsupported_format", "Send the body without a Content-Encoding.")
     # One byte more, since a body of unstated length is cut off at the limit without a word.
     request.max_content_length = limit + (request.content_length is None)
     try:
         yield
     except RequestEntityTooLarge:
         raise too_large("The request's size in bytes", limit, setting) from None
+    except ClientDisconnected:
+        raise Problem(400, "malformed", _CUT_SHORT) from None
 
 
-def raw_body() -> bytes:
+def _check_encoding(*accepted: str) -> str:
+    encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
+    if encoding not in ("identity", *accepted):
+        others = f", or with {' or '.join(accepted)}" if accepted else ""
+        detail = f"Send the body without a Content-Encoding{others}."
+        raise Problem(415, "unsupported_format", detail)
+    return encoding
+
+
+def raw_body(compressible: bool = False) -> bytes:
+    """If it is `compressible`, the limit holds both before and after it is unpacked."""
+    encoding = _check_encoding("gzip", "deflate") if compressible else _check_encoding()
+    limit = service().settings.max_prediction_bytes
     with _limited("max_prediction_bytes"):
         content = request.get_data()
-        if len(content) > service().settings.max_prediction_bytes:
+        if encoding != "identity" and len(content) <= limit:
+            content = _inflated(content, limit + 1)
+        if len(content) > limit:
             raise RequestEntityTooLarge
     return content
 
 
-def parsed(content: bytes) -> Any:
+def _inflated(content: bytes, most: int) -> bytes:
+    """At most so many bytes of it. zlib tells gzip from deflate by the first bytes."""
+    inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)
+    with suppress(zlib.error):
+        inflated = inflater.decompress(content, most)
+        if len(inflated) == most or (inflater.eof and not inflater.unused_data):
+            return inflated
+    raise Problem(400, "malformed", "The compressed body is broken or cut short.")
+
+
+def parse_json(content: bytes, settings: Settings) -> Any:
     try:
         return orjson.loads(content)
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg or "recursion" in error.msg:
-            raise too_deep(service().settings) from None
+            raise too_deep(settings) from None
         detail = f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}."
         raise Problem(400, "invalid_json", detail) from None
 
 
-def parsed_leniently(content: bytes) -> Any:
+def parsed(content: bytes) -> Any:
+    return parse_json(content, service().settings)
+
+
+def parsed_rows(content: bytes) -> Any:
     """Clients of other protocols write NaN for a missing number, which JSON lacks."""
+    service().predictor.expect_work(len(content) / JSON_BYTES_A_SECOND, caller())
     return parsed(
         _NOT_A_NUMBER.sub(lambda found: found[1] or b"null", content)
         if b"NaN" in content
@@ -132,6 +182,8 @@ def file_work() -> Iterator[Path]:
 def receive(scratch: Path, setting: str) -> Sent:
     """Stream the multipart `file`, or else the body, to disk."""
     path = scratch / "file"
+    if setting != "max_upload_bytes":  # The reader unpacks an upload, whatever the header says.
+        _check_encoding()
 
     def on_disk(*_: Any, **__: Any) -> IO[bytes]:
         return NamedTemporaryFile(dir=scratch, delete=False)

@@ -1,45 +1,34 @@
 """What a view can reach."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from flask import current_app, g
+from flask import Response, after_this_request, current_app, g
 
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel, ModelCache, Snapshot
+from plainfit.prediction.predictor import DEFAULTS, Caller, Observer, Options, Predictor
+from plainfit.prediction.quotas import ThreadQuota
 from plainfit.records import Role
 from plainfit.settings import Settings
 from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
 
 
-class ThreadQuota:
-    """Threads that slow requests may hold, so that predictions keep the rest."""
-
-    def __init__(self, count: int) -> None:
-        self._free = threading.Semaphore(max(count, 1))
-
-    @contextmanager
-    def taken(self) -> Iterator[bool]:
-        """Whether there was one."""
-        found = self._free.acquire(blocking=False)
-        try:
-            yield found
-        finally:
-            if found:
-                self._free.release()
-
-
-@dataclass
 class Service:
-    settings: Settings
+    """What one web worker's threads share.
 
-    def __post_init__(self) -> None:
-        self.store = Store(self.settings)
+    Waits for jobs, work on files and costly predictions may each hold a quarter of the threads,
+    and waits for a slow blob store an eighth, so that quick requests always have some.
+    """
+
+    def __init__(self, settings: Settings, observers: Sequence[Observer] = ()) -> None:
+        self.settings = settings
+        self.store = Store(settings)
         self.cache = ModelCache(self.store)
-        self.waits = ThreadQuota(self.settings.threads // 4)
-        self.files = ThreadQuota(self.settings.threads // 4)
+        self.predictor = Predictor(settings, observers)
+        self.waits = ThreadQuota(settings.threads // 4)
+        self.files = ThreadQuota(settings.threads // 4)
 
 
 def service() -> Service:
@@ -67,3 +56,21 @@ def role() -> Role:
 def model_named(reference: str) -> tuple[StoredVersion, LoadedModel]:
     version = snapshot().version(reference)
     return version, service().cache.model(version)
+
+
+def caller() -> Caller:
+    """This request's caller, which is closed once the reply has been sent."""
+    if "caller" not in g:
+        g.caller = Caller(role())
+        after_this_request(_close_caller)
+    found: Caller = g.caller
+    return found
+
+
+def _close_caller(response: Response) -> Response:
+    response.call_on_close(g.caller.close)
+    return response
+
+
+def predict(loaded: LoadedModel, rows: Records | Columns, options: Options = DEFAULTS) -> Answers:
+    return service().predictor.predict(loaded, rows, options, caller())

@@ -16,7 +16,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from plainfit.errors import Problem
 from plainfit.logs import log
-from plainfit.records import Version
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.rows import Batch
 from plainfit.store import Store, jobs
 
 _REQUESTS = Counter("plainfit_requests", "Requests answered.", ["route", "status"])
@@ -68,12 +70,13 @@ def finish(response: Response) -> Response:
     return response
 
 
-def count_predictions(version: Version, rows: int, unseen: int) -> None:
+def count_prediction(loaded: LoadedModel, batch: Batch, answers: Answers) -> None:
+    """An observer of the predictor."""
     with suppress(OSError):
-        _series(_PREDICTIONS, version["name"], version["version"]).inc(rows)
-        counter = _series(_UNSEEN, version["name"], version["version"])
-        if unseen:
-            counter.inc(unseen)
+        _series(_PREDICTIONS, loaded.name, loaded.version).inc(len(batch.table))
+        counter = _series(_UNSEEN, loaded.name, loaded.version)
+        if batch.unseen:
+            counter.inc(batch.unseen)
 
 
 class Jobs:

@@ -1,12 +1,12 @@
 """Every error as a problem."""
 
-from flask import g
 from werkzeug.exceptions import HTTPException
 
 from plainfit.errors import Problem, unavailable, unusable
 from plainfit.logs import log_bug
 from plainfit_models.core.errors import Refusal
 
+MEDIA_TYPE = "application/problem+json"
 _OF_HTTP = {
     404: ("not_found", "There is no such route. /docs lists them."),
     405: (
@@ -17,7 +17,7 @@ _OF_HTTP = {
 }
 
 
-def as_problem(error: Exception) -> Problem:
+def as_problem(error: Exception, request_id: str | None) -> Problem:
     match error:
         case Problem():
             return error
@@ -30,7 +30,7 @@ def as_problem(error: Exception) -> Problem:
             return Problem(400, "malformed", "The request was cut short or is broken.")
         case OSError():
             return unavailable("The disk is full or cannot be written.")
-    log_bug(error, request_id=g.get("request_id"))
+    log_bug(error, request_id=request_id)
     return Problem(
         500, "internal_error", "This is a bug in plainfit. Its log has this request's id."
     )

@@ -1,10 +1,13 @@
 """Tables as files that a spreadsheet opens safely: accents whole, and text as text."""
 
+import codecs
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -22,29 +25,31 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
 }
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
+_PIECE_CELLS = 100_000
 _SHEET = 1_048_575, 16_384, 32_767
 
 
-def write_csv(
-    file: IO[str], names: Sequence[str], rows: Rows, delimiter: str = ",", decimal: str = "."
-) -> None:
+def write_csv(file: IO[str], rows: Rows, delimiter: str = ",", decimal: str = ".") -> None:
     """Text that a spreadsheet would run gets an apostrophe in front."""
 
     def cell(value: Any) -> str:
+        if type(value) is float and math.isfinite(value):  # As `spell` has it, but far sooner.
+            return repr(value).replace(".", decimal)
         if not isinstance(value, str):
             return "" if value is None else spell(value).replace(".", decimal)
         runs = value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
         return f"'{value}" if runs and len(value) > 1 else value
 
-    writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(cell, names))
-    writer.writerows(map(cell, row) for row in rows)
+    csv.writer(file, delimiter=delimiter).writerows(map(cell, row) for row in rows)
 
 
-def csv_bytes(names: Sequence[str], rows: Rows) -> bytes:
+def csv_pieces(names: Sequence[str], rows: Rows, is_ascii: bool) -> Iterator[bytes]:
     """Excel needs the byte-order mark only where there is more than ASCII."""
-    write_csv(buffer := io.StringIO(), names, rows)
-    return (text := buffer.getvalue()).encode("ascii" if text.isascii() else "utf-8-sig")
+    yield b"" if is_ascii else codecs.BOM_UTF8
+    lines, step = chain([names], rows), max(_PIECE_CELLS // len(names), 1)
+    while piece := list(islice(lines, step)):
+        write_csv(buffer := io.StringIO(), piece)
+        yield buffer.getvalue().encode()
 
 
 def as_number(value: Any) -> Any:
@@ -86,7 +91,7 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
     names = list(stored.profiles)
     if format == "csv":
         with path.open("w", encoding="utf-8-sig", newline="") as file:
-            write_csv(file, names, stored.rows(), delimiter, decimal)
+            write_csv(file, chain([names], stored.rows()), delimiter, decimal)
     elif format == "xlsx":
         dated = [name for name, column in stored.profiles.items() if column["type"] == "date"]
         write_xlsx(path, names, stored.rows(), dated)

@@ -1,7 +1,7 @@
 """An OpenAPI document for one model, from which a typed client can be generated."""
 
+from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.predictor import example_row
 from plainfit.records import Json, Version
 from plainfit.web.api import replies
 from plainfit.web.api.json_schemas import Components

@@ -8,7 +8,9 @@ from flask import redirect, render_template, request
 
 from plainfit.errors import not_found
 from plainfit.jobs import queue
-from plainfit.prediction import predictor
+from plainfit.prediction.examples import example_row
+from plainfit.prediction.inputs import Records
+from plainfit.prediction.predictor import Options
 from plainfit.registry import datasets
 from plainfit.rendering import plots
 from plainfit.store import jobs, versions
@@ -16,8 +18,7 @@ from plainfit.store.database import Window
 from plainfit.tabular.options import TYPES
 from plainfit.training import validate
 from plainfit.web import bodies
-from plainfit.web.answering import Asker
-from plainfit.web.context import model_named, snapshot, store
+from plainfit.web.context import model_named, predict, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit_models import catalog
 
@@ -116,7 +117,7 @@ def model_page(model: str) -> str:
         plot_of={plot.part: name for name, plot in found.items()},
         trace=loaded.artifact.trace,
         columns=loaded.model.schema.features,
-        example=predictor.example_row(loaded),
+        example=example_row(loaded),
         versions=others,
         production=next((alias for alias in aliases if alias["alias"] == "production"), None),
         keyed=snapshot().access_policy().locked,
@@ -126,7 +127,6 @@ def model_page(model: str) -> str:
 @routes.add("POST", "/ui/models/<model>/answer", role="predict")
 def answer(model: str) -> str:
     """A part of the model's page: one row's answer, and why."""
-    asker = Asker(model, {"explain": True})
-    return render_template(
-        "answer.html", answers=asker.records([bodies.json_body()]), model=asker.version
-    )
+    version, loaded = model_named(model)
+    answers = predict(loaded, Records.checked([bodies.json_body()]), Options(explain=True))
+    return render_template("answer.html", answers=answers, model=version.record)

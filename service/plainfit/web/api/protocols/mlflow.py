@@ -6,12 +6,12 @@ from typing import Any, TypedDict
 from flask import Response, request
 
 from plainfit.errors import Problem, unusable
-from plainfit.prediction.predictor import Answers
+from plainfit.prediction.inputs import Columns, Records
 from plainfit.records import Json
 from plainfit.web import bodies
-from plainfit.web.answering import Asker
-from plainfit.web.api.predictions import sent_columns, warning_header
-from plainfit.web.context import model_named
+from plainfit.web.api.answer_files import warning_header
+from plainfit.web.api.predictions import sent_file
+from plainfit.web.context import model_named, predict
 from plainfit.web.routing import Routes, reply
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
@@ -57,19 +57,21 @@ routes = Routes("MLflow scoring", "/mlflow", ScoringError, _error)
 )
 def invoke(model: str) -> Response:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
-    asker = Asker(model, {})
+    _, loaded = model_named(model)
+    rows: Records | Columns
     if request.mimetype == "text/csv":
-        answers = asker.columns(sent_columns(asker)[0])
+        rows, _, _ = sent_file(loaded, {})
     elif request.is_json:
-        answers = _ask(asker, bodies.parsed_leniently(bodies.raw_body()))
+        rows = _rows(bodies.parsed_rows(bodies.raw_body()), loaded.reader.features)
     else:
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
+    answers = predict(loaded, rows)
     response = reply({"predictions": answers.predictions})
-    response.headers.update(warning_header(answers))
+    response.headers.update(warning_header(answers.warnings))
     return response
 
 
-def _ask(asker: Asker, body: Json) -> Answers:
+def _rows(body: Json, features: list[str]) -> Records | Columns:
     forms = [form for form in _FORMS if isinstance(body, dict) and form in body]
     if len(forms) != 1:
         raise unusable(
@@ -81,14 +83,16 @@ def _ask(asker: Asker, body: Json) -> Answers:
             raise unusable("invalid_request", '"dataframe_split" must hold "columns" and "data".')
         # A frame made from an array has numbers for names.
         named = any(isinstance(name, str) for name in names)
-        return asker.matrix(data.get("data"), list(map(str, names)) if named else None)
+        return Columns.of_matrix(data.get("data"), list(map(str, names)) if named else features)
     if isinstance(data, dict):
-        return asker.columns(
+        return Columns.checked(
             {name: each if isinstance(each, list) else [each] for name, each in data.items()}
         )
     if isinstance(data, list) and data and not isinstance(data[0], dict):
-        return asker.matrix([row if isinstance(row, list) else [row] for row in data])
-    return asker.records(data, form)
+        return Columns.of_matrix(
+            [row if isinstance(row, list) else [row] for row in data], features
+        )
+    return Records.checked(data, form)
 
 
 def _alive(model: str) -> Response:

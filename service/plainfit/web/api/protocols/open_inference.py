@@ -1,6 +1,8 @@
 """The Open Inference Protocol (KServe V2) over REST, with the binary tensor extension."""
 
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version as installed
+from itertools import chain
 from typing import Any, TypedDict
 
 import orjson
@@ -8,16 +10,17 @@ from flask import Response, request
 from marshmallow import EXCLUDE, Schema, fields, validate
 
 from plainfit.errors import Problem
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.predictor import Answers
 from plainfit.records import Json
 from plainfit.store import versions
 from plainfit.tabular.grid import quoted
 from plainfit.web import bodies
-from plainfit.web.answering import Asker
 from plainfit.web.api.protocols import tensors
-from plainfit.web.context import model_named, store
+from plainfit.web.context import model_named, predict, store
 from plainfit.web.routing import Routes, reply
+from plainfit.web.streaming import json_content, json_pieces
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -142,43 +145,58 @@ def model_metadata(model: str, version: str | None = None) -> Json:
 )
 def infer(model: str, version: str | None = None) -> Response:
     """Predict from one tensor for each column, or from one of [rows, features]."""
-    asker, content = Asker(_reference(model, version), {}), bodies.raw_body()
+    _, loaded = model_named(_reference(model, version))
+    content = bodies.raw_body(compressible=True)
     length = request.headers.get(_JSON_LENGTH, len(content), int)
-    body = bodies.checked(_INFERENCE, bodies.parsed_leniently(content[:length]))
-    answers = _ask(asker, list(tensors.decode(body["inputs"], content[length:])))
+    body = bodies.checked(_INFERENCE, bodies.parsed_rows(content[:length]))
+    inputs = list(tensors.decode(body["inputs"], content[length:]))
+    return _reply(body, loaded, predict(loaded, _columns(inputs, loaded.reader.features)))
+
+
+def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Response:
+    head, binary = _contents(body, loaded, answers)
+    if not binary:
+        return Response(json_content(head, answers.is_large), content_type="application/json")
+    # A header states the JSON's length. It may be too long to hold, so it is made twice.
+    length = sum(map(len, json_pieces(_contents(body, loaded, answers)[0])))
+    pieces = chain(json_pieces(head), *binary)
+    return Response(
+        pieces if answers.is_large else b"".join(pieces),
+        headers={_JSON_LENGTH: str(length)},
+        mimetype="application/octet-stream",
+    )
+
+
+def _contents(
+    body: Json, loaded: LoadedModel, answers: Answers
+) -> tuple[Json, list[Iterable[bytes]]]:
+    """A reply's JSON, and the data of each output that was asked for in binary."""
     usually_binary = (body.get("parameters") or {}).get("binary_data_output")
-    outputs, blobs = [], []
+    outputs, binary = [], []
     for wanted in body.get("outputs") or [{"name": "predict"}]:
-        output = _output(wanted["name"], asker.loaded, answers)
+        output = _output(wanted["name"], loaded, answers)
         if (wanted.get("parameters") or {}).get("binary_data", usually_binary):
-            blobs.append(tensors.to_bytes(output.pop("data"), output["datatype"]))
-            output["parameters"] = {"binary_data_size": len(blobs[-1])}
+            size, data = tensors.to_binary(output.pop("data"), output["datatype"], output["shape"])
+            output["parameters"] = {"binary_data_size": size}
+            binary.append(data)
         outputs.append(output)
     head: Json = {
-        "model_name": asker.version["name"],
-        "model_version": str(asker.version["version"]),
+        "model_name": loaded.name,
+        "model_version": str(loaded.version),
         "outputs": outputs,
     }
     head |= {"id": body["id"]} if body.get("id") is not None else {}
     if answers.warnings:
         head["parameters"] = {"warnings": orjson.dumps(answers.warnings).decode()}
-    if not blobs:
-        return reply(head)
-    text = orjson.dumps(head)
-    return Response(
-        b"".join([text, *blobs]),
-        headers={_JSON_LENGTH: str(len(text))},
-        mimetype="application/octet-stream",
-    )
+    return head, binary
 
 
-def _ask(asker: Asker, inputs: list[tensors.Tensor]) -> Answers:
+def _columns(inputs: list[tensors.Tensor], features: list[str]) -> Columns:
     name, shape, values = inputs[0]
-    if len(inputs) == 1 and name not in asker.loaded.reader.readers:
-        width = shape[1] if len(shape) == 2 else len(asker.loaded.reader.readers)
-        return asker.matrix(
-            [values[start : start + width] for start in range(0, len(values), width or 1)]
-        )
+    if len(inputs) == 1 and name not in features:
+        width = shape[1] if len(shape) == 2 else len(features)
+        rows = [values[start : start + width] for start in range(0, len(values), width or 1)]
+        return Columns.of_matrix(rows, features)
     if len({each.name for each in inputs}) < len(inputs):
         raise tensors.malformed("Two inputs have the same name.")
     for each in inputs:
@@ -186,16 +204,17 @@ def _ask(asker: Asker, inputs: list[tensors.Tensor]) -> Answers:
             raise tensors.malformed(
                 f"The column {quoted(each.name)} must have the shape [rows] or [rows, 1]."
             )
-    return asker.columns({each.name: each.values for each in inputs})
+    return Columns.checked({each.name: each.values for each in inputs})
 
 
 def _output(name: str, loaded: LoadedModel, answers: Answers) -> dict[str, Any]:
+    """Its `data` is in pieces."""
+    data: Iterator[list[Any]]
     if name == "predict":
-        kind, width, data = tensors.datatype(loaded.labels), 1, answers.predictions
-    elif name == "predict_proba" and answers.probabilities is not None:
-        kind = "FP64"
-        width = len(loaded.labels)
-        data = [p for row in answers.probabilities for p in row or ()]
+        kind, width, data = tensors.datatype(loaded.labels), 1, iter([answers.predictions])
+    elif name == "predict_proba" and answers.probabilities:
+        kind, width = "FP64", len(loaded.labels)
+        data = ([p for row in rows for p in row or ()] for rows in answers.probabilities.pieces())
     else:
         raise tensors.malformed(
             f"There is no output {quoted(name)}. This model has {' and '.join(_outputs(loaded))}."

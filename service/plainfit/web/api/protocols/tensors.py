@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,9 +91,13 @@ def datatype(labels: Sequence[Any]) -> str:
     )
 
 
-def to_bytes(values: Sequence[Any], kind: str) -> bytes:
-    if kind != "BYTES":
-        return np.array(values, dtype=_NUMBERS[kind]).tobytes()
-    return b"".join(
-        struct.pack("<I", len(text)) + text for text in (value.encode() for value in values)
-    )
+def to_binary(
+    pieces: Iterable[Sequence[Any]], kind: str, shape: Sequence[int]
+) -> tuple[int, Iterable[bytes]]:
+    """A tensor's size in bytes, and its bytes, from its values in pieces."""
+    if kind == "BYTES":
+        texts = (value.encode() for piece in pieces for value in piece)
+        content = b"".join(struct.pack("<I", len(text)) + text for text in texts)
+        return len(content), [content]
+    number = np.dtype(_NUMBERS[kind])
+    return math.prod(shape) * number.itemsize, (np.array(each, number).tobytes() for each in pieces)

@@ -1,0 +1,122 @@
+"""A prediction's answers, in the order of the rows that were sent."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import unusable
+from plainfit.records import Json
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.schema import Value
+from plainfit_models.core.table import Array
+
+MOST_ROW_INDICES = 100
+_PIECE_VALUES = 100_000
+
+
+@dataclass
+class Probabilities:
+    """Each row's probabilities. As Python's lists they are large, so they are made in pieces.
+
+    `source` gives the (rows, labels) array for some of the rows that the model answered. `places`
+    says where among those each of the `count` rows that were sent is, with -1 for one that was
+    skipped; it is None if the two are the same.
+    """
+
+    source: Callable[[Any], Array]
+    count: int
+    labels: int
+    places: Array | None = None
+
+    def __getitem__(self, row: int) -> list[float] | None:
+        return self._between(row, row + 1)[0]
+
+    def pieces(self) -> Iterator[list[list[float] | None]]:
+        step = max(_PIECE_VALUES // self.labels, 1)
+        for start in range(0, self.count, step):
+            yield self._between(start, start + step)
+
+    def _between(self, start: int, stop: int) -> list[list[float] | None]:
+        if self.places is None:
+            whole: list[Any] = self.source(slice(start, stop)).tolist()
+            return whole
+        places = self.places[start:stop]
+        answered = places[places >= 0]
+        rows = iter(self.source(answered).tolist() if len(answered) else ())
+        return [next(rows) if place >= 0 else None for place in places.tolist()]
+
+
+@dataclass
+class Answers:
+    """One of each for every row that was sent, with None for a row that was skipped.
+
+    `keys` are the classes, clusters or states, as text.
+    """
+
+    keys: list[str]
+    predictions: list[Value | None]
+    warnings: list[DataWarning]
+    probabilities: Probabilities | None = None
+    explanations: list[Explanation | None] | None = None
+    sequences: list[Json] = field(default_factory=list)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a reply should be sent piece by piece."""
+        return self.probabilities is not None and (
+            len(self.predictions) * len(self.keys) > 2 * _PIECE_VALUES
+        )
+
+    def by_class(self) -> Iterator[list[dict[str, float] | None]]:
+        """Each row's probabilities under their classes, in pieces."""
+        keys = self.keys
+        for rows in self.probabilities.pieces() if self.probabilities else ():
+            if len(keys) == 2:  # Four times as fast as zipping.
+                first, second = keys
+                yield [{first: row[0], second: row[1]} if row else None for row in rows]
+            else:
+                yield [dict(zip(keys, row, strict=True)) if row else None for row in rows]
+
+    def column_names(self, taken: Collection[str], prefix: str) -> list[str]:
+        """The names of the cells of `rows`, as columns to set beside the `taken` ones."""
+        names = [f"{prefix}prediction"]
+        if self.probabilities:
+            names += [f"{prefix}probability_{key}" for key in self.keys]
+        if clash := next((name for name in names if name in taken), None):
+            detail = (
+                f'The rows already have a column "{clash}". Set "prefix" to tell the new '
+                "ones apart."
+            )
+            raise unusable("column_exists", detail, "prefix")
+        return names
+
+    def rows(self) -> Iterator[list[Any]]:
+        """For each row, its prediction and then any probabilities."""
+        if not self.probabilities:
+            return ([prediction] for prediction in self.predictions)
+        skipped = [None] * len(self.keys)
+        pairs = zip(self.predictions, chain.from_iterable(self.probabilities.pieces()), strict=True)
+        return ([prediction, *(row or skipped)] for prediction, row in pairs)
+
+
+def places_of(answered: Array, count: int) -> Array:
+    """For each of `count` rows, its place among the `answered` ones, or -1."""
+    places = np.full(count, -1)
+    places[answered] = np.arange(len(answered))
+    return places
+
+
+def add_warnings(totals: list[DataWarning], found: Iterable[DataWarning], first_row: int) -> None:
+    """Add the warnings about a piece that starts at `first_row` to those about the whole."""
+    for warning in found:
+        kind = warning["code"], warning.get("column")
+        total = next((each for each in totals if (each["code"], each.get("column")) == kind), None)
+        if total is None:
+            totals.append(total := warning | {"count": 0, "row_indices": []})
+        rows = [row + first_row for row in warning.get("row_indices", ())]
+        total["count"] += warning.get("count", len(rows))
+        total["row_indices"] = [*total["row_indices"], *rows][:MOST_ROW_INDICES]

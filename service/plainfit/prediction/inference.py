@@ -1,0 +1,87 @@
+"""Running a model on a batch of rows, in memory that does not grow with rows × classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import unusable
+from plainfit.prediction.answers import (
+    MOST_ROW_INDICES,
+    Answers,
+    Probabilities,
+    add_warnings,
+    places_of,
+)
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.rows import Batch
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.model import Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.table import Array, Table
+
+_MOST_HELD = 1_000_000
+"""Probabilities that are worked out and held at once."""
+
+Source = Callable[[Any], Array]
+
+
+def infer(loaded: LoadedModel, batch: Batch, threshold: float | None, explain: bool) -> Answers:
+    model, table, labels = loaded.model, batch.table, loaded.labels
+    # With no valid row, one training row shows what kind of answer the model gives.
+    asked = table if len(table) else loaded.artifact.sample.take(slice(1))
+    if len(asked) * len(labels) > _MOST_HELD and asked.offsets is None:
+        found, source = _predict_in_pieces(model, asked, threshold)
+    else:
+        found = _predict(model, asked, threshold)
+        source = None if found.probabilities is None else found.probabilities.__getitem__
+    in_order = len(table) == batch.count > 0 and table.offsets is None
+    places = None if in_order else places_of(table.rows, batch.count)
+
+    def placed(items: list[Any]) -> list[Any]:
+        if places is None:
+            return items
+        return [items[place] if place >= 0 else None for place in places.tolist()]
+
+    values = found.values.tolist()
+    predictions = [*map(labels.__getitem__, values)] if labels else values
+    answers = Answers(loaded.keys, placed(predictions), batch.warnings)
+    if source:
+        answers.probabilities = Probabilities(source, batch.count, len(labels), places)
+    if explain:
+        answers.explanations = placed(model.explain(table) if len(table) else [])
+    if found.log_likelihoods is not None:
+        pairs = zip(batch.sequences, found.log_likelihoods.tolist(), strict=False)
+        answers.sequences = [{"id": id, "log_likelihood": figure} for id, figure in pairs]
+    for warning in found.warnings if len(table) else ():
+        rows = table.rows[warning.get("row_indices", [])[:MOST_ROW_INDICES]]
+        answers.warnings.append(warning | {"row_indices": rows.tolist()})
+    return answers
+
+
+def _predict(model: Model, table: Table, threshold: float | None) -> Predictions:
+    found = model.predict(table)
+    if threshold is None:
+        return found
+    if model.schema.positive is None or found.probabilities is None:
+        detail = '"threshold" needs two classes, and a model with probabilities.'
+        raise unusable("invalid_parameter", detail, "threshold")
+    return found.at_threshold(threshold, model.schema.positive)
+
+
+def _predict_in_pieces(
+    model: Model, table: Table, threshold: float | None
+) -> tuple[Predictions, Source | None]:
+    """The probabilities are not kept, but worked out again, piece by piece, as they are sent."""
+    step = max(_MOST_HELD // len(model.labels), 1)
+    values, warnings = [], list[DataWarning]()
+    for start in range(0, len(table), step):
+        piece = _predict(model, table.take(slice(start, start + step)), threshold)
+        values.append(piece.values)
+        add_warnings(warnings, piece.warnings, start)
+
+    def probabilities(rows: Any) -> Array:
+        return np.asarray(model.predict(table.take(rows)).probabilities)
+
+    found = Predictions(np.concatenate(values), warnings=tuple(warnings))
+    return found, None if piece.probabilities is None else probabilities

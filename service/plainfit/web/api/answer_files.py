@@ -1,0 +1,77 @@
+"""Rows sent back with their answers, as CSV or as a workbook."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from tempfile import TemporaryFile
+from typing import Any
+
+from flask import Response
+from werkzeug.wsgi import FileWrapper
+
+from plainfit.errors import unusable
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.inputs import Columns, Records
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.settings import MIB
+from plainfit.tabular.formats.json_tables import check_depth
+from plainfit.tabular.storage import downloads
+from plainfit.web.context import caller, service
+from plainfit_models.core.errors import DataWarning
+
+CSV, XLSX = downloads.MEDIA_TYPES["csv"], downloads.MEDIA_TYPES["xlsx"]
+_CELLS_A_SECOND = {CSV: 1_000_000, XLSX: 100_000}
+_MOST_WARNINGS, _LONGEST_WARNING = 5, 600
+"""In bytes. All of a reply's headers must fit in the 4,096 that nginx has for them."""
+
+
+def answer_file(
+    loaded: LoadedModel, rows: Records | Columns, answers: Answers, prefix: str, media_type: str
+) -> Response:
+    sent = rows.values if isinstance(rows, Columns) else _as_columns(rows)
+    names = [*sent, *answers.column_names(sent, prefix)]
+    service().predictor.expect_work(len(names) * len(rows) / _CELLS_A_SECOND[media_type], caller())
+    pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
+    lines = ([*given, *answer] for given, answer in pairs) if sent else answers.rows()
+    if media_type == XLSX:
+        response = _workbook(names, lines)
+    else:
+        texts = chain(names, answers.predictions, *sent.values())
+        is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
+        pieces = downloads.csv_pieces(names, lines, is_ascii)
+        response = Response(pieces if answers.is_large else b"".join(pieces), mimetype=CSV)
+    response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
+    response.headers.update(warning_header(answers.warnings))
+    return response
+
+
+def _as_columns(records: Records) -> Mapping[str, Sequence[Any]]:
+    rows, settings = records.rows, service().settings
+    names = dict.fromkeys(name for row in rows for name in row)
+    if len(names) * len(rows) > settings.max_prediction_bytes:
+        detail = "The rows have too many different keys to be set out as a table."
+        raise unusable("too_large", detail)
+    check_depth(rows, settings)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _workbook(names: list[str], lines: Iterator[list[Any]]) -> Response:
+    file = TemporaryFile(dir=service().store.scratch_root)  # noqa: SIM115 (the reply closes it)
+    downloads.write_xlsx(file, names, (map(downloads.as_number, line) for line in lines))
+    headers = {"Content-Length": str(file.tell())}
+    file.seek(0)
+    return Response(FileWrapper(file, MIB), mimetype=XLSX, headers=headers)
+
+
+def warning_header(warnings: Sequence[DataWarning]) -> dict[str, str]:
+    """For a reply that has no room for warnings: their sentences, as a JSON list in ASCII."""
+    details = [_shortened(each["detail"]) for each in warnings[:_MOST_WARNINGS]]
+    return {"X-Warnings": json.dumps(details)} if details else {}
+
+
+def _shortened(detail: str) -> str:
+    """Escaped, one character can take twelve bytes."""
+    shown = detail[:_LONGEST_WARNING]
+    while len(json.dumps(shown)) > _LONGEST_WARNING:
+        shown = shown[:-10]
+    return shown if shown == detail else f"{shown}…"

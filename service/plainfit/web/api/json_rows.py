@@ -1,0 +1,48 @@
+"""Our own JSON protocol for predictions, shared by the Flask view and the fast path."""
+
+from collections.abc import Iterator
+
+from plainfit.errors import unusable
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.inputs import Records
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.predictor import DEFAULTS, Caller, Options
+from plainfit.records import Json
+from plainfit.tabular.formats.json_tables import check_depth
+from plainfit.web import bodies
+from plainfit.web.api.schemas.predictions import Prediction
+from plainfit.web.context import Service
+from plainfit.web.streaming import json_content
+
+BODY = Prediction()
+
+
+def decode(
+    content: bytes, query: Json, service: Service, caller: Caller
+) -> tuple[Records, Options]:
+    """A request's rows and options. The body's options win over the query's."""
+    service.predictor.expect_work(len(content) / bodies.JSON_BYTES_A_SECOND, caller)
+    body = bodies.parse_json(content, service.settings)
+    if isinstance(body, list):
+        check_depth(body, service.settings)
+        raise unusable("invalid_request", 'Send the rows under a key: {"rows": […]}.', "rows")
+    if isinstance(body, dict) and len(body) == 1 and body.get("rows") and not query:
+        return Records.checked(body["rows"]), DEFAULTS  # There is nothing for marshmallow to check.
+    body = bodies.checked(BODY, body)
+    return Records.checked(body["rows"]), Options.among(query | body)
+
+
+def encode(loaded: LoadedModel, answers: Answers) -> bytes | Iterator[bytes]:
+    body: Json = {
+        "model": loaded.name,
+        "version": loaded.version,
+        "predictions": answers.predictions,
+    }
+    if answers.probabilities:
+        body["probabilities"] = answers.by_class()
+    if answers.explanations is not None:
+        body["explanations"] = answers.explanations
+    if loaded.model.schema.task == "sequence":
+        body["sequences"] = answers.sequences
+    body["warnings"] = answers.warnings
+    return json_content(body, streamed=answers.is_large)

@@ -1,0 +1,43 @@
+"""JSON whose long lists are made and sent in pieces."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import orjson
+
+Pieces = Iterable[list[Any]]
+_GAP = b"\0"
+"""JSON never holds this byte, so it can mark where a list is to go."""
+
+
+def json_content(value: Any, streamed: bool) -> bytes | Iterator[bytes]:
+    """Within `value`, an iterator of lists stands for one list of all their items.
+
+    >>> b"".join(json_content({"a": iter([[1, 2], [], [3]])}, streamed=True))
+    b'{"a":[1,2,3]}'
+    """
+    return json_pieces(value) if streamed else _dumps(value, _joined)
+
+
+def _dumps(value: Any, default: Any = None) -> bytes:
+    return orjson.dumps(value, default, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _joined(pieces: Pieces) -> list[Any]:
+    return list(chain.from_iterable(pieces))
+
+
+def json_pieces(value: Any) -> Iterator[bytes]:
+    lists: list[Pieces] = []
+
+    def leave_a_gap(pieces: Pieces) -> orjson.Fragment:
+        lists.append(pieces)
+        return orjson.Fragment(b"[" + _GAP + b"]")
+
+    start, *rest = _dumps(value, leave_a_gap).split(_GAP)
+    yield start
+    for pieces, following in zip(lists, rest, strict=True):
+        for place, piece in enumerate(filter(None, pieces)):
+            yield (b"," if place else b"") + _dumps(piece)[1:-1]
+        yield following
