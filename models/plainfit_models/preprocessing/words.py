@@ -1,4 +1,7 @@
-"""Text as a bag of words: lower-cased runs of two or more letters or digits."""
+"""Text as a bag of words: lower-cased runs of two or more letters or digits.
+
+Scripts that put no spaces between words give every pair of neighbouring characters instead.
+"""
 
 import re
 from collections import Counter
@@ -14,6 +17,29 @@ from plainfit_models.core.table import Array
 _WORD = re.compile(r"\w\w+")
 MOST_WORDS = 100_000
 
+UNSPACED_LETTERS = (
+    "\u0e01-\u0e3a\u0e40-\u0e4e"  # Thai
+    "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"  # Japanese kana
+    "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
+)
+"""The inside of a character class, for Python's regular expressions or DuckDB's."""
+_UNSPACED_RUN = re.compile(f"[{UNSPACED_LETTERS}]+")
+
+
+def split_words(text: str, pairs: bool = True) -> list[str]:
+    """The words of a text. Without `pairs`, a run in any script is one word.
+
+    >>> split_words("A new iPhone很好用, 赞")
+    ['new', 'iphone', '很好', '好用', '赞']
+    """
+    text = text.lower()
+    if not pairs or text.isascii():
+        return _WORD.findall(text)
+    words = _WORD.findall(_UNSPACED_RUN.sub(" ", text))
+    for run in _UNSPACED_RUN.findall(text):
+        words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+    return words
+
 
 class WordCounts(NamedTuple):
     """Word `words[i]` is `counts[i]` times in text `rows[i]`; sorted by row, then word."""
@@ -25,14 +51,18 @@ class WordCounts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Stored, kind="vocabulary"):
-    """The words of the training texts, sorted. Past `most`, the rarest are left out."""
+    """The words of the training texts, sorted. Past `most`, the rarest are left out.
+
+    `pairs` is how its texts are split. Vocabularies that release 1.0 stored lack it.
+    """
 
     words: tuple[str, ...]
+    pairs: bool = False
 
     @classmethod
     def fit(cls, texts: Array, most: int = MOST_WORDS) -> Self:
-        seen = Counter(_WORD.findall(" ".join(texts).lower()))
-        return cls(tuple(sorted(word for word, _ in seen.most_common(most))))
+        seen = Counter(split_words(" ".join(texts)))
+        return cls(tuple(sorted(word for word, _ in seen.most_common(most))), pairs=True)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -49,11 +79,11 @@ class Vocabulary(Stored, kind="vocabulary"):
         [2, 2, 1]
         """
         codes, size = self._codes, max(len(self), 1)
-        pairs = [
+        cells = [
             row * size + codes[word]
             for row, text in enumerate(texts)
-            for word in _WORD.findall(text.lower())
+            for word in split_words(text, self.pairs)
             if word in codes
         ]
-        distinct, counts = np.unique(np.array(pairs, dtype=np.int64), return_counts=True)
+        distinct, counts = np.unique(np.array(cells, dtype=np.int64), return_counts=True)
         return WordCounts(distinct // size, distinct % size, counts)
