@@ -1,5 +1,6 @@
 """Training rows in two dimensions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 _GRID = 80
+_CLOCK_STEPS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600, 43_200)
 
 
 def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
@@ -29,6 +31,20 @@ def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
         for g in present
     ]
     legend(axes, handles, [labels[group] for group in present])
+
+
+def _label_ticks(axis: Any, column: Column, span: float) -> None:
+    """Show an axis of days as dates, and one of seconds as round times."""
+    from matplotlib.ticker import MultipleLocator
+
+    if column.type in ("date", "time"):
+        axis.set_major_formatter(lambda value, _: str(column.show(round(value))))
+    if column.type == "date":
+        axis.get_major_locator().set_params(nbins=4)
+    if column.type == "time":
+        whole_days = 86_400 * math.ceil(span / 5 / 86_400)
+        step = next((step for step in _CLOCK_STEPS if span <= 5 * step), whole_days)
+        axis.set_major_locator(MultipleLocator(step))
 
 
 def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
@@ -55,6 +71,9 @@ def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
         else ["first principal component", "second"]
     )
     axes.set(xlabel=names[0], ylabel=names[1])
+    if direct:
+        _label_ticks(axes.xaxis, features[0], np.ptp(flat[:, 0]))
+        _label_ticks(axes.yaxis, features[1], np.ptp(flat[:, 1]))
     angles = np.linspace(0, 2 * np.pi, 80)
     for centre in (
         c for part in parts.values() if part["kind"] == "centres" for c in part["centres"]
@@ -82,9 +101,7 @@ def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
     known = cells[~np.isnan(cells)]
     low, high = (known.min(), known.max()) if len(known) else (0, 0)
     margin = (high - low) / 20 or 1
-    if column.type == "date":
-        axis.set_major_formatter(lambda day, _: str(column.show(round(day))))
-        axis.get_major_locator().set_params(nbins=4)
+    _label_ticks(axis, column, high - low)
     return np.linspace(low - margin, high + margin, _GRID), cells
 
 
