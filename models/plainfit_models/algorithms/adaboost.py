@@ -18,6 +18,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import over_classes
+from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.decision_tree import FlatTrees
 from plainfit_models.trees.induction import SplitRules, TreeGrower
 
@@ -56,6 +57,9 @@ class AdaBoost(Learner):
         return self.max_depth or (1 if classes <= 2 else math.ceil(math.log2(classes)) + 1)
 
     def fit(self, table: Table, run: Run) -> Model:
+        return fit_with_date_parts(self._boost, table, run, "thresholds")
+
+    def _boost(self, table: Table, run: Run) -> Model:
         present = table.class_totals() > 0
         classes = int(present.sum())
         if classes < 2:

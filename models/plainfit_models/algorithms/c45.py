@@ -6,10 +6,12 @@ from math import log2, sqrt
 from statistics import NormalDist
 
 from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
+from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees, Node
 from plainfit_models.trees.induction import Candidates, SplitRules, TreeGrower, first_highest
 
@@ -37,7 +39,10 @@ class C45(Learner):
         0.25, above=0, maximum=0.5, help="Lower prunes more; null not at all.", tune=(0.05, 0.25)
     )
 
-    def fit(self, table: Table, run: Run) -> DecisionTree:
+    def fit(self, table: Table, run: Run) -> Model:
+        return fit_with_date_parts(self._grow, table, run, "thresholds")
+
+    def _grow(self, table: Table, run: Run) -> DecisionTree:
         few = [len(c.levels) < 0.3 * len(table) for c in table.schema.features]
         rules = SplitRules(
             "spread",

@@ -18,10 +18,11 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
-from plainfit_models.geometry.distances import Metric
+from plainfit_models.geometry.distances import Distance, Metric
 from plainfit_models.geometry.neighbours import NeighbourPairs
 from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.linear.solvers import least_squares
+from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse, dot_products
 from plainfit_models.probability.discretization import total_entropy
 from plainfit_models.probability.factors import Memberships
@@ -60,7 +61,12 @@ class CaseBased(Learner):
     def seconds(self, schema: Schema, rows: int) -> float:
         return 5e-3 + 2e-9 * rows**2 * len(schema.features)
 
-    def fit(self, table: Table, run: Run) -> "CaseBase":
+    def fit(self, table: Table, run: Run) -> Model:
+        if self.weights is not None:  # They weigh whole columns, so a date is compared whole.
+            return self._store(table, run)
+        return fit_with_date_parts(self._store, table, run, "categories")
+
+    def _store(self, table: Table, run: Run) -> "CaseBase":
         features = table.schema.features
         if self.weights is None:
             weights = _relevances(table)
@@ -78,11 +84,13 @@ class CaseBased(Learner):
             line = LinearPredictor.of(
                 design, matrix, *least_squares(matrix, table.y, table.row_weights, 1)[:2]
             )
-        metrics = [
-            Metric.fit(table.select([c.name]), "range", "cosine" if c.type == "text" else "gower")
-            for c in features
-        ]
+        metrics = [_metric(table, column) for column in features]
         return CaseBase(table.schema, table, metrics, weights, self.k, line)
+
+
+def _metric(table: Table, column: Column) -> Metric:
+    distance: Distance = "cosine" if column.type == "text" else "gower"
+    return Metric.fit(table.select([column.name]), "range", distance, with_cycles=False)
 
 
 def _relevances(table: Table) -> Array:

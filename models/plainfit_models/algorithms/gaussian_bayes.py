@@ -13,6 +13,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
+from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
 from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor
 from plainfit_models.probability.factors import Memberships
@@ -44,9 +45,13 @@ class GaussianBayes(Learner):
     def memory(self, schema: Schema, rows: int) -> float:
         return super().memory(schema, rows) + 32.0 * len(schema.classes) * len(schema.numbers) ** 2
 
-    def fit(self, table: Table, run: Run) -> "GaussianBayesModel":
+    def fit(self, table: Table, run: Run) -> Model:
+        return fit_with_date_parts(self._estimate, table, run, "categories")
+
+    def _estimate(self, table: Table, run: Run) -> "GaussianBayesModel":
         numbers = table.select([column.name for column in table.schema.numbers])
-        design, totals = DesignMatrix.fit(numbers, "standard"), table.class_totals()
+        design = DesignMatrix.fit(numbers, "standard", with_cycles=False)
+        totals = table.class_totals()
         points = design.with_gaps(table)
         classes, size = len(totals), points.shape[1]
         means, covariances = np.zeros((classes, size)), np.tile(np.eye(size), (classes, 1, 1))

@@ -7,12 +7,18 @@ from typing import Literal
 import numpy as np
 
 from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
+from plainfit_models.preprocessing.date_parts import (
+    find_date_parts,
+    fit_with_date_parts,
+    with_parts,
+)
 from plainfit_models.preprocessing.words import MOST_WORDS, Vocabulary
 from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor, log_priors
 from plainfit_models.probability.discretization import mdl_cuts
@@ -48,7 +54,10 @@ class NaiveBayes(Learner):
         "gaussian", help="How a number is modelled.", tune=("gaussian", "discretize")
     )
 
-    def fit(self, table: Table, run: Run) -> NaiveBayesModel:
+    def fit(self, table: Table, run: Run) -> Model:
+        return fit_with_date_parts(self._estimate, table, run, "categories")
+
+    def _estimate(self, table: Table, run: Run) -> NaiveBayesModel:
         members, totals = _members(table), table.class_totals()
         classes = [spell(label) for label in table.schema.classes]
         run.trace(class_counts=dict(zip(classes, totals.tolist(), strict=True)))
@@ -70,7 +79,9 @@ class NaiveBayes(Learner):
     def subset_predictor(
         self, train: Table, test: Table, run: Run
     ) -> Callable[[Collection[str]], Predictions]:
-        model = self.fit(train, run.aside())
+        if any(column.type == "date" for column in train.schema.features):
+            return super().subset_predictor(train, test, run)  # Its parts depend on the subset.
+        model = self._estimate(train, run.aside())
         # With a class's figures side by side in memory, sums across a few classes are quick.
         logs = {
             f.column.name: np.asfortranarray(f.log_likelihoods(test[f.column.name]))
@@ -88,6 +99,7 @@ class NaiveBayes(Learner):
         """Leave one out by taking each row from the counts. Rounding spoils a few: refit those."""
         if not leaves_each_row_out(splits, table) or not self.leaves_one_out_quickly(table.schema):
             return super().held_out(table, splits, run)
+        table = with_parts(table, find_date_parts(table, "categories"))
         # Transposed, as in `subset_predictor`, for quick sums across the classes.
         own = (np.eye(len(table.schema.classes)).take(table.y, axis=1) * table.row_weights).T
         scores = log_priors(np.maximum(table.class_totals() - own, 0))
@@ -95,7 +107,7 @@ class NaiveBayes(Learner):
             without = {"categorical": self._levels_without, "text": self._words_without}
             scores += without.get(column.type, _gaussians_without)(table, column, own)
         for row in np.flatnonzero(np.isnan(scores).any(axis=1)):
-            model = self.fit(table.take(np.arange(len(table)) != row), run.aside())
+            model = self._estimate(table.take(np.arange(len(table)) != row), run.aside())
             scores[row] = model.log_joint(table.take(slice(row, row + 1)))[0]
         return Predictions.from_log_scores(scores)
 

@@ -1,7 +1,9 @@
 """Distances between mixed rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
+from plainfit_models.preprocessing.cycles import Cycle
 from plainfit_models.preprocessing.design_matrix import (
     DesignMatrix,
     Scale,
@@ -31,33 +34,48 @@ class Metric(Stored, kind="metric"):
 
     A missing number is its column's mean, and a missing category is ½ from every other (before
     the square root). Gower's distance is the mean gap over the columns that both rows know.
+    A date's cycles count by how much of the target they explain, since a faint one would
+    otherwise part rows that are alike in all that matters.
     """
 
     design: DesignMatrix
     distance: Distance
 
     @classmethod
-    def fit(cls, table: Table, scale: Scale, distance: Distance = "euclidean") -> Self:
-        return cls(DesignMatrix.fit(table, "range" if distance == "gower" else scale), distance)
+    def fit(
+        cls, table: Table, scale: Scale, distance: Distance = "euclidean", with_cycles: bool = True
+    ) -> Self:
+        scale = "range" if distance == "gower" else scale
+        return cls(DesignMatrix.fit(table, scale, with_cycles), distance)
 
     @property
     def is_vector(self) -> bool:
         """Whether the distance rises with the Euclidean distance between `points`."""
         return self.distance in ("euclidean", "cosine")
 
+    @cached_property
+    def _term_weights(self) -> Array:
+        weights = np.ones(self.design.width)
+        for cycle, span in self.design.cycle_spans:
+            weights[span] = _weight(cycle)
+        return weights
+
     def points(self, table: Table) -> Array | Sparse:
-        """Vectors, or else the numbers and then each category's code, with NaN where missing."""
+        """Vectors, or else the numbers, categories' codes and cycles, with NaN where missing."""
         design, numbers = self.design, len(self.design.means)
         if not self.is_vector:
             cells = design.with_gaps(table) if self.distance == "gower" else design.numbers(table)
             codes = [
                 np.where(table.missing(c), np.nan, table[c.name]) for c in design.schema.categories
             ]
-            return np.column_stack([cells, *codes])
+            cycles = [cycle.coordinates(table[cycle.column.name]) for cycle in design.cycles]
+            return np.column_stack([cells, *codes, *cycles])
         points = design.encode(table)
         rows, terms, values = _entries(points)
         if design.width > numbers:
             values *= np.where(terms >= numbers, HALF_ROOT, 1)
+        if design.cycles:
+            values *= self._term_weights[terms]
         for name in design.vocabularies:
             words = (design.spans[name].start <= terms) & (terms < design.spans[name].stop)
             lengths = _row_sums(rows, words * (values != 0), len(table))
@@ -83,9 +101,21 @@ class Metric(Stored, kind="metric"):
         return np.where(known > 0, total / np.maximum(known, 1), 1)
 
     def column_gaps(self, points: Array, others: Array) -> Iterator[Array]:
+        numbers, columns = len(self.design.means), len(self.design.schema.features)
+        cycles = [cycle for cycle in self.design.cycles for _ in range(2 if cycle.harmonic else 1)]
         for j in range(points.shape[1]):
             gaps = np.abs(points[:, j, None] - others[:, j])
-            yield gaps if j < len(self.design.means) else np.minimum(gaps, 1)
+            if j < numbers:
+                yield gaps
+            elif j < columns:
+                yield np.minimum(gaps, 1)
+            else:
+                yield np.minimum(gaps, 1) * _weight(cycles[j - columns])
+
+
+def _weight(cycle: Cycle) -> float:
+    """A cycle that explains a quarter of the target's variance counts as much as a category."""
+    return min(2 * math.sqrt(cycle.share), 1.0)
 
 
 def _entries(points: Array | Sparse) -> tuple[Array, Array, Array]:

@@ -40,11 +40,13 @@ class LinearPredictor(Stored, kind="linear"):
     def amounts(self, row: Table, mix: Array) -> tuple[Array, Array]:
         """For one row, what each feature and each term adds to the outputs, mixed by `mix`."""
         terms = self.design.dense(row)[0] * (self.weights @ mix)
-        spans = self.design.spans
-        return np.array([terms[spans[c.name]].sum() for c in self.design.schema.features]), terms
+        totals = {name: terms[span].sum() for name, span in self.design.spans.items()}
+        for cycle, span in self.design.cycle_spans:
+            totals[cycle.column.name] += terms[span].sum()
+        return np.array([totals[column.name] for column in self.design.schema.features]), terms
 
     def annotate(self, shown: Contributions, terms: Array, mix: Array) -> Contributions:
-        """Add the base and the weightiest words to an explanation."""
+        """Add the base, a text's weightiest words and a date's parts to an explanation."""
         shown["base"] = float(self.intercepts @ mix)
         for item in shown["contributions"]:
             if vocabulary := self.design.vocabularies.get(item["column"]):
@@ -52,6 +54,12 @@ class LinearPredictor(Stored, kind="linear"):
                 found = np.flatnonzero(amounts)
                 words = [vocabulary.words[word] for word in found]
                 item["words"] = weightiest_words(words, amounts[found].tolist())
+        items = {item["column"]: item for item in shown["contributions"]}
+        for cycle, span in self.design.cycle_spans:
+            name = cycle.column.name
+            trend = float(terms[self.design.spans[name]].sum())
+            parts = items[name].setdefault("parts", {"trend": trend})
+            parts[cycle.part] = parts.get(cycle.part, 0.0) + float(terms[span].sum())
         return shown
 
     def describe(self, title: str, outputs: list[str], odds: bool = False) -> Coefficients:

@@ -10,6 +10,8 @@ import numpy as np
 from plainfit_models.core.schema import Column, Schema, Value, spell
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
+from plainfit_models.preprocessing.cycles import Cycle
+from plainfit_models.preprocessing.seasonality import find_cycles
 from plainfit_models.preprocessing.words import Vocabulary
 
 Scale = Literal["standard", "range", "none"]
@@ -22,10 +24,11 @@ _ROWS_IN_CACHE = 4096
 
 @dataclass(frozen=True, eq=False)
 class DesignMatrix(Stored, kind="design"):
-    """The terms are the numbers, then one for each level, then one for each word.
+    """The terms are the numbers, one for each level, one for each word, and then the cycles'.
 
     A number becomes (x − shift) / spread, and a missing one its column's mean. A level or a word
-    is 1 where it is present, so a missing or unseen one is all zeros.
+    is 1 where it is present, so a missing or unseen one is all zeros. A date or a time is a number,
+    its trend, and also has the `cycles` that the target was found to follow.
     """
 
     schema: Schema
@@ -33,9 +36,10 @@ class DesignMatrix(Stored, kind="design"):
     shifts: Array
     spreads: Array
     vocabularies: dict[str, Vocabulary]
+    cycles: tuple[Cycle, ...] = ()
 
     @classmethod
-    def fit(cls, table: Table, scale: Scale) -> Self:
+    def fit(cls, table: Table, scale: Scale, with_cycles: bool = True) -> Self:
         weights = table.row_weights
         moments = [_moments(table[column.name], weights) for column in table.schema.numbers]
         means, deviations, lows, ranges = np.array(moments).reshape(-1, 4).T.copy()
@@ -45,7 +49,9 @@ class DesignMatrix(Stored, kind="design"):
             "none": (np.zeros_like(means), np.ones_like(means)),
         }[scale]
         vocabularies = {c.name: Vocabulary.fit(table[c.name]) for c in table.schema.texts}
-        return cls(table.schema, means, shifts, np.where(spreads > 0, spreads, 1.0), vocabularies)
+        spreads = np.where(spreads > 0, spreads, 1.0)
+        cycles = find_cycles(table) if with_cycles else ()
+        return cls(table.schema, means, shifts, spreads, vocabularies, cycles)
 
     @cached_property
     def number_columns(self) -> tuple[Column, ...]:
@@ -53,7 +59,7 @@ class DesignMatrix(Stored, kind="design"):
 
     @cached_property
     def spans(self) -> dict[str, slice]:
-        """The terms of each column."""
+        """The terms of each column, apart from its cycles."""
         widths = {column.name: 1 for column in self.number_columns}
         widths |= {column.name: len(column.levels) for column in self.schema.categories}
         widths |= {name: len(vocabulary) for name, vocabulary in self.vocabularies.items()}
@@ -63,8 +69,18 @@ class DesignMatrix(Stored, kind="design"):
         }
 
     @cached_property
+    def cycle_spans(self) -> list[tuple[Cycle, slice]]:
+        """Each cycle with its terms."""
+        start, spans = max((span.stop for span in self.spans.values()), default=0), []
+        for cycle in self.cycles:
+            spans.append((cycle, slice(start, start + cycle.width)))
+            start += cycle.width
+        return spans
+
+    @cached_property
     def width(self) -> int:
-        return max((span.stop for span in self.spans.values()), default=0)
+        spans = (*self.spans.values(), *(span for _, span in self.cycle_spans))
+        return max((span.stop for span in spans), default=0)
 
     @property
     def is_wide(self) -> bool:
@@ -78,7 +94,7 @@ class DesignMatrix(Stored, kind="design"):
         ]
         for name, vocabulary in self.vocabularies.items():
             names += [f"{name} has {word}" for word in vocabulary.words]
-        return names
+        return names + [term for cycle in self.cycles for term in cycle.terms()]
 
     def numbers(self, table: Table, rows: slice = slice(None)) -> Array:
         """The numeric terms alone."""
@@ -108,6 +124,15 @@ class DesignMatrix(Stored, kind="design"):
             found = vocabulary.count(table[name])
             yield found.rows, found.words + self.spans[name].start
 
+    def _cycle_entries(self, table: Table) -> tuple[Array, Array]:
+        """The terms that each row's cycles set, and their values, both as (rows, entries)."""
+        terms, values = [], []
+        for cycle, span in self.cycle_spans:
+            places, amounts = cycle.entries(table[cycle.column.name])
+            terms.append(places + span.start)
+            values.append(amounts)
+        return np.hstack(terms), np.hstack(values)
+
     def dense(self, table: Table) -> Array:
         matrix = np.zeros((len(table), self.width))
         for start in range(0, len(table), _ROWS_IN_CACHE):
@@ -115,19 +140,25 @@ class DesignMatrix(Stored, kind="design"):
             matrix[part, : len(self.means)] = self.numbers(table, part)
         for rows, terms in self.ones(table):
             matrix[rows, terms] = 1
+        if self.cycles:
+            np.put_along_axis(matrix, *self._cycle_entries(table), axis=1)
         return matrix
 
     def sparse(self, table: Table) -> Sparse:
         from scipy.sparse import csr_array
 
         numbers = self.numbers(table)
-        cells = np.indices(numbers.shape, dtype=np.int32).reshape(2, -1)
-        rows, terms = (
-            np.concatenate(places, dtype=np.int32)
-            for places in zip((cells[0], cells[1]), *self.ones(table), strict=True)
-        )
-        values = np.ones(len(rows))
-        values[: numbers.size] = numbers.ravel()
+        places = np.indices(numbers.shape, dtype=np.int32)
+        entries = [(places[0].ravel(), places[1].ravel(), numbers.ravel())]
+        entries += [(rows, terms, np.ones(len(rows))) for rows, terms in self.ones(table)]
+        if self.cycles:
+            terms, values = self._cycle_entries(table)
+            rows = np.repeat(np.arange(len(table)), terms.shape[1])
+            entries.append((rows, terms.ravel(), values.ravel()))
+        all_rows, all_terms, all_values = zip(*entries, strict=True)
+        rows = np.concatenate(all_rows, dtype=np.int32)
+        terms = np.concatenate(all_terms, dtype=np.int32)
+        values = np.concatenate(all_values)
         return csr_array((values, (rows, terms)), shape=(len(table), self.width))
 
     def encode(self, table: Table) -> Array | Sparse:
@@ -152,7 +183,11 @@ class DesignMatrix(Stored, kind="design"):
         if names and not self.vocabularies and len(names) * len(table) * weights.shape[1] < 2**18:
             codes = np.array([table.columns[name] for name in names])
             found = weights.take(codes + starts, axis=0, mode="clip") * (codes < sizes)[..., None]
-            return np.asarray(self.numbers(table) @ weights[: len(self.means)] + found.sum(axis=0))
+            product = self.numbers(table) @ weights[: len(self.means)] + found.sum(axis=0)
+            if self.cycles:
+                terms, values = self._cycle_entries(table)
+                product += np.einsum("re,reo->ro", values, weights[terms])
+            return np.asarray(product)
         if len(table) <= 8192:
             return np.asarray(self.encode(table) @ weights)
         parts = (table.take(slice(start, start + 8192)) for start in range(0, len(table), 8192))
