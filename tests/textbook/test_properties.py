@@ -165,6 +165,22 @@ def test_a_case_is_adapted_for_its_differences_and_shows_each_similarity():
     assert case["distance"] == approx(0.75 * 3 / 39)
 
 
+def test_a_case_with_a_gap_is_as_similar_as_the_others_are_on_average():
+    table = table_of(
+        {"size": [0, 1, 10, None], "kind": ["flat"] * 4, "y": ["low", "low", "high", "high"]}, "y"
+    )
+    model = fit("case_based", table, k=4, weights={})
+    [shown] = model.explain(one_row(table.schema, size=0.5, kind="flat"))
+    distances = {case["row"]: case["distance"] for case in shown["neighbours"]}
+    assert distances == approx({0: 0.025, 1: 0.025, 2: 0.475, 3: 0.175})
+    rows = table_of({"size": [0.5, None], "kind": ["flat"] * 2, "y": ["low", "high"]}, "y")
+    assert model.predict(rows).probabilities[:, 1] == approx(
+        [80 / (80 + 1 / 0.475 + 1 / 0.175), 0.5]
+    )
+    # Release 1.0 left the column out, so that the case with the gap was a perfect match.
+    assert replace(model, fills_gaps=False).predict(rows).probabilities[0] == approx([1, 0])
+
+
 @given(seeds)
 def test_the_version_space_is_every_conjunction_that_fits(rng):
     every = np.array(list(product("abc", repeat=3)))

@@ -32,9 +32,10 @@ from plainfit_models.probability.factors import Memberships
 class CaseBased(Learner):
     """The answer of the most similar past cases, adapted for how they differ.
 
-    Similarity is Σ wᵢ·simᵢ / Σ wᵢ over the columns that both know: 1 − |a − b| / range for numbers,
-    1 or 0 for categories, and the cosine of the words for text. A case's numeric answer is moved
-    by a linear estimate of what the differences are worth.
+    Similarity is Σ wᵢ·simᵢ / Σ wᵢ over the columns that the row knows: 1 − |a − b| / range for
+    numbers, 1 or 0 for categories, and the cosine of the words for text. A gap in a case counts as
+    the other cases' mean similarity. A case's numeric answer is moved by a linear estimate of what
+    the differences are worth.
     """
 
     name = "case_based"
@@ -85,7 +86,7 @@ class CaseBased(Learner):
                 design, matrix, *least_squares(matrix, table.y, table.row_weights, 1)[:2]
             )
         metrics = [_metric(table, column) for column in features]
-        return CaseBase(table.schema, table, metrics, weights, self.k, line)
+        return CaseBase(table.schema, table, metrics, weights, self.k, line, fills_gaps=True)
 
 
 def _metric(table: Table, column: Column) -> Metric:
@@ -120,15 +121,23 @@ def _quintiles(cells: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class CaseBase(Model, kind="cases"):
+    """Without `fills_gaps`, as in release 1.0, a column that a case lacks is left out for it."""
+
     cases: Table
     metrics: list[Metric]
     weights: Array
     k: int
     line: LinearPredictor | None
+    fills_gaps: bool = False
 
     @cached_property
     def _points(self) -> list[Array | Sparse]:
         return [metric.points(self.cases) for metric in self.metrics]
+
+    @cached_property
+    def _gaps(self) -> list[Array]:
+        """For each column, the cases that lack it."""
+        return [np.flatnonzero(self.cases.missing(column)) for column in self.schema.features]
 
     @cached_property
     def _estimates(self) -> Array:
@@ -147,14 +156,23 @@ class CaseBase(Model, kind="cases"):
             else:
                 yield np.maximum(1 - next(metric.column_gaps(asking, stored[rows])), 0)
 
+    def _distances(self, table: Table) -> Array:
+        """(rows of the table, cases): one less the weighted mean of the columns' similarities."""
+        total = known = np.zeros(1)
+        similarities = self._similarities(table, slice(None))
+        for weight, gaps, each in zip(self.weights, self._gaps, similarities, strict=True):
+            if self.fills_gaps and 0 < len(gaps) < len(self.cases):
+                # Otherwise a case that lacks the telling columns would resemble every row.
+                shares = self.cases.row_weights.copy()
+                shares[gaps] = each[:, gaps] = 0
+                each[:, gaps] = (each @ shares / shares.sum())[:, None]
+            total = total + weight * np.nan_to_num(each)
+            known = known + weight * ~np.isnan(each)
+        return np.asarray(np.maximum(1 - total / np.maximum(known, 1e-300), 0))
+
     def _retrieve(self, table: Table) -> Iterator[tuple[Table, NeighbourPairs, Array]]:
         def between(part: slice) -> Array:
-            total = known = np.zeros(1)
-            similarities = self._similarities(table.take(part), slice(None))
-            for weight, each in zip(self.weights, similarities, strict=True):
-                total = total + weight * np.nan_to_num(each)
-                known = known + weight * ~np.isnan(each)
-            return np.asarray(np.maximum(1 - total / np.maximum(known, 1e-300), 0))
+            return self._distances(table.take(part))
 
         start = 0
         for found in neighbours.search(between, len(table), len(self.cases), self.k):
