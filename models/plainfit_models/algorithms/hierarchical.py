@@ -6,6 +6,12 @@ from typing import Literal
 import numpy as np
 
 from plainfit_models.clustering import clusters
+from plainfit_models.clustering.linkage import (
+    condensed_distances,
+    cut_tree,
+    linkage_matrix,
+    spanning_tree,
+)
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation, Neighbour
@@ -18,7 +24,7 @@ from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Distance, Metric, takes
 from plainfit_models.geometry.neighbours import NeighbourIndex
-from plainfit_models.preprocessing.design_matrix import Scale, Sparse, as_array
+from plainfit_models.preprocessing.design_matrix import Scale, as_array
 
 
 @dataclass(frozen=True)
@@ -73,11 +79,11 @@ class Hierarchical(Learner):
 
     def fit(self, table: Table, run: Run) -> "Hierarchy":
         metric = Metric.fit(table, self.scale, self.distance)
-        merges, choice = _numbered(self._merge(metric, table, run)), None
+        merges, choice = linkage_matrix(self._merge(metric, table, run)), None
         if self.k == "auto":
 
             def scored(k: int, aside: Run) -> tuple[int, float | None]:
-                return k, clusters.silhouette(metric, table, _cut(merges, k), aside.rng)
+                return k, clusters.silhouette(metric, table, cut_tree(merges, k), aside.rng)
 
             counts = range(2, min(clusters.MOST_TRIED, len(table) - 1) + 1)
             k, choice = clusters.choose_count(scored, counts, "silhouette", run.part(0.9, 1))
@@ -95,7 +101,7 @@ class Hierarchical(Learner):
             a, b, height, size = merges[step].tolist()
             run.trace(step=step + 1, merged=[int(a), int(b)], height=height, size=int(size))
         return Hierarchy(
-            table.schema, NeighbourIndex(metric, table), merges, _cut(merges, k), choice
+            table.schema, NeighbourIndex(metric, table), merges, cut_tree(merges, k), choice
         )
 
     def _merge(self, metric: Metric, table: Table, run: Run) -> Array:
@@ -108,73 +114,11 @@ class Hierarchical(Learner):
         if self._linkage == "ward":
             merges = linkage_kernels.ward(as_array(points).T.copy(), sizes)
         elif self._linkage == "single":
-            merges = _spanning_tree(metric, points, run)
+            merges = spanning_tree(metric, points, run)
         else:
-            triangle = _triangle(metric, points, run.part(0, 0.4))
+            triangle = condensed_distances(metric, points, run.part(0, 0.4))
             merges = linkage_kernels.chain_on_matrix(triangle, sizes, self._linkage == "average")
         return merges[merges[:, 2].argsort(kind="stable")]
-
-
-def _triangle(metric: Metric, points: Array | Sparse, run: Run) -> Array:
-    count = points.shape[0]
-    triangle, step = np.empty(count * (count - 1) // 2), max(2**18 // count, 1)
-
-    def fill(start: int, aside: Run) -> None:
-        for row, distances in enumerate(
-            metric.between(points[start : start + step], points[start:]), start
-        ):
-            first = row * count - row * (row + 1) // 2
-            triangle[first : first + count - row - 1] = distances[row - start + 1 :]
-
-    run.each(fill, range(0, count, step), "block of distances")
-    return triangle
-
-
-def _spanning_tree(metric: Metric, points: Array | Sparse, run: Run) -> Array:
-    """Single linkage is the edges of Prim's minimum spanning tree, shortest first."""
-    count = points.shape[0]
-    rows, links, gaps = np.arange(count), np.zeros(count, dtype=np.int64), np.full(count, np.inf)
-    outside, merges, newest = np.ones(count, dtype=bool), np.empty((count - 1, 3)), 0
-    for step in run.steps(count - 1, "merge"):
-        distances = metric.between(points[newest : newest + 1], points)[0]
-        outside[newest], gaps[newest] = False, np.inf
-        nearer = outside & (distances < gaps)
-        gaps[nearer], links[nearer] = distances[nearer], rows[newest]
-        if step % 256 == 255:
-            points, rows, links, gaps = (each[outside] for each in (points, rows, links, gaps))
-            outside = outside[outside]
-        newest = int(gaps.argmin())
-        merges[step] = links[newest], rows[newest], gaps[newest]
-    return merges
-
-
-def _numbered(merges: Array) -> Array:
-    """Merges of rows as merges of clusters: [a, b, height, size], making cluster n + i."""
-    count = len(merges) + 1
-    parents, sizes, numbered = list(range(2 * count - 1)), [1] * count, []
-
-    def root(cluster: int) -> int:
-        while parents[cluster] != cluster:
-            parents[cluster] = parents[parents[cluster]]
-            cluster = parents[cluster]
-        return cluster
-
-    for first, second, height in merges.tolist():
-        a, b = sorted((root(int(first)), root(int(second))))
-        parents[a] = parents[b] = len(sizes)
-        sizes.append(sizes[a] + sizes[b])
-        numbered.append((a, b, height, sizes[-1]))
-    return np.array(numbered, dtype=np.float64).reshape(-1, 4)
-
-
-def _cut(merges: Array, k: int) -> Array:
-    """Each row's cluster before the last k − 1 merges."""
-    count = len(merges) + 1
-    tops = list(range(2 * count - 1))
-    for step, (a, b) in reversed(list(enumerate(merges[: count - k, :2].astype(int).tolist()))):
-        tops[a] = tops[b] = tops[count + step]
-    _, labels = np.unique(tops[:count], return_inverse=True)
-    return clusters.largest_first(labels, k).argsort()[labels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,7 +157,7 @@ class Hierarchy(Clustering, kind="hierarchy"):
             most := min(len(self.assignments), clusters.MOST_CLUSTERS)
         ):
             raise Refusal("cannot_cut", f"k must be from 1 to {most:,}.", "k")
-        labels = self.assignments if k is None else _cut(self.merges, k)
+        labels = self.assignments if k is None else cut_tree(self.merges, k)
         summary = clusters.summarise(self.memory.table, labels, k or len(self.labels))
         return {"clusters": summary, "assignments": labels.tolist()}
 

@@ -1,43 +1,16 @@
 """Growing a decision tree from the top down. The algorithms differ only in their `SplitRules`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import spell
 from plainfit_models.core.table import Array, Table
+from plainfit_models.trees.candidates import Candidates, first_highest, highest_gain
 from plainfit_models.trees.decision_tree import Node
-
-
-class Candidates(NamedTuple):
-    """Each column's best split of a node. A column with none has `tried` 0."""
-
-    gains: list[float]
-    split_information: list[float]
-    lows: list[float]
-    highs: list[float]
-    tried: list[float]
-
-    def gain_ratio(self, column: int) -> float:
-        return self.gains[column] / max(self.split_information[column], 1e-12)
-
-
-def first_highest(scores: Iterable[tuple[int, float]], floor: float = -np.inf) -> int | None:
-    """The first place with the highest score above `floor`. Rounding error breaks no tie."""
-    best = None
-    for place, score in scores:
-        if score > floor + 1e-12:
-            best, floor = place, score
-    return best
-
-
-def highest_gain(candidates: Candidates, weight: float) -> int | None:
-    """Even a gain of 0 will do: it may open the way, as in XOR."""
-    return first_highest(compress(enumerate(candidates.gains), candidates.tried))
 
 
 @dataclass(frozen=True)
