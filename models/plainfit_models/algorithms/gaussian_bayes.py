@@ -67,7 +67,7 @@ class GaussianBayes(Learner):
                 "A covariance was singular (too few rows, or dependent columns) and was shrunk."
             )
             run.warn({"code": "regularised", "detail": detail, "count": int(singular.sum())})
-        members = Memberships(classes, table.row_weights, table.y)
+        members = Memberships.of_classes(table)
         others = [column for column in table.schema.features if not column.is_number]
         factors = tuple(fit_factor(column, table[column.name], members, None) for column in others)
         for name, total, amount in zip(table.schema.classes, totals, amounts.flat, strict=True):

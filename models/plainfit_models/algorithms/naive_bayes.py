@@ -19,17 +19,13 @@ from plainfit_models.preprocessing.date_parts import (
     fit_with_date_parts,
     with_parts,
 )
-from plainfit_models.preprocessing.words import MOST_WORDS, Vocabulary
-from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor, log_priors
+from plainfit_models.probability import bayes_shortcuts
+from plainfit_models.probability.bayes_rule import NaiveBayesModel, fit_factor
 from plainfit_models.probability.discretization import mdl_cuts
 from plainfit_models.probability.factors import (
     CategoricalFactor,
     Factor,
     Memberships,
-    gaussian_log_densities,
-    gaussian_parameters,
-    log,
-    m_estimate,
 )
 
 
@@ -58,95 +54,48 @@ class NaiveBayes(Learner):
         return fit_with_date_parts(self._estimate, table, run, "categories")
 
     def _estimate(self, table: Table, run: Run) -> NaiveBayesModel:
-        members, totals = _members(table), table.class_totals()
-        classes = [spell(label) for label in table.schema.classes]
-        run.trace(class_counts=dict(zip(classes, totals.tolist(), strict=True)))
-        factors = list[Factor]()
-        for column in table.schema.features:
-            cells = table[column.name]
-            if column.is_number and self.numeric == "discretize":
-                factor = CategoricalFactor.fit(
-                    column, cells, members, self.m, mdl_cuts(cells, members)
-                )
-                factors.append(factor)
-            else:
-                factors.append(fit_factor(column, cells, members, self.m))
-            if run.full_trace:
-                estimates = dict(zip(classes, factors[-1].working(), strict=True))
-                run.trace(column=column.name, estimates=estimates)
-        return NaiveBayesModel(table.schema, totals / totals.sum(), tuple(factors))
+        totals, members = table.class_totals(), Memberships.of_classes(table)
+        priors = totals / totals.sum()
+        factors = tuple(self._factor(c, table[c.name], members) for c in table.schema.features)
+        model = NaiveBayesModel(table.schema, priors, factors)
+        _trace(model, totals, run)
+        return model
+
+    def _factor(self, column: Column, cells: Array, members: Memberships) -> Factor:
+        """P(a | v) for one column."""
+        if column.is_number and self.numeric == "discretize":
+            return CategoricalFactor.fit(column, cells, members, self.m, mdl_cuts(cells, members))
+        return fit_factor(column, cells, members, self.m)
 
     def subset_predictor(
         self, train: Table, test: Table, run: Run
     ) -> Callable[[Collection[str]], Predictions]:
         if any(column.type == "date" for column in train.schema.features):
             return super().subset_predictor(train, test, run)  # Its parts depend on the subset.
-        model = self._estimate(train, run.aside())
-        # With a class's figures side by side in memory, sums across a few classes are quick.
-        logs = {
-            f.column.name: np.asfortranarray(f.log_likelihoods(test[f.column.name]))
-            for f in model.factors
-        }
-        priors = np.asfortranarray(np.tile(log_priors(model.priors), (len(test), 1)))
-        return lambda names: Predictions.from_log_scores(
-            sum((each for name, each in logs.items() if name in names), priors)
-        )
+        return bayes_shortcuts.subset_predictor(self._estimate(train, run.aside()), test)
 
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         return self.numeric == "gaussian" or not schema.numbers
 
     def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
-        """Leave one out by taking each row from the counts. Rounding spoils a few: refit those."""
+        """Leave one out by taking each row from the counts. Rounding spoils a few: refit those.
+
+        Which parts of a date to use is settled once, on all the rows.
+        """
         if not leaves_each_row_out(splits, table) or not self.leaves_one_out_quickly(table.schema):
             return super().held_out(table, splits, run)
         table = with_parts(table, find_date_parts(table, "categories"))
-        # Transposed, as in `subset_predictor`, for quick sums across the classes.
-        own = (np.eye(len(table.schema.classes)).take(table.y, axis=1) * table.row_weights).T
-        scores = log_priors(np.maximum(table.class_totals() - own, 0))
-        for column in table.schema.features:
-            without = {"categorical": self._levels_without, "text": self._words_without}
-            scores += without.get(column.type, _gaussians_without)(table, column, own)
+        scores = bayes_shortcuts.leave_one_out_scores(table, self.m)
         for row in np.flatnonzero(np.isnan(scores).any(axis=1)):
             model = self._estimate(table.take(np.arange(len(table)) != row), run.aside())
             scores[row] = model.log_joint(table.take(slice(row, row + 1)))[0]
         return Predictions.from_log_scores(scores)
 
-    def _levels_without(self, table: Table, column: Column, own: Array) -> Array:
-        codes, size = table[column.name], len(column.levels)
-        counts = _members(table).tally(codes, size + 1)
-        estimates = m_estimate(counts[codes] - own, counts[:size].sum(axis=0) - own, size, self.m)
-        return np.where((codes < size)[:, None], log(estimates), 0)
 
-    def _words_without(self, table: Table, column: Column, own: Array) -> Array:
-        """A word that is in one text alone leaves the vocabulary with it."""
-        vocabulary = Vocabulary.fit(table[column.name])
-        if len(vocabulary) == MOST_WORDS:
-            return np.full(own.shape, np.nan)
-        rows, words, times = vocabulary.count(table[column.name])
-        counts = _members(table).take(rows).tally(words, len(vocabulary), times)
-        shared = np.bincount(words)[words] > 1
-        sizes = len(vocabulary) - np.bincount(rows[~shared], minlength=len(table))
-        totals = counts.sum(axis=0) - own * np.bincount(rows, times, len(table))[:, None]
-        left = counts[words] - own[rows] * times[:, None]
-        logs = log(m_estimate(left, totals[rows], sizes[rows, None], self.m))
-        return Memberships(own.shape[1], logs * (times * shared)[:, None]).tally(rows, len(table))
-
-
-def _members(table: Table) -> Memberships:
-    return Memberships(len(table.schema.classes), table.row_weights, table.y.astype(np.intp))
-
-
-def _gaussians_without(table: Table, column: Column, own: Array) -> Array:
-    """NaN for a row that holds nearly all of its class's weight or variance."""
-    cells = table[column.name]
-    totals, means, squares = _members(table).moments(cells)
-    known = ~np.isnan(cells)
-    own, gaps = own * known[:, None], np.where(known, cells - means[:, None], 0).T
-    left = totals - own
-    shift = own * gaps / np.maximum(left, 1e-9)
-    remaining = squares - shift * gaps * totals
-    spoilt = ((own > 0) & ((left < 1e-3 * totals) | (remaining < 1e-3 * squares))).any(axis=1)
-    logs = gaussian_log_densities(
-        cells, *gaussian_parameters(left, means - shift, np.maximum(remaining, 0))
-    )
-    return np.where(spoilt[:, None], np.nan, logs)
+def _trace(model: NaiveBayesModel, totals: Array, run: Run) -> None:
+    classes = [spell(label) for label in model.labels]
+    run.trace(class_counts=dict(zip(classes, totals.tolist(), strict=True)))
+    if run.full_trace:
+        for factor in model.factors:
+            estimates = dict(zip(classes, factor.working(), strict=True))
+            run.trace(column=factor.column.name, estimates=estimates)

@@ -13,7 +13,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.schema import Column, Value, spell
 from plainfit_models.core.stored import Stored
-from plainfit_models.core.table import Array
+from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary, WordCounts
 
 
@@ -32,6 +32,10 @@ class Memberships:
     count: int
     weights: Array
     groups: Array | None = None
+
+    @classmethod
+    def of_classes(cls, table: Table) -> Self:
+        return cls(len(table.schema.classes), table.row_weights, table.y.astype(np.intp))
 
     @cached_property
     def totals(self) -> Array:
