@@ -6,8 +6,11 @@ from pytest import approx
 from scipy import stats
 
 from plainfit_models.algorithms.c45 import upper_errors
+from plainfit_models.algorithms.id3 import information_gain
+from plainfit_models.core.run import Run
 from plainfit_models.probability.discretization import mdl_cuts
 from plainfit_models.probability.factors import Memberships
+from tests.support.tables import fit, table_of
 
 
 def entropy(y):
@@ -26,6 +29,21 @@ def fayyad_and_irani(x, y):
         return []
     middle = (x[i - 1] + x[i]) / 2
     return [*fayyad_and_irani(x[:i], y[:i]), middle, *fayyad_and_irani(x[i:], y[i:])]
+
+
+def test_the_compiled_search_finds_the_gain_that_id3_defines():
+    rng = np.random.default_rng(0)
+    y, level, number = rng.integers(3, size=80), rng.integers(4, size=80), rng.integers(9, size=80)
+    values = {"level": level.astype(str).tolist(), "number": number.tolist(), "y": y.tolist()}
+    fit("id3", table_of(values, "y"), run := Run(full_trace=True), max_depth=1)
+
+    def gain(branch):
+        return information_gain([np.bincount(y[branch == b], minlength=3) for b in set(branch)])
+
+    found = run.traced[0]["candidates"]
+    assert run.traced[0]["entropy"] == approx(entropy(y))
+    assert found["level"]["gain"] == approx(gain(level))
+    assert found["number"]["gain"] == approx(max(gain(number > cut) for cut in range(8)))
 
 
 def test_the_mdl_rule():

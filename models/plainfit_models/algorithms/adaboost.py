@@ -15,12 +15,13 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
+from plainfit_models.core.schema import NUMBER_TYPES, Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.linear.solvers import over_classes
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
+from plainfit_models.trees.candidates import highest_gain
 from plainfit_models.trees.decision_tree import FlatTrees
 from plainfit_models.trees.induction import SplitRules, TreeGrower
+from plainfit_models.trees.weighted_vote import RunningVote, VoteCounter
 
 
 @dataclass(frozen=True)
@@ -64,59 +65,55 @@ class AdaBoost(Learner):
         classes = int(present.sum())
         if classes < 2:
             return Constant.fit(table, run)
-        grower = TreeGrower(table, SplitRules("own", self._depth(classes), measure=self.criterion))
+        rules = SplitRules("own", self._depth(classes), highest_gain, measure=self.criterion)
+        grower, answers = TreeGrower(table, rules), np.empty(len(table), dtype=np.int64)
         prior = table.row_weights / table.row_weights.sum()
-        distribution, rows, bound = prior, np.arange(len(table)), 1.0
-        votes = np.zeros((len(table), len(present)))
-        leads, mistaken = np.zeros(len(table)), np.ones(len(table), dtype=bool)
-        firsts, beliefs = rows * len(present), _beliefs(votes, present)
-        trees, alphas, curve, answers = [], list[float](), [], np.empty_like(rows)
+        vote, trees, alphas = RunningVote(table, present), [], list[float]()
+        curve = _ErrorCurve(run, has_bound=classes == 2 and self.loss == "exponential")
+
+        distribution = prior
         for _ in run.steps(self.rounds, "round"):
-            tree = grower.grow(distribution, run.aside(), answers)
+            tree = grower.grow(distribution, run.aside(), answers=answers)
             wrong = answers != table.y
             epsilon = float(distribution @ wrong)
-            if epsilon >= 1 - 1 / classes - 1e-12:
+            if epsilon >= 1 - 1 / classes - 1e-12:  # No better than guessing.
                 break
-            alpha = 0.5 * math.log((1 - epsilon) / max(epsilon, 1e-10) * (classes - 1))
-            if epsilon == 0:
-                alpha += sum(alphas)
-            elif self.loss == "logistic":
-                alpha = _line_search(beliefs[rows, answers], ~wrong, prior)
+            if epsilon == 0:  # A perfect tree outvotes all the others.
+                alpha = _alpha(epsilon, classes) + sum(alphas)
+            elif self.loss == "exponential":
+                alpha = _alpha(epsilon, classes)
+            else:
+                alpha = _line_search(vote.belief_in(answers), ~wrong, prior)
             trees.append(tree)
             alphas.append(alpha)
-            places = firsts + answers
-            votes.ravel()[places] = raised = votes.ravel()[places] + alpha
-            mistaken ^= (raised > leads) & (mistaken ^ wrong)  # Where this answer takes the lead.
-            leads = np.maximum(leads, raised)
-            z = epsilon * math.exp(min(alpha, 700)) + (1 - epsilon) * math.exp(-alpha)
-            bound = min(bound * z, 1e100)
-            curve.append((float(prior @ mistaken), bound))
-            run.trace(
-                epsilon=epsilon,
-                alpha=alpha,
-                z=z,
-                training_error=curve[-1][0],
-                bound=bound if classes == 2 and self.loss == "exponential" else None,
-                **({"distribution": distribution.tolist()} if run.full_trace else {}),
-            )
+            vote.add(answers, alpha)
+            curve.record(epsilon, alpha, float(prior @ vote.mistaken), distribution)
             if epsilon == 0:
                 break
-            if self.loss == "logistic":
-                beliefs = _beliefs(votes, present)
-                distribution = prior * (1 - beliefs[rows, table.y])
+            if self.loss == "exponential":
+                distribution = _normalised(distribution * np.exp([-alpha, alpha]).take(wrong))
             else:
-                distribution = distribution * np.exp([-alpha, alpha]).take(wrong)
-            distribution = np.maximum(distribution / (distribution.sum() or 1), 1e-100)
+                distribution = _normalised(prior * (1 - vote.belief_in(table.y)))
+
         if not trees:
             return Constant.fit(table, run)
-        bounded = classes == 2 and self.loss == "exponential"
-        sharpness = 2 / (classes - 1) if self.loss == "exponential" else 1.0
-        forest, history = FlatTrees.of(table.schema, trees), np.array(curve).T[: 1 + bounded]
-        return AdaBoostModel(table.schema, forest, np.array(alphas), present, sharpness, history)
+        return AdaBoostModel(
+            table.schema,
+            forest=FlatTrees.of(table.schema, trees),
+            alphas=np.array(alphas),
+            present=present,
+            sharpness=2 / (classes - 1) if self.loss == "exponential" else 1.0,
+            history=curve.series(),
+        )
 
 
-def _beliefs(votes: Array, present: Array) -> Array:
-    return over_classes(votes[:, present], np.flatnonzero(present), len(present))
+def _alpha(epsilon: float, classes: int) -> float:
+    return 0.5 * math.log((1 - epsilon) / max(epsilon, 1e-10) * (classes - 1))
+
+
+def _normalised(weights: Array) -> Array:
+    """Divided by Z, their sum. No row's weight may vanish."""
+    return np.asarray(np.maximum(weights / (weights.sum() or 1), 1e-100))
 
 
 def _line_search(backed: Array, right: Array, prior: Array) -> float:
@@ -133,6 +130,31 @@ def _line_search(backed: Array, right: Array, prior: Array) -> float:
     return float(brentq(slope, 0, 30))
 
 
+class _ErrorCurve:
+    """The training error after each round, and ∏Z, which bounds it in two-class AdaBoost."""
+
+    def __init__(self, run: Run, has_bound: bool) -> None:
+        self.run, self.has_bound = run, has_bound
+        self.errors, self.bounds = list[float](), list[float]()
+
+    def record(self, epsilon: float, alpha: float, error: float, distribution: Array) -> None:
+        z = epsilon * math.exp(min(alpha, 700)) + (1 - epsilon) * math.exp(-alpha)
+        bound = min((self.bounds[-1] if self.bounds else 1.0) * z, 1e100)
+        self.errors.append(error)
+        self.bounds.append(bound)
+        self.run.trace(
+            epsilon=epsilon,
+            alpha=alpha,
+            z=z,
+            training_error=error,
+            bound=bound if self.has_bound else None,
+            **({"distribution": distribution.tolist()} if self.run.full_trace else {}),
+        )
+
+    def series(self) -> Array:
+        return np.array([self.errors, self.bounds] if self.has_bound else [self.errors])
+
+
 @dataclass(frozen=True, eq=False)
 class AdaBoostModel(Model, kind="committee"):
     """The probabilities are the softmax of `sharpness` times each class's votes."""
@@ -144,53 +166,18 @@ class AdaBoostModel(Model, kind="committee"):
     history: Array
 
     @cached_property
-    def _by_column(self) -> list[tuple[Column, Array, Array]]:
-        """Stumps on one column add up to one table: votes for each level, or between its cuts."""
-        forest, tables = self.forest, []
-        if not np.array_equal(np.flatnonzero(forest.branches), forest.roots):
-            return []
-        for j in np.unique(forest.columns[forest.roots]).tolist():
-            column, roots = self.schema.features[j], np.flatnonzero(forest.columns == j)
-            cuts = np.append(np.unique(forest.thresholds[roots]), [np.inf, np.nan])
-            cells = cuts if column.is_number else np.arange(len(column.levels) + 1)
-            votes = np.zeros((len(cells), len(self.labels)))
-            for root in roots:
-                leaves = forest.firsts[root] + forest.routes_for(np.full(len(cells), root), cells)
-                votes[np.arange(len(cells)), forest.winners[leaves]] += self.alphas[root]
-            tables.append((column, cuts, votes))
-        return tables
-
-    def _votes(self, table: Table) -> Array:
-        if not self._by_column:
-            return self._walked(table)
-        first, *rest = (
-            votes.take(cuts.searchsorted(table[c.name]) if c.is_number else table[c.name], axis=0)
-            for c, cuts, votes in self._by_column
-        )
-        return sum(rest, first)
-
-    def _walked(self, table: Table) -> Array:
-        forest, classes = self.forest, len(self.labels)
-        cells, step = table.numbers(self.schema.features), max(2**16 // len(self.alphas), 1)
-        votes = np.zeros((len(table), classes))
-        for start in range(0, len(table), step):
-            part = votes[start : start + step]
-            for rows, nodes, _ in forest.ends(cells[start : start + step]):
-                places = rows * classes + forest.winners[nodes]
-                alphas = self.alphas[forest.trees[nodes]]
-                part += np.bincount(places, alphas, part.size).reshape(part.shape)
-        return votes
+    def _counter(self) -> VoteCounter:
+        return VoteCounter(self.forest, self.alphas)
 
     def predict(self, table: Table) -> Predictions:
-        scores = np.where(self.present, self.sharpness * self._votes(table), -np.inf)
+        scores = np.where(self.present, self.sharpness * self._counter.count(table), -np.inf)
         return Predictions.from_log_scores(scores)
 
     def explain(self, table: Table) -> list[Explanation]:
         forest, explanations = self.forest, list[Explanation]()
         weightiest = np.argsort(-self.alphas, kind="stable")[:10].tolist()
-        for cells, totals in zip(
-            table.numbers(self.schema.features), self._votes(table), strict=True
-        ):
+        rows = table.numbers(self.schema.features)
+        for cells, totals in zip(rows, self._counter.count(table), strict=True):
             votes = []
             for tree in weightiest:
                 turns, leaf = forest.path(tree, cells)

@@ -5,6 +5,7 @@ from functools import partial
 from math import log2, sqrt
 from statistics import NormalDist
 
+from plainfit_models.algorithms.id3 import entropy
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -14,6 +15,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.candidates import Candidates, first_highest
 from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees, Node
+from plainfit_models.trees.growth_trace import GrowthTrace
 from plainfit_models.trees.induction import SplitRules, TreeGrower
 
 
@@ -44,16 +46,18 @@ class C45(Learner):
         return fit_with_date_parts(self._grow, table, run, "thresholds")
 
     def _grow(self, table: Table, run: Run) -> DecisionTree:
-        few = [len(c.levels) < 0.3 * len(table) for c in table.schema.features]
+        few_levels = [len(column.levels) < 0.3 * len(table) for column in table.schema.features]
+        averaged = few_levels if any(few_levels) else [True] * len(few_levels)
         rules = SplitRules(
-            "spread",
-            self.max_depth,
-            partial(_best_ratio, averaged=few if any(few) else [True] * len(few)),
+            missing="spread",
+            max_depth=self.max_depth,
+            choose=partial(_best_ratio, averaged=averaged),
             least=self.min_rows,
             least_share=0.1 / len(table.schema.classes),
             cut_at_value=True,
         )
-        root = TreeGrower(table, rules).grow(table.row_weights, run)
+        trace = GrowthTrace(table.schema, run, entropy)
+        root = TreeGrower(table, rules).grow(table.row_weights, run, trace)
         grown = len(root.breadth_first())
         if self.confidence is not None:
             _prune(root, self.confidence)
@@ -69,13 +73,16 @@ def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> 
             gains[column] -= log2(tried) / weight
         if tried == 1 or (tried and gains[column] > 1e-12):
             valid.append(column)
-    if not (counted := [gains[column] for column in valid if averaged[column]]):
+    counted = [gains[column] for column in valid if averaged[column]]
+    if not counted:
         return None
-    enough = sum(counted) / len(counted) - 1e-3
-    return first_highest(((j, candidates.gain_ratio(j)) for j in valid if gains[j] >= enough), 0)
+    average_gain = sum(counted) / len(counted)
+    ratios = ((j, candidates.gain_ratio(j)) for j in valid if gains[j] >= average_gain - 1e-3)
+    return first_highest(ratios, floor=0)
 
 
 def _prune(root: Node, confidence: float) -> None:
+    """From the leaves up, compare the errors that a node makes and fears with its subtree's."""
     z = NormalDist().inv_cdf(1 - confidence)
     errors: dict[Node, tuple[float, float]] = {}
     for node in reversed(root.breadth_first()):

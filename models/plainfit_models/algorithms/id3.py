@@ -1,6 +1,13 @@
-"""ID3 (Mitchell, chapter 3)."""
+"""ID3 (Mitchell, chapter 3).
 
+`entropy` and `information_gain` are the book's definitions. `TreeGrower` has the book's recursion,
+and finds the same gain for all columns at once in compiled code, which the tests hold to these.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
@@ -9,8 +16,33 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
+from plainfit_models.trees.candidates import highest_gain
 from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees
+from plainfit_models.trees.growth_trace import GrowthTrace
 from plainfit_models.trees.induction import SplitRules, TreeGrower
+
+
+def entropy(counts: Sequence[float]) -> float:
+    """Entropy(S) = −Σ pᵢ log₂ pᵢ, from the count of each class. PlayTennis has [9+, 5−]:
+
+    >>> round(entropy([9, 5]), 3)
+    0.94
+    """
+    shares = np.array([count for count in counts if count]) / sum(counts)
+    return float(-shares @ np.log2(shares))
+
+
+def information_gain(branches: Sequence[Sequence[float]]) -> float:
+    """The entropy that a test removes, from the count of each class in each of its branches.
+
+    Wind is weak on [6+, 2−] and strong on [3+, 3−]:
+
+    >>> round(information_gain([[6, 2], [3, 3]]), 3)
+    0.048
+    """
+    whole = [sum(counts) for counts in zip(*branches, strict=True)]
+    remaining = sum(sum(branch) / sum(whole) * entropy(branch) for branch in branches)
+    return entropy(whole) - remaining
 
 
 @dataclass(frozen=True)
@@ -33,7 +65,8 @@ class ID3(Learner):
         return fit_with_date_parts(self._grow, table, run, "thresholds")
 
     def _grow(self, table: Table, run: Run) -> DecisionTree:
-        grower = TreeGrower(table, SplitRules("commonest", self.max_depth))
-        root = grower.grow(table.row_weights, run)
+        rules = SplitRules(missing="commonest", max_depth=self.max_depth, choose=highest_gain)
+        trace = GrowthTrace(table.schema, run, entropy)
+        root = TreeGrower(table, rules).grow(table.row_weights, run, trace)
         run.trace(node="finished", nodes=len(root.breadth_first()))
         return DecisionTree(table.schema, FlatTrees.of(table.schema, [root]))

@@ -1,0 +1,63 @@
+"""The record of a decision tree's growth, node by node, for a reader to check by hand."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.trees.candidates import Candidates
+from plainfit_models.trees.decision_tree import Node
+
+_MOST_STEPS = 100
+_LONGEST_NAME = 300
+
+
+class GrowthTrace:
+    """Names each node by the tests that lead to it. Only a full trace goes past the first nodes."""
+
+    def __init__(
+        self, schema: Schema, run: Run, entropy: Callable[[Sequence[float]], float]
+    ) -> None:
+        self.features, self.run, self.entropy = schema.features, run, entropy
+        self._names: dict[Node, str] = {}
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.run.full_trace and len(self.run.traced) >= _MOST_STEPS
+
+    def record_choice(
+        self,
+        node: Node,
+        candidates: Candidates,
+        chosen: int | None,
+        threshold: Callable[[int, Candidates], float],
+    ) -> None:
+        step: dict[str, Any] = {
+            "node": self._names.get(node, "root"),
+            "rows": sum(node.counts),
+            "entropy": self.entropy(node.counts),
+            "attribute": None if chosen is None else self.features[chosen].name,
+            "gain": None if chosen is None else candidates.gains[chosen],
+        }
+        if self.run.full_trace:
+            step["candidates"] = {}
+            for j, column in enumerate(self.features):
+                if not candidates.tried[j]:
+                    continue
+                figures: dict[str, Any] = {
+                    "gain": candidates.gains[j],
+                    "gain_ratio": candidates.gain_ratio(j),
+                }
+                if column.is_number:
+                    figures["threshold"] = column.show(threshold(j, candidates))
+                step["candidates"][column.name] = figures
+        self.run.trace(**step)
+
+    def name_children(self, node: Node) -> None:
+        column, above = self.features[node.column], self._names.get(node)
+        for route, child in enumerate(node.children):
+            if column.is_number:
+                test = f"{column.name} {('<=', '>')[route]} {column.show(node.threshold)}"
+            else:
+                test = f"{column.name} = {spell(column.levels[node.routes.index(route)])}"
+            self._names[child] = test if above is None else f"{above[-_LONGEST_NAME:]}, {test}"
