@@ -84,9 +84,7 @@ class CandidateElimination(Learner):
             else:
                 general = _specialised(general, example, specific, domains)
             if not general:
-                shown = ", ".join(f"{name} = {value}" for name, value in table.record(row).items())
-                detail = f"No conjunction fits: row {table.rows[row]} ({shown}) emptied the version"
-                raise Refusal("empty_version_space", f"{detail} space. Try id3, which needs none.")
+                raise _emptied(table, row)
             if row < 100 or run.full_trace:
                 negatives = examples[: row + 1][~positive[: row + 1]]
                 run.trace(
@@ -101,6 +99,12 @@ class CandidateElimination(Learner):
         return VersionSpace(table.schema, domains, specific, general, members)
 
 
+def _emptied(table: Table, row: int) -> Refusal:
+    shown = ", ".join(f"{name} = {value}" for name, value in table.record(row).items())
+    detail = f"No conjunction fits: row {table.rows[row]} ({shown}) emptied the version space."
+    return Refusal("empty_version_space", f"{detail} Try id3, which needs none.")
+
+
 def _examples(table: Table, schema: Schema | None = None) -> Array:
     features = (schema or table.schema).features
     return np.column_stack([np.where(table.missing(c), UNKNOWN, table[c.name]) for c in features])
@@ -111,8 +115,9 @@ def _covers(hypothesis: Hypothesis, other: Hypothesis) -> bool:
 
 
 def _generalised(specific: Hypothesis | None, example: Hypothesis) -> Hypothesis:
+    """The minimal generalisation of S that covers a positive example."""
     pairs = zip(specific or example, example, strict=True)
-    return tuple(mine if mine == its != UNKNOWN else ANY for mine, its in pairs)
+    return tuple(mine if mine == its and its != UNKNOWN else ANY for mine, its in pairs)
 
 
 def _specialised(
@@ -121,6 +126,7 @@ def _specialised(
     specific: Hypothesis | None,
     domains: Sequence[Sequence[str]],
 ) -> list[Hypothesis]:
+    """G, with each member that covers a negative example given its minimal specialisations."""
     kept = [g for g in general if not _covers(g, negative)]
     new = dict.fromkeys(
         (*g[:j], value, *g[j + 1 :])

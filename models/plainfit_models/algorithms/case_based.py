@@ -73,18 +73,17 @@ class CaseBased(Learner):
             weights = _relevances(table)
         else:
             weights = np.array([self.weights.get(column.name, 1.0) for column in features], float)
-        weights = (
-            weights / weights.sum() if weights.sum() else np.ones(len(features)) / len(features)
-        )
+        if not weights.sum():
+            weights = np.ones(len(features))
+        weights = weights / weights.sum()
         for column, weight in zip(features, weights.tolist(), strict=True):
             run.trace(column=column.name, weight=weight)
         line = None
         if self.adapt and table.schema.task == "regression":
             design = DesignMatrix.fit(table, "standard")
             matrix = design.encode(table)
-            line = LinearPredictor.of(
-                design, matrix, *least_squares(matrix, table.y, table.row_weights, 1)[:2]
-            )
+            ridge = least_squares(matrix, table.y, table.row_weights, l2=1)
+            line = LinearPredictor.of(design, matrix, ridge.weights, ridge.intercepts)
         metrics = [_metric(table, column) for column in features]
         return CaseBase(table.schema, table, metrics, weights, self.k, line, fills_gaps=True)
 

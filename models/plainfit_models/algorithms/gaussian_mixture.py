@@ -83,18 +83,7 @@ class GaussianMixture(EMLearner):
         weights = initial_values.probabilities(init.get("weights", [1 / k] * k), (k,), '"weights"')
         if "covariances" not in init:
             return weights, means, None
-        first, shape = initial_values.listed(init["covariances"], '"covariances"')[0], [k]
-        while isinstance(first, list) and first and len(shape) < 3:
-            first, shape = first[0], [*shape, size]
-        values = initial_values.numbers(init["covariances"], tuple(shape), '"covariances"')
-        matrices = values if len(shape) == 3 else values.reshape(k, -1, 1) * np.eye(size)
-        if (matrices != matrices.transpose(0, 2, 1)).any() or np.linalg.eigvalsh(
-            matrices
-        ).min() <= 1e-100:
-            raise initial_values.refusal(
-                'In "init", "covariances" must be symmetric and positive definite.'
-            )
-        return weights, means, matrices
+        return weights, means, initial_values.covariances(init["covariances"], k, size)
 
     def fit(self, table: Table, run: Run) -> "GaussianMixtureModel":
         design, choice = DesignMatrix.fit(table, "standard"), None
@@ -171,7 +160,8 @@ class GaussianMixtureSteps(EMSteps[Parameters]):
 
         def of_block(block: Block) -> tuple[Any, ...]:
             shares, logs = normalised(gaussians.block_logs(block) + priors, 0)
-            shares *= (weights := self.shares[block.rows])
+            weights = self.shares[block.rows]
+            shares *= weights
             return weights @ logs, shares.sum(axis=1), *gaussians.statistics(block, shares)
 
         found: Iterable[tuple[Any, ...]] = self.map(of_block, self.blocks)
@@ -183,13 +173,14 @@ class GaussianMixtureSteps(EMSteps[Parameters]):
         totals, sums, squares = expected
         fixed, old = self.learner.fixed, current.gaussians
         weights = current.weights if "weights" in fixed else totals / totals.sum()
-        moves = sums / totals[:, None] * ("means" not in fixed)
+        moves = np.zeros_like(sums) if "means" in fixed else sums / totals[:, None]
         if "covariances" in fixed:
             return Parameters(weights, Gaussians(old.means + moves, old.covariances))
         covariances = squares / totals[:, None, None] - moves[:, :, None] * moves[:, None, :]
         covariances = shaped(covariances, totals, self.learner.covariance, self.design.spreads)
         values, vectors = np.linalg.eigh(covariances)
-        if floored := bool(values.min() < _LEAST_VARIANCE):
+        floored = bool(values.min() < _LEAST_VARIANCE)
+        if floored:
             raised = vectors * np.maximum(values, _LEAST_VARIANCE)[:, None, :]
             covariances = raised @ vectors.transpose(0, 2, 1)
         return Parameters(weights, Gaussians(old.means + moves, covariances), floored)

@@ -153,9 +153,8 @@ class Hierarchy(Clustering, kind="hierarchy"):
         return [{"kind": "neighbours", "count": 1, "neighbours": [each]} for each in nearest]
 
     def clusters(self, k: int | None = None) -> descriptions.Clusters:
-        if k is not None and not 1 <= k <= (
-            most := min(len(self.assignments), clusters.MOST_CLUSTERS)
-        ):
+        most = min(len(self.assignments), clusters.MOST_CLUSTERS)
+        if k is not None and not 1 <= k <= most:
             raise Refusal("cannot_cut", f"k must be from 1 to {most:,}.", "k")
         labels = self.assignments if k is None else cut_tree(self.merges, k)
         summary = clusters.summarise(self.memory.table, labels, k or len(self.labels))

@@ -157,8 +157,11 @@ class BaumWelch(EMSteps[HMMParameters]):
     def start(self, restart: int, run: Run) -> HMMParameters:
         """Every other start favours staying put, a structure that random starts often miss."""
         count, given = self.count, self.given
-        moves = run.rng.dirichlet(np.ones(count), count) + np.eye(count) * (restart % 2 == 0) * 4
-        if len(kept := given["emissions"]) == len(features := self.table.schema.features):
+        moves = run.rng.dirichlet(np.ones(count), count)
+        if restart % 2 == 0:
+            moves += 4 * np.eye(count)
+        kept, features = given["emissions"], self.table.schema.features
+        if len(kept) == len(features):
             factors = tuple(kept[column.name] for column in features)
         else:
             factors = self.emissions.fit(self.emissions.random_members(count, run.rng), kept)

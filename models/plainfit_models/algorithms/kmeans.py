@@ -1,6 +1,6 @@
 """k-means clustering."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -48,66 +48,25 @@ class KMeans(Learner):
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
         if self.init:
-            self._given(schema)
+            initial_values.centres(self.init, schema)
         else:
             clusters.check_count(self.k, rows)
-
-    def _given(self, schema: Schema) -> Table:
-        names = [column.name for column in schema.features]
-        rows = []
-        for centre in self.init or ():
-            if len(centre) != len(names) or (
-                isinstance(centre, dict) and set(centre) != set(names)
-            ):
-                raise initial_values.refusal(
-                    f"Each centre must give these columns: {', '.join(names)}."
-                )
-            rows.append(
-                centre if isinstance(centre, dict) else dict(zip(names, centre, strict=True))
-            )
-        values = {name: [row[name] for row in rows] for name in names}
-        for column in schema.features:
-            cells = values[column.name]
-            if column.is_number:
-                initial_values.numbers(cells, (len(rows),), f'"{column.name}"')
-            elif any(
-                c not in column.levels if column.levels else type(c) is not str for c in cells
-            ):
-                raise initial_values.refusal(
-                    f'A centre has a value that "{column.name}" does not hold.'
-                )
-        return Table.of(replace(schema, target=None), values)
 
     def fit(self, table: Table, run: Run) -> "KMeansModel":
         metric = Metric.fit(table, self.scale)
         lloyd, choice = Lloyd(metric.points(table), table.row_weights), None
         if self.init:
-            start = as_array(metric.points(self._given(table.schema)))
+            start = as_array(metric.points(initial_values.centres(self.init, table.schema)))
             best = lloyd.descend(start, self.max_iterations, self.tolerance, run)
         elif self.k == "auto":
-
-            def scored(k: int, aside: Run) -> tuple[int, float | None]:
-                labels = self._best(lloyd, k, aside).labels
-                return k, clusters.silhouette(
-                    metric, table, labels, np.random.default_rng(run.seed)
-                )
-
-            counts = range(2, min(clusters.MOST_TRIED, len(table) - 1) + 1)
-            k, choice = clusters.choose_count(scored, counts, "silhouette", run.part(0, 0.9))
+            k, choice = self._choose_k(lloyd, metric, table, run.part(0, 0.9))
             best = self._best(lloyd, k, run.part(0.9, 1))
         else:
             best = self._best(lloyd, self.k, run)
         count = len(best.centres)
         order = np.arange(count) if self.init else clusters.largest_first(best.labels, count)
-        renumber = order.argsort()
-        for step, cost in enumerate(best.history):
-            working = {}
-            if run.full_trace:
-                centres, labels = best.working[step]
-                shown = [metric.design.in_own_units(centre) for centre in centres[order]]
-                working = {"centres": shown, "assignments": renumber[labels].tolist()}
-            run.trace(sse=cost, **working)
-        labels = renumber[best.labels]
+        labels = order.argsort()[best.labels]
+        _trace(best, order, metric, run)
         if empty := count - np.count_nonzero(np.bincount(labels)):
             detail = f"{empty} of the {count} clusters got no row. Lower k."
             run.warn({"code": "empty_cluster", "detail": detail, "count": int(empty)})
@@ -122,6 +81,16 @@ class KMeans(Learner):
             choice,
         )
 
+    def _choose_k(
+        self, lloyd: Lloyd, metric: Metric, table: Table, run: Run
+    ) -> tuple[int, descriptions.Curve]:
+        def scored(k: int, aside: Run) -> tuple[int, float | None]:
+            labels, rng = self._best(lloyd, k, aside).labels, np.random.default_rng(run.seed)
+            return k, clusters.silhouette(metric, table, labels, rng)
+
+        counts = range(2, min(clusters.MOST_TRIED, len(table) - 1) + 1)
+        return clusters.choose_count(scored, counts, "silhouette", run)
+
     def _best(self, lloyd: Lloyd, k: int, run: Run) -> LloydRun:
         def descend(restart: int) -> LloydRun:
             start = kmeans_plus_plus(lloyd.points, lloyd.weights, k, run.rng)
@@ -129,6 +98,19 @@ class KMeans(Learner):
             return lloyd.descend(start, self.max_iterations, self.tolerance, part)
 
         return min(map(descend, range(self.restarts)), key=lambda result: result.history[-1])
+
+
+def _trace(best: LloydRun, order: Array, metric: Metric, run: Run) -> None:
+    """Each step of the winning run, with the clusters in their final `order`."""
+    for step, cost in enumerate(best.history):
+        details = {}
+        if run.full_trace:
+            centres, labels = best.working[step]
+            details = {
+                "centres": [metric.design.in_own_units(centre) for centre in centres[order]],
+                "assignments": order.argsort()[labels].tolist(),
+            }
+        run.trace(sse=cost, **details)
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,7 +53,10 @@ class KNN(Learner):
         return not schema.texts and (self.scale != "standard" or not schema.numbers)
 
     def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
-        """Leave one out by one search for k + 1. A row that alone sets a range is refitted."""
+        """Leave one out by one search for k + 1. A row that alone sets a range is refitted.
+
+        Which cycles of a date count, and how much, is settled once, on all the rows.
+        """
         numbers = table.numbers(table.schema.numbers)
         quick = self.leaves_one_out_quickly(table.schema) and not np.isnan(numbers).any()
         if not leaves_each_row_out(splits, table) or not quick:
@@ -61,17 +64,22 @@ class KNN(Learner):
         model, polls, start = self.fit(table, run.aside()), [], 0
         for found in model.memory.nearest(table, self.k + 1):
             run.progress(start / len(table), "leaving each row out")
-            polls.append(
-                model.poll(found.where(found.rows != found.askers + start).nearest(self.k))
-            )
+            others = found.where(found.rows != found.askers + start)
+            polls.append(model.poll(others.nearest(self.k)))
             start += found.count
         joined = np.concatenate(polls)
-        extremes = np.hstack([numbers == numbers.min(axis=0), numbers == numbers.max(axis=0)])
-        for row in np.flatnonzero(extremes[:, extremes.sum(axis=0) == 1].any(axis=1)):
+        for row in _sole_extremes(numbers):
             without = self.fit(table.take(np.arange(len(table)) != row), run.aside())
             [found] = without.memory.nearest(table.take(slice(row, row + 1)), self.k)
             joined[row] = without.poll(found)[0]
         return neighbours.answers([joined])
+
+
+def _sole_extremes(numbers: Array) -> Array:
+    """The rows that alone hold some column's least or greatest value."""
+    extremes = np.hstack([numbers == numbers.min(axis=0), numbers == numbers.max(axis=0)])
+    held_once = extremes.sum(axis=0) == 1
+    return np.flatnonzero(extremes[:, held_once].any(axis=1))
 
 
 @dataclass(frozen=True, eq=False)

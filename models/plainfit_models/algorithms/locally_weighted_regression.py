@@ -60,9 +60,8 @@ class LocalRegressionModel(Model, kind="local_lines"):
         """The kernel, as a share of the nearest neighbour's, so that far rows do not underflow."""
         distances, askers = found.distances, found.askers
         least = distances[askers.searchsorted(askers)]
-        width = (
-            self.bandwidth or distances[askers.searchsorted(askers, side="right") - 1] / 2 + 1e-12
-        )
+        furthest = distances[askers.searchsorted(askers, side="right") - 1]
+        width = self.bandwidth or furthest / 2 + 1e-12
         kernel = np.exp(-0.5 * (distances - least) / width * (distances + least) / width)
         return np.asarray(kernel * self.memory.table.row_weights[found.rows])
 

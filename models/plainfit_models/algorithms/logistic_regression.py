@@ -77,7 +77,8 @@ class LogisticRegressionModel(Model, kind="log_odds"):
         for row, chances in enumerate(probabilities.round(12)):
             ranked = np.argsort(-chances, kind="stable")
             answer, rival = ranked[np.isin(ranked, self.present)][:2]
-            sides = (self.present == answer) * 1.0 - (self.present == rival)
+            # The log odds are the answer's score less the rival's.
+            sides = np.select([self.present == answer, self.present == rival], [1.0, -1.0])
             mix = sides[-len(self.linear.intercepts) :]
             amounts, terms = self.linear.amounts(table.take(slice(row, row + 1)), mix)
             shown = self.contributions(table, row, amounts, "log odds", answer)

@@ -52,22 +52,34 @@ class RBFNetwork(Learner):
         if not regression and len(present) < 2:
             return Constant.fit(table, run)
         metric, shares = Metric.fit(table, self.scale), table.row_weights
-        points, k = metric.points(table), min(self.k or min(3 * len(table) ** 0.5, 100), len(table))
-        start = kmeans_plus_plus(points, shares, int(k), run.rng)
+        points = metric.points(table)
+        k = int(min(self.k or min(3 * len(table) ** 0.5, 100), len(table)))
+
+        # First the hidden units, without the target.
+        start = kmeans_plus_plus(points, shares, k, run.rng)
         found = Lloyd(points, shares).descend(start, 20, 1e-3, run.part(0, 0.4))
         squared = squared_distances(points, found.centres)
         width = self.width or float(squared.mean()) ** 0.5 or 1.0
+        run.trace(stage="centres", centres=k, sse=found.history[-1], width=width)
+
+        # Then the output's weights, with the units held fixed.
         units = np.exp(-squared / (2 * width**2))
         middle = units.mean(axis=0)
         if regression:
-            output, present = solvers.least_squares(units - middle, table.y, shares, self.l2), y[:0]
+            output = solvers.least_squares(units - middle, table.y, shares, self.l2)
         else:
             output = solvers.logistic(units - middle, y, shares, self.l2, run.part(0.4, 1))
-        run.trace(stage="centres", centres=int(k), sse=found.history[-1], width=width)
         run.trace(stage="output", loss=output.losses[-1])
-        sizes = np.bincount(found.labels, minlength=int(k))
-        weights = output.weights, output.intercepts - middle @ output.weights
-        return RBFNetworkModel(table.schema, metric, found.centres, sizes, width, *weights, present)
+        return RBFNetworkModel(
+            table.schema,
+            metric,
+            found.centres,
+            sizes=np.bincount(found.labels, minlength=k),
+            width=width,
+            weights=output.weights,
+            intercepts=output.intercepts - middle @ output.weights,
+            present=np.zeros(0, dtype=np.int64) if regression else present,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +103,8 @@ class RBFNetworkModel(Model, kind="bumps"):
 
     def describe(self) -> descriptions.Description:
         design = self.metric.design
-        outputs = [spell(self.labels[c]) for c in self.present[-len(self.intercepts) :]] or [
-            "output"
-        ]
+        classes = self.present[-len(self.intercepts) :]
+        outputs = [spell(self.labels[code]) for code in classes] or ["output"]
         headings = ["rows", *(c.name for c in design.number_columns), *(f"w: {o}" for o in outputs)]
         rows = [
             [int(size), *design.in_own_units(centre).values(), *weights.tolist()]

@@ -61,42 +61,61 @@ class SVM(Learner):
         return replace(machines, slope=self._slope(table, run)) if self.calibrate else machines
 
     def _machines(self, table: Table, run: Run) -> "SVMModel":
-        design, labels = DesignMatrix.fit(table, self.scale), table.schema.classes
+        design = DesignMatrix.fit(table, self.scale)
         points = design.sparse(table)
         variance = ((points * points).mean(axis=0) - points.mean(axis=0) ** 2).sum()
         gamma = self.gamma or 1 / float(variance if variance > 1e-12 else 1)
         kernel = svm_dual.Kernel(self.kernel, gamma, self.degree, self.offset)
         pairs = list(combinations(np.flatnonzero(table.class_totals()).tolist(), 2))
-        solved = []
-        for place, (first, second) in enumerate(pairs):
-            rows = np.flatnonzero((table.y == first) | (table.y == second))
-            y = np.where(table.y[rows] == second, 1.0, -1.0)
-            limits = self.c * table.row_weights[rows]
-            part = run.part(place / len(pairs), (place + 1) / len(pairs))
-            dual = svm_dual.solve(points[rows], y, limits, kernel, self.tolerance, part)
-            rows, signed = rows[dual.signed != 0], dual.signed[dual.signed != 0]
-            solved.append((rows, signed, dual))
-            alphas = dict(zip(map(str, table.rows[rows]), np.abs(signed).tolist(), strict=True))
-            run.trace(
-                classes=[labels[first], labels[second]],
-                support_vectors=len(rows),
-                objective=dual.objective,
-                margin=dual.margin,
-                **({"alphas": alphas} if run.full_trace else {}),
+        machines = [
+            self._solve_pair(
+                table, points, kernel, pair, run.part(i / len(pairs), (i + 1) / len(pairs))
             )
-        support = np.unique(np.concatenate([rows for rows, _, _ in solved]))
+            for i, pair in enumerate(pairs)
+        ]
+        support = np.unique(np.concatenate([rows for rows, _ in machines]))
         signed = np.zeros((len(support), len(pairs)))
-        for place, (rows, values, _) in enumerate(solved):
-            signed[support.searchsorted(rows), place] = values
-        intercepts = np.array([dual.intercept for _, _, dual in solved])
-        margins = [dual.margin for _, _, dual in solved]
+        for place, (rows, dual) in enumerate(machines):
+            signed[support.searchsorted(rows), place] = dual.signed
+        intercepts = np.array([dual.intercept for _, dual in machines])
         linear = None
         if self.kernel == "linear":
             linear = LinearPredictor.of(design, points, points[support].T @ signed, intercepts)
         # A linear machine needs its support vectors only to show some.
         kept = slice(descriptions.LONGEST if linear else None)
-        found = table.take(support[kept]), signed[kept], len(support), intercepts, margins
-        return SVMModel(table.schema, design, kernel, np.array(pairs), *found, linear)
+        return SVMModel(
+            table.schema,
+            design,
+            kernel,
+            pairs=np.array(pairs),
+            support=table.take(support[kept]),
+            signed=signed[kept],
+            support_count=len(support),
+            intercepts=intercepts,
+            margins=[dual.margin for _, dual in machines],
+            linear=linear,
+        )
+
+    def _solve_pair(
+        self, table: Table, points: Sparse, kernel: svm_dual.Kernel, pair: tuple[int, int], run: Run
+    ) -> tuple[Array, svm_dual.Dual]:
+        """The support vectors of one class against another, and the dual's solution for them."""
+        first, second = pair
+        rows = np.flatnonzero((table.y == first) | (table.y == second))
+        y = np.where(table.y[rows] == second, 1.0, -1.0)
+        limits = self.c * table.row_weights[rows]
+        dual = svm_dual.solve(points[rows], y, limits, kernel, self.tolerance, run)
+        supports = dual.signed != 0
+        rows, signed = rows[supports], dual.signed[supports]
+        alphas = zip(map(str, table.rows[rows]), np.abs(signed).tolist(), strict=True)
+        run.trace(
+            classes=[table.schema.classes[code] for code in pair],
+            support_vectors=len(rows),
+            objective=dual.objective,
+            margin=dual.margin,
+            **({"alphas": dict(alphas)} if run.full_trace else {}),
+        )
+        return rows, dual._replace(signed=signed)
 
     def _slope(self, table: Table, run: Run) -> float:
         """The sigmoid's slope that gives held-out rows the least log loss (after Platt, 1999)."""

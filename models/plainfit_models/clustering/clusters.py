@@ -1,7 +1,7 @@
 """What every clusterer shares: numbering, summaries, the silhouette and the choice of k."""
 
-from collections.abc import Callable, Iterator
-from typing import Literal, TypeVar
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,8 @@ MOST_CLUSTERS, MOST_TRIED, SILHOUETTE_SAMPLE = 1000, 10, 2000
 
 
 def check_count(k: Count | None, rows: int) -> None:
-    if rows < (needed := 3 if k == "auto" else k or 1):
+    needed = 3 if k == "auto" else k or 1
+    if rows < needed:
         detail = f"With k = {k} the table needs at least {needed} rows, and it has {rows}."
         raise Refusal("too_few_rows", detail, "params.k")
 
@@ -73,49 +74,57 @@ def silhouette(
 def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cluster]:
     """Each cluster's size, its typical row, and the columns that set it furthest apart."""
     members = Memberships(k, table.row_weights, labels.astype(np.intp))
-    profiles = [*across(lambda column: [*_profile(table, column, members)], table.schema.features)]
-    return [
-        Cluster(
-            cluster=cluster,
-            size=size,
-            centre={each[cluster]["column"]: each[cluster]["value"] for each in profiles},
-            distinctions=[
-                distinction
-                for distinction in sorted(
-                    (each[k + cluster] for each in profiles), key=lambda d: -d["strength"]
-                )[:5]
-                if distinction["strength"] > 0.1
-            ],
+    profiles = list(across(lambda column: _profile(table, column, members), table.schema.features))
+    summary = []
+    for cluster, size in enumerate(np.bincount(labels, minlength=k).tolist()):
+        typical = [profile.typical[cluster] for profile in profiles]
+        distinctive = [profile.distinctive[cluster] for profile in profiles]
+        strongest = sorted(distinctive, key=lambda each: -each["strength"])[:5]
+        summary.append(
+            Cluster(
+                cluster=cluster,
+                size=size,
+                centre={each["column"]: each["value"] for each in typical},
+                distinctions=[each for each in strongest if each["strength"] > 0.1],
+            )
         )
-        for cluster, size in enumerate(np.bincount(labels, minlength=k).tolist())
-    ]
+    return summary
 
 
-def _profile(table: Table, column: Column, members: Memberships) -> Iterator[Distinction]:
-    """Each cluster's typical value, then each one's most distinctive, in standard deviations."""
-    cells, name = table[column.name], column.name
+class _Profile(NamedTuple):
+    """One column's typical and most distinctive value in each cluster. Strengths are z-scores."""
 
-    def distinction(
-        value: Value | None, overall: Value | None, z: float, detail: str
-    ) -> Distinction:
-        return Distinction(column=name, value=value, overall=overall, strength=z, detail=detail)
+    typical: list[Distinction]
+    distinctive: list[Distinction]
 
-    if column.is_number:
-        totals, means, squares = members.moments(cells)
-        mean = float(totals @ means / (totals.sum() or 1))
-        spread = ((squares + totals * (means - mean) ** 2).sum() / (totals.sum() or 1)) ** 0.5
-        for total, centre in 2 * list(zip(totals, means, strict=True)):
-            z = (
-                float(centre - mean) / float(spread)
-                if total and spread > 1e-12 * abs(mean)
-                else 0.0
+
+def _profile(table: Table, column: Column, members: Memberships) -> _Profile:
+    profile = _number_profile if column.is_number else _level_profile
+    return profile(column, table[column.name], members)
+
+
+def _number_profile(column: Column, cells: Array, members: Memberships) -> _Profile:
+    totals, means, squares = members.moments(cells)
+    mean = float(totals @ means / (totals.sum() or 1))
+    spread = float(((squares + totals * (means - mean) ** 2).sum() / (totals.sum() or 1)) ** 0.5)
+    varies, centres = spread > 1e-12 * abs(mean), []
+    for total, centre in zip(totals, means, strict=True):
+        z = float(centre - mean) / spread if total and varies else 0.0
+        side = "above" if z > 0 else "below"
+        centres.append(
+            Distinction(
+                column=column.name,
+                value=column.show(centre) if total else None,
+                overall=column.show(mean),
+                strength=abs(z),
+                detail=f"{abs(z):.1f} standard deviations {side} the mean",
             )
-            detail = f"{abs(z):.1f} standard deviations {'above' if z > 0 else 'below'} the mean"
-            yield distinction(
-                column.show(centre) if total else None, column.show(mean), abs(z), detail
-            )
-        return
-    sizes = members.totals
+        )
+    return _Profile(typical=centres, distinctive=centres)
+
+
+def _level_profile(column: Column, cells: Array, members: Memberships) -> _Profile:
+    """For a category's levels, or a text's words."""
     if column.type == "text":
         vocabulary = Vocabulary.fit(cells, most=5000)
         found, names = vocabulary.count(cells), list[Value | None](vocabulary.words)
@@ -125,13 +134,26 @@ def _profile(table: Table, column: Column, members: Memberships) -> Iterator[Dis
         counts = members.tally(cells, len(names) + 1)
     names.append(None)
     counts[-1] = 0
+    sizes = members.totals
     shares, overall = counts / np.maximum(sizes, 1e-300), counts.sum(axis=1) / sizes.sum()
     zs = (shares - overall[:, None]) / np.sqrt(np.maximum(overall * (1 - overall), 0.05))[:, None]
-    for scores in (zs if column.type == "text" else shares, zs):
-        for cluster, best in enumerate(scores.argmax(axis=0)):
-            detail = f"in {shares[best, cluster]:.0%} of its rows, and {overall[best]:.0%} of all"
-            value = names[best] if counts[best, cluster] else None
-            yield distinction(value, names[overall.argmax()], float(zs[best, cluster]), detail)
+
+    def highest(scores: Array) -> list[Distinction]:
+        return [
+            Distinction(
+                column=column.name,
+                value=names[best] if counts[best, cluster] else None,
+                overall=names[overall.argmax()],
+                strength=float(zs[best, cluster]),
+                detail=(
+                    f"in {shares[best, cluster]:.0%} of its rows, and {overall[best]:.0%} of all"
+                ),
+            )
+            for cluster, best in enumerate(scores.argmax(axis=0))
+        ]
+
+    # The commonest word is the same everywhere, so a text's typical word is its most distinctive.
+    return _Profile(highest(zs if column.type == "text" else shares), highest(zs))
 
 
 def distinctions_part(clusters: list[Cluster]) -> descriptions.Listing:

@@ -68,7 +68,8 @@ class Lloyd:
             run.progress(step / (iterations + 1), f"iteration {step + 1}")
             labels, sums, totals, cost = self._assign(centres, run)
             settled = bool(history) and history[-1] - cost <= tolerance * cost
-            history.append(min([cost, *history[-1:]]))
+            # J cannot rise, except by rounding error.
+            history.append(min(cost, history[-1]) if history else cost)
             if run.full_trace:
                 working.append((centres, labels))
             if settled or step == iterations:

@@ -13,7 +13,7 @@ Parameters = TypeVar("Parameters")
 
 
 class EMSteps(ABC, Generic[Parameters]):
-    """Some rows, and the two steps that improve a guess at the parameters behind them."""
+    """Some rows, and the two steps that improve an estimate of the parameters behind them."""
 
     weight: float
 
@@ -35,7 +35,7 @@ class EMSteps(ABC, Generic[Parameters]):
 
 @dataclass
 class EMRun(Generic[Parameters]):
-    """The log-likelihood of the start and after each step; under a full trace, every guess."""
+    """The log-likelihood of the start and after each step; under a full trace, every iterate."""
 
     iterates: list[Parameters]
     history: list[float]
@@ -93,8 +93,11 @@ class EMLearner(Learner):
             run.progress(len(history) / (steps + 1), f"EM step {len(history)}")
             improved = method.maximise(iterates[-1], expected)
             likelihood, expected = method.expect(improved)
-            so_far.settled = not likelihood - history[-1] > self.tolerance * method.weight
+            rising = likelihood - history[-1] > self.tolerance * method.weight
+            so_far.settled = not rising
             if likelihood >= history[-1]:
-                iterates[len(iterates) if run.full_trace else 0 :] = [improved]
+                if not run.full_trace:
+                    iterates.clear()
+                iterates.append(improved)
                 history.append(likelihood)
         return so_far

@@ -1,13 +1,14 @@
 """Reading a request's `init`, which is in the data's own units."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from plainfit_models.core.errors import Refusal, suggestion
-from plainfit_models.core.schema import Column, spell
-from plainfit_models.core.table import LARGEST_NUMBER, Array
+from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.probability.factors import CategoricalFactor, Factor, GaussianFactor
 
 
@@ -45,6 +46,37 @@ def probabilities(value: Any, shape: tuple[int, ...], name: str) -> Array:
     if (array < 0).any() or (abs(array.sum(axis=-1) - 1) > 1e-3).any():
         raise refusal(f'In "init", {name} must be probabilities that add up to 1.')
     return np.asarray(array / array.sum(axis=-1, keepdims=True))
+
+
+def covariances(value: Any, count: int, size: int) -> Array:
+    """A matrix for each group, given whole, as its variances, or as one variance."""
+    first, shape = listed(value, '"covariances"')[0], [count]
+    while isinstance(first, list) and first and len(shape) < 3:
+        first, shape = first[0], [*shape, size]
+    values = numbers(value, tuple(shape), '"covariances"')
+    matrices = values if len(shape) == 3 else values.reshape(count, -1, 1) * np.eye(size)
+    symmetric = (matrices == matrices.transpose(0, 2, 1)).all()
+    if not symmetric or np.linalg.eigvalsh(matrices).min() <= 1e-100:
+        raise refusal('In "init", "covariances" must be symmetric and positive definite.')
+    return matrices
+
+
+def centres(given: Sequence[Sequence[float] | dict[str, Any]], schema: Schema) -> Table:
+    """Centres as rows of a table. Each is a list of the numbers, or a row by name."""
+    names, rows = [column.name for column in schema.features], []
+    for centre in given:
+        row = centre if isinstance(centre, dict) else dict(zip(names, centre, strict=False))
+        if len(centre) != len(names) or set(row) != set(names):
+            raise refusal(f"Each centre must give these columns: {', '.join(names)}.")
+        rows.append(row)
+    values = {name: [row[name] for row in rows] for name in names}
+    for column in schema.features:
+        cells = values[column.name]
+        if column.is_number:
+            numbers(cells, (len(rows),), f'"{column.name}"')
+        elif not all(c in column.levels if column.levels else type(c) is str for c in cells):
+            raise refusal(f'A centre has a value that "{column.name}" does not hold.')
+    return Table.of(replace(schema, target=None), values)
 
 
 def listed(value: Any, name: str) -> list[Any]:
