@@ -14,6 +14,7 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.cycles import SECONDS_A_DAY, Cycle, Part, level_codes
 
 _MOST_ROWS = 50_000
+_MOST_NUMBERS = 200
 _MOST_CLASSES = 10
 _LEAST_SPARE_ROWS = 20
 _AIC_MARGIN = 10
@@ -55,11 +56,11 @@ def _targets(table: Table) -> Array:
 
 def _unexplained(table: Table, targets: Array) -> Array:
     """What categories and numbers leave over. Those that could fit it by chance take no turn."""
-    residuals, most_terms = targets - targets.mean(axis=0), min(len(table) // 5, 1000)
+    residuals, most_terms = targets - targets.mean(axis=0), len(table) // 5
     for column in table.schema.categories:
         if len(column.levels) <= most_terms:
             residuals = _less_means(residuals, table[column.name])
-    if len(table.schema.numbers) <= most_terms:
+    if len(table.schema.numbers) <= min(most_terms, _MOST_NUMBERS):
         numbers = [_standardised(table[column.name]) for column in table.schema.numbers]
         residuals = _less_line(residuals, np.column_stack(numbers))
     return np.asarray(residuals)
