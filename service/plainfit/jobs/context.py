@@ -1,6 +1,6 @@
 """What a job is given to work with, and what it gives back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,16 +29,25 @@ class JobContext:
     scratch: Path
     request: Json
     run: Run
+    blobs: Sequence[str] = ()
 
     @contextmanager
     def open_dataset(self, id: str) -> Iterator[tuple[Dataset, StoredRows]]:
-        with self.store.database.open() as connection:
-            dataset = datasets.find(connection, id)
+        dataset = self._find_dataset(id)
+        record = dataset.record | {"columns": datasets.columns_with_replacements(dataset.record)}
         path = self.store.blobs.fetch(dataset.rows_blob, self.scratch)
-        with StoredRows(path, dataset.record["columns"], self.scratch) as stored:
-            yield dataset.record, stored
+        with StoredRows(path, record["columns"], self.scratch) as stored:
+            yield record, stored
+
+    def fetch_original(self, id: str) -> Path:
+        """The file from which a dataset was read."""
+        return self.store.blobs.fetch(self._find_dataset(id).original_blob, self.scratch)
+
+    def _find_dataset(self, id: str) -> datasets.StoredDataset:
+        with self.store.database.open() as connection:
+            return datasets.find(connection, id)
 
     def find_version(self) -> versions.StoredVersion:
         """The version that the request names as its `model`."""
         with self.store.database.open() as connection:
-            return versions.find(connection, self.request["model"])
+            return versions.find_to_predict(connection, self.request["model"])

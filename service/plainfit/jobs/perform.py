@@ -1,7 +1,7 @@
 """Doing a job, in a process of its own."""
 
 from plainfit.jobs.context import JobContext
-from plainfit.prediction.batch import score_dataset
+from plainfit.prediction.batch import score_dataset, score_file
 from plainfit.store import Store, jobs, sweeping
 from plainfit.training.execute import evaluate, train
 from plainfit_models.core.run import Run
@@ -12,9 +12,9 @@ def perform(store: Store, attempt: jobs.Attempt, run: Run) -> None:
     order = attempt.order
     run.warnings += order.warnings
     with store.scratch() as scratch:
-        job = JobContext(store, scratch, order.request, run)
+        job = JobContext(store, scratch, order.request, run, order.blobs)
         if order.kind == "predict":
-            outcome = score_dataset(job)
+            outcome = score_file(job) if order.blobs else score_dataset(job)
         else:
             outcome = evaluate(job) if "model" in order.request else train(job)
     with store.database.write(cached=order.kind == "train") as connection:

@@ -15,7 +15,7 @@ def example_row(loaded: LoadedModel) -> Json:
             row[column.name] = "some text" if column.type == "text" else None
         elif column.is_number:
             middle = float(np.median(known))
-            whole = column.type == "date" or (known == known.round()).all()
+            whole = column.type != "numeric" or (known == known.round()).all()
             row[column.name] = column.show(round(middle) if whole else float(f"{middle:.3g}"))
         else:
             row[column.name] = column.show(np.bincount(known).argmax())

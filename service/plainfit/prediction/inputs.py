@@ -1,6 +1,6 @@
 """The two shapes in which rows reach the predictor: as records, or as columns."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -29,7 +29,7 @@ class Columns:
     """For each column, a value for each row. `empty_rows` keep their place, and get no answer."""
 
     values: Mapping[str, Sequence[Any]]
-    empty_rows: Collection[int] = ()
+    empty_rows: Sequence[int] = ()
 
     @classmethod
     def checked(cls, values: Mapping[str, Sequence[Any]]) -> Self:

@@ -84,7 +84,9 @@ class Snapshot:
         return found
 
     def version(self, reference: str) -> StoredVersion:
-        return self._recall(reference, lambda connection: versions.find(connection, reference))
+        return self._recall(
+            reference, lambda connection: versions.find_to_predict(connection, reference)
+        )
 
     def access_policy(self) -> keys.AccessPolicy:
         return self._recall(

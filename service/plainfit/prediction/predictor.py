@@ -12,7 +12,8 @@ from plainfit.prediction.inference import infer
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.quotas import CostlyQuota
-from plainfit.prediction.rows import Batch, Policy
+from plainfit.prediction.rows import Batch
+from plainfit.prediction.troubles import Policy
 from plainfit.records import Role
 from plainfit.settings import Settings
 from plainfit.tabular.grid import check_rows

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import unusable
-from plainfit.prediction.rows import Policy, RowReader
+from plainfit.prediction import dataset_rows
+from plainfit.prediction.inputs import Columns
+from plainfit.prediction.rows import RowReader
+from plainfit.prediction.troubles import Policy
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.profile import Reading
 from plainfit.tabular.storage.stored_rows import StoredRows
-from plainfit.tabular.values.cells import CellReader, Invalid
+from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
@@ -25,23 +28,26 @@ def test_table(
     warnings: list[DataWarning],
 ) -> Table:
     """Another dataset's rows, read as a model's training rows were."""
-    reader = RowReader(schema, readings, sequence)
-    columns = stored.whole(reader.needed(stored.profiles, target=True))
-    batch = reader.columns(columns, len(next(iter(columns.values()))), Policy(invalid="skip"))
+    reader = dataset_rows.reader_for(RowReader(schema, readings, sequence), stored.profiles)
+    names = reader.needed(stored.profiles, target=True)
+    columns = dataset_rows.joined(dataset_rows.chunks(stored, names))
+    batch = reader.read(Columns(columns), Policy(invalid="skip"))
     warnings += batch.warnings
     table, weights, goal = batch.table, stored.weights(), schema.target
     if weights is not None:
         table = replace(table, weights=weights[table.rows])
     if goal and (found := reader.matches(goal.name, columns)):
-        target = _targets(CellReader(goal, readings.get(goal.name, {})), columns[found[0]], schema)
+        target = _targets(
+            Recipe(goal, reader.readings.get(goal.name, {})), columns[found[0]], schema
+        )
         table = replace(table, target=target[table.rows])
     return rows_with_target(table, warnings)
 
 
-def _targets(reader: CellReader, values: Sequence[Any], schema: Schema) -> Array:
-    goal = reader.column
+def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:
+    goal = recipe.column
     try:
-        cells = {value: reader.read(value) for value in dict.fromkeys(values)}
+        cells = {value: recipe.read(value) for value in dict.fromkeys(values)}
     except Invalid as why:
         raise unusable(
             "label_mismatch", f"A value of {quoted(goal.name)} {why}.", "dataset"

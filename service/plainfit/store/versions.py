@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, not_found
 from plainfit.names import ALIAS, NAME
 from plainfit.records import Alias, Move, Version
+from plainfit.store import datasets
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
 from plainfit.tabular.profile import Reading
@@ -57,6 +58,16 @@ def find(connection: Connection, reference: str) -> StoredVersion:
         if row := connection.execute(query.order_by(versions.c.version.desc()).limit(1)).first():
             return StoredVersion(_shown(connection, row), row.readings, row.blob)
     raise not_found(f'model "{reference[:130]}"', "GET /api/v1/models lists them.")
+
+
+def find_to_predict(connection: Connection, reference: str) -> StoredVersion:
+    """As `find`. A version from release 1.0 gets its replacements from its dataset, if any."""
+    version = find(connection, reference)
+    try:
+        dataset = datasets.find(connection, version.record["dataset"]).record
+    except Problem:
+        return version
+    return version._replace(readings=datasets.readings_with_replacements(version.readings, dataset))
 
 
 def _shown(connection: Connection, row: Any) -> Version:

@@ -5,10 +5,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ import orjson
 from plainfit.errors import Problem, unavailable
 from plainfit.processes import die_with_parent
 from plainfit.settings import Settings
-from plainfit.tabular.grid import check_rows
+from plainfit.tabular.grid import Grid, Row, TypedCell
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.sent_rows import SentFile
+from plainfit.tabular.values.recipe import typed_moment
 
 _LINGER_SECONDS, _QUICK_SECONDS = 20, 3
 Process = subprocess.Popen[bytes]
@@ -82,16 +84,36 @@ def _read(settings: Settings, source: str, destination: str, options: dict[str, 
     return read_file(Path(source), Path(destination), ReadOptions(**options), settings)
 
 
-def columns(settings: Settings, source: str, options: dict[str, Any], expected: list[str]) -> Any:
-    """Rows to predict as columns of text, and the warnings of reading them."""
-    from plainfit.tabular.formats.detection import open_grid
+def read_sent(file: SentFile) -> tuple[Grid, list[Row]]:
+    """`file.read()`, in the other process. A typed cell travels as its text and its value."""
+    names, read_as, warnings, rows, left_out = run(
+        "sent", file.settings, path=file.path, options=file.options, expected=file.expected
+    )
 
-    path = Path(source)
-    grid = open_grid(path, ReadOptions(**options), settings, path.parent, expected)
-    assert not isinstance(grid, Path)
-    rows = [cells for _, cells in islice(grid.rows, settings.max_prediction_rows + 1)]
-    check_rows(len(rows), settings)
-    return {name: [row[j] for row in rows] for j, name in enumerate(grid.names)}, grid.warnings
+    def cell(sent: Any) -> str:
+        if isinstance(sent, str):
+            return sent
+        text, number = sent
+        return typed_moment(text) if number is None else TypedCell(text, number)
+
+    def unpacked(packed: list[Any]) -> list[Row]:
+        return [(line, list(map(cell, cells))) for line, cells in packed]
+
+    return Grid(names, unpacked(rows), read_as, warnings), unpacked(left_out)
+
+
+def _sent(settings: Settings, path: str, options: dict[str, Any], expected: list[str]) -> Any:
+    def cell(text: str) -> Any:
+        if not isinstance(text, TypedCell):
+            return text
+        return str(text), text.value if isinstance(text.value, int | float) else None
+
+    def packed(rows: Iterable[Row]) -> list[Any]:
+        return [(line, list(map(cell, cells))) for line, cells in rows]
+
+    file = SentFile(Path(path), ReadOptions(**options), settings, Path(path).parent, expected)
+    grid, left_out = file.read()
+    return grid.names, grid.read_as, grid.warnings, packed(grid.rows), packed(left_out)
 
 
 def _rows(
@@ -114,7 +136,7 @@ def _export(settings: Settings, path: str, columns: Any, scratch: str, **options
 def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
     import duckdb
 
-    tasks: dict[str, Any] = {"read": _read, "columns": columns, "rows": _rows, "export": _export}
+    tasks: dict[str, Any] = {"read": _read, "sent": _sent, "rows": _rows, "export": _export}
     try:
         return {"result": tasks[task](Settings(**limits), **arguments)}
     except Problem as refusal:

@@ -7,7 +7,8 @@ from plainfit.errors import unusable
 from plainfit.records import Dataset, Json
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.profile import Profile, holds_figures
-from plainfit.tabular.values.cells import CellReader, Invalid, merged_levels
+from plainfit.tabular.values.categories import merged_levels
+from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Column, ColumnType, Schema, Task, Value, spell
@@ -114,7 +115,7 @@ class Outline:
                     "invalid_parameter", '"positive" needs a target of two classes.', "positive"
                 )
             return None
-        reader = CellReader(schema.target, {})
+        reader = Recipe(schema.target, {})
         if asked is None:
             usual = [code for code in (0, 1) if spell(classes[code]).casefold() in _YES]
             rows = [

@@ -8,7 +8,7 @@ from plainfit.errors import unusable
 from plainfit.prediction.test_set import rows_with_target
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
-from plainfit.tabular.values.cells import merged_levels
+from plainfit.tabular.values.categories import merged_levels
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.table import Array, Table

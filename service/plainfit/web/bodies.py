@@ -16,7 +16,7 @@ from marshmallow import Schema, ValidationError, fields
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 
-from plainfit.errors import Fault, Problem
+from plainfit.errors import Fault, Problem, unusable
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.json_tables import check_depth, too_deep
 from plainfit.tabular.grid import quoted, too_large
@@ -177,6 +177,21 @@ def file_work() -> Iterator[Path]:
             )
         with service().store.scratch() as scratch:
             yield scratch
+
+
+@contextmanager
+def file_of_rows() -> Iterator[tuple[Path, dict[str, str]]]:
+    """A request's file to predict, in a scratch folder, and the fields of its form, if any."""
+    with service().store.scratch() as scratch:
+        path, form = scratch / "file", dict[str, str]()
+        if request.mimetype == "multipart/form-data":
+            sent, _, form = receive(scratch, "max_prediction_bytes")
+            if sent is None:
+                raise unusable("invalid_request", 'Send the rows in the field "file".', "file")
+        else:
+            path.write_bytes(raw_body())
+        service().predictor.expect_work(path.stat().st_size / FILE_BYTES_A_SECOND, caller())
+        yield path, form
 
 
 def receive(scratch: Path, setting: str) -> Sent:

@@ -16,6 +16,8 @@ from plainfit.tabular.values.numbers import PLAIN
 from plainfit_models.core.schema import spell
 
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
     from plainfit.tabular.storage.stored_rows import StoredRows
 
 Rows = Iterable[Iterable[Any]]
@@ -101,12 +103,17 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
 
 def write_parquet(stored: "StoredRows", path: Path, added: dict[str, str]) -> None:
     """Under the columns' own names. `added` names columns of the table `answers` to set beside."""
-    from duckdb import SQLExpression
-
     cells = {
         name: f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
         for name, cell in stored.cells.items()
     }
     rows = stored.database.sql("FROM stored POSITIONAL JOIN answers" if added else "FROM stored")
-    named = (SQLExpression(cell).alias(name) for name, cell in (cells | added).items())
+    write_named(rows, path, cells | added)
+
+
+def write_named(rows: "DuckDBPyRelation", path: Path, cells: dict[str, str]) -> None:
+    """Parquet with a column for each name in `cells`, which holds the SQL for its values."""
+    from duckdb import SQLExpression
+
+    named = (SQLExpression(cell).alias(name) for name, cell in cells.items())
     rows.select(*named).write_parquet(str(path))

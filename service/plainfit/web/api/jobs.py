@@ -5,17 +5,18 @@ from typing import Any
 
 from flask import Response, request
 
-from plainfit.errors import Problem
-from plainfit.jobs import queue
+from plainfit.errors import Problem, unusable
+from plainfit.jobs import queue, scoring
 from plainfit.records import Job, Json
 from plainfit.store import jobs
+from plainfit.store.blobs import checksum
 from plainfit.store.database import Window
 from plainfit.store.retries import Retry
 from plainfit.training import validate
 from plainfit.web import bodies
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import ModelOnDataset, Paging, Wait
-from plainfit.web.api.schemas.predictions import Scoring
+from plainfit.web.api.schemas.predictions import FileScoring, Scoring
 from plainfit.web.api.schemas.training import Retraining, Training, Trial
 from plainfit.web.context import service, snapshot, store
 from plainfit.web.routing import PREFIX, Routes, reply
@@ -27,6 +28,8 @@ _STARTS: dict[str, Any] = {
     "idempotent": True,
 }
 _TRIAL, _STORED = Trial(), ModelOnDataset()
+_SCORING, _FILE_SCORING = Scoring(), FileScoring()
+_WITH_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 
 
 def _awaited(id: str, seconds: float) -> Job:
@@ -36,8 +39,16 @@ def _awaited(id: str, seconds: float) -> Job:
 
 
 def _start(prepare: Callable[[], jobs.Order], body: Json, query: Json) -> Response:
+    return _follow(_submit(prepare, body), query)
+
+
+def _submit(prepare: Callable[[], jobs.Order], body: Json) -> str:
     retry = Retry.of(request.headers.get("Idempotency-Key"), request.path, body)
-    job = _awaited(queue.submit(store(), prepare, retry), query["wait"])
+    return queue.submit(store(), prepare, retry)
+
+
+def _follow(id: str, query: Json) -> Response:
+    job = _awaited(id, query["wait"])
     if job["error"] and query["wait"]:
         raise Problem.from_json(job["error"], job["id"])
     response = reply(job, 200 if job["state"] == "succeeded" and query["wait"] else 202)
@@ -69,10 +80,30 @@ def evaluate(query: Json) -> Response:
     return _start(lambda: validate.training(store(), body), body, query)
 
 
-@routes.add("POST", "/predictions", body=Scoring(), **_STARTS)
-def predict_dataset(body: Json, query: Json) -> Response:
-    """Predict every row of a dataset, into a new dataset."""
-    return _start(lambda: validate.with_model(store(), body, evaluating=False), body, query)
+@routes.add(
+    "POST",
+    "/predictions",
+    accepts={"application/json": _SCORING, "multipart/form-data": [_FILE_SCORING, _WITH_FILE]},
+    **_STARTS,
+)
+def predict_dataset(query: Json) -> Response:
+    """Predict every row of a dataset, or of a multipart `file`, into a new dataset."""
+    if request.mimetype != "multipart/form-data":
+        body = bodies.checked(_SCORING, bodies.json_body())
+        return _start(lambda: scoring.dataset_order(store(), body), body, query)
+    with bodies.file_work() as scratch:
+        path, filename, form = bodies.receive(scratch, "max_upload_bytes")
+        if path is None:
+            detail = 'Send a "file", or else name a "dataset" in JSON.'
+            raise unusable("invalid_request", detail, "file")
+        body, digest = (
+            bodies.checked(_FILE_SCORING, form) | {"file": filename[-200:]},
+            checksum(path),
+        )
+        id = _submit(
+            lambda: scoring.file_order(store(), body, path, digest), body | {"sum": digest}
+        )
+    return _follow(id, query)
 
 
 @routes.add("GET", "/jobs", query=Paging(), replies={200: replies.page_of(Job)})

@@ -28,6 +28,8 @@ def _cell(column: Column) -> Json:
             "type": "string",
             "description": "A date, such as 2024-12-31 or 2024-12-31T13:30:00.",
         }
+    if column.type == "time":
+        return {"type": "string", "description": "A time of day or a duration, such as 08:30:00."}
     return {"type": "number" if column.is_number else "string"}
 
 

@@ -2,13 +2,12 @@
 
 from flask import Response, request
 
-from plainfit.errors import Problem, unusable
+from plainfit.errors import Problem
 from plainfit.prediction import files
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import Options
 from plainfit.records import Json
-from plainfit.tabular.options import ReadOptions
 from plainfit.web import bodies, context
 from plainfit.web.api import json_rows, replies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file
@@ -56,7 +55,7 @@ def predict(model: str, query: Json) -> Response:
     if request.is_json or (kind in bodies.UNLABELLED and bodies.raw_body().lstrip()[:1] in b"{["):
         rows, options = json_rows.decode(bodies.raw_body(), query, service(), caller())
     elif kind in (*_FILES, *bodies.UNLABELLED):
-        rows, warnings, query = sent_file(loaded, query)
+        rows, warnings, query = _sent_file(loaded, query)
         options = Options.among(query)
     else:
         raise Problem(415, "unsupported_format", f"Send JSON or CSV, not {kind}.")
@@ -73,23 +72,12 @@ def may_want_a_file(accept: str) -> bool:
     return "csv" in accept or "sheet" in accept
 
 
-def sent_file(loaded: LoadedModel, query: Json) -> tuple[Columns, list[DataWarning], Json]:
+def _sent_file(loaded: LoadedModel, query: Json) -> tuple[Columns, list[DataWarning], Json]:
     """The file's rows, the warnings of reading it, and the options with any form's over them."""
-    with service().store.scratch() as scratch:
-        path = scratch / "file"
-        if request.mimetype == "multipart/form-data":
-            sent = bodies.receive(scratch, "max_prediction_bytes")
-            query = query | bodies.checked(_OPTIONS, sent.form)
-            if sent.path is None:
-                raise unusable("invalid_request", 'Send the rows in the field "file".', "file")
-        else:
-            path.write_bytes(bodies.raw_body())
-        service().predictor.expect_work(path.stat().st_size / bodies.FILE_BYTES_A_SECOND, caller())
-        splitting = {k: v for k, v in query.items() if k in ReadOptions.__annotations__}
-        columns, warnings = files.read_columns(
-            loaded, path, ReadOptions(**splitting), service().settings
-        )
-        return Columns.checked(columns), warnings, query
+    with bodies.file_of_rows() as (path, form):
+        options = query | bodies.checked(_OPTIONS, form)
+        reading = files.read_options(options)
+        return *files.read_file(loaded.reader, path, reading, service().settings), options
 
 
 @routes.add("GET", "/models/<model>/openapi.json", role="predict", replies={200: Json})

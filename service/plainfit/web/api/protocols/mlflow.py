@@ -6,13 +6,14 @@ from typing import Any, TypedDict
 from flask import Response, request
 
 from plainfit.errors import Problem, unusable
+from plainfit.prediction import files
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.records import Json
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
-from plainfit.web.api.predictions import sent_file
-from plainfit.web.context import model_named, predict
+from plainfit.web.context import model_named, predict, service
 from plainfit.web.routing import Routes, reply
+from plainfit_models.core.errors import DataWarning
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _CODES = {
@@ -59,15 +60,17 @@ def invoke(model: str) -> Response:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
     _, loaded = model_named(model)
     rows: Records | Columns
+    warnings: list[DataWarning] = []
     if request.mimetype == "text/csv":
-        rows, _, _ = sent_file(loaded, {})
+        with bodies.file_of_rows() as (path, _):
+            rows, warnings = files.read_as_pandas_would(loaded.reader, path, service().settings)
     elif request.is_json:
         rows = _rows(bodies.parsed_rows(bodies.raw_body()), loaded.reader.features)
     else:
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
     answers = predict(loaded, rows)
     response = reply({"predictions": answers.predictions})
-    response.headers.update(warning_header(answers.warnings))
+    response.headers.update(warning_header(warnings + answers.warnings))
     return response
 
 

@@ -16,6 +16,12 @@ class Scoring(ModelOnDataset):
     prefix = fields.String(**_PREFIX)
 
 
+class FileScoring(Splitting):
+    model = fields.String(**said("name, name@3 or name@alias.", required=True))
+    name = name("The new dataset's. By default <file>-scored.")
+    prefix = fields.String(**_PREFIX)
+
+
 class Asking(Schema):
     explain = fields.Boolean(**said("Add an explanation for each row.", usual=False))
     threshold = share("The positive's least probability.", inclusive=True, allow_none=True)

@@ -1,0 +1,136 @@
+"""Reading a column value by value, and what was amiss: to be refused, or warned of."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, Literal
+
+import numpy as np
+
+from plainfit.errors import Fault, Problem
+from plainfit.prediction.answers import MOST_ROW_INDICES
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.table import Array
+
+ABSENT: Any = object()
+"""In place of the value of a row that lacks the column."""
+
+_MOST_NAMED = 20
+_REMEDIES = {
+    "absent_column": "Send null for a missing value, or add ?absent=missing.",
+    "invalid_value": "Correct it, or add ?invalid=skip.",
+    "unseen_category": "Leave out ?unseen=error to take it as missing.",
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    absent: Literal["error", "missing"] = "error"
+    unseen: Literal["missing", "error"] = "missing"
+    invalid: Literal["error", "skip"] = "error"
+
+
+@dataclass
+class Troubles:
+    """`skipped` are the rows that will get no answer, and `unseen` counts new categories."""
+
+    policy: Policy
+    faults: dict[str, list[Fault]] = field(default_factory=dict)
+    warnings: list[DataWarning] = field(default_factory=list)
+    skipped: set[int] = field(default_factory=set)
+    unseen: int = 0
+
+    def read(self, recipe: Recipe, values: Sequence[Any], spare: Collection[str]) -> Array:
+        """`spare` are the sent names that are no feature's, one of which may be this misspelt."""
+        column = recipe.column
+        cells, absent, invalid = _read_each(recipe, values)
+        if absent:
+            detail = f"The column {quoted(column.name)} is absent.{_misspelt(column.name, spare)}"
+            refused = self.policy.absent == "error"
+            self._note("absent_column", column, dict.fromkeys(absent, detail), refused)
+        if invalid:
+            self.skipped |= invalid.keys()
+            self._note("invalid_value", column, invalid, self.policy.invalid == "error")
+        if column.type == "categorical" and (
+            rows := np.flatnonzero(cells > recipe.missing).tolist()
+        ):
+            self.unseen += len(rows)
+            details = {
+                row: f"{quoted(column.name)} never held {quoted(spell(values[row]))} in training."
+                for row in rows
+            }
+            self._note("unseen_category", column, details, self.policy.unseen == "error")
+            cells[rows] = recipe.missing + column.symbols
+        return cells
+
+    def skip_empty(self, rows: Sequence[int]) -> None:
+        self.skipped.update(rows)
+        self.warnings.append(
+            DataWarning(
+                code="empty_row",
+                detail=f"Row {rows[0]} is empty. Such rows keep their place, and get no answer.",
+                count=len(rows),
+                row_indices=list(rows[:MOST_ROW_INDICES]),
+            )
+        )
+
+    def settle(self) -> list[DataWarning]:
+        """Refuse what the policy refuses, or else return the warnings."""
+        for code, remedy in _REMEDIES.items():
+            if faults := self.faults.get(code):
+                raise Problem(422, code, f"{faults[0]['detail']} {remedy}", faults[:100])
+        return self.warnings
+
+    def _note(self, code: str, column: Column, details: dict[int, str], refused: bool) -> None:
+        rows = list(details)
+        if refused:
+            shown = rows[: 1 if code == "absent_column" else _MOST_NAMED]
+            faults = [Fault(detail=details[row], row=row, column=column.name) for row in shown]
+            self.faults.setdefault(code, []).extend(faults)
+            return
+        outcome = "It was taken as missing."
+        if code == "invalid_value":
+            outcome = "Such rows get no answer."
+        elif code == "unseen_category" and column.symbols:
+            outcome = "It was taken as a rare symbol."
+        self.warnings.append(
+            DataWarning(
+                code=code,
+                detail=f"{details[rows[0]]} {outcome}",
+                column=column.name,
+                count=len(rows),
+                row_indices=rows[:MOST_ROW_INDICES],
+            )
+        )
+
+
+def _read_each(recipe: Recipe, values: Sequence[Any]) -> tuple[Array, list[int], dict[int, str]]:
+    """The cells, the rows that lack the column, and a sentence for each that cannot be read."""
+    column = recipe.column
+    texts: dict[str, Any] = {}
+    cells, absent, invalid = [], [], {}
+    for row, value in enumerate(values):
+        cell = recipe.blank
+        try:
+            if value is ABSENT:
+                absent.append(row)
+            elif type(value) is not str:
+                cell = recipe.read(value)
+            elif value in texts:
+                cell = texts[value]
+            else:
+                cell = texts[value] = recipe.read(value)
+        except Invalid as why:
+            invalid[row] = f"In {quoted(column.name)}, {quoted(str(value))} (row {row}) {why}."
+        cells.append(cell)
+    kind = {"categorical": np.int32, "text": object}.get(column.type, float)
+    return np.array(cells, dtype=kind), absent, invalid
+
+
+def _misspelt(name: str, spare: Collection[str]) -> str:
+    names = {each.casefold(): each for each in spare}
+    nearest = get_close_matches(name.casefold()[:200], names, n=1)
+    return f" Is it {quoted(names[nearest[0]])} misspelt?" if nearest else ""
