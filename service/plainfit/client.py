@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -58,11 +58,7 @@ class Client:
 
     def upload(self, table: Any, name: str | None = None, **options: Any) -> Json:
         """Upload a path, a list of records, or a pandas or Polars frame. Returns the dataset."""
-        fields = {
-            key: _field(value)
-            for key, value in ({"name": name} | options).items()
-            if value is not None
-        }
+        fields = _fields({"name": name} | options)
         if not isinstance(table, str | os.PathLike):
             file = ("dataset.json", _dumps(_records(table)))
             return self._json("POST", "/datasets", data=fields, files={"file": file})
@@ -123,6 +119,49 @@ class Client:
             "/predictions", {"model": _reference(model), "dataset": dataset, **options}, progress
         )
 
+    def predict_file(
+        self,
+        model: str | Json,
+        file: str | os.PathLike[str] | bytes,
+        *,
+        csv_to: IO[bytes] | None = None,
+        **options: Any,
+    ) -> Json:
+        """Predict a file's rows at once, from its path or its content.
+
+        With `csv_to`, the rows and their answers are written there, and only `warnings` come back.
+        """
+        response = self._send(
+            "POST",
+            f"/models/{_part(model)}/predict",
+            content=file if isinstance(file, bytes) else Path(file).read_bytes(),
+            params=_fields(options),
+            headers={
+                "Content-Type": "application/octet-stream",
+                "Accept": "application/json" if csv_to is None else "text/csv",
+            },
+        )
+        if csv_to is None:
+            return dict(response.json())
+        csv_to.write(response.content)
+        details = json.loads(response.headers.get("X-Warnings", "[]"))
+        return {"warnings": [{"detail": detail} for detail in details]}
+
+    def score_file(
+        self,
+        model: str | Json,
+        file: str | os.PathLike[str],
+        *,
+        progress: bool = True,
+        **options: Any,
+    ) -> Json:
+        """Predict every row of a file of any size, as a job, and return the new dataset."""
+        fields = _fields({"model": _reference(model)} | options)
+        with Path(file).open("rb") as opened:
+            sent = {"file": (Path(file).name, opened)}
+            job = self._json("POST", "/predictions", data=fields, files=sent)
+        return self._follow(job, progress)
+
     def download(self, dataset: str | Json, format: str = "csv", **options: str) -> bytes:
         return self._send(
             "GET", f"/datasets/{_part(dataset)}/download", params={"format": format, **options}
@@ -136,6 +175,10 @@ class Client:
 
     def describe(self, model: str | Json) -> Json:
         return self._json("GET", f"/models/{_part(model)}/description")
+
+    def contract(self, model: str | Json) -> Json:
+        """The OpenAPI document for predicting with this model, which has an example of a row."""
+        return self._json("GET", f"/models/{_part(model)}/openapi.json")
 
     def clusters(self, model: str | Json, k: int | None = None) -> Json:
         return self._json("GET", f"/models/{_part(model)}/clusters", params={"k": k} if k else {})
@@ -178,9 +221,11 @@ class Client:
             yield from page["items"]
 
     def _run(self, path: str, body: Json, progress: bool) -> Json:
-        """Ctrl-C cancels the job."""
         body |= {"dataset": _reference(body["dataset"])} if "dataset" in body else {}
-        job = self._json("POST", path, body=body)
+        return self._follow(self._json("POST", path, body=body), progress)
+
+    def _follow(self, job: Json, progress: bool) -> Json:
+        """A job's result, once it has one. Ctrl-C cancels the job."""
         try:
             with _progress_bar(progress) as show:
                 while job["state"] in ("queued", "running"):
@@ -246,6 +291,11 @@ def _reference(thing: str | Json) -> str:
 
 def _part(thing: str | Json) -> str:
     return quote(_reference(thing), safe="@")
+
+
+def _fields(options: Json) -> dict[str, str]:
+    """Options as a form or a query has them."""
+    return {key: _field(value) for key, value in options.items() if value is not None}
 
 
 def _field(value: Any) -> str:

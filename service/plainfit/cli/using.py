@@ -49,8 +49,17 @@ def _pairs(given: list[str] | None, as_values: bool = False) -> dict[str, Any]:
     return pairs
 
 
+def _is_file(table: str) -> bool:
+    """A name that looks like a file's is taken for one, so that the error is about the file."""
+    return Path(table).is_file() or "/" in table or Path(table).suffix[1:].isalpha()
+
+
+def _heading(dataset: dict[str, Any]) -> str:
+    return f"{dataset['name']} ({dataset['id']}): {dataset['row_count']:,} rows"
+
+
 def _dataset(client: "Client", table: str, options: list[str] | None) -> dict[str, Any]:
-    if not Path(table).is_file() and "/" not in table and not Path(table).suffix[1:].isalpha():
+    if not _is_file(table):
         return client.dataset(table)
     dataset = client.upload(table, **_pairs(options))
     warn(each for each in dataset["warnings"] if each["code"] != "identifier")
@@ -71,13 +80,7 @@ def upload(
     warn(dataset["warnings"])
     keys = ["name", "type", "missing", "distinct"]
     table = aligned(keys, [[column[each] for each in keys] for column in dataset["columns"]])
-    show(
-        dataset,
-        as_json,
-        lambda: say(
-            f"{dataset['name']} ({dataset['id']}): {dataset['row_count']:,} rows\n\n{table}"
-        ),
-    )
+    show(dataset, as_json, lambda: say(f"{_heading(dataset)}\n\n{table}"))
 
 
 @app.command()
@@ -122,9 +125,7 @@ def _summarise(
         if isinstance(part, dict) and (parts is None or name in parts):
             say(f"{part['title']}\n{part_text(part)}\n")  # type: ignore[arg-type]
     printing.evaluation(version["evaluation"])
-    [example] = client._json("GET", f"/models/{reference}/openapi.json")["components"]["schemas"][
-        "Row"
-    ]["examples"]
+    [example] = client.contract(version)["components"]["schemas"]["Row"]["examples"]
     say(f"\nTo predict:\n{curl_request(client.url, reference, example, keyed)}")
 
 
@@ -140,19 +141,41 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Write a file's rows with their predictions to standard output, as CSV."""
-    from plainfit.client import _part
-
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    headers = {
-        "Content-Type": "application/octet-stream",
-        "Accept": "application/json" if as_json else "text/csv",
-    }
-    path = f"/models/{_part(model)}/predict"
-    response = _client(url, key)._send(
-        "POST", path, content=content, headers=headers, params=_pairs(option)
-    )
-    warn({"detail": detail} for detail in json.loads(response.headers.get("X-Warnings", "[]")))
-    sys.stdout.buffer.write(response.content)
+    csv_to = None if as_json else sys.stdout.buffer
+    answers = _client(url, key).predict_file(model, content, csv_to=csv_to, **_pairs(option))
+    if as_json:
+        print(json.dumps(answers))
+    else:
+        warn(answers["warnings"])
+
+
+@app.command()
+def score(
+    model: Model,
+    table: Annotated[str, Argument(help="A file of any size, or a dataset's name or id.")],
+    name: Annotated[str | None, Option(help="The new dataset's name.")] = None,
+    output: Annotated[
+        Path | None, Option(help="Also save it here, as .csv, .xlsx or .parquet.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, Option("--option", "-o", help="Such as prefix=new_ or keep_rows=true.")
+    ] = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict every row of a table, into a new dataset. Ctrl-C cancels the job."""
+    if output and output.suffix.lower() not in (".csv", ".xlsx", ".parquet"):
+        raise typer.BadParameter("It must end in .csv, .xlsx or .parquet.", param_hint="--output")
+    client = _client(url, key)
+    options: dict[str, Any] = _pairs(option) | ({"name": name} if name else {})
+    start = client.score_file if _is_file(table) else client.predict_dataset
+    scored = start(model, table, **options)
+    warn(scored["warnings"])
+    if output:
+        output.write_bytes(client.download(scored, output.suffix[1:].lower()))
+    show(scored, as_json, lambda: say(_heading(scored)))
 
 
 @app.command()
