@@ -26,6 +26,6 @@ RUN python -m plainfit_models.warming && python -c "import matplotlib.font_manag
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30s \
-    CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f\"http://127.0.0.1:{os.getenv('PLAINFIT_PORT', 8000)}/health/ready\")"]
+    CMD ["python", "-c", "from urllib.request import urlopen; from plainfit.settings import Settings; urlopen(f'http://127.0.0.1:{Settings.from_environment().port}/health/ready')"]
 ENTRYPOINT ["plainfit"]
 CMD ["serve"]

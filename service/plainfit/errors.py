@@ -60,5 +60,12 @@ def unavailable(cause: str) -> Problem:
     return Problem(503, "unavailable", f"{cause} Nothing was lost; try again shortly.")
 
 
+class Outage(Problem):
+    """A store is at fault, and not the request or the job that met it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(*unavailable(cause).args)
+
+
 def not_found(what: str, advice: str = "") -> Problem:
     return Problem(404, "not_found", f"There is no {what}. {advice}".strip())

@@ -1,5 +1,6 @@
 """The parent of gunicorn and the trainers. It starts them, restarts them and stops them."""
 
+import errno
 import logging
 import os
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -19,10 +21,12 @@ from plainfit.settings import Settings
 GRACE_SECONDS = 70
 """Longer than a request may wait for a job."""
 
+_PORT_WAIT_SECONDS, _TIDY_SECONDS = 3, 5
+
 
 def serve(settings: Settings, web: bool) -> None:
     from plainfit.registry.keys import first_admin_key
-    from plainfit.store import Store
+    from plainfit.store import Store, sweeping
     from plainfit.store.migrations import migrate
 
     stop = threading.Event()
@@ -33,6 +37,11 @@ def serve(settings: Settings, web: bool) -> None:
     migrate(store)
     key_file = first_admin_key(store) if web else None
     store.database.engine.dispose()
+
+    def tidy() -> None:
+        sweeping.sweep_scratch(store)
+        store.disk.refill_reserve()
+
     with store.scratch() as scratch:
         variables = {
             f"PLAINFIT_{name.upper()}": str(value) for name, value in asdict(settings).items()
@@ -45,18 +54,23 @@ def serve(settings: Settings, web: bool) -> None:
         if listener:
             parts["web"] = [listener.fileno()]
             _greet(settings, listener.getsockname()[1], key_file)
-        _supervise(parts, environment, stop)
+        _supervise(parts, environment, stop, tidy)
 
 
 def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        detail = (
-            f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --port."
-        )
-        raise Problem(409, "in_use", detail) from None
+    address, deadline = (settings.host, settings.port), time.monotonic() + _PORT_WAIT_SECONDS
+    while True:
+        try:
+            listener = socket.create_server(address, family=family, backlog=2048)
+            break
+        except (OSError, OverflowError) as error:
+            # The workers of a service that was just killed take a moment to notice and exit.
+            if getattr(error, "errno", 0) != errno.EADDRINUSE or time.monotonic() > deadline:
+                where = f"{settings.host}:{settings.port}"
+                detail = f"Cannot listen on {where} ({error}). Choose another --port."
+                raise Problem(409, "in_use", detail) from None
+            time.sleep(0.05)
     # Or a connection made before gunicorn is up would wait 40 ms for every reply, all its life.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -78,7 +92,10 @@ def _greet(settings: Settings, port: int, key_file: object) -> None:
 
 
 def _supervise(
-    parts: dict[str, list[int]], environment: dict[str, str], stop: threading.Event
+    parts: dict[str, list[int]],
+    environment: dict[str, str],
+    stop: threading.Event,
+    tidy: Callable[[], None],
 ) -> None:
     def start(part: str) -> subprocess.Popen[bytes]:
         arguments = ["-P", "-m", "plainfit.server", part, *map(str, (os.getpid(), *parts[part]))]
@@ -87,8 +104,11 @@ def _supervise(
             [sys.executable, *arguments], env=environment, pass_fds=parts[part], process_group=0
         )
 
-    running = {part: start(part) for part in parts}
+    running, tidy_at = {part: start(part) for part in parts}, 0.0
     while not stop.is_set():
+        if time.monotonic() > tidy_at:
+            tidy()
+            tidy_at = time.monotonic() + _TIDY_SECONDS
         time.sleep(0.1)
         for part, process in running.items():
             if process.poll() is not None and not stop.wait(0.5):
@@ -103,23 +123,18 @@ def _supervise(
 def _run_web(settings: Settings, descriptor: int) -> None:
     from gunicorn.app.base import BaseApplication
     from gunicorn.glogging import Logger
-    from gunicorn.workers.gthread import ThreadWorker
+
+    from plainfit.http_worker import HttpWorker
 
     class Quiet(Logger):  # type: ignore[misc]
         def setup(self, cfg: Any) -> None:
             self.error_log.setLevel("WARNING")
             self.error_log.handlers = logging.root.handlers = [Relay()]
 
-    class Sharing(ThreadWorker):  # type: ignore[misc]
-        def accept(self, listener: socket.socket) -> None:
-            """Give way to emptier workers, or one may take a client's whole pool and keep it."""
-            time.sleep(min(self.nr_conns * 5e-5, 1e-3))
-            super().accept(listener)
-
     options = {
         "bind": f"fd://{descriptor}",
         "workers": max(settings.workers, 1),
-        "worker_class": Sharing if settings.workers > 1 else ThreadWorker,
+        "worker_class": HttpWorker,
         "threads": max(settings.threads, 2),
         "keepalive": 5,
         "graceful_timeout": GRACE_SECONDS,
@@ -130,6 +145,8 @@ def _run_web(settings: Settings, descriptor: int) -> None:
     }
 
     class Web(BaseApplication):  # type: ignore[misc]
+        client_timeout = max(settings.client_timeout_seconds, 1)
+
         def load_config(self) -> None:
             for name, value in options.items():
                 self.cfg.set(name, value)
@@ -145,10 +162,11 @@ def _run_web(settings: Settings, descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    die_with_parent(int(sys.argv[2]), signal.SIGTERM)
     if sys.argv[1] == "web":
+        die_with_parent(int(sys.argv[2]))  # At once, since a restart needs the port.
         _run_web(Settings.from_environment(), int(sys.argv[3]))
     else:
         from plainfit.jobs.worker import Worker
 
+        die_with_parent(int(sys.argv[2]), signal.SIGTERM)  # In good order: jobs are handed back.
         Worker(Settings.from_environment()).run()

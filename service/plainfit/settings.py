@@ -1,12 +1,16 @@
 """Every setting. Each is also a `PLAINFIT_…` environment variable."""
 
 import os
+import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
 MIB = 2**20
 GIB = 2**30
+
+_SERVICE_LINK = re.compile("PLAINFIT_PORT=(tcp|udp|sctp)://")
+"""No setting of ours: Kubernetes gives every pod this address of a service named plainfit."""
 
 
 def _setting(default: Any, help: str, secret: bool = False) -> Any:
@@ -26,17 +30,20 @@ class Settings:
     database_url: str = _setting("", "A PostgreSQL URL, in place of SQLite.", secret=True)
     queue_url: str = _setting("", "A Redis URL, in place of SQLite.", secret=True)
     storage_url: str = _setting("", "An `s3://bucket/prefix` URL, in place of a folder.")
+    store_timeout_seconds: int = _setting(5, "How long PostgreSQL or S3 may be silent.")
 
     admin_key: str = _setting("", "A key with the `admin` role.", secret=True)
     predict_key: str = _setting("", "A key with the `predict` role.", secret=True)
     disable_auth: bool = _setting(False, "Let anyone who can reach the port do anything.")
     cors_origins: str = _setting("", "Origins whose pages may call the API, comma-separated.")
     trusted_proxies: int = _setting(0, "Proxies in front whose `X-Forwarded-…` headers hold.")
+    client_timeout_seconds: int = _setting(60, "How long a client may stall in mid-request.")
 
     job_seconds: int = _setting(6 * 3600, "The longest that a job may run.")
     job_memory_bytes: int = _setting(8 * GIB, "The most memory that a job may use.")
     lease_seconds: float = _setting(15.0, "How long a silent trainer keeps its job.")
     max_queued_jobs: int = _setting(1000, "Jobs that may wait; one more is a 429.")
+    job_record_days: int = _setting(0, "Days that an ended job's record is kept; 0 for good.")
     model_cache_bytes: int = _setting(512 * MIB, "Models that each web worker keeps loaded.")
 
     max_upload_bytes: int = _setting(2 * GIB, "The largest upload.")
@@ -53,7 +60,8 @@ class Settings:
         values = {name: value for name, value in flags.items() if value is not None}
         for each in fields(cls):
             variable = f"PLAINFIT_{each.name.upper()}"
-            if each.name not in values and (text := os.environ.get(variable, "").strip()):
+            text = os.environ.get(variable, "").strip()
+            if each.name not in values and text and not _SERVICE_LINK.match(f"{variable}={text}"):
                 values[each.name] = _parse(variable, text, type(each.default))
         return cls(**values)
 

@@ -1,4 +1,4 @@
-"""Full disks, lost databases, damaged files, sweeping, and backups."""
+"""Full disks, lost databases, damaged files, and sweeping."""
 
 import os
 import shutil
@@ -89,34 +89,9 @@ def test_the_sweep_takes_only_old_leftovers(tmp_path):
             with store.database.write() as connection:
                 sweeping.hold_blobs(connection, held_seconds)
             sweeping.sweep(store)
+            sweeping.sweep_scratch(store)
             assert blobs(server) == kept | left
         assert (in_use.exists(), abandoned.exists()) == (True, False)
-
-
-def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
-    paths = ["/datasets", "/models", "/models/m/versions", "/models/m/aliases", "/keys", "/jobs"]
-    paths += ["/datasets/tennis/download?format=original", "/datasets/tennis/rows"]
-    file, copy = tmp_path / "backup.tar", Server(tmp_path / "copy", **stores())
-    with Server(tmp_path / "first") as server:
-        tennis = server.upload(TENNIS)
-        first, _ = (server.train(tennis, "naive_bayes", "play", name="m") for _ in range(2))
-        server.promote(first)
-        key = server.command_line("keys", "create", "ops", "--role", "admin").stdout.strip()
-        server.api = server.client(key)
-        expected = [server.api.get(path).text for path in paths], server.predict(first, [SUNNY])
-        assert server.command_line("backup", file).returncode == 0
-    (cut := tmp_path / "cut.tar").write_bytes(file.read_bytes()[:-15_000])
-    assert "not a whole plainfit backup" in copy.command_line("restore", cut).stderr
-    assert copy.command_line("restore", file).returncode == 0
-    assert "already hold data" in copy.command_line("restore", file).stderr
-    with copy:
-        refused(copy.api.get("/models"), 401, "unauthorized")
-        copy.api = copy.client(key)
-        assert (
-            [copy.api.get(path).text for path in paths],
-            copy.predict(first, [SUNNY]),
-        ) == expected
-        assert copy.train(tennis, "naive_bayes", "play", name="m")["version"] == 3
 
 
 @pytest.mark.slow

@@ -70,7 +70,8 @@ def test_an_installed_copy_does_the_main_job(source, tmp_path):
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, tmp_path / "env"], check=True)
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        subprocess.run([uv, "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
+        # By way of the source distribution, as a release is built.
+        subprocess.run([uv, "build", "-q", "-o", tmp_path, ROOT], check=True)
         [package] = tmp_path.glob("*.whl")
     pinned = ["-c", ROOT / "requirements.lock", "--compile-bytecode"]
     subprocess.run([uv, "pip", "install", "-q", "-p", python, *pinned, package], check=True)

@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from plainfit.settings import Settings
+from plainfit.store import Store
 from tests.support.tables import ROOT
 
 PLAINFIT = [sys.executable, "-m", "plainfit"]
@@ -214,6 +216,10 @@ class Server:
             with suppress(psutil.NoSuchProcess):  # The kernels' compiler has a lower priority.
                 found += [process] if process.nice() == family[0].nice() else []
         return list(filter(is_alive, found))
+
+    def store(self):
+        """This service's stores, opened here. S3 also needs its `AWS_…` variables to be set."""
+        return Store(Settings(**{k: v for k, v in self.settings.items() if k.islower()}))
 
     def command_line(self, *arguments):
         """Run a command that works on this service's stores."""

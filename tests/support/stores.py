@@ -7,10 +7,11 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import psycopg
 import redis
 
@@ -106,6 +107,45 @@ class ExternalStores:
         process = self.running.pop(name)
         process.send_signal(signal.SIGQUIT if name == "postgres" else signal.SIGKILL)
         process.wait()
+
+    @contextmanager
+    def frozen(self, name):
+        """Its connections stay open, and get no answer."""
+        parent = psutil.Process(self.running[name].pid)
+        parent.suspend()
+        family = [parent, *parent.children(recursive=True)]
+        try:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    @contextmanager
+    def read_only(self, server):
+        """As after a failover. Connections made meanwhile stay read-only, as a standby's would."""
+        name = server.settings["database_url"].rpartition("/")[2]
+        with self._connect() as connection:
+            connection.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+            connection.execute(
+                "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = %s",
+                [name],
+            )
+            try:
+                yield
+            finally:
+                connection.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+
+    def connect(self, server):
+        return psycopg.connect(server.settings["database_url"], autocommit=True)
+
+    def sql(self, server, query):
+        """The first row of the result."""
+        with self.connect(server) as connection:
+            return connection.execute(query).fetchone()
 
     def fresh(self):
         """The settings of a service that holds nothing yet."""

@@ -16,6 +16,8 @@ def submit(store: Store, prepare: Callable[[], jobs.Order], retry: retries.Retry
     with store.database.open() as connection:
         if earlier := retries.recall(connection, retry):
             return earlier
+    if not store.settings.storage_url:  # The job's result would go on this disk.
+        store.disk.check()
     order = prepare()
     with store.database.write() as connection:
         if earlier := retries.recall(connection, retry):

@@ -15,7 +15,7 @@ import joblib
 import psutil
 from threadpoolctl import threadpool_limits
 
-from plainfit.errors import Problem, unavailable, unusable
+from plainfit.errors import Outage, Problem, unavailable, unusable
 from plainfit.jobs.perform import perform
 from plainfit.logs import log, log_bug
 from plainfit.processes import collect_rarely, die_with_parent
@@ -26,6 +26,8 @@ from plainfit_models.core.run import Run
 from plainfit_models.warming import warm
 
 _TICK, _STARTING_SECONDS, _SWEEP_SECONDS = 0.02, 10, 600
+_MET_AN_OUTAGE = os.EX_TEMPFAIL
+"""A child's exit status."""
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Child:
     process: psutil.Process
     started: float
     inherited_bytes: int
+    broken_limit: Problem | None = None
+    exit_status: int | None = None
 
 
 class Worker:
@@ -50,12 +54,14 @@ class Worker:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "stopping", True))
         self.due[self._warm] = time.monotonic() + _STARTING_SECONDS
+        self._wait_for_renewals()
         chores = {
             self._collect: 0,
             self._start: 0,
             self._watch: 0.2,
             self._renew: self.settings.lease_seconds / 5,
             self._reap: 1,
+            self._resend: 1,
             self._sweep: _SWEEP_SECONDS,
             self._warm: 0.2,
         }
@@ -76,6 +82,11 @@ class Worker:
             except (Problem, OSError) as outage:
                 log("outage", "warning", detail=str(outage))
                 self.due[chore] = time.monotonic() + 1
+                self._wait_for_renewals()
+
+    def _wait_for_renewals(self) -> None:
+        """No trainer can renew a lease during an outage, so each gets time to do so afterwards."""
+        self.due[self._reap] = time.monotonic() + self.settings.lease_seconds
 
     def _warm(self) -> None:
         """Load the kernels for every later job, once the service has started and is idle.
@@ -96,6 +107,7 @@ class Worker:
         return pid
 
     def _as_child(self, work: Callable[[Store], None], parent: int) -> NoReturn:
+        status = 0
         try:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -104,8 +116,9 @@ class Worker:
             work(Store(self.settings))
         except (Problem, OSError) as outage:
             log("outage", "warning", detail=str(outage))
+            status = _MET_AN_OUTAGE
         finally:
-            os._exit(0)
+            os._exit(status)
 
     def _start(self) -> None:
         while len(self.children) < self.settings.trainers and (id := self.store.queue.receive()):
@@ -119,30 +132,42 @@ class Worker:
                 )
 
     def _collect(self) -> None:
-        """A child that ended while its job was still running has died."""
+        """A child stays on the list, and keeps its lease, until its end is in the database."""
         if self.sweeper and os.waitpid(self.sweeper, os.WNOHANG)[0]:
             self.sweeper = None
         for child in list(self.children):
-            if os.waitpid(child.process.pid, os.WNOHANG)[0]:
+            if child.exit_status is None:
+                ended, status = os.waitpid(child.process.pid, os.WNOHANG)
+                child.exit_status = os.waitstatus_to_exitcode(status) if ended else None
+            if child.exit_status is not None:
+                self._record_end(child)
                 self.children.remove(child)
-                with self.store.database.write() as connection:
-                    jobs.reap(connection, child.attempt)
-                    state = jobs.find(connection, child.attempt.job)["state"]
-                log(
-                    "job",
-                    id=child.attempt.job,
-                    state=state,
-                    seconds=round(time.monotonic() - child.started, 3),
-                )
+
+    def _record_end(self, child: Child) -> None:
+        """None of this changes a job that the child itself has ended."""
+        attempt = child.attempt
+        with self.store.database.write() as connection:
+            if child.broken_limit:
+                jobs.fail(connection, attempt, child.broken_limit)
+            elif child.exit_status == _MET_AN_OUTAGE:
+                jobs.hand_back(connection, attempt, stage="waiting for a store")
+                self.due[self._start] = time.monotonic() + self.settings.lease_seconds / 3
+            else:
+                jobs.reap(connection, attempt)
+            state = jobs.state_of(connection, attempt.job)
+        log("job", id=attempt.job, state=state, seconds=round(time.monotonic() - child.started, 3))
+
+    def _alive(self) -> list[Child]:
+        return [child for child in self.children if child.exit_status is None]
 
     def _watch(self) -> None:
-        for child in self.children:
-            if problem := self._broken_limit(child):
+        for child in self._alive():
+            child.broken_limit = child.broken_limit or self._broken_limit(child)
+            if child.broken_limit:
                 child.process.kill()
+        for child in self._alive():
             with self.store.database.open() as connection:
-                if problem:
-                    jobs.fail(connection, child.attempt, problem)
-                elif not jobs.holds(connection, child.attempt):
+                if not jobs.holds(connection, child.attempt):
                     child.process.kill()
 
     def _broken_limit(self, child: Child) -> Problem | None:
@@ -168,6 +193,9 @@ class Worker:
     def _reap(self) -> None:
         with self.store.database.open() as connection:
             jobs.reap(connection)
+
+    def _resend(self) -> None:
+        with self.store.database.open() as connection:
             waiting = jobs.queued(connection)
         for id in waiting if waiting and not self.store.queue.size() else ():
             self.store.queue.send(id)
@@ -176,9 +204,10 @@ class Worker:
         self.sweeper = self.sweeper or self._fork(sweeping.sweep)
 
     def _hand_back(self) -> None:
-        for child in self.children:
+        for child in self._alive():
             child.process.kill()
             child.process.wait()
+        for child in self.children:
             with suppress(Problem), self.store.database.open() as connection:
                 jobs.hand_back(connection, child.attempt)
 
@@ -197,7 +226,7 @@ def _out_of_memory(settings: Settings) -> Problem:
 
 
 def _attempt(store: Store, attempt: jobs.Attempt) -> None:
-    """A store's outage ends the process with the job still running, so it is tried again."""
+    """An outage is raised, so that the job goes back to the queue at no cost."""
     due, highest = time.monotonic() + 0.2, 0.0
 
     def report(fraction: float, stage: str) -> None:
@@ -206,12 +235,16 @@ def _attempt(store: Store, attempt: jobs.Attempt) -> None:
             due, highest = time.monotonic() + 0.3, max(highest, round(fraction, 3))
             with suppress(Problem), store.database.open() as connection:
                 jobs.update(connection, attempt, fraction=highest, stage=stage)
+            due = time.monotonic() + 0.3  # A silent database may have taken seconds.
 
+    store.disk.check()
     cores = store.settings.job_cores or joblib.cpu_count()
     try:
         with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
             perform(store, attempt, Run(map=pool.map if cores > 1 else map, report=report))
         return
+    except Outage:
+        raise
     except Refusal as refusal:
         problem = unusable(refusal.code, refusal.detail, refusal.field)
     except (MemoryError, duckdb.OutOfMemoryException):
@@ -223,6 +256,8 @@ def _attempt(store: Store, attempt: jobs.Attempt) -> None:
             else unavailable("The disk is full or cannot be written.")
         )
         if problem.code == "unavailable":
+            # The job's own files are gone by now. If there is room, they may be what filled it.
+            store.disk.check()
             time.sleep(store.settings.lease_seconds / 3)
             with store.database.open() as connection:
                 if jobs.find(connection, attempt.job)["attempts"] < jobs.MOST_ATTEMPTS:

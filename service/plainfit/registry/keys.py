@@ -43,7 +43,7 @@ def access_policy(connection: Connection, settings: Settings) -> AccessPolicy:
     roles = {row.digest: row.record["role"] for row in connection.execute(keys.select())}
     given = (settings.predict_key, "predict"), (settings.admin_key, "admin")
     roles |= {digest(key): role for key, role in given if key}
-    locked = connection.scalar(sa.select(state.c.locked)) or roles or not is_loopback(settings.host)
+    locked = _ever_had_a_key(connection) or roles or not is_loopback(settings.host)
     return AccessPolicy(bool(locked) and not settings.disable_auth, roles)
 
 
@@ -74,15 +74,26 @@ def revoke_key(store: Store, id: str) -> None:
 def first_admin_key(store: Store) -> Path | None:
     """Where keys are needed and none was ever made, write one. Returns its file, if any."""
     settings, path = store.settings, store.settings.data_dir.absolute() / "admin.key"
-    with store.database.write(cached=True) as connection:
+    with store.database.open() as connection:  # A read-only database must not stop a start.
         if settings.admin_key or not access_policy(connection, settings).locked:
             return None
-        if not connection.scalar(sa.select(state.c.locked)):
-            path.unlink(missing_ok=True)
-            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                print(_add(connection, "first-admin", "admin")["key"], file=file, flush=True)
-                os.fsync(file.fileno())
+        first_start = not _ever_had_a_key(connection)
+    if first_start:
+        with store.database.write(cached=True) as connection:
+            if not _ever_had_a_key(connection):
+                _write_privately(path, _add(connection, "first-admin", "admin")["key"])
     return path if path.exists() else None
+
+
+def _ever_had_a_key(connection: Connection) -> bool:
+    return bool(connection.scalar(sa.select(state.c.locked)))
+
+
+def _write_privately(path: Path, line: str) -> None:
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        print(line, file=file, flush=True)
+        os.fsync(file.fileno())
 
 
 def cookie_secret(connection: Connection) -> str:

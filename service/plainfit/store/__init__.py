@@ -10,9 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plainfit.settings import Settings
-from plainfit.store.blobs import Blobs, open_blobs
+from plainfit.store.blobs import Blobs, Folder
 from plainfit.store.database import Database
+from plainfit.store.disk import Disk
 from plainfit.store.queue import Queue
+from plainfit.store.sqlite import SQLite
 
 
 @dataclass
@@ -23,19 +25,32 @@ class Store:
 
     def __post_init__(self) -> None:
         self.scratch_root.mkdir(parents=True, exist_ok=True)
-        self.database = Database(self.settings)
+        self.disk = Disk(self.scratch_root)
+        self._timeout = max(self.settings.store_timeout_seconds, 1)
+        self.database = self._open_database()
+
+    def _open_database(self) -> Database:
+        if url := self.settings.database_url:
+            from plainfit.store.postgresql import PostgreSQL
+
+            return PostgreSQL(url, self._timeout)
+        return SQLite(self.settings.data_dir.absolute() / "records.db", self.disk)
 
     @cached_property
     def blobs(self) -> Blobs:
-        return open_blobs(self.settings)
+        if url := self.settings.storage_url:
+            from plainfit.store.bucket import Bucket
+
+            return Bucket(url, self._timeout)
+        return Folder(self.settings.data_dir.absolute() / "blobs", self.disk)
 
     @cached_property
     def queue(self) -> Queue:
         return Queue(self.settings)
 
     def check(self) -> None:
-        """Raise a problem unless all three answer."""
-        self.database.changes()
+        """Raise a problem unless all three answer and take writes."""
+        self.database.check()
         self.blobs.check()
         self.queue.size()
 
@@ -46,6 +61,7 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder for work in progress. Its lock tells the sweeper that its owner is alive."""
+        self.disk.make_room()
         with TemporaryDirectory(dir=self.scratch_root, ignore_cleanup_errors=True) as folder:
             descriptor = os.open(folder, os.O_RDONLY)
             try:

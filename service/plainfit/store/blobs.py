@@ -6,11 +6,11 @@ import secrets
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from plainfit.errors import Problem, unavailable
-from plainfit.settings import Settings
+from plainfit.errors import Problem
+from plainfit.store.disk import Disk
 
 
 def checksum(path: Path) -> str:
@@ -59,11 +59,12 @@ class Blobs(ABC):
 
 
 class Folder(Blobs):
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, disk: Disk) -> None:
+        self.root, self._disk = root, disk
         root.mkdir(parents=True, exist_ok=True)
 
     def put(self, name: str, path: Path) -> None:
+        self._disk.check()
         try:
             shutil.copyfile(path, self.root / name)
             for written in (self.root / name, self.root):
@@ -88,55 +89,4 @@ class Folder(Blobs):
                 yield path.name, path.stat().st_mtime
 
     def check(self) -> None:
-        if shutil.disk_usage(self.root).free < 2**20:
-            raise unavailable("The disk is full.")
-
-
-class Bucket(Blobs):
-    """The endpoint and the credentials come from the usual `AWS_…` variables."""
-
-    def __init__(self, url: str) -> None:
-        from datetime import timedelta
-
-        from obstore.store import S3Store
-
-        self.store = S3Store.from_url(
-            url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
-        )
-
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        from obstore.exceptions import BaseError
-
-        try:
-            yield
-        except BaseError as error:
-            raise unavailable("The object store is out of reach.") from error
-
-    def put(self, name: str, path: Path) -> None:
-        with self._reaching():
-            self.store.put(name, path)
-
-    def _local(self, name: str, scratch: Path) -> Path:
-        with self._reaching(), (scratch / name).open("wb") as file:
-            file.writelines(self.store.get(name).stream())
-        return scratch / name
-
-    def delete(self, name: str) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
-            self.store.delete(name)
-
-    def listing(self) -> Iterator[tuple[str, float]]:
-        with self._reaching():
-            for batch in self.store.list():
-                yield from ((each["path"], each["last_modified"].timestamp()) for each in batch)
-
-    def check(self) -> None:
-        with self._reaching():
-            self.store.list("none").collect()
-
-
-def open_blobs(settings: Settings) -> Blobs:
-    if settings.storage_url:
-        return Bucket(settings.storage_url)
-    return Folder(settings.data_dir.absolute() / "blobs")
+        self._disk.check()

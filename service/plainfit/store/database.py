@@ -1,88 +1,98 @@
-"""SQLite or PostgreSQL, and what every table's queries share."""
+"""What SQLite and PostgreSQL share, and what every table's queries share."""
 
+import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
-from plainfit.errors import unavailable
-from plainfit.settings import Settings
+from plainfit.errors import Outage
+from plainfit.logs import log
 from plainfit.store import tables
 
 Connection = sa.Connection
-OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+READ_CHANGES = "SELECT changes FROM state"
 
 
 def _dumps(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _set_up_sqlite(connection: Any, _: Any) -> None:
-    # Two processes may switch a new file to WAL at once. One of them is enough.
-    with suppress(connection.OperationalError):
-        connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")
+ENGINE_OPTIONS: dict[str, Any] = {
+    "json_serializer": _dumps,
+    "json_deserializer": orjson.loads,
+    "hide_parameters": True,
+}
 
 
-class Database:
-    def __init__(self, settings: Settings) -> None:
-        self._idle: list[tuple[Any, Any]] = []
-        options: dict[str, Any] = {"json_serializer": _dumps, "json_deserializer": orjson.loads}
-        options |= {"hide_parameters": True, "pool_size": 4, "max_overflow": settings.threads}
-        if settings.database_url:
-            url = sa.make_url(settings.database_url).set(drivername="postgresql+psycopg")
-            self.engine = sa.create_engine(
-                url, pool_pre_ping=True, connect_args={"connect_timeout": 3}, **options
-            )
-        else:
-            url = sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / "records.db"))
-            self.engine = sa.create_engine(url, connect_args={"timeout": 20}, **options)
-            sa.event.listen(self.engine, "connect", _set_up_sqlite)
+def outage(error: Exception) -> Outage:
+    """The driver's own words go to the log, since they may name a host or a user."""
+    log("database", "error", cause=str(error).partition("\n")[0])
+    return Outage("The database is out of reach, or its disk is full.")
+
+
+class Database(ABC):
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self._this_thread = threading.local()
 
     @contextmanager
     def open(self) -> Iterator[Connection]:
-        """A transaction for reading, or for one statement that stands alone."""
-        try:
-            with self.engine.begin() as connection:
+        """A transaction for reading, or for one statement that stands alone.
+
+        One that is opened inside another shares its connection. Otherwise threads that each held
+        one and wanted a second could empty the pool, and wait for each other.
+        """
+        if outer := getattr(self._this_thread, "connection", None):
+            yield outer
+            return
+        with self._transaction() as connection:
+            self._this_thread.connection = connection
+            try:
                 yield connection
-        except OUTAGES as error:
-            raise unavailable("The database is out of reach, or its disk is full.") from error
+            finally:
+                self._this_thread.connection = None
 
     @contextmanager
     def write(self, cached: bool = False) -> Iterator[Connection]:
         """A transaction with the database to itself. `cached` makes every worker look again."""
-        with self.open() as connection:
+        with self._writing() as connection:
             connection.execute(
                 tables.state.update().values(changes=tables.state.c.changes + int(cached))
             )
             yield connection
 
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A transaction that reads the records of one moment, and keeps no writer waiting."""
+
+    @abstractmethod
+    def altering(self) -> AbstractContextManager[Connection]:
+        """A transaction that may make and change tables. Only one runs at a time."""
+
+    @abstractmethod
     def changes(self) -> int:
         """Every request reads this, so it goes straight to the driver, and past the pool."""
-        failures = (*OUTAGES, self.engine.dialect.loaded_dbapi.Error)
-        try:
-            return self._read_changes(self._idle.pop())
-        except IndexError:
-            pass
-        except failures:  # The idle connections may all be from before an outage.
-            self._idle.clear()
-        try:
-            pooled = self.engine.raw_connection()
-            pooled.detach()
-            if self.engine.dialect.name == "postgresql":
-                pooled.dbapi_connection.autocommit = True  # type: ignore[union-attr]
-            return self._read_changes((pooled, pooled.cursor()))
-        except failures as error:
-            raise unavailable("The database is out of reach.") from error
 
-    def _read_changes(self, reader: tuple[Any, Any]) -> int:
-        [(changes,)] = reader[1].execute("SELECT changes FROM state").fetchall()
-        self._idle.append(reader)
-        return int(changes)
+    @abstractmethod
+    def check(self) -> None:
+        """Raise a problem unless the database is fit for use."""
+
+    @abstractmethod
+    def _writing(self) -> AbstractContextManager[Connection]: ...
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            raise outage(error) from error
 
 
 def timestamp(seconds: float | None = None) -> str:

@@ -11,12 +11,13 @@ from plainfit.errors import Problem, not_found
 from plainfit.names import is_id, new_id
 from plainfit.records import Job, JobKind, Json
 from plainfit.store.database import Connection, Window, page, timestamp
-from plainfit.store.tables import jobs
+from plainfit.store.tables import expired_jobs, jobs
 from plainfit_models.core.errors import DataWarning
 
 MOST_ATTEMPTS = 3
 ACTIVE = ("queued", "running")
 ENDED = ("succeeded", "failed", "cancelled")
+_TOTALS = ("kind", "state", "jobs", "seconds")
 
 
 class Order(NamedTuple):
@@ -70,6 +71,11 @@ def find(connection: Connection, id: str) -> Job:
     raise not_found(f'job "{id[:80]}"', "GET /api/v1/jobs lists them.")
 
 
+def state_of(connection: Connection, id: str) -> str | None:
+    state: str | None = connection.scalar(sa.select(jobs.c.state).where(jobs.c.id == id))
+    return state
+
+
 def listing(connection: Connection, window: Window, states: Collection[str] = ()) -> dict[str, Any]:
     return page(connection, jobs, window, _shown, *([jobs.c.state.in_(states)] if states else []))
 
@@ -88,11 +94,33 @@ def blobs_in_use(connection: Connection) -> set[str]:
     return {blob for names in lists for blob in names.split()}
 
 
-def totals(connection: Connection) -> Sequence[Any]:
-    """For each kind and state, the jobs and the seconds that they ran."""
+def _totals_of(*conditions: Any) -> Any:
     seconds = sa.func.coalesce(sa.func.sum(jobs.c.finished_at - jobs.c.started_at), 0)
-    query = sa.select(jobs.c.kind, jobs.c.state, sa.func.count(), seconds)
-    return connection.execute(query.group_by(jobs.c.kind, jobs.c.state)).all()
+    count = sa.func.count()
+    query = sa.select(jobs.c.kind, jobs.c.state, count.label("jobs"), seconds.label("seconds"))
+    return query.where(*conditions).group_by(jobs.c.kind, jobs.c.state)
+
+
+def totals(connection: Connection) -> list[tuple[str, str, int, float]]:
+    """For each kind and state, the jobs and the seconds that they ran, expired jobs included."""
+    both = sa.union_all(_totals_of(), sa.select(*expired_jobs.c[*_TOTALS])).subquery()
+    query = sa.select(
+        both.c.kind, both.c.state, sa.func.sum(both.c.jobs), sa.func.sum(both.c.seconds)
+    )
+    rows = connection.execute(query.group_by(both.c.kind, both.c.state))
+    return [(kind, state, int(count), seconds) for kind, state, count, seconds in rows]
+
+
+def ended_before(connection: Connection, moment: float, limit: int) -> list[str]:
+    old = sa.select(jobs.c.id).where(jobs.c.finished_at < moment)
+    return list(connection.scalars(old.order_by(jobs.c.seq).limit(limit)))
+
+
+def expire(connection: Connection, ids: Sequence[str]) -> None:
+    """Delete these jobs' records, and keep their totals."""
+    chosen = jobs.c.id.in_(ids)
+    connection.execute(expired_jobs.insert().from_select(_TOTALS, _totals_of(chosen)))
+    connection.execute(jobs.delete().where(chosen))
 
 
 def claim(connection: Connection, id: str, seconds: float) -> Attempt | None:
@@ -142,9 +170,9 @@ def cancel(connection: Connection, id: str) -> None:
     )
 
 
-def hand_back(connection: Connection, attempt: Attempt) -> None:
+def hand_back(connection: Connection, attempt: Attempt, stage: str = "queued") -> None:
     """Queue it again, as if this attempt had never been."""
-    update(connection, attempt, state="queued", stage="queued", attempts=jobs.c.attempts - 1)
+    update(connection, attempt, state="queued", stage=stage, attempts=jobs.c.attempts - 1)
 
 
 def reap(connection: Connection, attempt: Attempt | None = None) -> None:

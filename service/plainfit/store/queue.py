@@ -7,7 +7,8 @@ from typing import Any
 
 import orjson
 
-from plainfit.errors import unavailable
+from plainfit.errors import Outage
+from plainfit.logs import log
 from plainfit.settings import Settings
 
 
@@ -31,7 +32,8 @@ class Queue:
         try:
             yield self._storage
         except Exception as error:  # Each of Huey's stores raises its own driver's errors.
-            raise unavailable("The queue is out of reach.") from error
+            log("queue", "error", cause=str(error))
+            raise Outage("The queue is out of reach.") from error
 
     def send(self, job: str) -> None:
         with self._reaching() as storage:

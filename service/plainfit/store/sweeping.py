@@ -43,7 +43,8 @@ def discard(store: Store, blobs: Iterable[str]) -> None:
             store.blobs.delete(blob)
 
 
-def sweep(store: Store) -> None:
+def sweep_scratch(store: Store) -> None:
+    """Delete this machine's scratch folders whose owners have died."""
     for folder in store.scratch_root.glob("*/"):
         with suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY)
@@ -53,6 +54,26 @@ def sweep(store: Store) -> None:
                     shutil.rmtree(folder)
             finally:
                 os.close(descriptor)
+
+
+def expire_jobs(store: Store) -> None:
+    """Delete old jobs' records, a few at a time so that no other writer waits long."""
+    if not store.settings.job_record_days:
+        return
+    cutoff = time.time() - store.settings.job_record_days * 86_400
+    while True:
+        with store.database.open() as connection:
+            old = jobs.ended_before(connection, cutoff, limit=200)
+        if not old:
+            return
+        with store.database.write() as connection:
+            jobs.expire(connection, old)
+        time.sleep(0.1)  # SQLite's writers do not queue: each looks again at about this interval.
+
+
+def sweep(store: Store) -> None:
+    """Delete from the stores what is no longer wanted."""
+    expire_jobs(store)
     cutoff = time.time() - IN_FLIGHT_SECONDS
     old = {name for name, at in store.blobs.listing() if at < cutoff and _BLOB.fullmatch(name)}
     with store.database.open() as connection:

@@ -1,6 +1,8 @@
 """Bringing a database up to this release's format."""
 
 import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -23,25 +25,31 @@ def refuse_newer(revision: str | None) -> None:
         raise Problem(409, "newer_format", detail)
 
 
-def migrate(store: Store, revision: str | None = None) -> None:
-    """By default to the newest. Several processes may start at once, so they take turns."""
-    revision = revision or revisions()[0]
+def current(connection: sa.Connection) -> str | None:
+    """The database's format, or None if it is new."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return found
+
+
+@contextmanager
+def exclusively(store: Store) -> Iterator[sa.Connection]:
+    """A transaction for changing tables. Several processes may start at once, so they queue."""
     with (store.scratch_root / "migrating").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        with store.database.open() as connection:
-            sqlite = connection.dialect.name == "sqlite"
-            connection.execute(
-                sa.text("BEGIN IMMEDIATE" if sqlite else "SELECT pg_advisory_xact_lock(1)")
-            )
-            current = None
-            if sa.inspect(connection).has_table("alembic_version"):
-                current = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-            refuse_newer(current)
-            if current != revision:
-                upgrade(connection, revision)
+        with store.database.altering() as connection:
+            refuse_newer(current(connection))
+            yield connection
 
 
-def upgrade(connection: sa.Connection, revision: str) -> None:
+def migrate(store: Store) -> None:
+    with exclusively(store) as connection:
+        if current(connection) != revisions()[0]:
+            upgrade(connection)
+
+
+def upgrade(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 

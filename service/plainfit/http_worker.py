@@ -1,0 +1,151 @@
+"""gunicorn's threaded worker, changed so that a slow client keeps no other waiting.
+
+gunicorn gives a request one of a few threads, which then blocks for as long as the client sends
+nothing or reads nothing. Here every request has a thread, and needs one of a few permits to run the
+application. A thread gives up its permit while it waits for its client.
+"""
+
+import errno
+import select
+import socket
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any
+
+from gunicorn import util
+from gunicorn.workers.gthread import TConn, ThreadWorker
+
+from plainfit.processes import die_with_parent
+from plainfit.settings import MIB
+
+Permits = SimpleQueue[None]
+"""A semaphore, at a tenth of the cost of `threading.Semaphore`."""
+
+_SMALL_BODY_BYTES = MIB
+"""A request that has sent more keeps its permit, so that few large bodies are in memory at once."""
+_FIRST_BYTE_SECONDS = 0.01
+_DO_NOT_WAIT = int(socket.MSG_DONTWAIT)
+
+
+def _is_ready(client: socket.socket, event: int, seconds: float) -> bool:
+    poller = select.poll()
+    poller.register(client, event)
+    return bool(poller.poll(seconds * 1000))
+
+
+class ClientSocket(socket.socket):
+    """A blocking socket that waits without its request's permit, and not for ever."""
+
+    def __init__(self, accepted: socket.socket, patience: float) -> None:
+        super().__init__(accepted.family, accepted.type, accepted.proto, accepted.detach())
+        self.patience = patience
+        self.permit_from: Permits | None = None
+        self.received = 0
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        while True:
+            try:
+                data = super().recv(size, flags | _DO_NOT_WAIT)
+                self.received += len(data)
+                return data
+            except BlockingIOError:
+                self._wait(select.POLLIN, keep_permit=self.received > _SMALL_BODY_BYTES)
+
+    def sendall(self, data: Any, flags: int = 0, /) -> None:
+        while data:
+            try:
+                sent = self.send(data, flags | _DO_NOT_WAIT)
+                data = memoryview(data)[sent:] if sent < len(data) else b""
+            except BlockingIOError:
+                self._wait(select.POLLOUT)
+
+    def sendfile(self, file: Any, offset: int = 0, count: int | None = None) -> int:
+        with self._without_permit():
+            self.settimeout(self.patience)
+            try:
+                return super().sendfile(file, offset, count)
+            except TimeoutError:
+                raise self._hang_up() from None
+            finally:
+                self.settimeout(None)
+
+    def _wait(self, event: int, keep_permit: bool = False) -> None:
+        if keep_permit:
+            ready = _is_ready(self, event, self.patience)
+        else:
+            with self._without_permit():
+                ready = _is_ready(self, event, self.patience)
+        if not ready:
+            raise self._hang_up()
+
+    @contextmanager
+    def _without_permit(self) -> Iterator[None]:
+        if self.permit_from is not None:
+            self.permit_from.put(None)
+        try:
+            yield
+        finally:
+            if self.permit_from is not None:
+                self.permit_from.get()
+
+    def _hang_up(self) -> OSError:
+        """From here on, all is as if the client had left."""
+        with suppress(OSError):
+            self.shutdown(socket.SHUT_RDWR)
+        return ConnectionResetError(errno.ECONNRESET, "The client has stalled.")
+
+
+class Connection(TConn):  # type: ignore[misc]
+    def wait_for_data(self, timeout: float) -> bool:
+        """A new connection that stays silent goes to the event loop, where it holds no thread."""
+        return _is_ready(self.sock, select.POLLIN, _FIRST_BYTE_SECONDS)
+
+    def close(self, graceful: bool = False) -> None:
+        """The event loop calls this, so it must not wait for the client: `handle` has done that."""
+        util.close(self.sock)
+
+
+class HttpWorker(ThreadWorker):  # type: ignore[misc]
+    def init_process(self) -> None:
+        die_with_parent(self.ppid)  # Or this process would keep the port from a restarted service.
+        self.permits = Permits()
+        for _ in range(self.cfg.threads):
+            self.permits.put(None)
+        super().init_process()
+
+    def get_thread_pool(self) -> ThreadPoolExecutor:
+        """A thread is started only when none is idle."""
+        return ThreadPoolExecutor(self.cfg.worker_connections)
+
+    def accept(self, listener: socket.socket) -> None:
+        if self.cfg.workers > 1:
+            # Give way to emptier workers, or one may take a client's whole pool and keep it.
+            time.sleep(min(self.nr_conns * 5e-5, 1e-3))
+        try:
+            accepted, address = listener.accept()
+        except (BlockingIOError, ConnectionAbortedError):
+            return
+        self.nr_conns += 1
+        client = ClientSocket(accepted, self.app.client_timeout)
+        self.enqueue_req(Connection(self.cfg, client, address, listener.getsockname()))
+
+    def handle(self, connection: Connection) -> Any:
+        keep_open = super().handle(connection)
+        if not keep_open:
+            util.close_graceful(connection.sock)
+        return keep_open
+
+    def handle_request(self, request: Any, connection: Connection) -> Any:
+        if request.path == "/health/live":  # A busy process must not be taken for a dead one.
+            return super().handle_request(request, connection)
+        client = connection.sock
+        self.permits.get()
+        client.permit_from, client.received = self.permits, 0
+        try:
+            return super().handle_request(request, connection)
+        finally:
+            client.permit_from = None
+            self.permits.put(None)
