@@ -2,10 +2,13 @@
 
 import os
 import re
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -33,11 +36,28 @@ _UNSEEN = Counter(
     "plainfit_unseen_values", "Categories that training never held.", ["model", "version"]
 )
 _GIVEN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
+_ROOM_FOR_A_SERIES = 2**14
+_adding_a_series = threading.Lock()
 
 
 @cache
 def _series(metric: Any, *labels: Any) -> Any:
-    return metric.labels(*labels)
+    with _adding_a_series:
+        if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+            _allocate_room(Path(folder, f"{metric.describe()[0].type}_{os.getpid()}.db"))
+        return metric.labels(*labels)
+
+
+def _allocate_room(path: Path) -> None:
+    """Write zeros where a new series will go, which raises OSError if the disk is full.
+
+    prometheus_client maps a sparse file into memory, and touching a page of it that a full disk
+    cannot supply kills the process with SIGBUS. The file starts with the count of its used bytes.
+    """
+    path.touch()
+    with path.open("r+b") as file:
+        file.seek(int.from_bytes(file.read(4), sys.byteorder))
+        file.write(bytes(_ROOM_FOR_A_SERIES))
 
 
 def request_id(environ: WSGIEnvironment) -> str:
