@@ -1,10 +1,8 @@
 """The web application, wired together."""
 
-from flask import Flask, Request, Response, g, request
-from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from flask import Flask, Response, g, request
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from plainfit.registry.keys import cookie_secret
 from plainfit.settings import Settings
 from plainfit.web import auth, bodies, metrics, problems
 from plainfit.web.api.fast_path import FastPath
@@ -14,25 +12,10 @@ from plainfit.web.routing import reply
 from plainfit.web.ui import pages
 
 
-class _Cookies(SecureCookieSessionInterface):
-    """Only a browser that has signed in sends a cookie, so other requests skip the work."""
-
-    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        if "HTTP_COOKIE" in request.environ:
-            return super().open_session(app, request)
-        return self.session_class()
-
-    def get_cookie_secure(self, app: Flask) -> bool:
-        return request.is_secure
-
-
 def create_app(settings: Settings) -> Flask:
     app = Flask("plainfit", static_folder=None, template_folder="web/ui/templates")
     service = app.extensions["plainfit"] = Service(settings, [metrics.count_prediction])
-    with service.store.database.open() as connection:
-        app.secret_key = cookie_secret(connection)
-    app.config.update(SESSION_COOKIE_NAME="plainfit", SESSION_COOKIE_SAMESITE="Lax")
-    app.session_interface, app.url_map.merge_slashes = _Cookies(), False
+    app.url_map.merge_slashes = False
     app.before_request(metrics.begin)
     app.before_request(bodies.insist_on_length)
     app.before_request(auth.admit)

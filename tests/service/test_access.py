@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from plainfit.store import tables
 from plainfit.web.api.system import GROUPS
 from plainfit.web.ui import views
 from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, ok, refused
@@ -116,6 +117,43 @@ def test_a_browser_signs_in_and_needs_its_token_to_write(locked):
     refused(browser.get("/keys"), 403, "forbidden", "admin")
     ok(locked.api.delete(f"/keys/{made['id']}"), 204)
     assert browser.get("/models").status_code == 401
+
+
+def signed_in(server):
+    """A browser, and another that has a copy of its cookie and its page."""
+    browser, thief = server.client(), server.client()
+    browser.post(f"{server.url}/ui/sign-in", data={"key": "admin-secret"})
+    token = re.search(r'csrf-token" content="([^"]+)', browser.get(server.url).text)[1]
+    thief.headers.update(
+        {"Cookie": f"plainfit={browser.cookies['plainfit']}", "X-CSRF-Token": token}
+    )
+    ok(thief.post("/keys", json={"name": "app", "role": "predict"}), 201)
+    return browser, thief
+
+
+@pytest.mark.parametrize("path", ["sign-out", "sign-in"])
+def test_signing_out_or_in_again_ends_that_session_for_every_copy_of_its_cookie(locked, path):
+    (browser, thief), (other, _) = signed_in(locked), signed_in(locked)
+    cookie = browser.cookies["plainfit"].encode()
+    assert not any(cookie in file.read_bytes() for file in locked.data.glob("*.db*"))
+    browser.post(f"{locked.url}/ui/{path}", data={"key": "admin-secret"})
+    assert {thief.get("/datasets").status_code for _ in range(8)} == {401}
+    refused(thief.post("/keys", json={"name": "app", "role": "admin"}), 401, "unauthorized")
+    assert "Sign out" in other.get(locked.url).text
+
+
+def test_a_session_expires_after_twelve_hours(locked):
+    def let_pass(seconds):
+        with locked.store().database.write() as connection:
+            earlier = tables.sessions.c.expires_at - seconds
+            connection.execute(tables.sessions.update().values(expires_at=earlier))
+
+    browser, _ = signed_in(locked)
+    let_pass(11 * 3600)
+    ok(browser.get("/models"))
+    let_pass(3600)
+    page = browser.get(locked.url, headers={"Accept": "text/html"})
+    assert (page.status_code, "Sign in" in page.text, "Sign out" in page.text) == (401, True, False)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,3 @@ def _write_privately(path: Path, line: str) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         print(line, file=file, flush=True)
         os.fsync(file.fileno())
-
-
-def cookie_secret(connection: Connection) -> str:
-    return str(connection.scalar(sa.select(state.c.secret)))

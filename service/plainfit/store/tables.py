@@ -18,9 +18,7 @@ def _table(name: str, /, *columns: Any, **required: Any) -> sa.Table:
     )
 
 
-state = _table(
-    "state", changes=sa.BigInteger, locked=sa.Boolean, secret=sa.String, blobs_held_until=sa.Double
-)
+state = _table("state", changes=sa.BigInteger, locked=sa.Boolean, blobs_held_until=sa.Double)
 """One row. `changes` rises with every change that a worker may have cached the state before."""
 
 datasets = _table(

@@ -4,14 +4,16 @@ import hmac
 from urllib.parse import urlsplit
 from wsgiref.types import WSGIEnvironment
 
-from flask import Response, current_app, g, request, session
+from flask import Response, current_app, g, request
 
 from plainfit.errors import Problem
 from plainfit.records import Role
+from plainfit.registry import sessions
 from plainfit.registry.keys import ROLES, AccessPolicy, digest, is_loopback
 from plainfit.settings import Settings
-from plainfit.web.context import service, snapshot
+from plainfit.web.context import service, snapshot, store
 
+COOKIE = "plainfit"
 _SAFE = ("GET", "HEAD", "OPTIONS")
 _FORWARDING = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
 
@@ -63,15 +65,25 @@ def _is_direct(environ: WSGIEnvironment) -> bool:
 
 def _role_of_session(policy: AccessPolicy) -> Role | None:
     """The role of a browser that has signed in, and sends no key."""
-    if not policy.locked or _key(request.environ) is not None:
+    if not policy.locked or _key(request.environ) is not None or not (token := session_token()):
         return None
-    if (role := policy.roles.get(session.get("key", ""))) and request.method not in _SAFE:
-        token = request.headers.get("X-CSRF-Token", "")
-        if not hmac.compare_digest(token.encode(), session["token"].encode()):
+    role = policy.roles.get(sessions.key_digest(store(), token) or "")
+    if role and request.method not in _SAFE:
+        sent = request.headers.get("X-CSRF-Token", "")
+        if not hmac.compare_digest(sent.encode(), csrf_token().encode()):
             raise Problem(
                 403, "forbidden", "The page is out of date, or is another site's. Reload it."
             )
     return role
+
+
+def session_token() -> str:
+    return request.cookies.get(COOKIE, "")
+
+
+def csrf_token() -> str:
+    """What this session's pages send with a write. Only who has the cookie can work it out."""
+    return digest(f"csrf {token}") if (token := session_token()) else ""
 
 
 def check_same_site() -> None:

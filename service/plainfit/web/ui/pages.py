@@ -1,6 +1,5 @@
 """The pages' frame: their files, their headers, signing in, and errors."""
 
-import secrets
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,14 @@ from flask import (
     render_template,
     request,
     send_from_directory,
-    session,
 )
 
 from plainfit.errors import Problem
+from plainfit.registry import sessions
 from plainfit.registry.keys import digest
 from plainfit.rendering import text
 from plainfit.web import auth
-from plainfit.web.context import snapshot
+from plainfit.web.context import snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import fields, views
 
@@ -35,7 +34,9 @@ def install(app: Flask) -> None:
     routes.install(app)
     views.routes.install(app)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.context_processor(lambda: {"wording": text, "fields": fields})
+    app.context_processor(
+        lambda: {"wording": text, "fields": fields, "csrf_token": auth.csrf_token}
+    )
     app.after_request(_protect)
 
 
@@ -67,21 +68,31 @@ def error_page(problem: Problem) -> Response:
 
 @routes.add("POST", "/ui/sign-in", role=None)
 def sign_in() -> Any:
-    """The cookie holds the key's digest, so revoking the key signs its browsers out."""
+    """A session has its key's role, so revoking the key signs its browsers out."""
     request.max_content_length = 10_000
     auth.check_same_site()
     key, back = digest(request.form.get("key", "").strip()), request.form.get("back", "/")
     if key not in snapshot().access_policy().roles:
         raise Problem(401, "unauthorized", "That key is wrong or revoked.")
-    session.update(key=key, token=secrets.token_urlsafe(24))
-    return redirect(back if back.startswith("/ui/") and back.isprintable() else "/", 303)
+    _end_session()
+    response = redirect(back if back.startswith("/ui/") and back.isprintable() else "/", 303)
+    token = sessions.begin(store(), key)
+    response.set_cookie(auth.COOKIE, token, secure=request.is_secure, httponly=True, samesite="Lax")
+    return response
 
 
 @routes.add("POST", "/ui/sign-out", role=None)
 def sign_out() -> Any:
     auth.check_same_site()
-    session.clear()
-    return redirect("/", 303)
+    _end_session()
+    response = redirect("/", 303)
+    response.delete_cookie(auth.COOKIE)
+    return response
+
+
+def _end_session() -> None:
+    if token := auth.session_token():
+        sessions.end(store(), token)
 
 
 @routes.add("GET", "/docs", role=None)

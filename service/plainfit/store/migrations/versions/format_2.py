@@ -9,6 +9,7 @@ down_revision = "1"
 
 def upgrade() -> None:
     op.add_column("jobs", sa.Column("blobs", sa.String, nullable=False, server_default=""))
+    op.drop_column("state", "secret")  # It signed the cookies that held sessions.
     op.create_table(
         "sessions",
         sa.Column("seq", sa.Integer, primary_key=True),
