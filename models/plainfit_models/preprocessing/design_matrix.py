@@ -147,18 +147,19 @@ class DesignMatrix(Stored, kind="design"):
     def sparse(self, table: Table) -> Sparse:
         from scipy.sparse import csr_array
 
-        numbers = self.numbers(table)
-        places = np.indices(numbers.shape, dtype=np.int32)
-        entries = [(places[0].ravel(), places[1].ravel(), numbers.ravel())]
-        entries += [(rows, terms, np.ones(len(rows))) for rows, terms in self.ones(table)]
+        # Every row has these entries. The rest, for levels and words, are all 1.
+        figures = self.numbers(table)
+        places = np.indices(figures.shape, dtype=np.int32)
+        rows, terms = places[0], places[1]
         if self.cycles:
-            terms, values = self._cycle_entries(table)
-            rows = np.repeat(np.arange(len(table)), terms.shape[1])
-            entries.append((rows, terms.ravel(), values.ravel()))
-        all_rows, all_terms, all_values = zip(*entries, strict=True)
+            cycle_terms, cycle_values = self._cycle_entries(table)
+            terms, figures = np.hstack([terms, cycle_terms]), np.hstack([figures, cycle_values])
+            rows = np.indices(figures.shape)[0]
+        all_rows, all_terms = zip((rows.ravel(), terms.ravel()), *self.ones(table), strict=True)
         rows = np.concatenate(all_rows, dtype=np.int32)
         terms = np.concatenate(all_terms, dtype=np.int32)
-        values = np.concatenate(all_values)
+        values = np.ones(len(rows))
+        values[: figures.size] = figures.ravel()
         return csr_array((values, (rows, terms)), shape=(len(table), self.width))
 
     def encode(self, table: Table) -> Array | Sparse:
