@@ -61,14 +61,16 @@ class Predictor:
     def predict(
         self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
     ) -> Answers:
+        """A single row is never taken to be costly, and is not timed."""
         count, explain = len(rows), options.explain
         self._check_limits(count, explain)
         if count > 1:
             self.expect_work(loaded.cost.seconds(count, explain), caller)
         batch = loaded.reader.read(rows, options)
-        started = time.thread_time()
+        started = time.thread_time() if count > 1 else None
         answers = infer(loaded, batch, options.threshold, explain)
-        loaded.cost.record(len(batch.table), explain, time.thread_time() - started)
+        if started is not None:
+            loaded.cost.record(len(batch.table), explain, time.thread_time() - started)
         for observe in self._observers:
             observe(loaded, batch, answers)
         if explain and caller.role == "predict":

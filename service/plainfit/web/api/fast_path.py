@@ -22,6 +22,7 @@ from plainfit.web.routing import PREFIX, encoded
 
 _PATH = re.compile(PREFIX + PREDICT.replace("<model>", r"([\w.@-]+)"), re.ASCII)
 _ROUTE = f"POST {PREFIX}{PREDICT}"
+_STATUS_LINES = {each.value: f"{each.value} {each.phrase}" for each in HTTPStatus}
 _UNUSUAL = frozenset(("HTTP_ORIGIN", "HTTP_SEC_FETCH_SITE", "HTTP_COOKIE", "HTTP_CONTENT_ENCODING"))
 
 
@@ -37,20 +38,20 @@ class FastPath:
         if not (path and self._is_usual(environ)):
             return self.fallback(environ, start_response)
         started, id = time.perf_counter(), metrics.request_id(environ)
-        caller, status = Caller("predict"), HTTPStatus.OK
+        caller, status = Caller("predict"), 200
         try:
             content = self._answer(environ, path[1], caller)
             headers = [("Content-Type", "application/json")]
         except Exception as error:
             problem = problems.as_problem(error, id)
-            content, status = encoded(problem.to_json()), HTTPStatus(problem.status)
+            content, status = encoded(problem.to_json()), problem.status
             headers = [("Content-Type", problems.MEDIA_TYPE)]
             headers += problems.headers_for(problem, error).items()
         if isinstance(content, bytes):
             headers.append(("Content-Length", str(len(content))))
         pieces = [content] if isinstance(content, bytes) else content
-        metrics.record(id, "POST", environ["PATH_INFO"], _ROUTE, int(status), started)
-        start_response(f"{status:d} {status.phrase}", headers + metrics.headers(id))
+        metrics.record(id, "POST", environ["PATH_INFO"], _ROUTE, status, started)
+        start_response(_STATUS_LINES[status], headers + metrics.headers(id))
         return ClosingIterator(pieces, caller.close) if caller.turn else pieces
 
     def _is_usual(self, environ: WSGIEnvironment) -> bool:
