@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from datetime import date
@@ -95,3 +96,17 @@ def test_lists_follow_their_pages(monkeypatch):
     pages = {"items": [1, 2], "next": "9"}, {"items": [3], "next": None}
     client, requests, _ = scripted(monkeypatch, *(httpx.Response(200, json=page) for page in pages))
     assert list(client.jobs()) == [1, 2, 3] and requests[1][0].url.params["cursor"] == "9"
+
+
+def test_a_file_is_predicted_at_once_or_scored_as_a_job(client, tennis_model, tmp_path):
+    file = tmp_path / "days.csv"
+    rows = "sunny,cool,high,strong\novercast,hot,normal,gale\nsunny,cool,high,strong\n"
+    file.write_text(f"outlook,temperature,humidity,wind\n{rows}")
+    assert client.predict_file(tennis_model, file)["predictions"] == ["no", "yes", "no"]
+    found = client.predict_file(tennis_model, file.read_bytes(), csv_to=(out := io.BytesIO()))
+    assert pd.read_csv(io.BytesIO(out.getvalue())).prediction.tolist() == ["no", "yes", "no"]
+    assert '"gale"' in found["warnings"][0]["detail"]
+    scored = client.score_file(tennis_model, file, skip_last_rows=1, keep_rows=True)
+    assert scored["name"] == "days-scored"
+    assert pd.read_csv(io.BytesIO(client.download(scored))).prediction.tolist() == ["no", "yes"]
+    assert client.upload(file, skip_last_rows=2)["row_count"] == 1

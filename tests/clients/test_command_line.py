@@ -71,3 +71,14 @@ def test_ctrl_c_cancels_the_job(server, tennis):
     job = server.running(until(its_jobs)[0])
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130 and server.ended(job)["state"] == "cancelled"
+
+
+def test_a_file_or_a_dataset_is_scored_and_saved(plainfit, tennis, tennis_model, tmp_path):
+    saved, name = tmp_path / "scored.csv", fresh_name()
+    for table, options, count in ((TENNIS, ["-o", "skip_last_rows=4"], 10), (tennis["id"], [], 14)):
+        done = plainfit(
+            "score", tennis_model["name"], table, "--name", name, "--output", saved, *options
+        )
+        assert done.stdout.startswith(name) and f"{count} rows" in done.stdout
+        rows = list(csv.DictReader(saved.read_text("utf-8-sig").splitlines()))
+        assert (len(rows), rows[0]["prediction"]) == (count, "no")

@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from tritonclient import http as triton
 
+from plainfit.settings import Settings
 from tests.support.servers import ok
 from tests.support.tables import peer_python
 
@@ -112,3 +114,25 @@ def test_mlserver_s_codecs_get_the_same_answers(server, mixed_model, mixed_rows,
         job = json.dumps([f"{server.url}/v2/models/{version['name']}/infer", rows, form])
         command = [peer_python("mlserver"), "-c", WITH_MLSERVER]
         assert json.loads(subprocess.check_output(command, input=job, text=True)) == answers
+
+
+@pytest.mark.parametrize("packing", ["gzip", "deflate"])
+def test_a_compressed_request_is_answered(client, numeric, packing):
+    version, rows, (predictions, _) = numeric
+    matrix = tensor("rows", np.array([list(row.values()) for row in rows], dtype=float), "FP64")
+    answer = client.infer(version["name"], [matrix], request_compression_algorithm=packing)
+    assert [each.decode() for each in answer.as_numpy("predict").ravel()] == predictions
+
+
+def test_a_compressed_request_must_be_whole_and_within_the_limit(server, numeric):
+    def status(content, packing="gzip"):
+        path = f"{server.url}/v2/models/{numeric[0]['name']}/infer"
+        return server.api.post(
+            path, content=content, headers={"Content-Encoding": packing}
+        ).status_code
+
+    rows = {"name": "rows", "shape": [1, 2], "datatype": "FP64", "data": [1, 2]}
+    body, limit = json.dumps({"inputs": [rows]}).encode(), Settings().max_prediction_bytes
+    assert status(gzip.compress(body.ljust(limit), 1)) == 200
+    assert status(gzip.compress(body.ljust(limit + 1), 1)) == 413
+    assert [status(gzip.compress(body)[:-4]), status(body), status(body, "br")] == [400, 400, 415]

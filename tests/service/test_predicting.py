@@ -1,4 +1,5 @@
 import io
+import json
 
 import openpyxl
 import pandas as pd
@@ -229,3 +230,19 @@ def test_letter_width_and_the_kind_of_space_make_no_other_category(server):
     rows = [{"city": city, "note": None} for city in spellings]
     answers = server.predict(server.train(dataset, "id3", "y"), rows)
     assert (answers["predictions"], answers["warnings"]) == (["a", "a", "b"], [])
+
+
+def test_warnings_about_long_names_fit_a_proxys_buffer(server):
+    """By default nginx has 4,096 bytes for all of a reply's headers."""
+    names = [f"{n}{'𠮷' * 70}" for n in range(6)]
+    lines = [",".join(cells) for cells in [[*names, "y"], *[["a"] * 7, ["b"] * 7] * 3]]
+    dataset = server.upload("\n".join(lines), header="true")
+    version = server.train(dataset, "naive_bayes", "y", evaluate={"method": "none"})
+    response = server.api.post(
+        f"{server.path(version)}/predict",
+        json={"rows": [dict.fromkeys(names, "𠮷" * 70)]},
+        headers={"Accept": "text/csv"},
+    )
+    assert sum(len(name) + len(value) + 4 for name, value in response.headers.raw) < 4000
+    details = json.loads(response.headers["X-Warnings"])
+    assert [detail[:3] for detail in details] == [f'"{n}𠮷' for n in range(5)]
