@@ -1,11 +1,15 @@
 """What a name, an alias and an id look like."""
 
+import hashlib
 import re
 import secrets
 import unicodedata
 
+from anyascii import anyascii
+
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 ALIAS = r"[A-Za-z][A-Za-z0-9_.-]{0,62}"
+_LONGEST = 63
 _ID = re.compile(r"(ds|job|key)_[0-9a-f]{12,}")
 
 
@@ -22,12 +26,20 @@ def is_name(text: str) -> bool:
 
 
 def name_from_file(filename: str) -> str:
-    """
-    >>> name_from_file("C:/tmp/Ventes été 2024.csv.gz")
-    'Ventes-ete-2024'
+    """The file's name in ASCII, without its folder and its extension.
+
+    In scripts without letter case, such as Chinese and Arabic, many words come out alike, so such
+    a name ends in a digest of the original. So does any transliteration that is cut short.
+
+    >>> [name_from_file(name) for name in ("C:/tmp/Ventes été.csv.gz", "Größe.xlsx", "Продажи")]
+    ['Ventes-ete', 'Grosse', 'Prodazhi']
     """
     extension = r"(\.(csv|tsv|txt|data?|arff|xlsx?|ods|jsonl?|ndjson|parquet))?(\.gz|\.zip)?$"
     stem = re.sub(extension, "", re.split(r"[/\\]", filename)[-1], flags=re.IGNORECASE)
-    plain = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
-    name = re.sub(r"[^A-Za-z0-9_.]+", "-", plain).strip("-_.")[:63]
-    return name if is_name(name) else "dataset"
+    stem = unicodedata.normalize("NFKC", stem)
+    name = re.sub(r"[^A-Za-z0-9_.]+", "-", anyascii(stem)).strip("-_.")
+    by_sound = any(unicodedata.category(character) == "Lo" for character in stem)
+    if by_sound or (not stem.isascii() and not 0 < len(name) <= _LONGEST):
+        digest = hashlib.sha256(stem.encode(errors="replace")).hexdigest()[:6]
+        name = f"{name[: _LONGEST - 7] or 'dataset'}-{digest}"
+    return name[:_LONGEST] if is_name(name[:_LONGEST]) else "dataset"

@@ -20,6 +20,7 @@ class Read(NamedTuple):
     warnings: dict
     read_as: dict
     profiles: dict
+    lines: dict
 
 
 def read(content, **options):
@@ -32,7 +33,8 @@ def read(content, **options):
             columns |= {} if stored.weights() is None else {"(weight)": stored.weights().tolist()}
     types = {column["name"]: column["type"] for column in summary["columns"]}
     warnings = {each["code"]: each for each in summary["warnings"]}
-    return Read(columns, types, warnings, summary["read_as"], stored.profiles)
+    lines = {c: [w.get("line") for w in summary["warnings"] if w["code"] == c] for c in warnings}
+    return Read(columns, types, warnings, summary["read_as"], stored.profiles, lines)
 
 
 def sheet(rows, merged=()):

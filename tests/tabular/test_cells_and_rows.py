@@ -28,7 +28,7 @@ def test_a_typed_cell_holds_its_value():
         ([2.5, 3.5], {"types": {"x": "categorical"}, "missing": ["3.5"]}, ["2.5", None]),
     ],
 )
-def test_no_decimal_mark_changes_a_typed_number(save, cells, options, values):
+def test_no_decimal_mark_changes_a_typed_number(save, cells, options, values, either_size):
     content = save([["x", "y"], *([cell, "a"] for cell in cells)])
     assert read(content, **options).columns["x"] == values
 

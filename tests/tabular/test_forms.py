@@ -168,10 +168,12 @@ def test_every_form_gives_the_clean_rows(form):
 
 
 @pytest.mark.parametrize(
-    "form", [form for form, make in FORMS.items() if "two\nlines" in str(make())]
+    "form",
+    [form for form, make in FORMS.items() if "two\nlines" in str(make())] + ["xlsx", "parquet"],
 )
 def test_the_fast_path_reads_as_the_careful_one(form, monkeypatch):
-    content = FORMS[form]().replace("two\nlines", "one line")
+    content = FORMS[form]()
+    content = content.replace("two\nlines", "one line") if isinstance(content, str) else content
     expected = read(content)
     monkeypatch.setattr("plainfit.tabular.storage.loading.MANY_ROWS", 0)
     assert read(content) == expected

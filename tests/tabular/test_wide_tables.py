@@ -50,3 +50,42 @@ def test_profiles_and_training_see_each_column(tmp_path):
                 assert [values[code] for code in codes] == cells
             else:
                 assert stored.figures(name).tolist() == cells
+
+
+def test_more_columns_to_look_up_than_one_query_can_join(monkeypatch):
+    monkeypatch.setattr(loading, "MANY_ROWS", 0)
+    monkeypatch.setattr(loading, "BAND", 3)
+    numbers = {f"x{place}": column(3 * place) for place in range(8)}
+    assert read(saved({k: [f"{n}%" for n in v] for k, v in numbers.items()})).columns == numbers
+
+
+@pytest.mark.parametrize(
+    "late",
+    ["7", "2.5", "007", "+4915112345678", "1" * 17, "inf", "NA", "1_0", "1e400", "1.234", ""],
+)
+def test_a_late_cell_counts_in_a_large_table_of_numbers(late, monkeypatch):
+    rows = np.random.default_rng(0).integers(0, 256, (250, 5)).tolist()
+    content = "a;b;c;d;e\n" + "".join(";".join(map(str, row)) + "\n" for row in rows)
+    content += f"1;2;{late};4;5\n"
+    options = {"decimal": "."} if late == "1.234" else {}
+    expected = read(content, **options)
+    monkeypatch.setattr(loading, "MANY_ROWS", 0)
+    assert read(content, **options) == expected
+
+
+def test_many_different_values_are_judged_alike_in_memory_and_on_disk(monkeypatch):
+    rng = np.random.default_rng(0)
+    fractions = rng.integers(1000, 9999, 900) / 1000
+    columns = {
+        "fractions": [*fractions[:-1], -999],
+        "thousands": [f"{x:.3f}" for x in fractions],
+        "stray": [*rng.integers(0, 5000, 899), "oops"],
+        "codes": [*(f"A{n}" for n in range(899)), -999],
+    }
+    expected = read(saved(columns), missing=["-999"])
+    assert expected.columns["fractions"] == [*fractions[:-1], None]
+    assert expected.profiles["thousands"]["mean"] == pytest.approx(fractions.mean())
+    assert expected.profiles["thousands"]["std"] == pytest.approx(fractions.std())
+    assert expected.profiles["thousands"]["histogram"] == np.histogram(fractions)[0].tolist()
+    monkeypatch.setattr(loading, "MANY_ROWS", 0)
+    assert read(saved(columns), missing=["-999"]) == expected

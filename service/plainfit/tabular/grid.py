@@ -29,7 +29,7 @@ class TypedCell(str):
         return cell
 
 
-class Plain(NamedTuple):
+class RegularText(NamedTuple):
     """Delimited text that may hold exactly one row on each of `lines` lines after `skip`."""
 
     path: Path
@@ -38,7 +38,7 @@ class Plain(NamedTuple):
     skip: int
     lines: int
     header: list[str] | None
-    without_footer: Callable[[list[Row]], list[Row]]
+    without_notes: Callable[[list[Row]], list[Row]]
 
 
 @dataclass
@@ -56,7 +56,12 @@ class Grid:
     declared: dict[int, str] = field(default_factory=dict)
     booleans: set[int] = field(default_factory=set)
     weights: list[float] = field(default_factory=list)
-    plain: Plain | None = None
+    regular: RegularText | None = None
+
+    @property
+    def is_laid_out(self) -> bool:
+        """Whether its format lets a person put titles, totals and notes around the table."""
+        return "header" in self.read_as
 
     @property
     def is_typed(self) -> bool:
@@ -77,13 +82,23 @@ def too_large(what: str, limit: int, setting: str) -> Problem:
     return Problem(413, "too_large", detail)
 
 
+def encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no file or reply can. It becomes "?"."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def quoted(text: str) -> str:
     return f'"{text[:60]}{"…" if len(text) > 60 else ""}"'
 
 
+def shown(cells: Sequence[str]) -> str:
+    """A row, in a message."""
+    return quoted(" ".join(filter(None, map(str.strip, cells))))
+
+
 def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[str]:
     """Give a blank name its column's number, and a repeated one a suffix."""
-    cleaned = [" ".join(name.split()) for name in typed]
+    cleaned = [" ".join(encodable(name).split()) for name in typed]
     taken, names = set(cleaned), dict[str, None]()
     for place, name in enumerate(cleaned, 1):
         stem = unique = name or f"column_{place}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 FORMATS = ("csv", "tsv", "arff", "xlsx", "xls", "ods", "json", "jsonl", "parquet")
-TYPES = ("numeric", "categorical", "text", "date", "identifier")
+TYPES = ("numeric", "categorical", "text", "date", "time", "identifier")
 
 
 @dataclass(frozen=True)

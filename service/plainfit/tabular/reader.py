@@ -4,56 +4,73 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plainfit.settings import Settings
-from plainfit.tabular.formats.detection import open_grid, rename
+from plainfit.tabular.formats.detection import open_table, rename
 from plainfit.tabular.grid import Grid, quoted, unreadable
-from plainfit.tabular.inference.column_types import Decider, Decision
+from plainfit.tabular.inference.column_types import Decider
 from plainfit.tabular.inference.profiling import profiles
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.profile import Profile, Summary
+from plainfit.tabular.staging.interface import Cells, Tally
+from plainfit.tabular.staging.stage import stage_grid, stage_parquet
 from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.loading import Bands, Database, one
+from plainfit.tabular.totals.search import rows_of_totals
+from plainfit.tabular.values.markers import MISSING_WORD
 from plainfit_models.core.errors import DataWarning, suggestion
+
+Replacements = dict[str, dict[str, str | None]]
 
 
 def read_file(source: Path, destination: Path, options: ReadOptions, settings: Settings) -> Summary:
+    replacements = _replacements(options)
     with (
         TemporaryDirectory(dir=destination.parent) as folder,
         loading.connect(Path(folder)) as database,
     ):
-        scratch = Path(folder)
-        grid = open_grid(source, options, settings, scratch)
-        if isinstance(grid, Path):
-            grid = loading.load_parquet(database, grid, settings)
-            rename(grid, options.names or grid.names)
-        elif grid.names:
-            loading.load(database, grid, scratch)
-        if not grid.names or not (rows := one(database, "SELECT count(*) FROM loaded")[0]):
-            raise unreadable("empty_file", "The file has no rows of data.")
+        grid, cells = _stage(source, options, settings, database, Path(folder))
         _check_names(grid, options)
-        _replace(database, grid, options)
-        band = loading.bands(database, "cells", "line", len(grid.names))
-        decider = Decider(database, band, grid, options, settings, scratch, rows)
-        decisions = decider.decide(_used(database, band, grid))
-        columns = profiles(database, _write(decider, decisions, destination), decisions, rows)
-    replacements = _replacements(options)
+        _replace(cells, grid, replacements)
+        tallies = cells.tallies(MISSING_WORD if options.missing is None else options.missing)
+        decisions = Decider(cells, grid, options).decide(_used(grid, tallies))
+        weights = grid.weights if any(weight != 1 for weight in grid.weights) else []
+        cells.write([decision.conversion for decision in decisions], weights, destination)
+        columns = profiles(database, destination, decisions, cells.row_count)
     for column in columns:
         if changes := replacements.get(column["name"]):
             column["read_as"]["replace"] = changes
     marks = {column["read_as"].get("decimal") for column in columns}
-    read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": _weighted(grid)}
-    return Summary(
-        row_count=rows, columns=columns, read_as=read_as, warnings=_warnings(grid, columns)
-    )
+    read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": bool(weights)}
+    warnings = _warnings(grid, columns)
+    return Summary(row_count=cells.row_count, columns=columns, read_as=read_as, warnings=warnings)
 
 
-def _weighted(grid: Grid) -> bool:
-    return any(weight != 1 for weight in grid.weights)
+def _stage(
+    source: Path,
+    options: ReadOptions,
+    settings: Settings,
+    database: loading.Database,
+    scratch: Path,
+) -> tuple[Grid, Cells]:
+    """The file's rows of data: without totals, and without the last ones if that was asked."""
+    grid = open_table(source, options, settings, scratch)
+    if isinstance(grid, Path):
+        grid, cells = stage_parquet(grid, settings, database, scratch)
+        rename(grid, options.names or grid.names)
+        left_out = [*range(cells.row_count)[::-1][: options.skip_last_rows]]
+    elif grid.names:
+        cells = stage_grid(grid, options, settings, database, scratch)
+        left_out = rows_of_totals(cells, grid, options)
+    if not grid.names or cells.row_count == len(left_out):
+        raise unreadable("empty_file", "The file has no rows of data.")
+    if left_out:
+        cells.drop(left_out)
+    return grid, cells
 
 
 def _check_names(grid: Grid, options: ReadOptions) -> None:
+    known = set(grid.names)
     for option in ("types", "replace"):
         for name in getattr(options, option):
-            if name not in grid.names:
+            if name not in known:
                 detail = (
                     f'"{option}" names {quoted(name)}, which is no column. '
                     f"{suggestion(name, grid.names)}"
@@ -61,7 +78,7 @@ def _check_names(grid: Grid, options: ReadOptions) -> None:
                 raise unreadable("unknown_column", detail, column=name)
 
 
-def _replacements(options: ReadOptions) -> dict[str, dict[str, str | None]]:
+def _replacements(options: ReadOptions) -> Replacements:
     """As they are applied: without padding, and with None for an empty cell."""
     return {
         name: {old.strip(): (new or "").strip() or None for old, new in changes.items()}
@@ -69,73 +86,27 @@ def _replacements(options: ReadOptions) -> dict[str, dict[str, str | None]]:
     }
 
 
-def _replace(database: Database, grid: Grid, options: ReadOptions) -> None:
-    """Make `cells`: what was loaded, with the replacements that were asked for."""
-    changed = []
-    for name, changes in _replacements(options).items():
-        cell = f"c{grid.names.index(name)}"
-        database.execute(f"SET VARIABLE old_{cell} = ?::VARCHAR[]", [[*changes]])
-        new = list(changes.values())
-        database.execute(f"SET VARIABLE new_{cell} = ?::VARCHAR[]", [new])
-        place = f"list_position(getvariable('old_{cell}'), coalesce(rtrim({cell}), ''))"
-        changed.append(f"if({place} > 0, getvariable('new_{cell}')[{place}], {cell}) AS {cell}")
-        [count] = one(database, f"SELECT count(*) FROM loaded WHERE {place} > 0")
+def _replace(cells: Cells, grid: Grid, replacements: Replacements) -> None:
+    for name, changes in replacements.items():
+        count = cells.replace(grid.names.index(name), changes)
         detail = f"In {quoted(name)}, {count:,} values were replaced."
         grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})
-    replacing = f"REPLACE ({', '.join(changed)})" if changed else ""
-    database.execute(f"CREATE VIEW cells AS SELECT * {replacing} FROM loaded")
 
 
-def _used(database: Database, band: Bands, grid: Grid) -> list[int]:
-    """Every column but those with neither a name nor a value."""
+def _used(grid: Grid, tallies: list[Tally]) -> dict[int, Tally]:
+    """By their place, the tallies of every column but those with neither a name nor a value."""
     made_up = {each["column"] for each in grid.warnings if each["code"] == "renamed_column"}
     if grid.read_as.get("header") is False:
         made_up = set(grid.names)
-    unnamed = {name for name in made_up if name.startswith("column_")}
     empty = {
         name
-        for place, name in enumerate(grid.names)
-        if name in unnamed and not one(database, f"SELECT count(c{place}) FROM {band(place)}")[0]
+        for name, tally in zip(grid.names, tallies, strict=True)
+        if name in made_up and name.startswith("column_") and not tally.counts
     }
+    if len(empty) == len(grid.names):
+        raise unreadable("empty_file", "The file has no rows of data.")
     grid.warnings[:] = [each for each in grid.warnings if each.get("column") not in empty]
-    return [place for place, name in enumerate(grid.names) if name not in empty]
-
-
-def _converted(band: str, decisions: dict[int, Decision]) -> str:
-    """The query for one band's columns, each under its place in the dataset."""
-    cells = [f"{each.cell} AS c{place}" for place, each in decisions.items()]
-    joins = [
-        f"LEFT JOIN values{each.place} ON values{each.place}.text = {band}.{each.source}"
-        for each in decisions.values()
-        if each.looked_up
-    ]
-    order = "ORDER BY line" if joins else ""
-    return f"SELECT {', '.join(cells)} FROM {band} {' '.join(joins)} {order}"
-
-
-def _write(decider: Decider, decisions: list[Decision], destination: Path) -> list[str]:
-    """Write the dataset's rows, and give for each column a narrow relation that holds it."""
-    database, grid = decider.database, decider.grid
-    banded: dict[str, dict[int, Decision]] = {}
-    for place, each in enumerate(decisions):
-        banded.setdefault(decider.band(each.place), {})[place] = each
-    queries = {f"typed_{band}": _converted(band, found) for band, found in banded.items()}
-    path = str(destination)
-    to_file = f"TO ? (FORMAT parquet, {loading.group_rows(len(decisions), 122_880)})"
-    if len(queries) == 1 and not _weighted(grid):
-        [(name, query)] = queries.items()
-        database.execute(f"COPY ({query}) {to_file}", [path])
-        database.read_parquet(path).create_view(name)
-    else:
-        for name, query in queries.items():
-            database.execute(f"CREATE TABLE {name} AS {query}")
-        parts = list(queries)
-        if _weighted(grid):
-            weights = zip(grid.weights)
-            loading.load_rows(database, "weights", {"weight": "DOUBLE"}, weights, decider.scratch)
-            parts.append("weights")
-        database.execute(f"COPY (FROM {' POSITIONAL JOIN '.join(parts)}) {to_file}", [path])
-    return [f"typed_{decider.band(each.place)}" for each in decisions]
+    return {place: tally for place, tally in enumerate(tallies) if grid.names[place] not in empty}
 
 
 def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:

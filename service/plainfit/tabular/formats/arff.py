@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.decoding import Text
+from plainfit.tabular.formats.java_dates import read_java_date
 from plainfit.tabular.grid import (
     Grid,
     Row,
@@ -17,7 +17,6 @@ from plainfit.tabular.grid import (
     without_last,
 )
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.values.dates import read_date
 
 _TOKEN = re.compile(
     r"""[\s]*+(?:'((?:[^'\\]++|\\.)*+)'|"((?:[^"\\]++|\\.)*+)"|([{},])|%.*|([^\s{},%'"][^\s{},%]*+)|(.))""",
@@ -25,18 +24,6 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
-_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
-_JAVA = {
-    "y": "%Y",
-    "yy": "%y",
-    "M": "%m",
-    "MMM": "%b",
-    "MMMM": "%B",
-    "d": "%d",
-    "H": "%H",
-    "h": "%I",
-}
-_JAVA |= {"m": "%M", "s": "%S", "S": "%f", "a": "%p", "Z": "%z", "X": "%z", "E": "%a"}
 
 
 class Mark(str):
@@ -94,7 +81,7 @@ class Attribute:
             raise _wrong(line, f"has {quoted(token)}, which {quoted(self.name)} does not declare")
         if self.type != "date":
             return token.strip()
-        moment: datetime | None = read_date(token, self.pattern)
+        moment = read_java_date(token, self.pattern)
         if moment is None:
             raise _wrong(line, f"has {quoted(token)}, which is no date of {quoted(self.name)}")
         return moment.isoformat()
@@ -110,7 +97,7 @@ def _attribute(tokens: list[str], line: int) -> Attribute:
         levels = (token.strip() for token in tokens[3:-1] if not _is(token, ","))
         return Attribute(name, "categorical", dict.fromkeys(levels))
     if kind == "date":
-        return Attribute(name, "date", {}, _JAVA_FIELD.sub(_strptime, " ".join(tokens[3:])))
+        return Attribute(name, "date", {}, " ".join(tokens[3:]))
     if kind == "relational":
         detail = (
             f"{quoted(name)} is a relational attribute: a table within a cell. Flatten it first."
@@ -119,10 +106,6 @@ def _attribute(tokens: list[str], line: int) -> Attribute:
     if kind not in ("numeric", "real", "integer", "string"):
         raise _wrong(line, f"gives {quoted(name)} the unknown type {quoted(kind)}")
     return Attribute(name, "string" if kind == "string" else "numeric", {})
-
-
-def _strptime(field: re.Match[str]) -> str:
-    return _JAVA.get(field[0], _JAVA.get(field[2], field[0])) if field[2] else field[1]
 
 
 def read_arff(text: Text, options: ReadOptions, settings: Settings) -> Grid:

@@ -8,8 +8,17 @@ from typing import NamedTuple
 from plainfit.errors import Problem
 from plainfit.settings import MIB
 from plainfit.tabular.grid import quoted, unreadable
+from plainfit_models.core.errors import DataWarning
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_CODE_PAGES = [
+    *("cp1252", "cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
+]
+_WESTERN_LEAD = 0.02
+"""Added to cp1252's score. A few accents fit many code pages, and it is by far the commonest."""
+_BETWEEN_WORDS = bytes.maketrans(bytes([*range(0x30), *range(0x3A, 0x40)]), b" " * 54)
+"""No byte of these is ever part of a longer character."""
 _KNOWN = "Send CSV, TSV, ARFF, Excel, OpenDocument, JSON or Parquet."
 
 
@@ -24,29 +33,61 @@ class Text(NamedTuple):
 
 
 def decode(path: Path, encoding: str | None, scratch: Path) -> Text:
-    if encoding is None:
-        import chardet
-
-        found = chardet.detect(_sample(path), max_bytes=3 * MIB, include_encodings=_ENCODINGS)
-        if not (encoding := found["encoding"]):
-            kind = found.get("mime_type", "binary")
-            raise Problem(
-                415, "unsupported_format", f"The file is not a table but {kind}. {_KNOWN}"
-            )
+    encoding = (encoding or _likeliest_encoding(path)).lower()
     try:
-        return _transcode(path, encoding.lower(), scratch / "text")
+        return _transcode(path, encoding, scratch / "text")
     except (UnicodeError, LookupError):
         detail = f'The file is not text in {quoted(encoding)}. Set "encoding", or save it as UTF-8.'
         raise unreadable("bad_encoding", detail) from None
 
 
+def guess_warnings(text: Text, given: str | None) -> list[DataWarning]:
+    """Unicode proves itself, and a code page can only be guessed."""
+    if given or text.encoding.startswith("utf"):
+        return []
+    detail = (
+        f"The file is not Unicode, and was read as {quoted(text.encoding)}. If its letters look "
+        'wrong, set "encoding" or save it as UTF-8.'
+    )
+    return [{"code": "guessed_encoding", "detail": detail}]
+
+
+def _likeliest_encoding(path: Path) -> str:
+    import chardet
+
+    candidates = chardet.detect_all(
+        _sample(path),
+        ignore_threshold=True,
+        max_bytes=3 * MIB,
+        include_encodings=_UNICODE + _CODE_PAGES,
+    )
+    best = max(
+        candidates,
+        key=lambda each: each["confidence"] + _WESTERN_LEAD * (each["encoding"] == "Windows-1252"),
+    )
+    if not best["encoding"]:
+        kind = best.get("mime_type", "binary")
+        raise Problem(415, "unsupported_format", f"The file is not a table but {kind}. {_KNOWN}")
+    return "utf-8" if best["encoding"] == "ascii" else best["encoding"]
+
+
 def _sample(path: Path) -> bytes:
-    """The start, and the next parts with more than ASCII: a first accent may come very late."""
+    """The words with more than ASCII, which a table's figures and English would drown.
+
+    The first of them may come very late. A file with control bytes has no words to pick.
+    """
     with path.open("rb") as file:
-        parts = iter(lambda: file.read(MIB), b"")
-        sample = b"".join([next(parts, b""), *islice(filterfalse(bytes.isascii, parts), 3)])
+        start = file.read(MIB)
+        if re.search(rb"[\0-\x08]", start):
+            return start
+        later = filterfalse(bytes.isascii, iter(lambda: file.read(MIB), b""))
+        content = b"".join([b"" if start.isascii() else start, *islice(later, 3)])
+        is_cut = bool(file.read(1))
+    words = content.translate(_BETWEEN_WORDS).split()
+    if is_cut and len(words) > 1:
+        words.pop()
     # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
-    return sample if sample.endswith(b"\n") else sample + b"\n\n"
+    return b" ".join(dict.fromkeys(filterfalse(bytes.isascii, words))) + b"\n\n"
 
 
 def _transcode(path: Path, encoding: str, destination: Path) -> Text:

@@ -10,8 +10,9 @@ from itertools import islice
 from plainfit.errors import Problem
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.decoding import Text
-from plainfit.tabular.formats.layout import HEAD_ROWS, Layout, find_layout, is_comment, is_figure
-from plainfit.tabular.grid import Grid, Plain, Row, too_large, unreadable
+from plainfit.tabular.formats.headers import is_comment, is_figure
+from plainfit.tabular.formats.layout import HEAD_ROWS, Layout, find_layout
+from plainfit.tabular.grid import Grid, RegularText, Row, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
 
 LONGEST_LINE = 32 * MIB
@@ -100,7 +101,7 @@ def read_delimited(
         "delimiter": "," if dialect.delimiter == _NO_DELIMITER else dialect.delimiter,
         "quote": dialect.quote,
         "encoding": text.encoding,
-        "header": layout.header is not None,
+        "header": bool(layout.header),
         "skip_rows": layout.skipped,
     }
     grid = Grid(layout.names, (), read_as, layout.warnings)
@@ -108,14 +109,14 @@ def read_delimited(
     padded_quotes = dialect.quote and f"{dialect.delimiter} {dialect.quote}" in "".join(sample)
     if dialect.delimiter != " " and not padded_quotes and not options.skip_last_rows:
         lines = text.lines - layout.start + 1
-        grid.plain = Plain(
+        grid.regular = RegularText(
             text.path,
             dialect.delimiter,
             dialect.quote,
             layout.start - 1,
             lines,
-            layout.header,
-            layout.without_footer,
+            layout.header[-1] if layout.header else None,
+            layout.without_notes,
         )
     return grid
 

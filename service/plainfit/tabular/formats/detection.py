@@ -11,6 +11,7 @@ from plainfit.tabular.formats.json_tables import read_json
 from plainfit.tabular.formats.workbooks import read_workbook
 from plainfit.tabular.grid import Grid, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.totals.search import without_totals
 
 
 def open_grid(
@@ -22,10 +23,30 @@ def open_grid(
     *,
     keep_empty_rows: bool = False,
 ) -> Grid | Path:
-    """The file's rows, or its path if it is Parquet. The content decides, not the name.
+    """The file's rows of data, or its path if it is Parquet.
 
     With `keep_empty_rows`, a row of empty cells inside the table keeps its place. Blank lines, and
     empty rows at the end, are never rows.
+    """
+    grid = open_table(path, options, settings, scratch, expected, keep_empty_rows=keep_empty_rows)
+    if isinstance(grid, Grid):
+        most = 2 * settings.max_prediction_rows
+        grid.rows = without_totals(iter(grid.rows), grid, options, most)
+    return grid
+
+
+def open_table(
+    path: Path,
+    options: ReadOptions,
+    settings: Settings,
+    scratch: Path,
+    expected: Collection[str] = (),
+    *,
+    keep_empty_rows: bool = False,
+) -> Grid | Path:
+    """The same with any totals still in it, for a table that may not fit in memory.
+
+    The content decides the format, not the name.
     """
     if not path.stat().st_size:
         raise unreadable("empty_file", "The file is empty.")
@@ -47,9 +68,10 @@ def open_grid(
             raise unreadable(
                 "invalid_option", f'The file is text, and not {kind}. Leave "format" out.'
             )
+        grid.warnings += decoding.guess_warnings(text, options.encoding)
     if len(grid.names) > settings.max_columns:
         raise too_large("The number of columns", settings.max_columns, "max_columns")
-    if options.names and "header" not in grid.read_as:
+    if options.names and not grid.is_laid_out:
         rename(grid, options.names)
     if not keep_empty_rows and kind != "arff":  # ARFF's row of "?" is data, and has a weight.
         grid.rows = (row for row in grid.rows if any(row[1]))

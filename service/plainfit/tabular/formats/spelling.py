@@ -7,7 +7,8 @@ from itertools import islice, tee
 from typing import Any
 
 from plainfit.tabular.formats.layout import HEAD_ROWS, find_layout
-from plainfit.tabular.grid import Grid, Row, TypedCell
+from plainfit.tabular.formats.stacked_headers import Spans
+from plainfit.tabular.grid import Grid, Row, TypedCell, encodable
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.times import spell_exact_time
 
@@ -25,7 +26,7 @@ class Speller:
     def _spell(self, place: int, value: Any) -> str:
         match value:
             case str():
-                return value.strip().replace("\r\n", "\n").replace("\0", "")
+                return encodable(value.replace("\0", "").strip().replace("\r\n", "\n"))
             case None:
                 return ""
             case bool():
@@ -40,17 +41,20 @@ class Speller:
             case timedelta():
                 return TypedCell(spell_exact_time(value.total_seconds()), value)
             case list():
-                return json.dumps(value, ensure_ascii=False)
-        return str(value)
+                return encodable(json.dumps(value, ensure_ascii=False))
+        return encodable(str(value))
 
 
 def laid_out(
-    rows: Iterable[tuple[int, Sequence[Any]]], options: ReadOptions, expected: Collection[str]
+    rows: Iterable[tuple[int, Sequence[Any]]],
+    options: ReadOptions,
+    expected: Collection[str],
+    spans: Spans | None = None,
 ) -> Grid:
     speller = Speller()
     ahead, spelt = tee(speller.rows(islice(rows, options.skip_rows or 0, None)))
     head = list(islice((row for row in ahead if any(row[1])), HEAD_ROWS))
-    layout = find_layout(head, options, expected)
-    read_as = {"header": layout.header is not None, "skip_rows": layout.skipped}
+    layout = find_layout(head, options, expected, spans)
+    read_as = {"header": bool(layout.header), "skip_rows": layout.skipped}
     rest = layout.fitted(spelt)
     return Grid(layout.names, rest, read_as, layout.warnings, booleans=speller.booleans)

@@ -1,42 +1,85 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 
+from plainfit.tabular.formats import merged_cells
 from plainfit.tabular.formats.spelling import laid_out
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
 from plainfit_models.core.errors import suggestion
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
 
 def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collection[str]) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        if options.sheet is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = {name: book.get_sheet_by_name(name) for name in shown}
-            filled = [name for name, sheet in sheets.items() if sheet.height > 1 or sheet.width > 1]
-            tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
-            chosen = (tables or filled or names)[0]
-        else:
-            numbered = {str(number): name for number, name in enumerate(names, 1)}
-            known = numbered | {name.casefold(): name for name in names}
-            if options.sheet.casefold() not in known:
-                detail = (
-                    f"There is no sheet {quoted(options.sheet)}. {suggestion(options.sheet, names)}"
-                )
-                raise unreadable("invalid_option", detail)
-            chosen, filled = known[options.sheet.casefold()], []
-        sheet = book.get_sheet_by_name(chosen)
-    except (CalamineError, IndexError) as error:
-        raise unreadable("damaged_file", f"The workbook cannot be opened: {error}.") from None
-    grid = laid_out(enumerate(sheet.iter_rows() if sheet.height else (), 1), options, expected)
-    grid.read_as |= {"format": kind, "sheet": chosen}
-    if others := [quoted(name) for name in filled if name != chosen]:
-        detail = f'The sheet {quoted(chosen)} was read. Set "sheet" for {", ".join(others[:9])}.'
+        sheet, others = _first_table(book) if options.sheet is None else _named(book, options.sheet)
+        ranges = sheet.merged_cell_ranges or []
+        if kind == "ods":
+            ranges = list(merged_cells.opendocument_ranges(path, sheet.name))
+    except BaseException as error:
+        if isinstance(error, CalamineError | IndexError | ValueError | ParseError) or _is_panic(
+            error
+        ):
+            raise unreadable("damaged_file", f"The workbook cannot be opened: {error}.") from None
+        raise
+    merges = merged_cells.merges_of(ranges, sheet.start[1] if sheet.start else 0)
+    rows = merged_cells.filled_down(_rows(sheet), merges)
+    grid = laid_out(rows, options, expected, merged_cells.spans_of(merges))
+    grid.read_as |= {"format": kind, "sheet": sheet.name}
+    if others:
+        listed = ", ".join(map(quoted, others[:9]))
+        detail = f'The sheet {quoted(sheet.name)} was read. Set "sheet" for {listed}.'
         grid.warnings.append({"code": "several_sheets", "detail": detail})
     return grid
+
+
+def _first_table(book: "CalamineWorkbook") -> tuple["CalamineSheet", list[str]]:
+    """The first visible sheet that holds a table, and the names of others that hold something."""
+    from python_calamine import SheetVisibleEnum
+
+    visible = [
+        each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
+    ]
+    filled = [s for s in map(book.get_sheet_by_name, visible) if s.height > 1 or s.width > 1]
+    tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1]
+    chosen = (tables or filled or [book.get_sheet_by_name(book.sheet_names[0])])[0]
+    return chosen, [sheet.name for sheet in filled if sheet is not chosen]
+
+
+def _named(book: "CalamineWorkbook", wanted: str) -> tuple["CalamineSheet", list[str]]:
+    names = book.sheet_names
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    known = numbered | {name.casefold(): name for name in names}
+    if wanted.casefold() not in known:
+        detail = f"There is no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
+        raise unreadable("invalid_option", detail)
+    return book.get_sheet_by_name(known[wanted.casefold()]), []
+
+
+def _rows(sheet: "CalamineSheet") -> Iterator[merged_cells.Values]:
+    line = 0
+    try:
+        for line, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            yield line, values
+    except BaseException as error:
+        if not isinstance(error, OverflowError | ValueError) and not _is_panic(error):
+            raise
+        detail = (
+            f"Line {line + 1} has a number that is formatted as a date or a time, and is too "
+            "large to be one. Correct the cell or its format."
+        )
+        raise unreadable("damaged_file", detail, line + 1) from None
+
+
+def _is_panic(error: BaseException) -> bool:
+    """A failure in the library's Rust code has a class that cannot be imported."""
+    return type(error).__name__ == "PanicException"

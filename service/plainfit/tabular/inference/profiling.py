@@ -1,106 +1,170 @@
-"""Each column's profile, and the types that only counts can tell: text and identifiers."""
+"""Each column's profile, and the types that only counts can tell: text and identifiers.
 
+A column that was tallied whole is profiled from its tally. Any other is read back from the dataset.
+"""
+
+import heapq
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plainfit.tabular.inference.column_types import Decision
 from plainfit.tabular.profile import MOST_LISTED, Count, Profile
+from plainfit.tabular.storage import loading
 from plainfit.tabular.storage.loading import Database, one
-from plainfit_models.core.schema import Column, Value
+from plainfit.tabular.values.dates import days
+from plainfit.tabular.values.times import read_time
+from plainfit_models.core.schema import NUMBER_TYPES, Column, Value
+from plainfit_models.core.table import Array
 
 LEAST_ROWS_FOR_IDENTIFIERS = 50
 _ID_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|key|uuid|index|rownames|no|nr)\.?$|[a-z]I[dD]$|^(?i:id)[\W_]"
 )
+_INNER_EDGES = np.arange(1, 10)
+
+
+class Figures(NamedTuple):
+    """A column's distinct values in order, and the rows that have each."""
+
+    values: Array
+    counts: Array
+
+
+class Words(NamedTuple):
+    """`length` is the mean number of words in a distinct value. `top` is the commonest first."""
+
+    known: int
+    distinct: int
+    length: float
+    top: list[tuple[str, int]]
 
 
 def profiles(
-    database: Database, bands: list[str], decisions: list[Decision], rows: int
+    database: Database, dataset: Path, decisions: Sequence[Decision], rows: int
 ) -> list[Profile]:
-    """Of each column in its band, two at a time, since NumPy's part uses one core."""
+    source = loading.parquet_source(dataset)
+    untallied = [
+        place
+        for place, each in enumerate(decisions)
+        if each.type == "numeric" and each.conversion.values is None
+    ]
+    stored_numbers = _stored_numbers(database, source, untallied, rows)
+    found = []
+    for place, decision in enumerate(decisions):
+        tallied = decision.conversion.values is not None
+        if decision.type in NUMBER_TYPES:
+            figures = _tallied_figures(decision) if tallied else next(stored_numbers)
+            found.append(_profile_of_figures(decision, figures, rows))
+        else:
+            words = _tallied_words(decision) if tallied else _stored_words(database, source, place)
+            found.append(_profile_of_words(decision, words, rows))
+    return found
 
-    def of(place: int) -> Profile:
-        with database.cursor() as cursor:
-            return _profile(cursor, bands[place], place, decisions[place], rows)
 
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(of, range(len(decisions))))
+def _tallied_figures(decision: Decision) -> Figures:
+    stored = decision.conversion.values or {}
+    as_figure: Any = {"date": days, "time": read_time}.get(decision.type, float)
+    figures = np.fromiter(map(as_figure, stored.values()), float, len(stored))
+    counts = np.fromiter(map(decision.tally.counts.__getitem__, stored), float, len(stored))
+    values, places = np.unique(figures, return_inverse=True)
+    return Figures(values, np.bincount(places, counts).astype(int))
 
 
-def _profile(database: Database, band: str, place: int, decision: Decision, rows: int) -> Profile:
-    found = Profile(
-        name=decision.name,
-        type=decision.type,
-        missing=0,
-        distinct=0,
-        read_as=decision.reading,
-        top=[],
-    )
-    guessed = decision.wanted in (None, "string")
-    if decision.type in ("numeric", "date"):
-        cell = f"c{place}" if decision.type == "numeric" else f"epoch_us(c{place}) / 864e8"
-        query = f"SELECT {cell} AS cell FROM {band} WHERE c{place} IS NOT NULL"
-        cells = np.sort(database.execute(query).fetchnumpy()["cell"])
-        found["missing"] = rows - len(cells)
-        if len(cells):
-            _figures(found, cells)
-            if guessed and _numbers_rows(found, cells):
-                found["type"] = "identifier"
-        return found
+def _stored_numbers(
+    database: Database, source: str, places: Sequence[int], rows: int
+) -> Iterator[Figures]:
+    for batch in loading.batches(places, rows):
+        cells = ", ".join(f"c{place}" for place in batch)
+        for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
+            yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))
+
+
+def _tallied_words(decision: Decision) -> Words:
+    counts = Counter[str]()
+    for text, word in (decision.conversion.values or {}).items():
+        counts[word] += decision.tally.counts[text]
+    length = 1 + sum(word.count(" ") for word in counts) / max(len(counts), 1)
+    top = heapq.nsmallest(MOST_LISTED, counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    return Words(counts.total(), len(counts), length, [(word[:1000], n) for word, n in top])
+
+
+def _stored_words(database: Database, source: str, place: int) -> Words:
     database.execute(
-        f"CREATE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n FROM {band} "
-        f"WHERE c{place} IS NOT NULL GROUP BY 1"
+        f"CREATE OR REPLACE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n "
+        f"FROM {source} WHERE c{place} IS NOT NULL GROUP BY 1"
     )
-    known, found["distinct"], words = one(
+    known, distinct, length = one(
         database,
         "SELECT coalesce(sum(n), 0), count(*), "
         "avg(1 + strlen(cell) - strlen(replace(cell, ' ', ''))) FROM counted",
     )
-    found["missing"], share = rows - known, found["distinct"] / max(known, 1)
-    if guessed and known:
-        if (words >= 3 and share > 0.7 and known >= 10) or (
-            words >= 4.5 and (share > 0.3 or found["distinct"] > 200)
-        ):
+    top = f"SELECT cell[:1000], n FROM counted ORDER BY n DESC, cell LIMIT {MOST_LISTED}"
+    return Words(known, distinct, length, database.execute(top).fetchall())
+
+
+def _profile(decision: Decision, missing: int, distinct: int) -> Profile:
+    return Profile(
+        name=decision.name,
+        type=decision.type,
+        missing=missing,
+        distinct=distinct,
+        read_as=decision.reading,
+        top=[],
+    )
+
+
+def _profile_of_words(decision: Decision, words: Words, rows: int) -> Profile:
+    found = _profile(decision, rows - words.known, words.distinct)
+    if decision.guessed and words.known:
+        share = words.distinct / words.known
+        phrases = words.length >= 3 and share > 0.7 and words.known >= 10
+        sentences = words.length >= 4.5 and (share > 0.3 or words.distinct > 200)
+        if phrases or sentences:
             found["type"] = "text"
-        elif known >= LEAST_ROWS_FOR_IDENTIFIERS and share > 0.7:
+        elif words.known >= LEAST_ROWS_FOR_IDENTIFIERS and share > 0.7:
             found["type"] = "identifier"
-    most = MOST_LISTED if found["type"] == "categorical" else 5
-    top = database.execute(f"SELECT cell[:1000], n FROM counted ORDER BY n DESC, cell LIMIT {most}")
     boolean = decision.reading.get("boolean")
-    found["top"] = [
-        Count(value=cell == "true" if boolean else cell, count=n) for cell, n in top.fetchall()
-    ]
+    top = words.top if found["type"] == "categorical" else words.top[:5]
+    found["top"] = [Count(value=word == "true" if boolean else word, count=n) for word, n in top]
     return found
 
 
-def _figures(found: Profile, cells: np.ndarray) -> None:
-    """`cells` is sorted."""
+def _profile_of_figures(decision: Decision, figures: Figures, rows: int) -> Profile:
+    (values, counts), column = figures, Column(decision.name, decision.type)
+    known = int(counts.sum())
+    found = _profile(decision, rows - known, len(values))
+    if not known:
+        return found
 
-    def show(cell: float) -> Value:
-        value = Column("", found["type"]).show(cell)
+    def show(figure: float) -> Value:
+        value = column.show(figure)
         assert value is not None
         return value
 
-    starts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
-    found["distinct"], counts = len(starts), np.diff(starts, append=len(cells))
-    if len(starts) <= MOST_LISTED:
+    if len(values) <= MOST_LISTED:
         order = np.argsort(-counts, kind="stable")
-        found["top"] = [Count(value=show(cells[starts[i]]), count=int(counts[i])) for i in order]
-    edges = cells.searchsorted(np.linspace(cells[0], cells[-1], 11)[1:-1])
-    found["whole"] = found["type"] == "numeric" and bool((cells == cells.round()).all())
-    found["min"], found["max"], found["mean"] = show(cells[0]), show(cells[-1]), show(cells.mean())
-    found["std"] = float(cells.std())
-    found["histogram"] = np.diff(edges, prepend=0, append=len(cells)).tolist()
+        pairs = zip(values[order].tolist(), counts[order].tolist(), strict=True)
+        found["top"] = [{"value": show(value), "count": count} for value, count in pairs]
+    least, most, mean = values[0], values[-1], (values * counts).sum() / known
+    found["whole"] = decision.type == "numeric" and bool((values == values.round()).all())
+    found["min"], found["max"], found["mean"] = show(least), show(most), show(mean)
+    found["std"] = float(np.sqrt(((values - mean) ** 2 * counts).sum() / known))
+    bins = (_INNER_EDGES * ((most - least) / 10) + least).searchsorted(values, side="right")
+    found["histogram"] = np.bincount(bins, counts, minlength=10).astype(int).tolist()
+    if decision.guessed and _numbers_rows(found, known, least, most):
+        found["type"] = "identifier"
+    return found
 
 
-def _numbers_rows(found: Profile, cells: np.ndarray) -> bool:
+def _numbers_rows(found: Profile, known: int, least: float, most: float) -> bool:
     """Whether whole numbers count the rows, or are nearly all different under a name like `id`."""
-    if len(cells) < LEAST_ROWS_FOR_IDENTIFIERS or not found["whole"]:
+    if known < LEAST_ROWS_FOR_IDENTIFIERS or not found["whole"]:
         return False
-    unbroken = found["distinct"] == len(cells) == cells[-1] - cells[0] + 1 and not found["missing"]
-    named = _ID_NAME.search(found["name"]) and found["distinct"] > 0.7 * len(cells)
-    return bool(
-        named or (unbroken and (cells[0] in (0, 1) or cells[0] > 2100 or cells[0] % 100 < 2))
-    )
+    unbroken = found["distinct"] == known == most - least + 1 and not found["missing"]
+    named = _ID_NAME.search(found["name"]) and found["distinct"] > 0.7 * known
+    return bool(named or (unbroken and (least in (0, 1) or least > 2100 or least % 100 < 2)))

@@ -18,7 +18,8 @@ class StoredRows:
         self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
         self.cells = {name: f"c{place}" for place, name in enumerate(self.profiles)}
         self.database = loading.connect(scratch)
-        self.database.read_parquet(str(path), file_row_number=True).create_view("stored")
+        source = loading.parquet_source(path, numbered=True)
+        self.database.execute(f"CREATE VIEW stored AS FROM {source}")
         self._band = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
         self.kinds = {row[0]: row[1] for row in self.database.execute("DESCRIBE stored").fetchall()}
 
@@ -37,19 +38,28 @@ class StoredRows:
         return np.asarray(self.database.execute(query).fetchnumpy()["cell"])
 
     def holds_figures(self, name: str) -> bool:
-        return bool(self.kinds[self.cells[name]] != "VARCHAR")
+        return self.kinds[self.cells[name]] != "VARCHAR" or self.profiles[name]["type"] == "time"
+
+    def _figure(self, name: str, cell: str) -> str:
+        """SQL for a cell as a number. A time is stored as `HH:MM:SS`, which may pass 24 hours."""
+        if self.profiles[name]["type"] == "time":
+            return f"epoch_us({cell}::INTERVAL) / 1e6"
+        return cell if self.kinds[self.cells[name]] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
 
     def figures(self, name: str) -> Array:
-        """Numbers, or dates as days, with NaN where missing."""
+        """Numbers, dates as days, or times as seconds, with NaN where missing."""
         cell, band = self._located(name)
-        cell = cell if self.kinds[cell] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
-        return self._array(f"SELECT coalesce({cell}, 'NaN'::DOUBLE) AS cell FROM {band}")
+        figure = self._figure(name, cell)
+        return self._array(f"SELECT coalesce({figure}, 'NaN'::DOUBLE) AS cell FROM {band}")
 
     def coded(self, name: str) -> tuple[list[Any], Array]:
         """The distinct values, and each row's place among them; a missing one is past the end."""
         cell, band = self._located(name)
         distinct = f"SELECT DISTINCT {cell} AS value FROM {band} WHERE {cell} IS NOT NULL"
-        numbered = f"SELECT value, row_number() OVER (ORDER BY value) - 1 AS code FROM ({distinct})"
+        order = self._figure(name, "value") if self.profiles[name]["type"] == "time" else "value"
+        numbered = (
+            f"SELECT value, row_number() OVER (ORDER BY {order}) - 1 AS code FROM ({distinct})"
+        )
         self.database.execute(f"CREATE OR REPLACE TABLE codes AS {numbered}")
         values = [
             row[0]

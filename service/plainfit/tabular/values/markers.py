@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from plainfit.tabular.values.typed import unmarked
+
 MISSING_FIGURE = frozenset(
     (
         "",
@@ -29,6 +31,11 @@ MISSING_FIGURE = frozenset(
 
 MISSING_WORD = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>")
 """Among words, as spelt. "None" is a word."""
+
+
+def is_missing(text: str, listed: Collection[str] | None) -> bool:
+    """Among numbers, dates and times."""
+    return text.casefold() in MISSING_FIGURE if listed is None else unmarked(text) in listed
 
 
 def among_words(others: Collection[str]) -> list[str]:

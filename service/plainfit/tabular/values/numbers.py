@@ -48,6 +48,8 @@ def read_number(text: str) -> Number | None:
     >>> read_number("1,234"), read_number("(€ 1.234,50)").comma, read_number("1,2,3")
     (Number(point=1234.0, comma=1.234, unit=''), -1234.5, None)
     """
+    if len(text) < 16 and text.isascii() and text.isdigit():
+        return Number(float(text), float(text), "")
     if not (found := _DRESSED.fullmatch(text if text.isascii() else text.translate(_FULL_WIDTH))):
         return None
     bracket, sign, before, inner, body, power, after, close = found.groups("")
@@ -59,6 +61,8 @@ def read_number(text: str) -> Number | None:
         if not _BODIES[decimal].fullmatch(body) or body == decimal:
             return None
         whole, _, fraction = body.partition(decimal)
+        if power and whole and not whole.isdigit():
+            return None
         digits = whole if whole.isdigit() else _MARKS.sub("", whole)
         number = float(f"{minus}0{digits}.{fraction}{power}")
         return number if abs(number) <= LARGEST_NUMBER else None

@@ -6,7 +6,7 @@ from plainfit_models.core.schema import spell_time
 
 _TIME = re.compile(
     r"(?:(?P<days>-?[0-9]{1,5}) days?,? \+?|(?P<minus>[-−]))?"
-    r"(?P<hours>[0-9]{1,6})"
+    r"(?P<hours>[0-9]{1,7})"
     r"(?::(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:[.,][0-9]{1,9})?))?)?"
     r"\s?(?:(?P<half>[ap])\.?\s?m\.?)?",
     re.IGNORECASE,

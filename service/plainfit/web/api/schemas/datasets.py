@@ -43,7 +43,7 @@ class Splitting(Schema):
     skip_last_rows = whole("Rows at the end to leave out.", 0, 10**6)
     keep_rows = fields.Boolean(**said("Whether to leave no row out as a total or a note."))
     encoding = fields.String(
-        **said("By default UTF-8, UTF-16 or cp1252 is found.", validate=_check_encoding)
+        **said("By default Unicode or a common code page is found.", validate=_check_encoding)
     )
     sheet = fields.String(
         **said("A workbook's sheet, by name or number. By default the first table.")

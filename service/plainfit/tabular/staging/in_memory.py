@@ -1,0 +1,65 @@
+"""A small table's cells, as Python lists. A query for each column would cost more than its work."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+from plainfit.tabular.grid import Row
+from plainfit.tabular.staging.interface import Conversion, Tally
+from plainfit.tabular.storage import loading
+from plainfit.tabular.values.typed import unmarked
+
+
+class CellsInMemory:
+    """See `Cells`."""
+
+    def __init__(self, rows: Sequence[Row], database: loading.Database, scratch: Path) -> None:
+        self.database, self.scratch = database, scratch
+        self.row_count = len(rows)
+        self.lines = [line for line, _ in rows]
+        self.columns: list[Sequence[str]] = list(zip(*(cells for _, cells in rows), strict=True))
+
+    def rows(self, indices: Sequence[int]) -> list[Row]:
+        return [(self.lines[i], [column[i] for column in self.columns]) for i in indices]
+
+    def column(self, place: int) -> Sequence[str]:
+        return self.columns[place]
+
+    def drop(self, indices: Collection[int]) -> None:
+        dropped = set(indices)
+        kept = [index not in dropped for index in range(self.row_count)]
+        self.lines = list(compress(self.lines, kept))
+        self.columns = [list(compress(column, kept)) for column in self.columns]
+        self.row_count = len(self.lines)
+
+    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
+        column = self.columns[place]
+        self.columns[place] = [changes.get(unmarked(cell), cell) or "" for cell in column]
+        return sum(unmarked(cell) in changes for cell in column)
+
+    def tallies(self, markers: Collection[str]) -> list[Tally]:
+        return [self.whole_tally(place) for place in range(len(self.columns))]
+
+    def whole_tally(self, place: int) -> Tally:
+        return Tally(Counter(filter(None, self.columns[place])))
+
+    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
+        wanted, cells = set(texts), zip(self.lines, self.columns[place], strict=True)
+        return next((line, cell) for line, cell in cells if cell in wanted)
+
+    def write(
+        self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
+    ) -> None:
+        types: dict[str, str] = {}
+        columns: list[Iterable[Any]] = []
+        for place, conversion in enumerate(conversions):
+            assert conversion.values is not None
+            types[f"c{place}"] = conversion.stored_as
+            columns.append(map(conversion.values.get, self.columns[conversion.place]))
+        if weights:
+            types["weight"] = "DOUBLE"
+            columns.append(weights)
+        source = loading.rows_as_csv(types, zip(*columns, strict=True), self.scratch)
+        loading.write_parquet(self.database, f"FROM {source}", destination, len(types))

@@ -1,0 +1,69 @@
+"""What the reader asks of a file's cells, whether they wait in memory or on disk."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from plainfit.tabular.grid import Row
+
+SAMPLE_ROWS = 2000
+
+
+class Tally(NamedTuple):
+    """How often each text occurs in a column. Empty cells are not counted.
+
+    A `whole` tally has every text. In a `folded` one, one simple number stands for all of its
+    shape. A `sample` is of the first rows of a column of many different words. Missing markers
+    always have their true counts.
+    """
+
+    counts: dict[str, int]
+    extent: Literal["whole", "folded", "sample"] = "whole"
+
+
+@dataclass
+class Conversion:
+    """How the texts of the column at `place` become stored values.
+
+    `values` has the value of each text that is not missing, if the tally was whole. A database
+    needs it only to `look_up`: it can `cast` simple numbers and `copy` words, less the `markers`.
+    """
+
+    place: int
+    method: Literal["cast", "copy", "look_up"]
+    stored_as: Literal["DOUBLE", "TIMESTAMP", "VARCHAR"]
+    values: dict[str, Any] | None
+    markers: list[str] = field(default_factory=list)
+    decimal: str = "."
+    has_commas: bool = False
+
+
+class Cells(Protocol):
+    """Columns are known by their place and rows by their index. An empty cell is `""`."""
+
+    row_count: int
+
+    def rows(self, indices: Sequence[int]) -> list[Row]:
+        """The rows at these ascending indices."""
+
+    def column(self, place: int) -> Sequence[str]: ...
+
+    def drop(self, indices: Collection[int]) -> None:
+        """Leave these rows out. No row may be asked for by its index afterwards."""
+
+    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
+        """Change whole cells, and say how many."""
+
+    def tallies(self, markers: Collection[str]) -> list[Tally]:
+        """One for each column, as whole as is cheap."""
+
+    def whole_tally(self, place: int) -> Tally: ...
+
+    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
+        """The first line that has one of these texts, and the text."""
+
+    def write(
+        self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
+    ) -> None:
+        """Make a Parquet file of the columns c0, c1, …, and of `weight` if there are weights."""

@@ -1,0 +1,215 @@
+"""A large table's cells, in a Parquet spool that DuckDB counts and converts."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from plainfit.tabular.grid import Row
+from plainfit.tabular.staging.interface import SAMPLE_ROWS, Conversion, Tally
+from plainfit.tabular.staging.spooling import Spool
+from plainfit.tabular.storage import loading
+from plainfit.tabular.storage.loading import Database, literal, one
+from plainfit.tabular.values.simple_numbers import AMBIGUOUS, SIMPLE, is_simple
+from plainfit.tabular.values.typed import MARK
+
+_FEW_TEXTS = 300
+"""A column with no more in its sample is tallied whole, unless it has `_MOST_TEXTS` in all."""
+_MOST_TEXTS = 100_000
+_IS_SIMPLE = f"regexp_full_match(cell, '{SIMPLE}')"
+_SHAPE = (
+    f"if(suffix(cell, '{MARK}'), 0, if(contains(cell, '.'), 1, if(contains(cell, ','), 2, 0)) "
+    f"+ if(strlen(cell) <= 8 AND regexp_full_match(cell, '{AMBIGUOUS}'), 2, 0))"
+)
+"""As `simple_numbers.shape` has it."""
+
+
+class CellsOnDisk:
+    """See `Cells`. `cells` holds the SQL for each column, and `kept` for the rows that remain."""
+
+    def __init__(self, spool: Spool, database: Database, scratch: Path) -> None:
+        self.spool, self.database, self.scratch = spool, database, scratch
+        self.row_count, self.cells = spool.row_count, list(spool.cells)
+        self.kept = f"file_row_number < {spool.row_count}"
+
+    def _select(self, columns: str, condition: str = "true") -> str:
+        return f"SELECT {columns} FROM {self.spool.source} WHERE {self.kept} AND {condition}"
+
+    def _among(self, name: str, texts: Collection[str | None]) -> str:
+        """SQL for a list of users' texts."""
+        self.database.execute(f"SET VARIABLE {name} = ?::VARCHAR[]", [list(texts)])
+        return f"getvariable('{name}')"
+
+    def rows(self, indices: Sequence[int]) -> list[Row]:
+        if not indices:
+            return []
+        wanted = f"file_row_number BETWEEN {indices[0]:d} AND {indices[-1]:d}"
+        if len(indices) <= indices[-1] - indices[0]:
+            wanted += f" AND file_row_number IN ({', '.join(map(str, indices))})"
+        texts = ", ".join(f"{cell}::VARCHAR" for cell in self.cells)
+        query = self._select(f"{self.spool.line}, {texts}", wanted)
+        found = self.database.execute(query).fetchall()
+        return sorted((line, [cell or "" for cell in cells]) for line, *cells in found)
+
+    def column(self, place: int) -> Sequence[str]:
+        query = self._select(f"coalesce({self.cells[place]}::VARCHAR, '') AS cell")
+        cells: list[str] = self.database.execute(query).fetchnumpy()["cell"].tolist()
+        return cells
+
+    def drop(self, indices: Collection[int]) -> None:
+        """A string of bits, unlike a join, leaves the rows in their order."""
+        bits = bytearray(b"1" * self.row_count)
+        for index in indices:
+            bits[index] = ord("0")
+        self.database.execute("SET VARIABLE kept = ?::BIT", [bits.decode()])
+        last = self.row_count - 1
+        self.kept += f" AND get_bit(getvariable('kept'), least(file_row_number, {last})::INT) = 1"
+        self.row_count = bits.count(b"1")
+
+    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
+        cell = self.cells[place]
+        old, new = self._among(f"old{place}", changes), self._among(f"new{place}", changes.values())
+        position = f"list_position({old}, coalesce(rtrim({cell}, '{MARK}'), ''))"
+        self.cells[place] = f"if({position} > 0, {new}[{position}], {cell})"
+        return int(one(self.database, self._select("count(*)", f"{position} > 0"))[0])
+
+    def tallies(self, markers: Collection[str]) -> list[Tally]:
+        is_marker = f"list_contains({self._among('markers', markers)}, rtrim(cell, '{MARK}'))"
+        tallies = {place: Tally(counts, "folded") for place, counts in self.spool.numbers.items()}
+        samples = dict(self._samples([p for p in range(len(self.cells)) if p not in tallies]))
+        repeating = [place for place, sample in samples.items() if len(sample) <= _FEW_TEXTS]
+        for batch in self._batches(repeating):
+            tallies |= self._whole(batch, _MOST_TEXTS * len(batch))
+        wordy = [p for p in samples if p not in tallies and not self._has_numbers(p, samples[p])]
+        for place in wordy:
+            query = (
+                f"SELECT place, cell, count(*) FROM ({self._stacked([place])}) WHERE {is_marker}"
+            )
+            found = self._counts([place], f"{query} GROUP BY ALL")[place]
+            tallies[place] = Tally(samples[place] | found, "sample")
+        shape = f"if({_IS_SIMPLE} AND NOT {is_marker}, ({_SHAPE})::VARCHAR, '=' || cell)"
+        for batch in self._batches([place for place in samples if place not in tallies]):
+            query = f"SELECT place, min(cell), count(*) FROM ({self._stacked(batch)})"
+            folded = self._counts(batch, f"{query} GROUP BY place, {shape}")
+            tallies |= {place: Tally(counts, "folded") for place, counts in folded.items()}
+        return [tallies[place] for place in range(len(self.cells))]
+
+    def whole_tally(self, place: int) -> Tally:
+        return self._whole([place], self.row_count)[place]
+
+    def _batches(self, places: Sequence[int]) -> Iterator[Sequence[int]]:
+        """One column alone is counted fastest, but planning a query costs more in a wide table."""
+        wide = len(self.cells) > loading.BAND
+        return loading.batches(places, self.row_count if wide else loading.BATCH_CELLS)
+
+    def _samples(self, places: Sequence[int]) -> Iterator[tuple[int, dict[str, int]]]:
+        for batch in loading.batches(places, 4 * SAMPLE_ROWS):
+            cells = ", ".join(self.cells[place] for place in batch)
+            query = self._select(cells, f"file_row_number < {SAMPLE_ROWS}")
+            columns = zip(*self.database.execute(query).fetchall(), strict=True)
+            for place, column in zip(batch, columns, strict=True):
+                yield place, dict(Counter(filter(None, column)))
+
+    def _has_numbers(self, place: int, sample: dict[str, int]) -> bool:
+        """Whether simple numbers are a third of the column's sample, or else of all of it."""
+        if 3 * sum(n for text, n in sample.items() if is_simple(text)) >= sum(sample.values()):
+            return True
+        query = f"SELECT 3 * count_if({_IS_SIMPLE}) >= count(*) FROM ({self._stacked([place])})"
+        return bool(one(self.database, query)[0])
+
+    def _stacked(self, places: Sequence[int]) -> str:
+        """SQL for these columns' filled cells one under another, as `place` and `cell`."""
+        cells = ", ".join(self.cells[place] for place in places)
+        if len(places) == 1:
+            columns = f"{places[0]} AS place, {cells} AS cell"
+        else:
+            columns = f"unnest({list(places)}) AS place, unnest([{cells}]) AS cell"
+        return f"FROM ({self._select(columns)}) WHERE cell IS NOT NULL"
+
+    def _counts(self, places: Sequence[int], query: str) -> dict[int, dict[str, int]]:
+        counts: dict[int, dict[str, int]] = {place: {} for place in places}
+        for place, text, count in self.database.execute(f"{query} ORDER BY 2").fetchall():
+            counts[place][text] = count
+        return counts
+
+    def _whole(self, places: Sequence[int], most: int) -> dict[int, Tally]:
+        """These columns' whole tallies, or none if they have more than `most` texts in all."""
+        query = f"SELECT place, cell, count(*) FROM ({self._stacked(places)}) GROUP BY ALL"
+        counts = self._counts(places, f"FROM ({query} LIMIT {most + 1})")
+        if sum(map(len, counts.values())) > most:
+            return {}
+        return {place: Tally(each) for place, each in counts.items()}
+
+    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
+        cell = self.cells[place]
+        among = f"{cell} IN (SELECT unnest({self._among('sought', texts)}))"
+        query = self._select(f"{self.spool.line}, {cell}", among)
+        line, text = one(self.database, f"{query} ORDER BY 1 LIMIT 1")
+        return line, text
+
+    def write(
+        self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
+    ) -> None:
+        bands = [self._converted(band) for band in _bands(conversions)]
+        if len(bands) == 1 and not weights:
+            [query] = bands
+        else:
+            parts = []
+            for number, band in enumerate(bands):
+                path = self.scratch / f"band{number}.parquet"
+                loading.write_parquet(self.database, band, path, len(conversions))
+                parts.append(loading.parquet_source(path))
+            if weights:
+                parts.append(loading.rows_as_csv({"weight": "DOUBLE"}, zip(weights), self.scratch))
+            query = f"FROM {' POSITIONAL JOIN '.join(parts)}"
+        loading.write_parquet(self.database, query, destination, len(conversions))
+
+    def _converted(self, band: dict[int, Conversion]) -> str:
+        """The query for some columns, each under its place in the dataset."""
+        columns, joins = [], []
+        for place, conversion in band.items():
+            if conversion.method == "look_up":
+                assert conversion.values is not None
+                table = f"values{place}"
+                types: dict[str, str] = {"text": "VARCHAR", "value": conversion.stored_as}
+                pairs = conversion.values.items()
+                loading.load_rows(self.database, table, types, pairs, self.scratch)
+                joins.append(f"LEFT JOIN {table} ON {table}.text = {self.cells[conversion.place]}")
+                columns.append(f"{table}.value AS c{place}")
+            else:
+                columns.append(f"{self._value(conversion)} AS c{place}")
+        source = f"{self.spool.source} {' '.join(joins)} WHERE {self.kept}"
+        order = "ORDER BY file_row_number" if joins else ""
+        return f"SELECT {', '.join(columns)} FROM {source} {order}"
+
+    def _value(self, conversion: Conversion) -> str:
+        """SQL that copies a column's words or casts its simple numbers."""
+        cell = text = self.cells[conversion.place]
+        if conversion.place in self.spool.numbers:
+            return cell
+        if self.spool.has_marks:
+            text = f"rtrim({cell}, '{MARK}')"
+        value = text
+        if conversion.method == "cast":
+            if conversion.decimal == "," or conversion.has_commas:
+                grouping = literal("." if conversion.decimal == "," else ",")
+                is_ambiguous = f"regexp_full_match({cell}, '{AMBIGUOUS}')"
+                ungrouped = f"if({is_ambiguous}, replace({cell}, {grouping}, ''), {cell})"
+                value = f"replace({ungrouped}, ',', '.')"
+            value = f"TRY_CAST({value} AS DOUBLE)"
+        if not conversion.markers:
+            return value
+        markers = self._among(f"markers{conversion.place}", conversion.markers)
+        return f"CASE WHEN NOT list_contains({markers}, {text}) THEN {value} END"
+
+
+def _bands(conversions: Sequence[Conversion]) -> list[dict[int, Conversion]]:
+    """The columns by their place in the dataset, in runs with as many joins as a query can have."""
+    bands: list[dict[int, Conversion]] = [{}]
+    joins = 0
+    for place, conversion in enumerate(conversions):
+        joins += conversion.method == "look_up"
+        if joins > loading.BAND:
+            bands.append({})
+            joins = 1
+        bands[-1][place] = conversion
+    return bands

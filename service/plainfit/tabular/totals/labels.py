@@ -1,0 +1,41 @@
+"""The words by which a row says that it is a total or a mean."""
+
+import re
+
+_SUM = re.compile(
+    r"\b(?:(?:sub|sous|grand)?-?tota(?:ls?|le|al|ux)|sum|suma|summa|soma|somme|(?:zwischen)?summe"
+    r"|(?:ins)?gesamt\w*|ergebnis|razem|celkem|toplam|итого?|всего)\b|[合小総总總][計计]|[Σ∑]",
+    re.IGNORECASE,
+)
+_MEAN = re.compile(
+    r"\b(?:averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|среднее)\b|平均",
+    re.IGNORECASE,
+)
+_EITHER = re.compile(r"\b(?:all|overall)\b", re.IGNORECASE)
+_MOST_WORDS = 5
+
+
+def _says(pattern: re.Pattern[str], cell: str) -> bool:
+    return cell.count(" ") < _MOST_WORDS and bool(pattern.search(cell[:100]))
+
+
+def says_sum(cell: str) -> bool:
+    return _says(_SUM, cell)
+
+
+def says_mean(cell: str) -> bool:
+    return _says(_MEAN, cell)
+
+
+def says_total(cell: str) -> bool:
+    """Whether it could be the label of a sum or of a mean."""
+    return says_sum(cell) or says_mean(cell) or _says(_EITHER, cell)
+
+
+def subject(label: str) -> str:
+    """What a label is the total of.
+
+    >>> subject("Total: North"), subject("North average")
+    ('north', 'north')
+    """
+    return _MEAN.sub("", _SUM.sub("", label)).strip(" :-–()").casefold()

@@ -1,0 +1,120 @@
+"""Leaving a table's totals out, and saying so."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from plainfit.tabular.grid import Grid, Row, shown
+from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.totals import labels
+from plainfit.tabular.totals.judgement import END_ROWS, judge
+from plainfit.tabular.totals.sheet import Columns, Sheet, is_blank
+from plainfit_models.core.errors import DataWarning
+
+_HEAD_ROWS, _EDGE_ROWS, _MOST_NOTES = 500, 20, 6
+_MOST_WARNINGS = 100
+
+
+class Table(Protocol):
+    @property
+    def row_count(self) -> int: ...
+
+    def rows(self, indices: Sequence[int]) -> list[Row]: ...
+
+    def column(self, place: int) -> Sequence[str]: ...
+
+
+class _Listed(NamedTuple):
+    listed: Sequence[Row]
+
+    @property
+    def row_count(self) -> int:
+        return len(self.listed)
+
+    def rows(self, indices: Sequence[int]) -> list[Row]:
+        return [self.listed[index] for index in indices]
+
+    def column(self, place: int) -> Sequence[str]:
+        return [cells[place] for _, cells in self.listed]
+
+
+def without_totals(
+    rows: Iterator[Row], grid: Grid, options: ReadOptions, most: int
+) -> Iterator[Row]:
+    """The other rows. Only the first `most` are held in memory and searched."""
+    held = list(islice(rows, most))
+    totals = set(rows_of_totals(_Listed(held), grid, options))
+    yield from (row for index, row in enumerate(held) if index not in totals)
+    yield from rows
+
+
+def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
+    """The indices of the totals, and of any notes under the last. The grid gets the warnings."""
+    count = table.row_count
+    if options.keep_rows or not grid.is_laid_out or count < 3:
+        return []
+    head = table.rows(range(min(count, _HEAD_ROWS)))
+    tail = table.rows(range(max(count - _EDGE_ROWS, len(head)), count))
+    ends = head + tail
+    edges = ends if len(ends) <= 2 * _EDGE_ROWS else ends[:_EDGE_ROWS] + ends[-_EDGE_ROWS:]
+    columns = Columns.of([cells for _, cells in edges], count, options.decimal)
+    if not columns.amounts:
+        return []
+    if count > len(ends) and not _shows_signs(columns.read(_Listed(ends).column)):
+        return []
+    totals, doubtful = judge(columns.read(table.column))
+    notes = _notes_under(table, totals[-1]) if totals else []
+    grid.warnings += _warnings(table, totals, "skipped_row", "holds totals, and was left out")
+    grid.warnings += _warnings(table, notes, "skipped_row", "is a note, and was left out")
+    advice = 'may hold totals, but was kept. "skip_last_rows" leaves out rows at the end'
+    grid.warnings += _warnings(table, doubtful, "possible_total", advice)
+    return totals + notes
+
+
+def _shows_signs(ends: Sheet) -> bool:
+    """Whether a long table's first and last rows give any reason to read all of it."""
+    values = ends.amounts
+    outer = np.zeros(len(values), bool)
+    outer[:2] = outer[-END_ROWS - _MOST_NOTES :] = True
+    blank = np.zeros(len(values), bool)
+    for column in ends.labels:
+        says = column.each(labels.says_total)
+        if says[outer].any() and says.mean() < 0.02:
+            return True
+        blank |= column.each(is_blank)
+    inner = np.ma.masked_invalid(values[~outer])
+    largest = np.abs(inner).max(axis=0).filled(np.inf)
+    mean, spread = inner.mean(axis=0).filled(np.nan), inner.std(axis=0).filled(0)
+    values, blank = values[outer], blank[outer]
+    filled = (np.nan_to_num(values) != 0).sum(axis=1)
+    like_a_sum = (np.abs(values) > 3 * largest).sum(axis=1)
+    like_a_mean = ((np.abs(values - mean) < spread / 6) & (values != 0)).sum(axis=1)
+    if (like_a_sum >= np.where(blank, 1, 2)).any():
+        return True
+    if ((like_a_mean == filled) & (filled >= np.where(blank, 1, 3))).any():
+        return True
+    return bool(judge(ends).totals)
+
+
+def _notes_under(table: Table, total: int) -> list[int]:
+    """The rows after the last total, if each is only a remark or two."""
+    indices = range(total + 1, table.row_count)
+    if len(indices) > _MOST_NOTES:
+        return []
+    rows = [cells for _, cells in table.rows(indices)]
+    remarks = all(sum(map(bool, cells)) <= min(2, len(cells) / 2) for cells in rows)
+    return [i for i, cells in zip(indices, rows, strict=True) if any(cells)] if remarks else []
+
+
+def _warnings(table: Table, indices: list[int], code: str, what: str) -> list[DataWarning]:
+    rows = table.rows(indices[: _MOST_WARNINGS + 1])
+    warnings = [
+        DataWarning(code=code, detail=f"Line {line} ({shown(cells)}) {what}.", line=line)
+        for line, cells in rows
+    ]
+    if (more := len(indices) - len(rows)) > 0:
+        warnings[-1]["detail"] += f" The same goes for {more:,} later lines."
+        warnings[-1]["count"] = more + 1
+    return warnings
