@@ -1,5 +1,8 @@
 """From an uploaded file to a dataset: one Parquet file with columns c0, c1, …, and a summary."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +26,7 @@ Replacements = dict[str, dict[str, str | None]]
 def read_file(source: Path, destination: Path, options: ReadOptions, settings: Settings) -> Summary:
     replacements = _replacements(options)
     with (
+        _collector_paused(),
         TemporaryDirectory(dir=destination.parent) as folder,
         loading.connect(Path(folder)) as database,
     ):
@@ -41,6 +45,16 @@ def read_file(source: Path, destination: Path, options: ReadOptions, settings: S
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": bool(weights)}
     warnings = _warnings(grid, columns)
     return Summary(row_count=cells.row_count, columns=columns, read_as=read_as, warnings=warnings)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cells and counts are millions of objects with no cycle, which it would search many times."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _stage(

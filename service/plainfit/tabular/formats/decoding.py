@@ -87,7 +87,7 @@ def _sample(path: Path) -> bytes:
     if is_cut and len(words) > 1:
         words.pop()
     # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
-    return b" ".join(dict.fromkeys(filterfalse(bytes.isascii, words))) + b"\n\n"
+    return b" ".join(word for word in dict.fromkeys(words) if not word.isascii()) + b"\n\n"
 
 
 def _transcode(path: Path, encoding: str, destination: Path) -> Text:

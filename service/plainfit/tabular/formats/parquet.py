@@ -15,7 +15,7 @@ from plainfit.tabular.storage.loading import Database, one, parquet_source
 def open_parquet(
     database: Database, path: Path, settings: Settings
 ) -> Iterator[tuple[Grid, str, int]]:
-    """A grid with no rows, SQL for the rows as text columns s0, s1, …, and their number.
+    """A grid with no rows, SQL for the rows as text columns c0, c1, …, and their number.
 
     Damage shows only when a page is read, so the query must be run inside this context.
     """
@@ -46,7 +46,7 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
             continue
         place = len(cells)
         text, declared = _as_text(f"#{number}", kind)
-        cells.append(f"nullif({text}::VARCHAR, '') AS s{place}")
+        cells.append(f"nullif({text}::VARCHAR, '') AS c{place}")
         grid.names.append(name)
         if declared:
             grid.declared[place] = declared

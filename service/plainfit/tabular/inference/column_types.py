@@ -111,7 +111,7 @@ class Decider:
             conversion = Conversion(column.place, "cast", "DOUBLE", None, _markers(survey), decimal)
             conversion.has_commas = any("," in text for text in survey.numbers)
             if column.tally.extent == "whole":
-                texts = column.tally.counts.keys() - survey.markers
+                texts = [text for text in column.tally.counts if text not in survey.markers]
                 conversion.values = simple_values(texts, decimal)
             return reading, conversion
         if units := sorted({number.unit for number in survey.numbers.values()} - {""}):

@@ -17,6 +17,7 @@ from plainfit.tabular.profile import MOST_LISTED, Count, Profile
 from plainfit.tabular.storage import loading
 from plainfit.tabular.storage.loading import Database, one
 from plainfit.tabular.values.dates import days
+from plainfit.tabular.values.numbers import json_numbers
 from plainfit.tabular.values.times import read_time
 from plainfit_models.core.schema import NUMBER_TYPES, Column, Value
 from plainfit_models.core.table import Array
@@ -148,8 +149,10 @@ def _profile_of_figures(decision: Decision, figures: Figures, rows: int) -> Prof
 
     if len(values) <= MOST_LISTED:
         order = np.argsort(-counts, kind="stable")
-        pairs = zip(values[order].tolist(), counts[order].tolist(), strict=True)
-        found["top"] = [{"value": show(value), "count": count} for value, count in pairs]
+        listed = values[order].tolist()
+        shown = json_numbers(listed) if decision.type == "numeric" else map(show, listed)
+        pairs = zip(shown, counts[order].tolist(), strict=True)
+        found["top"] = [{"value": value, "count": count} for value, count in pairs]
     least, most, mean = values[0], values[-1], (values * counts).sum() / known
     found["whole"] = decision.type == "numeric" and bool((values == values.round()).all())
     found["min"], found["max"], found["mean"] = show(least), show(most), show(mean)

@@ -49,15 +49,23 @@ class CellsInMemory:
         wanted, cells = set(texts), zip(self.lines, self.columns[place], strict=True)
         return next((line, cell) for line, cell in cells if cell in wanted)
 
+    def _converted(self, conversion: Conversion) -> Iterable[Any]:
+        """Numbers that DuckDB can read as they stand are not spelt again, which is slow."""
+        assert conversion.values is not None
+        cells = self.columns[conversion.place]
+        as_they_stand = conversion.decimal == "." and not conversion.has_commas
+        if conversion.method == "cast" and as_they_stand and not conversion.markers:
+            return cells
+        return map(conversion.values.get, cells)
+
     def write(
         self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
     ) -> None:
         types: dict[str, str] = {}
         columns: list[Iterable[Any]] = []
         for place, conversion in enumerate(conversions):
-            assert conversion.values is not None
             types[f"c{place}"] = conversion.stored_as
-            columns.append(map(conversion.values.get, self.columns[conversion.place]))
+            columns.append(self._converted(conversion))
         if weights:
             types["weight"] = "DOUBLE"
             columns.append(weights)

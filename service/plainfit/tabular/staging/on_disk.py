@@ -17,8 +17,9 @@ _FEW_TEXTS = 300
 _MOST_TEXTS = 100_000
 _IS_SIMPLE = f"regexp_full_match(cell, '{SIMPLE}')"
 _SHAPE = (
-    f"if(suffix(cell, '{MARK}'), 0, if(contains(cell, '.'), 1, if(contains(cell, ','), 2, 0)) "
-    f"+ if(strlen(cell) <= 8 AND regexp_full_match(cell, '{AMBIGUOUS}'), 2, 0))"
+    f"CASE WHEN suffix(cell, '{MARK}') THEN '' WHEN contains(cell, '.') THEN '.' "
+    "WHEN contains(cell, ',') THEN ',' ELSE '' END"
+    f" || if(strlen(cell) <= 8 AND regexp_full_match(cell, '{AMBIGUOUS}'), '?', '')"
 )
 """As `simple_numbers.shape` has it."""
 
@@ -86,7 +87,7 @@ class CellsOnDisk:
             )
             found = self._counts([place], f"{query} GROUP BY ALL")[place]
             tallies[place] = Tally(samples[place] | found, "sample")
-        shape = f"if({_IS_SIMPLE} AND NOT {is_marker}, ({_SHAPE})::VARCHAR, '=' || cell)"
+        shape = f"if({_IS_SIMPLE} AND NOT {is_marker}, {_SHAPE}, '=' || cell)"
         for batch in self._batches([place for place in samples if place not in tallies]):
             query = f"SELECT place, min(cell), count(*) FROM ({self._stacked(batch)})"
             folded = self._counts(batch, f"{query} GROUP BY place, {shape}")
@@ -149,6 +150,9 @@ class CellsOnDisk:
     def write(
         self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
     ) -> None:
+        if self._needs_no_change(conversions):
+            self.spool.path.replace(destination)
+            return
         bands = [self._converted(band) for band in _bands(conversions)]
         if len(bands) == 1 and not weights:
             [query] = bands
@@ -162,6 +166,16 @@ class CellsOnDisk:
                 parts.append(loading.rows_as_csv({"weight": "DOUBLE"}, zip(weights), self.scratch))
             query = f"FROM {' POSITIONAL JOIN '.join(parts)}"
         loading.write_parquet(self.database, query, destination, len(conversions))
+
+    def _needs_no_change(self, conversions: Sequence[Conversion]) -> bool:
+        """Whether the spool, with its numbers already read, is the dataset."""
+        if not self.spool.numbers or len(conversions) < len(self.cells):
+            return False
+        [spooled] = one(self.database, f"SELECT count(*) FROM {self.spool.source}")
+        return spooled == self.row_count and all(
+            each.method != "look_up" and self._value(each) == f"c{each.place}"
+            for each in conversions
+        )
 
     def _converted(self, band: dict[int, Conversion]) -> str:
         """The query for some columns, each under its place in the dataset."""

@@ -1,7 +1,4 @@
-"""Putting a large file's cells on disk as Parquet, whose dictionaries make each pass cheap.
-
-A spool's columns are called s0, s1, …, so that no query confuses them with a dataset's.
-"""
+"""Putting a large file's cells on disk as Parquet, whose dictionaries make each pass cheap."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -15,7 +12,7 @@ from plainfit.tabular.formats.layout import TAIL_ROWS
 from plainfit.tabular.grid import RegularText, Row
 from plainfit.tabular.storage import loading
 from plainfit.tabular.storage.loading import Database, literal, one
-from plainfit.tabular.values.simple_numbers import Shape, fold, is_simple, shape
+from plainfit.tabular.values.simple_numbers import fold, is_simple, shape
 
 _IRREGULAR = (
     duckdb.InvalidInputException,
@@ -34,6 +31,7 @@ class Spool:
     The columns in `numbers` were read as numbers at once, and have a folded tally of their start.
     """
 
+    path: Path
     source: str
     line: str
     cells: list[str]
@@ -43,17 +41,19 @@ class Spool:
     has_marks: bool = False
 
 
-def spool_query(database: Database, query: str, width: int, scratch: Path, line: str) -> Spool:
-    """Of a query whose columns are s0, s1, …."""
+def spool_query(
+    database: Database, query: str, width: int, scratch: Path, line: str, temporary: bool = True
+) -> Spool:
+    """Of a query whose columns are c0, c1, …. Unless `temporary`, it is fit to be a dataset."""
     path = scratch / "cells.parquet"
-    count = loading.write_parquet(database, query, path, width, temporary=True)
+    count = loading.write_parquet(database, query, path, width, temporary)
     source = loading.parquet_source(path, numbered=True)
-    return Spool(source, line, [f"s{place}" for place in range(width)], count)
+    return Spool(path, source, line, [f"c{place}" for place in range(width)], count)
 
 
 def spool_rows(database: Database, rows: Iterable[Row], width: int, scratch: Path) -> Spool:
     """Of rows that were split, and stripped, in Python."""
-    types = {"line": "BIGINT"} | {f"s{place}": "VARCHAR" for place in range(width)}
+    types = {"line": "BIGINT"} | {f"c{place}": "VARCHAR" for place in range(width)}
     source = loading.rows_as_csv(types, ([line, *cells] for line, cells in rows), scratch)
     spool = spool_query(database, f"FROM {source}", width, scratch, "line")
     measure(database, spool, strip=False)
@@ -68,16 +68,16 @@ def measure(database: Database, spool: Spool, strip: bool) -> None:
         questions += ["bool_or(contains({0}, chr(9)))", "bool_or(strlen(trim({0})) < strlen({0}))"]
     for start in range(0, len(places), 5 * loading.BAND):
         batch = places[start : start + 5 * loading.BAND]
-        asked = ", ".join(each.format(f"s{place}") for place in batch for each in questions)
+        asked = ", ".join(each.format(f"c{place}") for place in batch for each in questions)
         answers = iter(one(database, f"SELECT {asked} FROM {spool.source}"))
         for place in batch:
             spool.longest[place] = next(answers) or 0
             has_tabs, has_spaces = (next(answers), next(answers)) if strip else (False, False)
             if has_tabs:
-                stripped = rf"regexp_replace(s{place}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g')"
+                stripped = rf"regexp_replace(c{place}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g')"
                 spool.cells[place] = f"nullif({stripped}, '')"
             elif has_spaces:
-                spool.cells[place] = f"nullif(trim(s{place}), '')"
+                spool.cells[place] = f"nullif(trim(c{place}), '')"
 
 
 def spool_text(
@@ -117,10 +117,10 @@ def _split(
     numbers: dict[int, dict[str, int]],
     scratch: Path,
 ) -> Spool | None:
-    types = {f"s{place}": "DOUBLE" if place in numbers else "VARCHAR" for place in range(width)}
+    types = {f"c{place}": "DOUBLE" if place in numbers else "VARCHAR" for place in range(width)}
     query, line = f"FROM {_csv_source(text, types)}", f"file_row_number + {text.skip + 1}"
     try:
-        spool = spool_query(database, query, width, scratch, line)
+        spool = spool_query(database, query, width, scratch, line, temporary=not numbers)
     except _IRREGULAR:
         return None
     spool.numbers = numbers
@@ -146,7 +146,7 @@ def _number_columns(
 
     That spares a table of pixels or sensors three passes over its text, at the price of one.
     """
-    types = {f"s{place}": "VARCHAR" for place in range(width)}
+    types = {f"c{place}": "VARCHAR" for place in range(width)}
     try:
         rows = database.execute(f"FROM {_csv_source(text, types)} LIMIT {_NUMBER_ROWS}").fetchall()
     except _IRREGULAR:
@@ -159,7 +159,7 @@ def _number_columns(
     if len(numbers) < 0.8 * width:
         return {}
     # A column's numbers no longer show their decimal mark, so its start must have proved it.
-    proved = any(shape(t) == Shape.POINT for counts in numbers.values() for t in counts)
+    proved = any(shape(t) == "." for counts in numbers.values() for t in counts)
     doubtful = _NUMBER_LIKE if proved else rf"{_NUMBER_LIKE}|-?[0-9]*\.[0-9]*"
     return {} if _has_field(database, text, doubtful) else numbers
 

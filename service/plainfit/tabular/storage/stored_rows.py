@@ -10,6 +10,7 @@ import numpy as np
 from plainfit.tabular.profile import Profile
 from plainfit.tabular.storage import loading
 from plainfit.tabular.values.dates import spell_date
+from plainfit.tabular.values.numbers import json_numbers
 from plainfit_models.core.table import Array
 
 
@@ -81,9 +82,7 @@ class StoredRows:
         """Cells as JSON has them."""
         kind = self.kinds[self.cells[name]]
         if kind == "DOUBLE":
-            return [
-                int(c) if c is not None and c.is_integer() and abs(c) < 2**53 else c for c in cells
-            ]
+            return json_numbers(cells)
         if kind == "TIMESTAMP":
             return [spell_date(cell) if isinstance(cell, datetime) else None for cell in cells]
         if self.profiles[name]["read_as"].get("boolean"):

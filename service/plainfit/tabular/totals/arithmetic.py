@@ -111,7 +111,8 @@ class Ledger:
         """Each group's standard deviation, less what rounding could have made of a constant."""
         counts = np.maximum(groups.counts, 1)
         variance = groups.squares / counts - (groups.sums / counts - self._centre) ** 2
-        return np.sqrt(np.maximum(variance - 1e-10 * self._running.squares[-1], 0))
+        rounding = 1e-10 * self._running.squares[-1]
+        return np.asarray(np.sqrt(np.maximum(variance - rounding, 0)))
 
     def agreement(self, candidates: Array, groups: Groups) -> Agreement:
         values, (sums, counts, nonzero, _) = self.values[candidates], groups

@@ -15,7 +15,7 @@ from plainfit.tabular.values.typed import is_marked, unmarked
 from plainfit_models.core.table import Array
 
 _MOST_AMOUNTS, _MOST_LABELS, _MOST_CELLS = 24, 8, 20_000_000
-_MOST_EXAMINED = 200
+_MOST_EXAMINED = 60
 
 
 class Labels(NamedTuple):

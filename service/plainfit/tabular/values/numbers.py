@@ -1,7 +1,8 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from plainfit_models.core.table import LARGEST_NUMBER
 
@@ -69,6 +70,11 @@ def read_number(text: str) -> Number | None:
 
     number = Number(value("."), value(","), before or after)
     return None if number.point is None and number.comma is None else number
+
+
+def json_numbers(numbers: Iterable[float | None]) -> list[Any]:
+    """With whole ones as integers, as far as a float holds them exactly."""
+    return [int(n) if n is not None and n.is_integer() and abs(n) < 2**53 else n for n in numbers]
 
 
 def is_code(text: str) -> bool:

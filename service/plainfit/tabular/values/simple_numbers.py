@@ -6,7 +6,6 @@ into one of each shape, and only those few are read with care.
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from enum import IntEnum
 
 from plainfit.tabular.values.typed import MARK, unmarked
 
@@ -18,22 +17,14 @@ is_simple = re.compile(SIMPLE).fullmatch
 _is_ambiguous = re.compile(AMBIGUOUS).fullmatch
 
 
-class Shape(IntEnum):
-    """A `NEUTRAL` number has no mark, or was typed by its source."""
+def shape(text: str) -> str:
+    """A simple number's mark, followed by "?" if that is ambiguous. A typed number shows none.
 
-    NEUTRAL = 0
-    POINT = 1
-    COMMA = 2
-    AMBIGUOUS_POINT = 3
-    AMBIGUOUS_COMMA = 4
-
-
-def shape(text: str) -> Shape:
-    if "." in text and not text.endswith(MARK):
-        return Shape.AMBIGUOUS_POINT if _is_ambiguous(text) else Shape.POINT
-    if "," in text:
-        return Shape.AMBIGUOUS_COMMA if _is_ambiguous(text) else Shape.COMMA
-    return Shape.NEUTRAL
+    >>> [shape(text) for text in ("7", "2.5", "2,5", "1.234", "2.5 ")]
+    ['', '.', ',', '.?', '']
+    """
+    mark = "" if text[-1] == MARK else "." if "." in text else "," if "," in text else ""
+    return f"{mark}?" if text[-4:-3] == mark and _is_ambiguous(text) else mark
 
 
 def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, int]:
@@ -43,7 +34,7 @@ def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, 
     {'7': 4, '2.5': 3, '1.234': 1, '-999': 5, 'ten': 1}
     """
     folded: dict[str, int] = {}
-    first: dict[Shape, str] = {}
+    first: dict[str, str] = {}
     for text, count in counts.items():
         if is_simple(text) and not (markers and unmarked(text) in markers):
             text = first.setdefault(shape(text), text)
@@ -51,14 +42,15 @@ def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, 
     return folded
 
 
-def simple_values(texts: Iterable[str], decimal: str) -> dict[str, float]:
+def simple_values(texts: Collection[str], decimal: str) -> dict[str, float]:
     """Each one's value with this decimal mark, or else with the only one that fits."""
-    grouping = "," if decimal == "." else "."
-    return {
-        text: float(
+    spelt: Iterable[str] = texts
+    if decimal == "," or "," in "".join(texts):
+        grouping = "," if decimal == "." else "."
+        spelt = (
             text.replace(grouping, "")
             if grouping in text and _is_ambiguous(text)
             else text.replace(",", ".")
+            for text in texts
         )
-        for text in texts
-    }
+    return dict(zip(texts, map(float, spelt), strict=True))
