@@ -1,6 +1,6 @@
 """A file's rows as they were sent, for a model's recipes to read. No column's type is guessed."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,9 +10,8 @@ from tempfile import mkdtemp
 from plainfit.errors import Problem
 from plainfit.settings import Settings
 from plainfit.tabular.formats.detection import open_grid, rename
-from plainfit.tabular.grid import Grid, Row, TypedCell, check_rows, without_last
+from plainfit.tabular.grid import Grid, Row, check_rows
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.values.typed import unmarked
 
 
 @dataclass
@@ -58,24 +57,8 @@ class SentFile:
         return found
 
     def _parquet(self, path: Path, folder: Path) -> Grid:
-        from plainfit.tabular.storage import loading
+        from plainfit.tabular.formats.parquet import read_parquet
 
-        database = loading.connect(folder)
-        grid = loading.load_parquet(database, path, self.settings)
+        grid = read_parquet(path, self.options, self.settings, folder)
         rename(grid, self.options.names or grid.names)
-
-        def cell(place: int, stored: str | None) -> str:
-            text = unmarked(stored or "")
-            is_number = text and grid.declared.get(place) == "numeric"
-            return TypedCell(text, float(text)) if is_number else text
-
-        def rows() -> Iterator[Row]:
-            cells = ", ".join(f"c{place}" for place in range(len(grid.names)))
-            with database:
-                result = database.execute(f"SELECT line, {cells} FROM loaded")
-                while piece := result.fetchmany(1000):
-                    for line, *row in piece:
-                        yield line, [cell(place, stored) for place, stored in enumerate(row)]
-
-        grid.rows = without_last(rows(), self.options.skip_last_rows)
         return grid

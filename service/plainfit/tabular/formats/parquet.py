@@ -2,13 +2,47 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import duckdb
 
 from plainfit.settings import Settings
-from plainfit.tabular.grid import Grid, distinct_names, quoted, too_large, unreadable
-from plainfit.tabular.storage.loading import Database, one, parquet_source
+from plainfit.tabular.grid import (
+    Grid,
+    Row,
+    TypedCell,
+    distinct_names,
+    quoted,
+    too_large,
+    unreadable,
+    without_last,
+)
+from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.storage.loading import Database, connect, one, parquet_source
+
+
+def read_parquet(path: Path, options: ReadOptions, settings: Settings, scratch: Path) -> Grid:
+    """As a grid whose rows are fetched when they are asked for."""
+    database = connect(scratch)
+    with open_parquet(database, path, settings) as (grid, query, _):
+        rows = _rows(database, query, grid)
+    grid.rows = without_last(rows, options.skip_last_rows)
+    return grid
+
+
+def _rows(database: Database, query: str, grid: Grid) -> Iterator[Row]:
+    numeric = [grid.declared.get(place) == "numeric" for place in range(len(grid.names))]
+    with database, _refusing_damage():
+        result = database.execute(query)
+        rows = chain.from_iterable(iter(lambda: result.fetchmany(1000), []))
+        for line, row in enumerate(rows, 1):
+            yield line, list(map(_cell, row, numeric))
+
+
+def _cell(stored: str | None, is_number: bool) -> str:
+    text = (stored or "").strip()
+    return TypedCell(text, float(text)) if text and is_number else text
 
 
 @contextmanager
@@ -19,8 +53,14 @@ def open_parquet(
 
     Damage shows only when a page is read, so the query must be run inside this context.
     """
-    try:
+    with _refusing_damage():
         yield _describe(database, path, settings)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except (duckdb.Error, UnicodeDecodeError) as error:
         if isinstance(error, duckdb.OutOfMemoryException) or "Could not write" in str(error):
             raise
