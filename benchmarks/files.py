@@ -1,6 +1,7 @@
 """Uploading and profiling, against pandas.read_csv; and refusals under a cap on memory."""
 
 import gzip
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -18,15 +19,27 @@ def _send(server: Server, path: Path) -> object:
 
 
 def _wide(folder: Path) -> None:
-    path = folder / "table"
-    heading("Rows × columns", "Upload, s", "pandas, s", "Reader's peak, MB")
+    """The first upload of each also starts the process that reads it, unless one still waits."""
+    path, rng = folder / "table", np.random.default_rng(0)
+    kinds = {
+        "0 to 255": lambda shape: rng.integers(0, 256, shape),
+        "Five decimals": lambda shape: rng.normal(size=shape).round(5),
+    }
+    heading("Rows × columns", "Cells", "Upload, s", "pandas, s", "Ratio", "Reader's peak, MB")
     with Server(folder, trainers=0) as server:
-        for rows, columns in ((100, 2000), (60_000, 785)):
-            cells = np.random.default_rng(0).integers(0, 256, (rows, columns))
-            pd.DataFrame(cells).add_prefix("x").to_csv(path, index=False)
+        for shape, kind in product(((100, 2000), (100, 10_000), (60_000, 785)), kinds):
+            pd.DataFrame(kinds[kind](shape)).add_prefix("x").to_csv(path, index=False)
+            ours, theirs = [], []
             with watching(server.family) as sizes:
-                ours = seconds(lambda: ok(_send(server, path), 201))
-            row(f"{rows:,} × {columns:,}", ours, seconds(lambda: pd.read_csv(path)), max(sizes))
+                for _ in range(min(RUNS, 3)):
+                    ours.append(seconds(lambda: ok(_send(server, path), 201)))
+                    theirs.append(seconds(lambda: pd.read_csv(path)))
+                    newest = ok(server.api.get("/datasets/dataset"))
+                    assert (newest["row_count"], len(newest["columns"])) == shape
+                    ok(server.api.delete(f"/datasets/{newest['id']}"), 204)
+            ratio = f"{figure(median(ours) / median(theirs))}×"
+            size = f"{shape[0]:,} × {shape[1]:,}"
+            row(size, kind, spread(ours), spread(theirs), ratio, max(sizes))
 
 
 def main(folder: Path) -> None:

@@ -12,6 +12,9 @@ from plainfit.tabular.values.numbers import read_number
 from plainfit.tabular.values.simple_numbers import is_simple
 from plainfit.tabular.values.times import read_time
 
+_MOST_COLUMNS = 150
+"""No more are needed to tell a header from data."""
+
 
 def is_figure(cell: str) -> bool:
     if is_simple(cell) or read_number(cell) or read_time(cell) is not None:
@@ -81,7 +84,7 @@ def _columns(
     top: Sequence[str], rest: Sequence[Sequence[str]]
 ) -> Iterator[tuple[str, list[str], bool]]:
     """Each column's top cell, its known cells below, and whether those are figures."""
-    for place, cell in enumerate(top[:500]):
+    for place, cell in enumerate(top[:_MOST_COLUMNS]):
         cells = (row[place] for row in rest if len(row) > place)
         below = [each for each in cells if each.casefold() not in MISSING_FIGURE]
         yield cell, below, sum(map(is_figure, below[:30])) > 0.6 * len(below[:30])

@@ -1,12 +1,12 @@
 """Leaving a table's totals out, and saying so."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from plainfit.tabular.grid import Grid, Row, shown
+from plainfit.tabular.grid import Grid, Row, shown, without_last
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.totals import labels
 from plainfit.tabular.totals.judgement import END_ROWS, judge
@@ -43,11 +43,15 @@ class _Listed(NamedTuple):
 def without_totals(
     rows: Iterator[Row], grid: Grid, options: ReadOptions, most: int
 ) -> Iterator[Row]:
-    """The other rows. Only the first `most` are held in memory and searched."""
+    """The other rows, to predict. Only the first `most` are held in memory and searched.
+
+    A doubtful row gets an answer like any other and spoils nothing, so it needs no warning.
+    """
     held = list(islice(rows, most))
     totals = set(rows_of_totals(_Listed(held), grid, options))
-    yield from (row for index, row in enumerate(held) if index not in totals)
-    yield from rows
+    grid.warnings[:] = [each for each in grid.warnings if each["code"] != "possible_total"]
+    kept = chain((row for index, row in enumerate(held) if index not in totals), rows)
+    yield from without_last(kept, 0) if totals else kept
 
 
 def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
