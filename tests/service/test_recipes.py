@@ -6,7 +6,6 @@ import sqlite3
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from pytest import approx
@@ -14,9 +13,9 @@ from pytest import approx
 from plainfit.tabular.grid import TypedCell
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.schema import Column
+from tests.support.scoring import QUICKLY, column, score, score_file, warned, workbook
 from tests.support.servers import ok, refused
 
-QUICKLY = {"evaluate": {"method": "none"}}
 NUMBER, DATE, TIME = (Column("x", kind) for kind in ("numeric", "date", "time"))
 NEW_YEAR = (date(2024, 1, 2) - date(1970, 1, 1)).days
 
@@ -26,7 +25,7 @@ def categories(*levels):
 
 
 @pytest.mark.parametrize(
-    ("column", "reading", "value", "cell"),
+    ("feature", "reading", "value", "cell"),
     [
         (NUMBER, {"decimal": ",", "grouped": True}, TypedCell("2.125", 2.125), 2.125),
         (NUMBER, {"decimal": ",", "missing": ["-99,9"]}, -99.9, np.nan),
@@ -50,43 +49,14 @@ def categories(*levels):
         (Column("x", "text"), {"missing": ["-999"], "replace": {"a": "b"}}, " a ", "b"),
     ],
 )
-def test_a_value_is_replaced_then_seen_as_missing_then_converted(column, reading, value, cell):
-    np.testing.assert_equal(Recipe(column, reading).read(value), cell)
+def test_a_value_is_replaced_then_seen_as_missing_then_converted(feature, reading, value, cell):
+    np.testing.assert_equal(Recipe(feature, reading).read(value), cell)
 
 
 @pytest.mark.parametrize("value", [830, "8:75", TypedCell("2024-01-02", datetime(2024, 1, 2))])
 def test_only_a_time_is_taken_for_a_time(value):
     with pytest.raises(Invalid, match="08:30"):
         Recipe(TIME, {}).read(value)
-
-
-def score(server, version, dataset, **request):
-    body = {"model": version["name"], "dataset": dataset["id"], **request}
-    return server.result(server.api.post("/predictions", json=body))
-
-
-def score_file(server, version, content, **fields):
-    sent = {
-        "files": {"file": ("new rows.csv", content)},
-        "data": {"model": version["name"], **fields},
-    }
-    return server.api.post("/predictions?wait=60", **sent)
-
-
-def column(server, dataset, name="prediction"):
-    return [row[name] for row in server.rows(dataset)]
-
-
-def warned(result):
-    return [(each["code"], each.get("row_indices")) for each in result["warnings"]]
-
-
-def workbook(*rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save(content := io.BytesIO())
-    return content.getvalue()
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from plainfit.errors import unusable
 from plainfit.tabular.values.numbers import PLAIN
+from plainfit.tabular.values.times import read_time
 from plainfit_models.core.schema import spell
 
 if TYPE_CHECKING:
@@ -60,32 +61,36 @@ def as_number(value: Any) -> Any:
 
 
 def write_xlsx(
-    file: Path | IO[bytes], names: Sequence[str], rows: Rows, dated: Sequence[str] = ()
+    file: Path | IO[bytes], names: Sequence[str], rows: Rows, types: Sequence[str] = ()
 ) -> None:
+    """Where the columns' `types` are given, dates and times become a sheet's own."""
     import xlsxwriter
 
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(file, options | {"default_date_format": "yyyy-mm-dd"}) as book:
-        sheet, dates = book.add_worksheet(), [name in dated for name in names]
-        moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, types = book.add_worksheet(), types or [""] * len(names)
+        day, moment, duration = (
+            book.add_format({"num_format": pattern})
+            for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "[hh]:mm:ss")
+        )
         for column, name in enumerate(names):
             sheet.write_string(0, column, name)
         for line, row in enumerate(rows, 1):
             for column, value in enumerate(row):
                 if line > _SHEET[0] or column >= _SHEET[1] or len(str(value)) > _SHEET[2]:
-                    raise unusable(
-                        "too_large", "This table does not fit in an Excel sheet. Use csv."
-                    )
-                if dates[column] and value and value >= "1900-03":
-                    sheet.write_datetime(
-                        line,
-                        column,
-                        datetime.fromisoformat(value),
-                        moment if "T" in value else None,
-                    )
+                    detail = "This table does not fit in an Excel sheet. Use csv."
+                    raise unusable("too_large", detail)
+                if value is None:
+                    continue
+                # Excel can show neither an earlier date nor a negative time.
+                if types[column] == "date" and value >= "1900-03":
+                    shown = moment if "T" in value else day
+                    sheet.write_datetime(line, column, datetime.fromisoformat(value), shown)
+                elif types[column] == "time" and not value.startswith("-"):
+                    sheet.write_number(line, column, (read_time(value) or 0) / 86_400, duration)
                 elif isinstance(value, str | list | dict):
                     sheet.write_string(line, column, str(value))
-                elif value is not None:
+                else:
                     sheet.write(line, column, value)
 
 
@@ -95,8 +100,8 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             write_csv(file, chain([names], stored.rows()), delimiter, decimal)
     elif format == "xlsx":
-        dated = [name for name, column in stored.profiles.items() if column["type"] == "date"]
-        write_xlsx(path, names, stored.rows(), dated)
+        types = [column["type"] for column in stored.profiles.values()]
+        write_xlsx(path, names, stored.rows(), types)
     else:
         write_parquet(stored, path, {})
 
