@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 import xlwt
 
+from plainfit.settings import Settings
+from plainfit.tabular.formats.detection import open_grid
+from plainfit.tabular.options import ReadOptions
 from tests.tabular.reading import read, sheet
 
 DATA = [[f"P{n}", 100 + n * n, 90 - n, 0.5 * n, 7.25] for n in range(5)]
@@ -56,6 +59,13 @@ def test_a_merged_name_reaches_no_further_than_its_cell():
     header = [[None, "Output", None, None, None], ["Plant", "Jan", "Feb", "Scrap", "Cost"]]
     names = ["Plant", "Output Jan", "Output Feb", "Scrap", "Cost"]
     assert list(read(sheet(header + DATA, ["B1:C1"])).columns) == names
+
+
+@pytest.mark.parametrize("expected", [["a", "b", "c", "d"], ["In a", "In b", "Out c", "Out d"]])
+def test_rows_to_predict_get_the_names_that_the_model_knows(expected, tmp_path):
+    header = [[None, "In", None, "Out", None], ["Plant", "a", "b", "c", "d"]]
+    (path := tmp_path / "file").write_bytes(sheet(header + DATA, ["B1:C1", "D1:E1"]))
+    assert open_grid(path, ReadOptions(), Settings(), tmp_path, expected).names[1:] == expected
 
 
 def test_a_stacked_header_over_words():

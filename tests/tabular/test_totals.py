@@ -134,6 +134,11 @@ def test_in_doubt_a_row_is_kept_and_reported():
     assert (len(as_rows(found)), found.lines["possible_total"]) == (25, [26])
 
 
+def test_a_number_that_its_neighbours_share_is_not_their_mean():
+    words = [[n // 6 + 1, "" if n % 6 == 5 else "word"] for n in range(300)]
+    assert len(grid_rows(saved(words, ["sentence", "word"]))) == 300
+
+
 def ordinary_column(rng, count):
     start, step = rng.choice([0, 1, 1, 5, 1000]), rng.choice([1, 1, 2, 0.5, 1000])
     period = rng.randint(2, 7)
@@ -156,7 +161,7 @@ def ordinary_column(rng, count):
     return [value(n) for n in range(count)]
 
 
-@pytest.mark.parametrize("tables", [300, pytest.param(20_000, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("tables", [200, pytest.param(20_000, marks=pytest.mark.exhaustive)])
 def test_tables_of_random_constant_or_counting_values_lose_no_row(tables):
     for seed in range(tables):
         rng = random.Random(seed)

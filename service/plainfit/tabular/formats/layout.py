@@ -128,7 +128,9 @@ def find_layout(
     first, has_header = _find_top(head, options, expected)
     last, typed = first, head[first][1]
     may_stack = options.header or (options.header is None and not options.names)
-    if may_stack and (stacked := stacked_header(head, first, spans or {})):
+    stacked = stacked_header(head, first, spans or {}) if may_stack else None
+    # A model that knows the names of one row is not given joined ones.
+    if stacked and len({*stacked.names} & {*expected}) >= len({*typed} & {*expected}):
         (first, last, typed), has_header = stacked, True
     (line, top), rest = head[first], [cells for _, cells in head[last + 1 :]]
     warnings = [_skipped_above(head, first, has_header)] if first else []

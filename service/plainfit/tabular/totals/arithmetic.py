@@ -120,25 +120,23 @@ class Ledger:
         mean_tolerance = last_place(values) / 2 + self._float_error
         by_sum = (counts > 0) & (np.abs(values - sums) <= sum_tolerance)
         by_mean = (counts > 1) & (np.abs(values - sums / np.maximum(counts, 1)) <= mean_tolerance)
-        agreeing = by_sum | by_mean
-        # A zero, or a copy of the only other number, is right but proves nothing.
-        informative = agreeing & (values != 0) & (nonzero > 1) & self.unrelated
-        tolerance, evidence = np.where(by_sum, sum_tolerance, mean_tolerance), np.zeros(sums.shape)
         # Neighbours are often alike, so a mean proves only as much as its own group varies.
         spread = np.maximum(2.5 * self._deviations(groups), 2 * mean_tolerance) + 1e-300
         least_chance = np.where(by_sum, 0, 2 * mean_tolerance / spread)
-        for column in np.flatnonzero(informative.any(axis=0)):
-            rows = informative[:, column]
+        # A zero, a copy of the only other number or the mean of equals is right, but no proof.
+        right = (by_sum | by_mean) & (values != 0) & (nonzero > 1) & (least_chance < 1)
+        wrong = ~np.isnan(values) & ~by_sum & ~by_mean
+        tolerance, evidence = np.where(by_sum, sum_tolerance, mean_tolerance), np.zeros(sums.shape)
+        for column in np.flatnonzero(right.any(axis=0) & self.unrelated):
+            rows = right[:, column]
             others = self.values[np.setdiff1d(self.reference, candidates), column]
             chance = _chance(values[rows, column], tolerance[rows, column], others)
-            chance = np.maximum(chance, least_chance[rows, column])
-            evidence[rows, column] = -np.log10(chance)
-        filled, right = (~np.isnan(values)).sum(axis=1), agreeing.sum(axis=1)
-        total = evidence.sum(axis=1)
+            evidence[rows, column] = -np.log10(np.maximum(chance, least_chance[rows, column]))
+        rights, wrongs, total = right.sum(axis=1), wrong.sum(axis=1), evidence.sum(axis=1)
         for row in np.flatnonzero(total):
-            total[row] = max(total[row] - log_choose(filled[row], right[row]), 0)
+            total[row] = max(total[row] - log_choose(rights[row] + wrongs[row], rights[row]), 0)
         return Agreement(
-            agrees=(2 * right >= filled) | (total >= _BEYOND_DOUBT),
+            agrees=(rights >= wrongs) | (total >= _BEYOND_DOUBT),
             evidence=total,
             columns=(evidence >= _TELLING).sum(axis=1),
             by_sum=by_sum.any(axis=1),
@@ -202,8 +200,10 @@ def _chance(values: Array, tolerance: Array, others: Array) -> Array:
 
 
 def _step(values: Array) -> float:
-    """The largest amount of which all are multiples, such as 0.01 or 500; or 0."""
+    """The largest amount of which all are multiples, such as 0.01, 500 or a third; or 0."""
     place = last_place(values).min()
     if not place or np.abs(values).max() / place > 2**53:
-        return 0.0
+        distinct = np.unique(values)
+        repeats = len(distinct) < len(values)
+        return float(np.diff(np.union1d(distinct, 0)).min()) if repeats else 0.0
     return float(place * np.gcd.reduce(np.round(values / place).astype(np.int64)))

@@ -125,12 +125,13 @@ class _Search:
         says, blank = self.says_total[rows], self.blank[rows]
         needed = np.select([says, blank], [_SAYS_SO, _BLANK], _UNLABELLED)
         agrees = found.agrees & (says | blank | (found.columns >= 2))
-        if family.by_label and agrees.all():
+        proved = int((agrees & (found.evidence > 0)).sum())
+        if family.by_label and agrees.all() and 2 * proved >= len(rows):
             complete = _SAYS_SO_COMPLETE if self._as_labelled(family, found) else _BLANK_COMPLETE
             if found.evidence.sum() >= complete:
                 return family.rows
         count, evidence = int(agrees.sum()), found.evidence[agrees]
-        if count > 1 and 2 * count >= len(rows):
+        if proved > 1 and 2 * proved >= len(rows):
             # One true total must not carry rows that agree by chance, so it is not counted.
             together = evidence.sum() - evidence.max() - log_choose(len(rows), count)
             if together >= needed[agrees].max():
