@@ -1,5 +1,6 @@
 """Loading the compiled kernels before they are needed. The first time, this compiles them."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -27,6 +28,11 @@ def warm() -> None:
         table = _rows(12, Schema((Column("x", "numeric"),), task, _TARGETS.get(task), 1))
         if learner.can_use(table.schema.features[0]):
             learner.fit(table, Run()).predict(table)
+    three = Schema(
+        (Column("x", "numeric"),), "classification", Column("y", "categorical", (0, 1, 2))
+    )
+    rows = replace(_rows(12, three), target=np.arange(12, dtype=np.int32) % 3)
+    catalog.parse({"algorithm": "gradient_boosting"}).fit(rows, Run()).explain(rows)
     many = Schema((Column("x", "numeric"),), "classification", _TARGETS["classification"], 1)
     linear = catalog.parse({"algorithm": "svm", "params": {"kernel": "linear", "calibrate": False}})
     linear.fit(rows := _rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())

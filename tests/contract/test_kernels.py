@@ -12,6 +12,7 @@ from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.linear import solvers, svm_dual
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
+from plainfit_models.trees.tree_model import TreeModel
 from tests.contract import cases
 from tests.support.tables import ROOT, fit, table_of_matrix
 
@@ -23,6 +24,10 @@ LEARNERS = [
     *(("hierarchical", {"linkage": each}) for each in LINKAGES),
     ("hierarchical", {"linkage": "single", "distance": "gower"}),
     ("hmm", {}),
+    ("gradient_boosting", {"rounds": 2, "row_share": 0.8, "monotone": {"size": 1}}),
+    ("gradient_boosting", {"rounds": 2, "thresholds": "random", "early_stopping": False}),
+    ("random_forest", {"trees": 2}),
+    ("regression_tree", {}),
 ]
 
 
@@ -31,7 +36,10 @@ def answers():
     for name, params in LEARNERS:
         learner = catalog.parse({"algorithm": name, "params": params})
         table = cases.table_for(learner, learner.tasks[0])
-        found += cases.fit(learner, table).predict(table).values.tolist()
+        model = cases.fit(learner, table)
+        found += model.predict(table).values.tolist()
+        if isinstance(model, TreeModel):
+            found += model.attribute(table, np.ones(len(table), int)).total().tolist()
     rng = np.random.default_rng(0)
     x = rng.normal(size=(svm_dual.MOST_ROWS_FOR_LINEAR_SMO + 1, 2))
     many = table_of_matrix(x, x[:, 0] + rng.normal(size=len(x)) > 0)

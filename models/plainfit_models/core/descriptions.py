@@ -105,6 +105,16 @@ class Curve(TypedDict):
     chosen: NotRequired[float]
 
 
+class Bars(TypedDict):
+    """One figure for each name, the largest first."""
+
+    kind: Literal["bars"]
+    title: str
+    label: str
+    names: list[str]
+    values: list[float]
+
+
 class Entry(TypedDict):
     """`significant` says whether the gap to the leader is more than chance."""
 
@@ -128,7 +138,9 @@ class Leaderboard(TypedDict):
     entries: list[Entry]
 
 
-Part = Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Leaderboard
+Part = (
+    Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Bars | Leaderboard
+)
 Description = dict[str, Part]
 
 
@@ -173,6 +185,12 @@ def curve(
     if chosen is not None:
         part["chosen"] = chosen
     return part
+
+
+def bars(title: str, label: str, values: Mapping[str, float]) -> Bars:
+    names = sorted(values, key=lambda name: -values[name])[:LONGEST]
+    shown = [values[name] for name in names]
+    return Bars(kind="bars", title=cut(title, len(values)), label=label, names=names, values=shown)
 
 
 def cut(title: str, count: int) -> str:

@@ -1,10 +1,10 @@
 """A learner: a frozen dataclass whose fields are an algorithm's parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal
@@ -13,7 +13,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Task
 from plainfit_models.core.splits import Split, Splits
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,13 @@ class Learner(ABC):
         """Set by learners that resample inside `fit`: by default one holdout evaluates them."""
         return None
 
-    def with_catalog(self, learners: Sequence["Learner"]) -> Self:
-        """For a learner that chooses among all others: the catalog hands it their defaults."""
-        return self
+    def validates_itself(self) -> bool:
+        """Whether it must `choose` once, and not afresh in each fold, since the clock has a say."""
+        return False
+
+    def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> "Choice":
+        """Settle on a plain learner, by these splits or its own, in time to refit so many rows."""
+        raise NotImplementedError
 
     def has_time_limit(self) -> bool:
         return False
@@ -86,6 +90,16 @@ class Learner(ABC):
     def _fit_and_predict(self, table: Table, split: Split, run: Run) -> Predictions:
         return self.fit(table.take(split.train), run).predict(table.take(split.test))
 
+    def validated(
+        self, table: Table, splits: Splits, stop_by: float, run: Run
+    ) -> tuple["Learner", Predictions]:
+        """This learner with whatever the splits can settle, such as its rounds, and its answers.
+
+        The answers are those of `held_out` for the learner that is returned. One that can end
+        sooner and still answer does so at `stop_by`, on the monotonic clock.
+        """
+        return self, self.held_out(table, splits, run)
+
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         """Whether `held_out` has a shortcut for folds of one row."""
         return False
@@ -98,3 +112,11 @@ class Learner(ABC):
         An override is a shortcut, and must give the same answers.
         """
         return lambda names: self.fit(train.select(names), run.aside()).predict(test)
+
+
+class Choice(NamedTuple):
+    """What was chosen, and `answers` for some `rows` that had no part in choosing them."""
+
+    learner: Learner
+    rows: Array
+    answers: Predictions

@@ -5,8 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plainfit_models.core.attribution import Attribution, by_revealing
 from plainfit_models.core.descriptions import Clusters, Description
-from plainfit_models.core.explanations import Contribution, Contributions, Explanation
+from plainfit_models.core.explanations import (
+    Contribution,
+    Contributions,
+    Explanation,
+    weightiest_words,
+)
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.stored import Stored
@@ -51,6 +57,49 @@ class Model(Stored, ABC):
             self.contributions(table, row, amounts[row], unit, answers.values[row])
             for row in range(len(table))
         ]
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        """Each column's part in the number predicted, or in the probability of the class `toward`.
+
+        A row's parts add up to its answer, less a base that does not depend on its values.
+        """
+        return by_revealing(
+            lambda rows: self.predict(rows).figures(toward), table, self.schema.features
+        )
+
+    def explain_answers(self, table: Table) -> list[Explanation]:
+        """Explanations from `attribute`, which add up to the answer itself."""
+        answers = self.predict(table)
+        found = self.attribute(table, answers.values)
+        bases = answers.figures(answers.values) - found.total()
+        unit = "probability" if self.labels else "the target's own units"
+        return self.explanations(table, found, bases, unit, answers.values)
+
+    def explanations(
+        self,
+        table: Table,
+        found: Attribution,
+        bases: Array,
+        unit: str,
+        toward: Array,
+        against: Array | None = None,
+    ) -> list[Explanation]:
+        """An attribution as one explanation a row. `toward` and `against` are labels' codes."""
+        nothing = np.zeros(len(table))
+        amounts = np.array([found.amounts.get(c.name, nothing) for c in self.schema.features]).T
+        explanations = list[Explanation]()
+        for row in range(len(table)):
+            shown = self.contributions(table, row, amounts[row], unit, toward[row])
+            shown["base"] = float(bases[row])
+            if against is not None:
+                shown["against"] = self.labels[against[row]]
+            for item in shown["contributions"]:
+                if parts := found.parts.get(item["column"]):
+                    item["parts"] = {name: float(each[row]) for name, each in parts.items()}
+                if words := found.words.get(item["column"]):
+                    item["words"] = weightiest_words(list(words[row]), list(words[row].values()))
+            explanations.append(shown)
+        return explanations
 
     def contributions(
         self, table: Table, row: int, amounts: Array, unit: str, toward: int

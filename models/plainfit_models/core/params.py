@@ -9,6 +9,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from plainfit_models.core.errors import Refusal, suggestion
+from plainfit_models.core.table import LARGEST_NUMBER
 
 Json = dict[str, Any]
 ParseLearner = Callable[[Json], Any]
@@ -107,6 +108,8 @@ def parse(learner: type, given: Mapping[str, Any], inner: ParseLearner | None = 
         except ValueError:
             shown = json.dumps(value, ensure_ascii=False, default=str)[:80]
             detail = f'"{name}" must be {in_words(properties[name])}, not {shown}.'
+            if isinstance(value, int | float) and abs(value) >= LARGEST_NUMBER:
+                detail = f'"{name}" is too large: no number may reach {LARGEST_NUMBER:g}.'
             raise Refusal("invalid_parameter", detail, f"params.{name}") from None
     return parsed
 
@@ -172,7 +175,7 @@ def _convert(schema: Json, value: Any, inner: ParseLearner | None) -> Any:
 
 def _number(schema: Json, value: float) -> float:
     within = all(holds(value, schema[key]) for key, (_, holds) in _BOUNDS.items() if key in schema)
-    if not (within and abs(value) < 1e100):
+    if not (within and abs(value) < LARGEST_NUMBER):
         raise ValueError
     if schema["type"] == "number":
         return value

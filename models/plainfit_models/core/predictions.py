@@ -55,6 +55,12 @@ class Predictions:
         """The probabilities. A model that gives none is taken to be certain."""
         return np.eye(classes)[self.values] if self.probabilities is None else self.probabilities
 
+    def figures(self, toward: Array) -> Array:
+        """The numbers predicted, or else each row's probability of its class in `toward`."""
+        if self.probabilities is not None:
+            return np.asarray(self.probabilities[np.arange(len(toward)), toward])
+        return self.values if self.values.dtype.kind == "f" else (self.values == toward) * 1.0
+
     def at_threshold(self, threshold: float, positive: int) -> Self:
         """Of two classes, answer the positive one where its probability reaches `threshold`."""
         assert self.probabilities is not None

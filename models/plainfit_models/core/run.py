@@ -67,6 +67,10 @@ class Run:
 
         return replace(self, report=report)
 
+    def quiet(self) -> "Run":
+        """This run's cores and deadline, without its progress, trace or warnings."""
+        return Run(self.seed, deadline=self.deadline, map=self.map, cores=self.cores)
+
     def aside(self) -> "Run":
         """A run on one core whose progress, trace and warnings are not this one's: a fold's."""
         return Run(self.seed, deadline=self.deadline)

@@ -16,6 +16,7 @@ _METHODS = {
     "cross_validation": "In cross-validation",
     "leave_one_out": "Leaving out one row at a time",
     "holdout": "On rows held out of training",
+    "forward": "On later rows than it was trained on",
     "test_set": "On the test set",
     "training_set": "On its own training rows",
 }
@@ -67,7 +68,9 @@ def verdict(evaluation: Mapping[str, Any] | None) -> str:
         if (usual := baseline.get("rmse")) is None:
             return f"{score}."
         against = _against((usual - rmse) / (usual or 1))
-        return f"{score}, {against} the {figure(usual)} of always answering the mean."
+        repeated = baseline.get("repeats")
+        guess = f"repeating {repeated}" if repeated else "always answering the mean"
+        return f"{score}, {against} the {figure(usual)} of {guess}."
     if (silhouette := metrics.get("silhouette")) is not None:
         degree = next(words for least, words in _SEPARATIONS if silhouette >= least)
         score = (
@@ -122,8 +125,8 @@ def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
         case "table":
             return part["columns"], [list(row) for row in part["rows"]]
         case "matrix":
-            pairs = zip(part["rows"], part["values"], strict=True)
-            return ["", *part["columns"]], [[name, *values] for name, values in pairs]
+            rows = zip(part["rows"], part["values"], strict=True)
+            return ["", *part["columns"]], [[name, *values] for name, values in rows]
         case "tree":
             return ["rule"], [[line] for line in _tree(part["nodes"])]
         case "coefficients":
@@ -134,6 +137,9 @@ def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
             return _merges(part["merges"])
         case "curve":
             return _curve(part)
+        case "bars":
+            pairs = zip(part["names"], part["values"], strict=True)
+            return ["column", part["label"]], [list(pair) for pair in pairs]
         case "leaderboard":
             headings = ["learner", part["metric"], "interval", "seconds", "note"]
             return headings, [_entry(entry) for entry in part["entries"]]

@@ -19,6 +19,7 @@ _BY_KIND: dict[str, Callable[[Any, Any], None]] = {
     "merges": trees.dendrogram,
     "coefficients": charts.coefficients,
     "matrix": charts.matrix,
+    "bars": charts.bars,
     "curve": charts.curve,
     "leaderboard": charts.leaderboard,
 }

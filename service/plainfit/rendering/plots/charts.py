@@ -60,6 +60,10 @@ def coefficients(part: descriptions.Coefficients, axes: Axes) -> None:
         _map(axes, scaled.T, names, part["outputs"])
 
 
+def bars(part: descriptions.Bars, axes: Axes) -> None:
+    _bars(axes, part["names"][:_ROWS], part["values"][:_ROWS], part["label"])
+
+
 def importance(items: list[dict[str, Any]], axes: Axes) -> None:
     shown = items[:_ROWS]
     _bars(

@@ -1,0 +1,171 @@
+"""Many binary trees as one set of flat arrays, and the sum of their answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array
+from plainfit_models.preprocessing.binning import Bins, thresholds_between
+
+# Up to this many rows NumPy is quick enough, and spares a web worker from loading Numba.
+_MOST_ROWS_WITHOUT_KERNEL = 8
+
+SPLIT_FIELDS = [
+    ("input", np.int32),
+    ("child", np.int32),
+    ("bin_below", np.int32),
+    ("bin_above", np.int32),
+    ("mask", np.uint64),
+    ("gain", np.float64),
+    ("cover", np.float64),
+]
+"""What a grower records of each node. A leaf's `child` is 0, and its other fields are stale."""
+
+
+class GrownTree(NamedTuple):
+    """A tree as it leaves its grower. Its `values` add to the outputs from `output` on."""
+
+    nodes: Array
+    values: Array
+    output: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryTrees(Stored, kind="binary_trees"):
+    """Tree t is the nodes from `starts[t]` up to `starts[t + 1]`, each before its children.
+
+    A row goes from a node to `children[node]`, or to the node after that if its number is above
+    the threshold or its bit is in the mask. A category's bit is that of its level, a missing
+    number's is 1, and any other number has none. A leaf is its own child, and lets no row pass.
+    Its `values` add to the outputs from `outputs[t]` on. `covers` count the training rows.
+    """
+
+    starts: Array
+    outputs: Array
+    inputs: Array
+    thresholds: Array
+    masks: Array
+    children: Array
+    values: Array
+    covers: Array
+    gains: Array
+
+    @classmethod
+    def of(cls, trees: Sequence[GrownTree], bins: Sequence[Bins]) -> Self:
+        sizes = [len(tree.nodes) for tree in trees]
+        starts = np.cumsum([0, *sizes])
+
+        def joined(field: str) -> Array:
+            return np.concatenate([tree.nodes[field] for tree in trees])
+
+        child = joined("child")
+        is_split = child > 0
+        inputs, below, above, masks, gains = (
+            joined(field) * is_split
+            for field in ("input", "bin_below", "bin_above", "mask", "gain")
+        )
+        children = np.where(is_split, child + np.repeat(starts[:-1], sizes), np.arange(starts[-1]))
+        return cls(
+            starts=starts,
+            outputs=np.array([tree.output for tree in trees]),
+            inputs=inputs.astype(np.uint32),
+            thresholds=np.where(is_split, thresholds_between(bins, inputs, below, above), np.inf),
+            masks=masks,
+            children=children.astype(np.uint32),
+            values=np.concatenate([tree.values for tree in trees]),
+            covers=joined("cover"),
+            gains=gains,
+        )
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    @cached_property
+    def is_leaf(self) -> Array:
+        return np.asarray(self.children == np.arange(len(self.children)))
+
+    @cached_property
+    def depths(self) -> Array:
+        """The most tests that a row meets in each tree."""
+        depths = np.zeros(len(self), dtype=np.int64)
+        nodes, trees = self.starts[:-1], np.arange(len(self))
+        while (is_split := ~self.is_leaf[nodes]).any():
+            lefts, trees = self.children[nodes[is_split]], trees[is_split]
+            depths[trees] += 1
+            nodes, trees = np.concatenate([lefts, lefts + 1]), np.tile(trees, 2)
+        return depths
+
+    @cached_property
+    def _output_count(self) -> int:
+        return int(self.outputs.max() + self.values.shape[1])
+
+    def sums(self, numbers: Array, bits: Array) -> Array:
+        """What the trees add up to, as (rows, outputs)."""
+        sums = np.zeros((len(numbers), self._output_count))
+        if len(numbers) > _MOST_ROWS_WITHOUT_KERNEL:
+            from plainfit_models.trees.binary_tree_kernels import add_trees
+
+            trees = self.starts, self.outputs, self.depths
+            add_trees(*trees, *self._tests, self.values, numbers, bits, sums)
+            return sums
+        for row in range(len(numbers)):
+            values = self.values[self.leaves(numbers[row], bits[row])]
+            if values.shape[1] == 1:
+                sums[row] = np.bincount(self.outputs, values[:, 0])
+            else:
+                sums[row] = values.sum(axis=0)
+        return sums
+
+    @property
+    def _tests(self) -> tuple[Array, Array, Array, Array]:
+        return self.inputs, self.thresholds, self.masks, self.children
+
+    @cached_property
+    def _levels(self) -> tuple[Array, list[int]]:
+        """The trees, deepest first, and how many of them reach each level."""
+        reaching = [int((self.depths > level).sum()) for level in range(self.depths.max())]
+        return np.argsort(-self.depths, kind="stable"), reaching
+
+    def leaves(self, numbers: Array, bits: Array) -> Array:
+        """The leaf that one row reaches in each tree. All trees are walked a level at a time."""
+        deepest_first, reaching = self._levels
+        nodes = self.starts.take(deepest_first)
+        for count in reaching:
+            walking = nodes[:count]
+            inputs = self.inputs.take(walking).astype(np.intp)
+            above = numbers.take(inputs) > self.thresholds.take(walking)
+            goes_right = np.logical_or(above, bits.take(inputs) & self.masks.take(walking))
+            np.add(self.children.take(walking), goes_right, out=walking)
+        leaves = np.empty_like(nodes)
+        leaves[deepest_first] = nodes
+        return leaves
+
+    @cached_property
+    def expected_sums(self) -> Array:
+        """The mean of `sums` over the training rows."""
+        tree_of_node = np.repeat(np.arange(len(self)), np.diff(self.starts))
+        shares = self.is_leaf * self.covers / self.covers[self.starts[tree_of_node]]
+        weighted = self.values * shares[:, None]
+        if self.values.shape[1] == 1:
+            return np.bincount(self.outputs[tree_of_node], weighted[:, 0])
+        return np.asarray(weighted.sum(axis=0))
+
+    def shapley_values(self, numbers: Array, bits: Array, mixes: Array) -> Array:
+        """Each input's exact TreeSHAP value for Σ mix·sum, as (rows, inputs).
+
+        `mixes` is (rows, outputs). A row's values add up to mix·(its sums − `expected_sums`).
+        """
+        from plainfit_models.trees.shap_kernels import add_shapley_values
+
+        # A path that tests d inputs gives a polynomial of degree d − 1 to integrate.
+        degree = min(int(self.depths.max()), numbers.shape[1])
+        points, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
+        rule = (points + 1) / 2, weights / 2
+        found = np.zeros(numbers.shape)
+        trees = self.starts, self.outputs, *self._tests, self.values, self.covers
+        add_shapley_values(*trees, *rule, numbers, bits, np.ascontiguousarray(mixes), found)
+        return found

@@ -1,0 +1,131 @@
+"""A table's columns as the inputs that binary trees split: numbers, and small categories."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.splits import k_fold
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+from plainfit_models.preprocessing.calendar import CalendarPart, calendar_part
+from plainfit_models.preprocessing.target_encoding import TargetEncoding, target_matrix
+from plainfit_models.trees.text_score import TextScore
+
+MOST_LEVELS = 63
+"""A split holds its levels, and the missing one, as the bits of one 64-bit number."""
+
+_ENCODING_FOLDS = 5
+# The days that the training rows must span before a part says more than the trend does.
+_LEAST_SPANS: dict[CalendarPart, float] = {
+    "weekday": 7,
+    "month": 365,
+    "day_of_year": 365,
+    "day_of_month": 60,
+    "hour": 1,
+}
+
+
+class Input(NamedTuple):
+    """A user's column as it is, or one `part` that was derived from it."""
+
+    column: Column
+    part: str | None = None
+
+    @property
+    def levels(self) -> int | None:
+        """How many there are, if it is a category."""
+        is_category = self.part is None and self.column.type == "categorical"
+        return len(self.column.levels) if is_category else None
+
+    @property
+    def name(self) -> str:
+        return self.column.name if self.part is None else f"{self.column.name} ({self.part})"
+
+
+@dataclass(frozen=True, eq=False)
+class TreeInputs(Stored, kind="tree_inputs"):
+    """A date is its trend and its `calendar` parts. `encoders` replace texts and many levels."""
+
+    schema: Schema
+    calendar: dict[str, tuple[CalendarPart, ...]]
+    encoders: dict[str, TargetEncoding | TextScore]
+
+    @classmethod
+    def fit(
+        cls, table: Table, seed: int, most_levels: int = MOST_LEVELS, whole: Collection[str] = ()
+    ) -> tuple[Self, list[Array]]:
+        """The rules, and the training rows' values of each input. Dates in `whole` get no parts."""
+        features = table.schema.features
+        calendar = {
+            column.name: _useful_parts(table[column.name])
+            for column in features
+            if column.type == "date" and column.name not in whole
+        }
+        encoders, out_of_fold = dict[str, TargetEncoding | TextScore](), dict[str, Array]()
+        if encoded := [c for c in features if c.type == "text" or len(c.levels) > most_levels]:
+            splits = list(k_fold(table, _ENCODING_FOLDS, np.random.default_rng(seed)))
+            truth = target_matrix(table), table.row_weights, splits
+            for column in encoded:
+                cells = table[column.name]
+                encoders[column.name], out_of_fold[column.name] = (
+                    TextScore.fit(cells, *truth)
+                    if column.type == "text"
+                    else TargetEncoding.fit(cells, len(column.levels), *truth)
+                )
+        rules = cls(table.schema, calendar, encoders)
+        return rules, rules._values(table, out_of_fold)
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return [Input(c, part) for c in self.schema.features for part in self._parts(c.name)]
+
+    def _parts(self, name: str) -> Sequence[str | None]:
+        match self.encoders.get(name):
+            case TargetEncoding(statistics=statistics):
+                return [*_numbered("mean target", statistics.shape[1] - 1), "count"]
+            case TextScore(weights=weights):
+                return [*_numbered("score of words", weights.shape[1]), "length"]
+        return [None, *self.calendar.get(name, ())]
+
+    def values(self, table: Table) -> list[Array]:
+        """These rows' values of each input."""
+        encoded = {name: encoder.encode(table[name]) for name, encoder in self.encoders.items()}
+        return self._values(table, encoded)
+
+    def _values(self, table: Table, encoded: dict[str, Array]) -> list[Array]:
+        values = list[Array]()
+        for column in self.schema.features:
+            cells = table[column.name]
+            if column.name in encoded:
+                values += list(encoded[column.name].T)
+            else:
+                values.append(cells)
+                values += [calendar_part(cells, p) for p in self.calendar.get(column.name, ())]
+        return values
+
+    @cached_property
+    def _is_category(self) -> Array:
+        return np.array([each.levels is not None for each in self.inputs])
+
+    def matrices(self, table: Table) -> tuple[Array, Array]:
+        """The rows' numbers and bits, each (rows, inputs), as `BinaryTrees` tests them."""
+        numbers = np.array(self.values(table), dtype=np.float64).T.copy()
+        codes = np.where(self._is_category, numbers, 0).astype(np.uint64)
+        return numbers, (self._is_category | np.isnan(numbers)).astype(np.uint64) << codes
+
+
+def _numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name} {number}" for number in range(1, count + 1)]
+
+
+def _useful_parts(days: Array) -> tuple[CalendarPart, ...]:
+    known = days[~np.isnan(days)]
+    return tuple(
+        part
+        for part, least_span in _LEAST_SPANS.items()
+        if len(known) and np.ptp(known) >= least_span and np.ptp(calendar_part(known, part)) > 0
+    )

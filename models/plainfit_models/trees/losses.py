@@ -1,0 +1,106 @@
+"""What boosting lowers. Scores are (outputs, rows). A class is its place among those present."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from plainfit_models.core.table import Array
+from plainfit_models.linear.solvers import log_softmax
+
+Link = Literal["identity", "log", "logit"]
+"""The scale of the scores: the target's own, its logarithm, or log odds."""
+
+
+class Loss(ABC):
+    name: ClassVar[str]
+    link: ClassVar[Link] = "identity"
+    longest_step: ClassVar[float] = np.inf
+
+    @abstractmethod
+    def best_constant(self, y: Array, weights: Array) -> Array:
+        """The score of each output before any tree."""
+
+    @abstractmethod
+    def of_rows(self, scores: Array, y: Array) -> Array: ...
+
+    @abstractmethod
+    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        """The gradient and the hessian of each row's loss, by each of its scores."""
+
+
+class SquaredLoss(Loss):
+    """½·(y − F)², which the mean lowers."""
+
+    name = "squared"
+
+    def best_constant(self, y: Array, weights: Array) -> Array:
+        return np.array([np.average(y, weights=weights)])
+
+    def of_rows(self, scores: Array, y: Array) -> Array:
+        return np.asarray((scores[0] - y) ** 2 / 2)
+
+    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        return scores - y, np.ones(scores.shape)
+
+
+class AbsoluteLoss(Loss):
+    """|y − F|, which the median lowers. It has no curvature, so each leaf takes a median."""
+
+    name = "absolute"
+
+    def best_constant(self, y: Array, weights: Array) -> Array:
+        order = np.argsort(y)
+        passed = weights[order].cumsum()
+        middles = [passed.searchsorted(passed[-1] / 2, side) for side in ("left", "right")]
+        return np.array([y[order[middles]].mean()])
+
+    def of_rows(self, scores: Array, y: Array) -> Array:
+        return np.asarray(np.abs(scores[0] - y))
+
+    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        return np.sign(scores - y), np.ones(scores.shape)
+
+
+class PoissonLoss(Loss):
+    """Half the deviance of y from the mean exp(F), for counts and other amounts."""
+
+    name = "poisson"
+    link = "log"
+    longest_step = 3.0
+
+    def best_constant(self, y: Array, weights: Array) -> Array:
+        return np.log([max(np.average(y, weights=weights), 1e-300)])
+
+    def of_rows(self, scores: Array, y: Array) -> Array:
+        return np.asarray(np.exp(scores[0]) - y + y * (np.log(np.maximum(y, 1e-300)) - scores[0]))
+
+    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        means = np.exp(scores)
+        return means - y, means
+
+
+class LogLoss(Loss):
+    """−ln P(y). Two classes have one score, the log odds of the second; more have one each."""
+
+    name = "log"
+    link = "logit"
+    longest_step = 10.0
+
+    def best_constant(self, y: Array, weights: Array) -> Array:
+        logs = np.log(np.bincount(y, weights))
+        return np.asarray(np.diff(logs) if len(logs) == 2 else logs - logs.mean())
+
+    def of_rows(self, scores: Array, y: Array) -> Array:
+        return np.asarray(-log_softmax(scores.T)[np.arange(len(y)), y])
+
+    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        from plainfit_models.trees.loss_kernels import logistic_derivatives, softmax_derivatives
+
+        gradients, hessians = np.empty((2, *scores.shape))
+        derive = logistic_derivatives if len(scores) == 1 else softmax_derivatives
+        derive(np.ascontiguousarray(scores), y, gradients, hessians)
+        return gradients, hessians
+
+
+REGRESSION_LOSSES = {loss.name: loss() for loss in (SquaredLoss, AbsoluteLoss, PoissonLoss)}
