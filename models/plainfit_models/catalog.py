@@ -10,6 +10,7 @@ from plainfit_models.algorithms.candidate_elimination import CandidateEliminatio
 from plainfit_models.algorithms.case_based import CaseBased
 from plainfit_models.algorithms.gaussian_bayes import GaussianBayes
 from plainfit_models.algorithms.gaussian_mixture import GaussianMixture
+from plainfit_models.algorithms.gradient_boosting import GradientBoosting
 from plainfit_models.algorithms.hierarchical import Hierarchical
 from plainfit_models.algorithms.hmm import HMM
 from plainfit_models.algorithms.id3 import ID3
@@ -21,15 +22,19 @@ from plainfit_models.algorithms.locally_weighted_regression import LocallyWeight
 from plainfit_models.algorithms.logistic_regression import LogisticRegression
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.algorithms.neural_network import NeuralNetwork
+from plainfit_models.algorithms.random_forest import RandomForest
 from plainfit_models.algorithms.rbf_network import RBFNetwork
+from plainfit_models.algorithms.regression_tree import RegressionTree
 from plainfit_models.algorithms.svm import SVM
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.learner import Learner
 from plainfit_models.meta.auto import Auto
 from plainfit_models.meta.bayes_optimal import BayesOptimal
+from plainfit_models.meta.ensemble import Ensemble
 from plainfit_models.meta.feature_selection import FeatureSelection
 from plainfit_models.meta.grid_search import GridSearch
+from plainfit_models.meta.transformed_target import TransformedTarget
 
 _ALL: tuple[type[Learner], ...] = (
     Auto,
@@ -40,6 +45,9 @@ _ALL: tuple[type[Learner], ...] = (
     LogisticRegression,
     LinearRegression,
     GaussianBayes,
+    RegressionTree,
+    RandomForest,
+    GradientBoosting,
     NeuralNetwork,
     SVM,
     KNN,
@@ -55,6 +63,8 @@ _ALL: tuple[type[Learner], ...] = (
     FeatureSelection,
     GridSearch,
     BayesOptimal,
+    Ensemble,
+    TransformedTarget,
 )
 LEARNERS = {learner.name: learner for learner in _ALL}
 DEEPEST_NESTING = 3
@@ -80,7 +90,7 @@ def parse(spec: Mapping[str, Any], depth: int = 1) -> Learner:
             wanted = params.in_words(schema["properties"][required])
             detail = f'{name} needs the parameter "{required}": {wanted}.'
             raise Refusal("invalid_parameter", detail, f"params.{required}")
-    return learner(**values).with_catalog(defaults())
+    return learner(**values)
 
 
 def listing() -> list[dict[str, Any]]:

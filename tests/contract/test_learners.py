@@ -23,6 +23,7 @@ from plainfit_models.core.table import Table
 from tests.contract.cases import CASES, fit, learner_for, mixed_values, table_for
 
 every_case = pytest.mark.parametrize(("name", "task"), CASES)
+SUPERVISED = [case for case in CASES if case.values[1] in ("classification", "regression")]
 
 
 @cache
@@ -188,6 +189,14 @@ def test_weighted_rows_that_lack_a_class_and_a_level_are_learned_from(name, task
     part = table.take(keep & (table.y != 0))
     part = replace(part, weights=np.linspace(0.5, 2, len(part)))
     assert_sound(fit(learner, part), table)
+
+
+@pytest.mark.parametrize(("name", "task"), SUPERVISED)
+def test_an_attribution_adds_up_from_one_base(name, task):
+    _, table, model, _ = fitted(name, task)
+    toward = np.ones(len(table), dtype=np.int64)
+    bases = model.predict(table).figures(toward) - model.attribute(table, toward).total()
+    assert np.ptp(bases) < 1e-6
 
 
 @every_case

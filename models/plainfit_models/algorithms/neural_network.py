@@ -1,5 +1,6 @@
 """A feed-forward network, trained by backpropagation (Mitchell, chapter 4)."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +19,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import log_softmax, over_classes
+from plainfit_models.preprocessing.compression import Compression
 from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
 
 Activation = Literal["sigmoid", "tanh", "relu"]
@@ -65,6 +67,10 @@ class NeuralNetwork(Learner):
     early_stopping: bool | None = param(
         None, help="Keep the epoch that is best on a tenth of the rows. By default from 2,000 rows."
     )
+    schedule: Literal["constant", "cosine"] = param(
+        "constant", help="cosine lowers the learning rate to nothing by the last epoch."
+    )
+    compress: bool = param(False, help="Draw in the long tails of numbers before scaling them.")
 
     def seconds(self, schema: Schema, rows: int) -> float:
         return min(self.epochs, 200 if rows < 2000 else 30) * (
@@ -85,11 +91,21 @@ class NeuralNetwork(Learner):
             if len(present) < 2:
                 return Constant.fit(table, run)
             goals = np.eye(len(present))[y][:, (1 if len(present) == 2 else 0) :]
+        compression = Compression.fit(table) if self.compress else None
+        table = compression.apply(table) if compression else table
         design = DesignMatrix.fit(table, "standard")
         with np.errstate(over="ignore", invalid="ignore"):
             layers, losses = self._train(design, table, goals.astype(np.float32), run)
         return Network(
-            table.schema, design, layers, self.activation, present, shift, spread, losses
+            table.schema,
+            design,
+            layers,
+            self.activation,
+            present,
+            shift,
+            spread,
+            losses,
+            compression,
         )
 
     def _train(
@@ -138,11 +154,15 @@ class NeuralNetwork(Learner):
     def _descent(self, theta: Array, rows: int) -> Callable[[Array], None]:
         """A function that moves `theta` against a gradient."""
         usual = 0.1 if self.optimizer == "sgd" else 0.01 * min(1, (2000 / rows) ** 0.5)
-        rate, steps = self.learning_rate or usual, 0
+        highest, steps = self.learning_rate or usual, 0
+        last_step = self.epochs * -(-rows // self.batch_size)
         mean, square = np.zeros_like(theta), np.zeros_like(theta)
 
         def descend(gradient: Array) -> None:
             nonlocal steps
+            rate = highest
+            if self.schedule == "cosine":
+                rate *= (1 + math.cos(math.pi * steps / last_step)) / 2
             steps += 1
             if self.optimizer == "sgd":
                 theta[:] -= rate * gradient
@@ -216,8 +236,10 @@ class Network(Model, kind="network"):
     shift: float
     spread: float
     losses: dict[str, list[float]]
+    compression: Compression | None = None
 
     def predict(self, table: Table) -> Predictions:
+        table = self.compression.apply(table) if self.compression else table
         (weights, biases), *rest = self.layers
         scores = self.design.times(table, weights) + biases
         if rest:

@@ -1,13 +1,19 @@
 """Warnings that a score should not be taken at face value."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column
+from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.series import Series
 
 
 def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
@@ -16,7 +22,7 @@ def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
         error, usual, what = figures["error_rate"], 1 - baseline["accuracy"], "the commonest class"
         overfitted = training and error - training["error_rate"] > max(0.1, error / 2)
     else:
-        error, usual, what = figures["rmse"], baseline["rmse"], "the mean"
+        error, usual, what = figures["rmse"], baseline["rmse"], baseline.get("repeats", "the mean")
         overfitted = training and error - training["rmse"] > max(0.2 * usual, error / 2)
     if error >= usual - 1e-12:
         detail = f"The model is no better than always answering {what}."
@@ -60,6 +66,49 @@ def _gives_away(table: Table, column: Column) -> bool:
         return bool(paired.mean() > 0.5 and gaps[paired].mean() < 0.01 * chance)
     borders = np.count_nonzero(np.bincount(y)) - 1 if table.schema.classes else 0
     return bool(2 * borders < len(y) and gaps.sum() - borders < 0.01 * chance * len(y) and chance)
+
+
+def about_series(series: Series) -> DataWarning:
+    each = f' and "{series.key.name}"' if series.key else ""
+    detail = (
+        f'There is one row for each "{series.column.name}"{each}, so this is a time series. It was '
+        f"scored on later rows than it learned from, against repeating {series.season}."
+    )
+    return {"code": "time_series", "detail": detail, "column": series.column.name}
+
+
+def about_time_order(
+    learner: Learner, table: Table, tested: Array, shuffled: Predictions, run: Run
+) -> Iterator[DataWarning]:
+    """Whether the latest rows, learned from the past alone, get far worse answers than `shuffled`.
+
+    Those are the learner's answers for the `tested` rows, from splits that ignored the dates.
+    """
+    dates = [c for c in table.schema.features if c.type == "date" and table.missing(c).mean() < 0.1]
+    if not dates:
+        return
+    column = max(dates, key=lambda each: len(np.unique(table[each.name])))
+    ordered = replace(table, order=np.nan_to_num(table[column.name], nan=-np.inf))
+    for split in holdout(ordered, 0.2, run.rng):
+        rows = np.intersect1d(split.test, tested)
+        if len(rows) < 30:
+            return
+        latest, model = table.take(rows), learner.fit(table.take(split.train), run.quiet())
+        flattered = _row_losses(latest, shuffled.take(tested.searchsorted(rows)))
+        gaps = _row_losses(latest, model.predict(latest)) - flattered
+        if gaps.mean() > max(0.25 * flattered.mean(), 3 * gaps.std() / len(gaps) ** 0.5):
+            detail = (
+                f'The latest rows by "{column.name}" get far worse answers when only earlier rows '
+                "are learned from, so this score flatters the model if it is to predict the "
+                f'future. For that, evaluate with "order_by": "{column.name}".'
+            )
+            yield {"code": "time_order", "detail": detail, "column": column.name}
+
+
+def _row_losses(table: Table, answers: Predictions) -> Array:
+    if table.schema.classes:
+        return np.asarray(-np.log(np.maximum(answers.figures(table.y), 1e-6)))
+    return np.asarray(np.minimum(np.abs(answers.values - table.y), 1e70) ** 2)
 
 
 def fingerprints(table: Table) -> Array:

@@ -16,6 +16,8 @@ Method = Literal[
     "cross_validation", "leave_one_out", "holdout", "forward", "test_set", "training_set", "none"
 ]
 MOST_ROWS_FOR_FOLDS = 5000
+MOST_ROWS_FOR_OWN_FOLDS = 100_000
+FORWARD_FOLDS = 5
 LONGEST_LEAVE_ONE_OUT = 3600
 
 
@@ -59,10 +61,20 @@ class Plan:
         return repetitions
 
 
+def own_folds(schema: Schema, rows: int) -> int:
+    """For a learner that validates itself. They are even in number, to keep cores busy."""
+    return 8 if rows * max(len(schema.classes), 2) <= 4000 else 4
+
+
 def usual_method(learner: Learner, schema: Schema, rows: int, examples: int) -> dict[str, Any]:
     """The default, as a request would give it. An example is a row or a sequence."""
     if not is_supervised(schema) or examples < 2:
         return {"method": "training_set"}
+    if learner.validates_itself():
+        if rows > MOST_ROWS_FOR_OWN_FOLDS:
+            return {"method": "holdout", "test_fraction": 0.1}
+        folds = min(own_folds(schema, rows), examples)
+        return {"method": "cross_validation", "folds": folds, "repeats": 1}
     if (fraction := learner.holdout_fraction()) or rows > MOST_ROWS_FOR_FOLDS:
         return {"method": "holdout", "test_fraction": fraction or 0.2}
     return {"method": "cross_validation", "folds": min(10, examples), "repeats": 1}

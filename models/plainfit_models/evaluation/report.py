@@ -7,49 +7,72 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit_models.core import descriptions
-from plainfit_models.core.learner import Learner
+from plainfit_models.core.learner import Choice, Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits, sample, tested_rows
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import cautions, metrics, scoring
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
+from plainfit_models.evaluation.series import find_series, seasonal_naive
 
 _MOST_RESCORED = 5000
+_USABLE_TIME = 0.95
 _MOST_FOLD_SCORES = 100
 
 
 class Trained(NamedTuple):
+    """`chosen` is what a learner that validates itself settled on."""
+
     model: Model
     seconds: float
     report: Report | None
+    chosen: Learner | None
 
 
 def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> Trained:
     """The model is fitted on every row. Its score comes from rows that its like never saw."""
-    fits = plan.fits(len(table))
-    learner, share = learner.with_time_share(0.95 / fits), max(1 / fits, 0.2)
     repetitions = plan.repetitions(table, np.random.default_rng(run.seed)) if plan.resamples else []
-    started = time.perf_counter()
-    model = learner.fit(table, run.part(0, share))
-    seconds, rest = time.perf_counter() - started, run.part(share, 1)
+    started, choice = time.perf_counter(), None
+    if learner.validates_itself():
+        choice = _choose(learner.with_time_share(_USABLE_TIME), table, plan, repetitions, run)
+        learner, fitting, rest = choice.learner, run.part(0.8, 0.95), run.part(0.95, 1)
+    else:
+        fits = plan.fits(len(table))
+        learner, share = learner.with_time_share(_USABLE_TIME / fits), max(1 / fits, 0.2)
+        fitting, rest = run.part(0, share), run.part(share, 1)
+    model = learner.fit(table, fitting)
+    seconds, chosen = time.perf_counter() - started, choice.learner if choice else None
     if plan.method == "none":
-        return Trained(model, seconds, None)
+        return Trained(model, seconds, None, chosen)
     if not plan.resamples:
         report = score(model, table if plan.test is None else plan.test, rest, table)
-    elif metrics.is_supervised(table.schema):
-        report = _resampled(learner, table, repetitions, rest)
-        report["warnings"] += cautions.about_repeats(table) if table.groups is None else ()
-    else:
+    elif not metrics.is_supervised(table.schema):
         report = _resampled_clusters(learner, table, repetitions, rest)
+    elif choice and plan.method != "holdout":
+        report = _of_held_out(table, repetitions[:1], choice.rows, [choice.answers])
+    else:
+        report = _resampled(learner, table, repetitions, rest)
     report["method"] = plan.method
     if metrics.is_supervised(table.schema):
         _add_training_score(report, model, table, run)
         if plan.learning_curve or plan.importance:
             _add_extras(report, learner, table, plan, rest)
-    return Trained(model, seconds, report)
+    return Trained(model, seconds, report, chosen)
+
+
+def _choose(
+    learner: Learner, table: Table, plan: Plan, repetitions: list[Splits], run: Run
+) -> Choice:
+    """A holdout's rows stay out of the choosing. Folds are the learner's own to choose by."""
+    searching = run.part(0, 0.8)
+    refitted_rows = len(table) * (1 + 2 * plan.learning_curve + plan.importance)
+    if plan.method == "holdout":
+        trained = table.take(repetitions[0][0].train)
+        return learner.choose(trained, None, refitted_rows + len(trained), searching)
+    return learner.choose(table, repetitions[0] if repetitions else None, refitted_rows, searching)
 
 
 def score(model: Model, table: Table, run: Run, trained: Table | None = None) -> Report:
@@ -65,33 +88,52 @@ def score(model: Model, table: Table, run: Run, trained: Table | None = None) ->
 
 
 def fold_scores(
-    metric: str, table: Table, splits: Splits, answers: Predictions
+    metric: str, table: Table, splits: Splits, answers: Predictions, rows: Array | None = None
 ) -> list[float | None]:
-    """`answers` are those of `held_out` for these splits."""
-    tested = tested_rows(splits)
+    """`answers` are for these `rows`, which by default are all that the splits test."""
+    rows = tested_rows(splits) if rows is None else rows
+    places = (np.flatnonzero(np.isin(rows, split.test)) for split in splits)
     return [
-        metrics.measure(metric, table.take(test), answers.take(tested.searchsorted(test)))
-        for _, test in splits
+        metrics.measure(metric, table.take(rows[own]), answers.take(own))
+        for own in places
+        if len(own)
     ]
 
 
 def _resampled(learner: Learner, table: Table, repetitions: list[Splits], run: Run) -> Report:
+    count = len(repetitions)
+    answers = [
+        learner.held_out(table, splits, run.part(repeat / count, (repeat + 1) / count))
+        for repeat, splits in enumerate(repetitions)
+    ]
+    return _of_held_out(table, repetitions, tested_rows(repetitions[0]), answers)
+
+
+def _of_held_out(
+    table: Table, repetitions: list[Splits], rows: Array, answers: list[Predictions]
+) -> Report:
+    """The report on each repeat's answers for these rows."""
     metric, count = metrics.suitable(table.schema, False)[0], len(repetitions)
-    parts, scores = [], []
-    for repeat, splits in enumerate(repetitions):
-        stretch = run.part(repeat / count, (repeat + 1) / count)
-        parts.append(learner.held_out(table, splits, stretch))
-        if len(splits) <= _MOST_FOLD_SCORES:
-            scores += fold_scores(metric, table, splits, parts[-1])
-    held = tested_rows(repetitions[0])
-    pooled = Predictions.gather(parts, [held + repeat * len(table) for repeat in range(count)])
-    trained = table.take(repetitions[0][-1].train) if len(held) < len(table) else table
-    return {
-        "row_count": len(held),
-        **scoring.supervised(table.take(np.tile(held, count)), pooled, trained),
+    scores = [
+        score
+        for splits, each in zip(repetitions, answers, strict=True)
+        if len(splits) <= _MOST_FOLD_SCORES
+        for score in fold_scores(metric, table, splits, each, rows)
+    ]
+    pooled = Predictions.gather(answers, [rows + repeat * len(table) for repeat in range(count)])
+    trained = table.take(repetitions[0][-1].train) if len(rows) < len(table) else table
+    report: Report = {
+        "row_count": len(rows),
+        **scoring.supervised(table.take(np.tile(rows, count)), pooled, trained),
         "fold_scores": {"metric": metric, "scores": scores},
-        "warnings": [],
+        "warnings": list(cautions.about_repeats(table)) if table.groups is None else [],
     }
+    if table.order is not None and (series := find_series(table)):
+        forecasts = seasonal_naive(series, table, repetitions[0])[rows]
+        report["baseline"] = metrics.of_numbers(table.take(rows), forecasts)
+        report["baseline"]["repeats"] = series.season
+        report["warnings"].append(cautions.about_series(series))
+    return report
 
 
 def _resampled_clusters(

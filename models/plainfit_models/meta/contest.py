@@ -19,6 +19,9 @@ from plainfit_models.evaluation import metrics, scoring
 from plainfit_models.evaluation.report import fold_scores
 from plainfit_models.meta.wrapping import merit, usable
 
+TROUBLES = (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError)
+"""What loses a candidate its place, and does the search no other harm."""
+
 
 def tuning_grid(learner: Learner) -> dict[str, list[Any]]:
     """The values that a learner's own parameters declare worth searching."""
@@ -36,22 +39,24 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 
 @dataclass
 class Trial:
-    """A learner, the parameters that set it apart, and its score on each fold.
+    """A learner, the parameters or the `label` that set it apart, and its score on each fold.
 
-    Of two that tie, the one with the lower `precedence` wins, and then the one tried first.
+    Of two that tie, the one tried first wins. One that `was_cut` by the clock still has scores.
     """
 
     learner: Learner
     changes: dict[str, Any]
-    precedence: tuple[Any, ...] = ()
+    label: str = ""
     scores: list[float | None] = field(default_factory=list)
     seconds: float = 0.0
     trouble: Exception | None = None
+    was_cut: bool = False
 
     @property
     def name(self) -> str:
         changes = ", ".join(f"{key}={json.dumps(value)}" for key, value in self.changes.items())
-        return f"{self.learner.name} ({changes})" if changes else self.learner.name
+        apart = self.label or changes
+        return f"{self.learner.name} ({apart})" if apart else self.learner.name
 
     @property
     def score(self) -> float | None:
@@ -72,7 +77,7 @@ class Contest:
         try:
             trial.learner.check(table.schema, len(table))
             trial.scores = self._scores(trial.learner, table, run)
-        except (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError) as trouble:
+        except TROUBLES as trouble:
             trial.trouble = trouble
         trial.seconds = time.monotonic() - started
 
@@ -87,9 +92,7 @@ class Contest:
         return [figures.get(self.metric) for figures in found]
 
     def ranked(self) -> list[Trial]:
-        return sorted(
-            self.trials, key=lambda trial: (-merit(self.metric, trial.score), trial.precedence)
-        )
+        return sorted(self.trials, key=lambda trial: -merit(self.metric, trial.score))
 
     def winner(self) -> Trial:
         best = self.ranked()[0]
@@ -132,6 +135,8 @@ class Contest:
                 gaps = np.array(ranked[0].scores, dtype=float) - scores
                 if trial is not ranked[0] and (doubt := self._doubt(gaps)) is not None:
                     entry["significant"] = bool(abs(np.nanmean(gaps)) > doubt)
+            if trial.was_cut:
+                entry["note"] = "The clock cut its rounds short."
             entries.append(entry)
         title = descriptions.cut(title, len(ranked))
         return {"kind": "leaderboard", "title": title, "metric": self.metric, "entries": entries}

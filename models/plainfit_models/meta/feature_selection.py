@@ -14,7 +14,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.evaluation import metrics
 from plainfit_models.meta.wrapping import (
     Chosen,
-    Wrapper,
+    Search,
     chosen,
     chosen_metric,
     inner_splits,
@@ -23,7 +23,7 @@ from plainfit_models.meta.wrapping import (
 
 
 @dataclass(frozen=True)
-class FeatureSelection(Wrapper):
+class FeatureSelection(Search):
     """Any learner, on the columns that greedy forward selection or backward elimination keeps.
 
     Each step adds, or drops, the column that scores best on validation rows. Forward selection

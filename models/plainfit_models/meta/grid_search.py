@@ -13,7 +13,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.meta.contest import Contest, Trial, combinations, tuning_grid
 from plainfit_models.meta.wrapping import (
     Chosen,
-    Wrapper,
+    Search,
     chosen,
     chosen_metric,
     inner_splits,
@@ -24,7 +24,7 @@ MOST_TRIED, LARGEST_GRID = 1000, 100_000
 
 
 @dataclass(frozen=True)
-class GridSearch(Wrapper):
+class GridSearch(Search):
     """Any learner, with the parameter values that score best in cross-validation.
 
     Clusterings are compared on the rows that they were fitted to, except by log-likelihood.

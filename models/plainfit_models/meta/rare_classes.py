@@ -1,11 +1,11 @@
 """Class weights and a threshold, around any classifier."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from plainfit_models.core.learner import Learner
+from plainfit_models.core.learner import Choice, Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
@@ -28,12 +28,30 @@ class Adjusted(Learner):
     def with_time_share(self, share: float) -> Self:
         return replace(self, learner=self.learner.with_time_share(share))
 
+    def validates_itself(self) -> bool:
+        return self.learner.validates_itself()
+
+    def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> Choice:
+        learner, rows, answers = self.learner.choose(
+            self._weighted(table), splits, refitted_rows, run
+        )
+        if self.threshold is not None:
+            answers = answers.at_threshold(self.threshold, table.schema.positive or 0)
+        return Choice(replace(self, learner=learner), rows, answers)
+
+    def spec(self) -> dict[str, Any]:
+        """A request gives the class weights and the threshold beside the learner, not in it."""
+        return self.learner.spec()
+
+    def _weighted(self, table: Table) -> Table:
+        if not self.balanced:
+            return table
+        totals = table.class_totals()
+        each = totals.sum() / np.count_nonzero(totals)
+        return replace(table, weights=table.row_weights * each / totals[table.y])
+
     def fit(self, table: Table, run: Run) -> Model:
-        if self.balanced:
-            totals = table.class_totals()
-            each = totals.sum() / np.count_nonzero(totals)
-            table = replace(table, weights=table.row_weights * each / totals[table.y])
-        model = self.learner.fit(table, run)
+        model = self.learner.fit(self._weighted(table), run)
         return (
             model
             if self.threshold is None

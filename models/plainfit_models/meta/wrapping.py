@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.descriptions import Clusters, Description
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation
@@ -15,18 +16,15 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, Task, Value
 from plainfit_models.core.splits import Splits, holdout, k_fold
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
 
 
 @dataclass(frozen=True)
 class Wrapper(Learner):
-    """A learner that searches for the best use of one other."""
+    """A learner made of one other."""
 
-    learner: Learner = param(help="The learner to search around.")
-    metric: metrics.Metric | None = param(
-        None, help="What to judge by. By default accuracy, rmse or silhouette."
-    )
+    learner: Learner = param(help="The learner inside.")
 
     def can_do(self, task: Task) -> bool:
         return task in self.tasks and self.learner.can_do(task)
@@ -37,11 +35,6 @@ class Wrapper(Learner):
     def gives_probabilities(self) -> bool:
         return self.learner.gives_probabilities()
 
-    def check(self, schema: Schema, rows: int) -> None:
-        self.learner.check(schema, rows)
-        chosen_metric(self.metric, schema, self.gives_probabilities())
-        check_rows(rows)
-
     def memory(self, schema: Schema, rows: int) -> float:
         return self.learner.memory(schema, rows)
 
@@ -50,6 +43,20 @@ class Wrapper(Learner):
 
     def with_time_share(self, share: float) -> Self:
         return replace(self, learner=self.learner.with_time_share(share))
+
+
+@dataclass(frozen=True)
+class Search(Wrapper):
+    """A learner that searches for the best use of one other."""
+
+    metric: metrics.Metric | None = param(
+        None, help="What to judge by. By default accuracy, rmse or silhouette."
+    )
+
+    def check(self, schema: Schema, rows: int) -> None:
+        self.learner.check(schema, rows)
+        chosen_metric(self.metric, schema, self.gives_probabilities())
+        check_rows(rows)
 
 
 def check_rows(rows: int) -> None:
@@ -63,6 +70,11 @@ def chosen_metric(metric: str | None, schema: Schema, probabilities: bool) -> st
         detail = f'"{metric}" cannot judge this model. Choose from {", ".join(suitable)}.'
         raise Refusal("invalid_parameter", detail, "params.metric")
     return metric or suitable[0]
+
+
+def proper_metric(schema: Schema) -> str:
+    """Accuracy is too noisy to choose by, and is blind to bad probabilities."""
+    return "log_loss" if schema.classes else "rmse"
 
 
 def merit(metric: str, score: float | None) -> float:
@@ -99,6 +111,9 @@ class Chosen(Model, kind="chosen"):
 
     def predict(self, table: Table) -> Predictions:
         return self.inner.predict(table)
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        return self.inner.attribute(table, toward)
 
     def explain(self, table: Table) -> list[Explanation]:
         return self.inner.explain(table)

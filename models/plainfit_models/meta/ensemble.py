@@ -1,0 +1,158 @@
+"""A weighted mean of several learners."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.attribution import Attribution
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
+from plainfit_models.core.params import param
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema, Task
+from plainfit_models.core.splits import tested_rows
+from plainfit_models.core.table import Array, Table
+from plainfit_models.meta.blending import Blend, Blender, tempered
+from plainfit_models.meta.wrapping import check_rows, inner_splits, proper_metric, usable
+
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Ensemble(Learner):
+    """The weighted mean of several learners' numbers, or of their probabilities.
+
+    By default the weights are found greedily from held-out answers, and a member that adds less
+    than the noise gets none.
+    """
+
+    name = "ensemble"
+    tasks = ("classification", "regression")
+
+    members: tuple[Learner, ...] = param(max_items=20, help="The learners to average.")
+    weights: tuple[float, ...] | None = param(
+        None, minimum=0, max_items=20, help="One for each member. By default they are found."
+    )
+    temperature: float = param(
+        1.0, minimum=0.1, maximum=10, help="Below 1 makes probabilities surer; above 1, less sure."
+    )
+    non_negative: bool = param(False, help="For numbers: answer 0 in place of anything less.")
+
+    def can_do(self, task: Task) -> bool:
+        return task in self.tasks and all(member.can_do(task) for member in self.members)
+
+    def can_use(self, column: Column) -> bool:
+        return not self.members or any(member.can_use(column) for member in self.members)
+
+    def holdout_fraction(self) -> float | None:
+        return 0.2 if self.weights is None else None
+
+    @property
+    def _fits(self) -> int:
+        return 1 if self.weights else _FOLDS + 1
+
+    def has_time_limit(self) -> bool:
+        return any(member.has_time_limit() for member in self.members)
+
+    def with_time_share(self, share: float) -> Self:
+        each = share / max(len(self.members), 1) / self._fits
+        return replace(self, members=tuple(m.with_time_share(each) for m in self.members))
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return self._fits * sum(member.seconds(schema, rows) for member in self.members)
+
+    def memory(self, schema: Schema, rows: int) -> float:
+        return max((member.memory(schema, rows) for member in self.members), default=0)
+
+    def check(self, schema: Schema, rows: int) -> None:
+        if not self.members:
+            raise Refusal("invalid_parameter", "Give at least one member.", "params.members")
+        if self.weights is None:
+            check_rows(rows)
+        elif len(self.weights) != len(self.members) or not any(self.weights):
+            detail = f"Give {len(self.members)} weights, one for each member, and not all 0."
+            raise Refusal("invalid_parameter", detail, "params.weights")
+        for member in self.members:
+            member.check(
+                schema.select([c.name for c in schema.features if member.can_use(c)]), rows
+            )
+
+    def fit(self, table: Table, run: Run) -> "EnsembleModel":
+        searching = 0.0 if self.weights else 0.8
+        weights = np.array(self.weights or self._weights_found(table, run.part(0, searching)))
+        weights = weights / weights.sum()
+        for member, weight in zip(self.members, weights.tolist(), strict=True):
+            run.trace(member=member.name, weight=weight)
+        kept = [self.members[place] for place in np.flatnonzero(weights)]
+        models = run.part(searching, 1).each(partial(_fit_member, table), kept, "member")
+        names, blending = [member.name for member in kept], (self.temperature, self.non_negative)
+        return EnsembleModel(table.schema, names, models, weights[weights > 0], *blending)
+
+    def _weights_found(self, table: Table, run: Run) -> list[float]:
+        splits, figures = inner_splits(table, _FOLDS, run), []
+        for place, member in enumerate(self.members):
+            stretch = run.part(place / len(self.members), (place + 1) / len(self.members))
+            answers = member.held_out(usable(member, table), splits, stretch)
+            figures.append(blended_figures(answers, table.schema))
+        tested, metric = table.take(tested_rows(splits)), proper_metric(table.schema)
+        return list(Blender(tested, np.array(figures), metric, self.non_negative).select().weights)
+
+
+def _fit_member(table: Table, member: Learner, run: Run) -> Model:
+    return member.fit(usable(member, table), run)
+
+
+def blended_figures(answers: Predictions, schema: Schema) -> Array:
+    return answers.beliefs(len(schema.classes)) if schema.classes else answers.values
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleModel(Model, kind="ensemble"):
+    names: list[str]
+    models: list[Model]
+    weights: Array
+    temperature: float
+    non_negative: bool
+
+    def _figures(self, table: Table) -> list[Array]:
+        return [blended_figures(model.predict(table), self.schema) for model in self.models]
+
+    def predict(self, table: Table) -> Predictions:
+        return Blend(self.weights, self.temperature, self.non_negative).combine(
+            self._figures(table)
+        )
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        found = Attribution({})
+        for weight, model in zip(self.weights, self.models, strict=True):
+            found = found.plus(model.attribute(table, toward).scaled(np.full(len(table), weight)))
+        mean = Blend(self.weights).combine(self._figures(table)).figures(toward)
+        return found.through(self._finished, mean)
+
+    def _finished(self, means: Array) -> Array:
+        """What is done to the mean. With more than two classes, the rest are taken as one."""
+        if self.labels:
+            chances = np.clip(means, 0, 1)
+            return tempered(np.column_stack([chances, 1 - chances]), self.temperature)[:, 0]
+        return np.maximum(means, 0) if self.non_negative else means
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.explain_answers(table)
+
+    def describe(self) -> descriptions.Description:
+        """The members, and then what the weightiest of them learned."""
+        rows = list(zip(self.names, self.weights.tolist(), strict=True))
+        parts: descriptions.Description = {
+            "members": descriptions.listing("Members", ["member", "weight"], rows)
+        }
+        heaviest = int(self.weights.argmax())
+        for key, part in self.models[heaviest].describe().items():
+            part["title"] = f"{part['title']}, of {self.names[heaviest]}"
+            parts[f"inner:{key}" if key in parts else key] = part
+        return parts
