@@ -40,7 +40,10 @@ class Inputs(TypedDict):
 
 
 class Version(Inputs):
-    """`request` is the training request with every guess resolved; `columns` are its dataset's."""
+    """`request` is the training request with every guess resolved, and `asked` is what was said.
+
+    `columns` are its dataset's. `chosen` is the learner that `auto` settled on.
+    """
 
     aliases: list[str]
     algorithm: str
@@ -49,6 +52,8 @@ class Version(Inputs):
     columns: list[str]
     fit_seconds: float
     request: Json
+    asked: NotRequired[Json]
+    chosen: NotRequired[Json]
     evaluation: Json | None
     warnings: list[DataWarning]
     created_at: str

@@ -30,6 +30,7 @@ class JobContext:
     request: Json
     run: Run
     blobs: Sequence[str] = ()
+    asked: Json | None = None
 
     @contextmanager
     def open_dataset(self, id: str) -> Iterator[tuple[Dataset, StoredRows]]:

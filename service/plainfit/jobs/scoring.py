@@ -2,20 +2,18 @@
 
 from pathlib import Path
 
-from plainfit.errors import Problem, unusable
 from plainfit.names import name_from_file
 from plainfit.prediction import column_names
 from plainfit.records import Json
 from plainfit.store import Store, versions
-from plainfit.store.database import Connection
 from plainfit.store.jobs import Order
-from plainfit.training.validate import dataset_in_body
+from plainfit.training.validate import dataset_in_body, version_in_body
 
 
 def dataset_order(store: Store, request: Json) -> Order:
     with store.database.open() as connection:
         dataset = dataset_in_body(connection, request["dataset"], "dataset").record
-        version = _version(connection, request)
+        version = version_in_body(connection, request["model"])
     column_names.require(
         [feature["name"] for feature in version.record["features"]],
         [column["name"] for column in dataset["columns"]],
@@ -27,16 +25,9 @@ def dataset_order(store: Store, request: Json) -> Order:
 def file_order(store: Store, request: Json, file: Path, checksum: str) -> Order:
     """The file is kept as a blob until the job ends. The request's `file` is its name."""
     with store.database.open() as connection:
-        version = _version(connection, request)
+        version = version_in_body(connection, request["model"])
     resolved = _resolved(request, version, name_from_file(request["file"]))
     return Order("predict", resolved, [], blobs=[store.blobs.add(file, checksum)])
-
-
-def _version(connection: Connection, request: Json) -> versions.StoredVersion:
-    try:
-        return versions.find(connection, request["model"])
-    except Problem as problem:
-        raise unusable("unknown_model", problem.detail, "model") from None
 
 
 def _resolved(request: Json, version: versions.StoredVersion, source: str) -> Json:

@@ -1,197 +1,135 @@
-"""A training request with every guess made, from a dataset's profiles alone."""
+"""Making every guess that a training request leaves open, and refusing what is bound to fail."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from bisect import bisect_right
+from dataclasses import replace
+from typing import NamedTuple
 
-from plainfit.errors import unusable
-from plainfit.records import Dataset, Json
-from plainfit.tabular.grid import quoted
-from plainfit.tabular.profile import Profile, holds_figures
-from plainfit.tabular.values.categories import merged_levels
-from plainfit.tabular.values.recipe import Invalid, Recipe
-from plainfit_models.core.errors import DataWarning, suggestion
+from plainfit.errors import Problem, unusable
+from plainfit.records import Dataset
+from plainfit.settings import GIB, Settings
+from plainfit.training.outline import Outline
+from plainfit.training.spec import Evaluate, TrainingRequest
+from plainfit_models import catalog
+from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.learner import Learner
-from plainfit_models.core.schema import Column, ColumnType, Schema, Task, Value, spell
+from plainfit_models.core.schema import Schema
+from plainfit_models.evaluation.plan import FORWARD_FOLDS, Method, check_plan, usual_method
 
-MOST_CLASSES = 250
-_YES = ("1", "true", "yes")
+MOST_TRACED_ROWS, MOST_TRACED_CELLS = 1000, 20_000
+# A method that makes no split of its own takes a group and an order for the learner's splits.
+_OPTIONS: dict[Method, set[str]] = {
+    "cross_validation": {"folds", "repeats", "group"},
+    "holdout": {"test_fraction", "group", "order_by"},
+    "forward": {"folds", "group", "order_by"},
+    "test_set": {"dataset", "group", "order_by"},
+    "training_set": {"group", "order_by"},
+    "none": {"group", "order_by"},
+    "leave_one_out": set(),
+}
+_REQUIRED = {"test_set": "dataset", "forward": "order_by"}
 
 
-@dataclass
-class Outline:
-    """Works out a schema. Its columns list only their commonest levels."""
-
-    dataset: Dataset
+class Resolved(NamedTuple):
+    request: TrainingRequest
     learner: Learner
-    request: Json
+    schema: Schema
     warnings: list[DataWarning]
 
-    def __post_init__(self) -> None:
-        self.profiles = {column["name"]: column for column in self.dataset["columns"]}
 
-    def profile(self, name: str, field: str) -> Profile:
-        if name not in self.profiles:
-            detail = f"The dataset has no column {quoted(name)}. {suggestion(name, self.profiles)}"
-            raise unusable("unknown_column", detail, field)
-        return self.profiles[name]
+def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> Resolved:
+    """Resolving a resolved request changes nothing."""
+    learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
+    outline = Outline(dataset, learner, request, [])
+    schema, rows = outline.schema(), dataset["row_count"]
+    if schema.target and schema.task != "clustering":
+        rows -= outline.profiles[schema.target.name]["missing"]
+    learner.check(schema, rows)
+    _check_options(request, learner, schema, rows)
+    _check_memory(learner, outline.at_full_size(schema), rows, settings)
+    examples = rows
+    if schema.task == "sequence":
+        examples = outline.profiles[request.sequence]["distinct"] if request.sequence else 1
+    if request.evaluate.group:
+        group = outline.profiles[request.evaluate.group]
+        examples = min(examples, group["distinct"] + group["missing"])
+    usual = Evaluate(**usual_method(learner, schema, rows, examples))
+    evaluate = _evaluation(request.evaluate, usual, examples)
+    check_plan(learner, schema, examples, evaluate.plan())
+    resolved = replace(
+        request,
+        dataset=dataset["id"],
+        params=learner.spec()["params"],
+        task=schema.task,
+        features=[column.name for column in schema.features],
+        exclude=None,
+        types={column.name: column.type for column in schema.features},
+        positive=None if schema.positive is None else schema.classes[schema.positive],
+        evaluate=evaluate,
+    )
+    return Resolved(resolved, learner, schema, outline.warnings)
 
-    def schema(self) -> Schema:
-        request = self.request
-        target = (
-            self.profile(request["target"], "target") if request.get("target") is not None else None
-        )
-        task = self._task(target)
-        if request.get("sequence") is not None and task != "sequence":
-            detail = (
-                f"{self.learner.name} does not read sequences. To keep rows together, use "
-                '"evaluate.group".'
-            )
-            raise unusable("invalid_parameter", detail, "sequence")
-        schema = Schema(self._features(task), task, self._target(target, task) if target else None)
-        return replace(schema, positive=self._positive(schema, target))
 
-    def _task(self, target: Profile | None) -> Task:
-        learner, asked = self.learner, self.request.get("task")
-        possible = [task for task in learner.tasks if learner.can_do(task)]
-        if not possible or (asked and asked not in possible):
-            detail = (
-                f"{learner.name} does {' and '.join(possible) or 'nothing'} here, not "
-                f"{asked or 'this'}."
-            )
-            raise unusable("unsuitable_algorithm", detail, "task")
-        tasks: list[Task] = [asked] if asked else possible
-        if target is None:
-            tasks = [task for task in tasks if task in ("clustering", "sequence")]
-            if not tasks:
-                detail = f'{learner.name} needs a "target": the column to predict.'
-                raise unusable("missing_target", detail, "target")
-        elif (
-            tasks[0] == "classification"
-            and not asked
-            and target["type"] != "date"
-            and holds_figures(target)
-        ):
-            known = self.dataset["row_count"] - target["missing"]
-            if "regression" in tasks:
-                few = target["whole"] and target["distinct"] <= min(20, known / 3)
-                return "classification" if few else "regression"
-            if target["distinct"] > 20 and not (
-                target["whole"] and target["distinct"] <= known / 3
-            ):
-                detail = (
-                    f"{quoted(target['name'])} is a quantity, and {learner.name} only classifies. "
-                    'Choose an algorithm that does regression, or set "task" to "classification".'
-                )
-                raise unusable("unsuitable_algorithm", detail, "algorithm")
-        return tasks[0]
-
-    def _target(self, target: Profile, task: Task) -> Column:
-        name = quoted(target["name"])
-        if not target["distinct"] or target["type"] == "date":
-            why = "holds dates" if target["distinct"] else "is empty"
-            raise unusable(
-                "unsuitable_target", f"{name} {why}, so it cannot be the target.", "target"
-            )
-        if task == "regression":
-            if not holds_figures(target):
-                detail = f"{name} is not numeric, and {self.learner.name} predicts numbers here."
-                raise unusable("unsuitable_algorithm", detail, "target")
-            return Column(target["name"], "numeric")
-        column = Column(target["name"], "categorical", _levels(target, fold=True))
-        if task != "clustering" and (
-            target["distinct"] > MOST_CLASSES or target["distinct"] > len(target["top"])
-        ):
-            detail = f"{name} has {target['distinct']:,} different values, too many to be classes."
-            raise unusable("unsuitable_target", detail, "target")
-        if task == "classification" and len(column.levels) < 2:
-            raise unusable("unsuitable_target", f"{name} has only one class.", "target")
-        return column
-
-    def _positive(self, schema: Schema, target: Profile | None) -> int | None:
-        asked, classes = self.request.get("positive"), schema.classes
-        if not (schema.target and target and schema.task == "classification" and len(classes) == 2):
-            if asked is not None:
-                raise unusable(
-                    "invalid_parameter", '"positive" needs a target of two classes.', "positive"
-                )
-            return None
-        reader = Recipe(schema.target, {})
-        if asked is None:
-            usual = [code for code in (0, 1) if spell(classes[code]).casefold() in _YES]
-            rows = [
-                sum(c["count"] for c in target["top"] if reader.read(c["value"]) == code)
-                for code in (0, 1)
-            ]
-            return usual[0] if usual else int(rows[1] <= rows[0])
+def suitability(dataset: Dataset, target: str | None, settings: Settings) -> dict[str, str | None]:
+    """For each algorithm that needs no other, why it does not suit, or None if it does."""
+    reasons: dict[str, str | None] = {}
+    for entry in catalog.listing():
+        name = entry["name"]
         try:
-            if (code := int(reader.read(asked))) < 2:
-                return code
-        except Invalid:
-            pass
+            if not entry["params"]["required"]:
+                resolve(dataset, TrainingRequest(dataset["id"], name, target=target), settings)
+            reasons[name] = None
+        except (Problem, Refusal) as refusal:
+            reasons[name] = refusal.detail
+    return reasons
+
+
+def _evaluation(given: Evaluate, usual: Evaluate, examples: int) -> Evaluate:
+    """With no method given, it is the first that has all the options that were."""
+    assert usual.method
+    options = given.to_json().keys() & set().union(*_OPTIONS.values())
+    first = [usual.method] if usual.method != "training_set" or not options else []
+    fitting = (method for method in (*first, *_OPTIONS) if options <= _OPTIONS[method])
+    method = given.method or next(fitting, usual.method)
+    if extra := sorted(options - _OPTIONS[method]):
+        detail = f'The method {method} takes no "{extra[0]}".'
+        raise unusable("invalid_parameter", detail, f"evaluate.{extra[0]}")
+    if (required := _REQUIRED.get(method)) and required not in options:
+        detail = f'The method {method} needs "{required}".'
+        raise unusable("invalid_parameter", detail, f"evaluate.{required}")
+    defaults = {
+        "cross_validation": Evaluate(folds=usual.folds or max(min(10, examples), 2), repeats=1),
+        "holdout": Evaluate(test_fraction=usual.test_fraction or 0.2),
+        "forward": Evaluate(folds=FORWARD_FOLDS),
+    }
+    return replace(defaults.get(method, Evaluate()), **replace(given, method=method).to_json())
+
+
+def _check_options(request: TrainingRequest, learner: Learner, schema: Schema, rows: int) -> None:
+    if request.class_weight and schema.task != "classification":
+        raise unusable("invalid_parameter", '"class_weight" is for classification.', "class_weight")
+    takes_threshold = schema.positive is not None and learner.gives_probabilities()
+    if request.threshold is not None and not takes_threshold:
+        detail = '"threshold" needs two classes, and a model with probabilities.'
+        raise unusable("invalid_parameter", detail, "threshold")
+    is_large = rows > MOST_TRACED_ROWS or rows * len(schema.features) > MOST_TRACED_CELLS
+    if request.trace == "full" and is_large:
         detail = (
-            f"{quoted(spell(asked))} is no class. {suggestion(spell(asked), map(spell, classes))}"
+            f"A full trace is for exercises: up to {MOST_TRACED_ROWS:,} rows and "
+            f"{MOST_TRACED_CELLS:,} cells."
         )
-        raise unusable("invalid_parameter", detail, "positive")
-
-    def _features(self, task: Task) -> tuple[Column, ...]:
-        request, evaluate = self.request, self.request.get("evaluate") or {}
-        named = {"sequence": request.get("sequence"), "evaluate.group": evaluate.get("group")}
-        for field, name in (*named.items(), ("evaluate.order_by", evaluate.get("order_by"))):
-            if name is not None:
-                self.profile(name, field)
-        for field in ("features", "exclude", "types"):
-            for name in request.get(field) or ():
-                self.profile(name, field)
-        excluded, chosen = set(request.get("exclude") or ()), request.get("features")
-        if chosen is not None and request.get("target") in chosen:
-            raise unusable("invalid_parameter", "The target cannot also be a feature.", "features")
-        if chosen is None:
-            excluded |= {request.get("target"), *named.values()}
-        features = []
-        for name in (
-            name for name in dict.fromkeys(chosen or self.profiles) if name not in excluded
-        ):
-            column = self._column(self.profiles[name], task, asked=chosen is not None)
-            if self.learner.can_use(column):
-                features.append(column)
-                continue
-            why = f"{self.learner.name} cannot use the {column.type} column {quoted(name)}"
-            if chosen is not None:
-                raise unusable("unsuitable_algorithm", f"{why}.", "features")
-            if column.type == "identifier":
-                why = f"{quoted(name)} identifies rows"
-            self.warnings.append(
-                {"code": "column_left_out", "detail": f"{why}, so it was left out.", "column": name}
-            )
-        return tuple(features)
-
-    def _column(self, profile: Profile, task: Task, asked: bool) -> Column:
-        name, figures = profile["name"], holds_figures(profile) or not profile["distinct"]
-        kind: ColumnType = (self.request.get("types") or {}).get(name, profile["type"])
-        if kind == "identifier" and asked:
-            kind = "numeric" if figures else "categorical"
-        fits = figures and (kind == "date") == (profile["type"] == "date")
-        if kind in ("numeric", "date") and profile["distinct"] and not fits:
-            detail = (
-                f"{quoted(name)} must be {kind}, but is {profile['type']} in this "
-                'dataset. Upload it with "types".'
-            )
-            raise unusable("type_mismatch", detail, "dataset")
-        symbols = task == "sequence" and kind == "categorical"
-        return Column(
-            name, kind, _levels(profile, not symbols) if kind == "categorical" else (), symbols
-        )
-
-    def at_full_size(self, schema: Schema) -> Schema:
-        """With as many levels as each column really has, to judge a fit's time and memory."""
-
-        def sized(column: Column) -> Column:
-            levels: Any = range(self.profiles[column.name]["distinct"])
-            return replace(column, levels=levels) if column.type == "categorical" else column
-
-        return replace(schema, features=tuple(map(sized, schema.features)))
+        raise unusable("too_large_to_trace", detail, "trace")
 
 
-def _levels(profile: Profile, fold: bool) -> tuple[Value, ...]:
-    top = profile["top"]
-    return merged_levels([each["value"] for each in top], [each["count"] for each in top], fold)[0]
+def _check_memory(learner: Learner, schema: Schema, rows: int, settings: Settings) -> None:
+    limit = float(settings.job_memory_bytes)
+    if (needed := learner.memory(schema, rows)) <= limit:
+        return
+    most = bisect_right(range(1, rows), limit, key=lambda count: learner.memory(schema, count))
+    detail = (
+        f"{learner.name} would need {needed / GIB:,.1f} GiB for {rows:,} rows, and a job may "
+        f"use {limit / GIB:,.1f}."
+    )
+    if most:
+        raise unusable("memory_limit", f"{detail} At most {most:,} rows would fit.", "dataset")
+    remedy = "The model itself is too large, so choose smaller parameters or fewer columns."
+    raise unusable("memory_limit", f"{detail} {remedy}", "params")

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from plainfit.errors import unusable
 from plainfit.prediction.test_set import rows_with_target
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
@@ -49,18 +48,5 @@ def _column(
             f"In {quoted(column.name)}, {quoted(other)} and {quoted(spell(same))} are one category."
         )
         warnings.append({"code": "merged_categories", "detail": detail, "column": column.name})
-    return replace(column, levels=levels), np.array([*renumbered, len(levels)], dtype=np.int32)[
-        codes
-    ]
-
-
-def keys(stored: StoredRows, name: str, ordered: bool) -> Array:
-    """A number for each row of the dataset, to group or to order rows by."""
-    values, codes = stored.coded(name)
-    missing = codes == len(values)
-    if ordered and missing.any():
-        detail = (
-            f"Row {missing.argmax()} has no {quoted(name)}, so the rows cannot be ordered by it."
-        )
-        raise unusable("invalid_value", detail, "evaluate.order_by")
-    return np.where(missing, len(values) + np.arange(len(codes)), codes)
+    new_codes = np.array([*renumbered, len(levels)], dtype=np.int32)
+    return replace(column, levels=levels), new_codes[codes]

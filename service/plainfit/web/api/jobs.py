@@ -75,7 +75,7 @@ def evaluate(query: Json) -> Response:
     given = bodies.json_body()
     if isinstance(given, dict) and "model" in given:
         body = bodies.checked(_STORED, given)
-        return _start(lambda: validate.with_model(store(), body, evaluating=True), body, query)
+        return _start(lambda: validate.evaluation(store(), body), body, query)
     body = bodies.checked(_TRIAL, given)
     return _start(lambda: validate.training(store(), body), body, query)
 

@@ -16,7 +16,7 @@ from plainfit.rendering import plots
 from plainfit.store import jobs, versions
 from plainfit.store.database import Window
 from plainfit.tabular.options import TYPES
-from plainfit.training import validate
+from plainfit.training.resolve import suitability
 from plainfit.web import bodies
 from plainfit.web.context import model_named, predict, snapshot, store
 from plainfit.web.routing import Routes
@@ -68,7 +68,7 @@ def dataset_page(dataset: str) -> str:
 def train_page(dataset: str) -> str:
     record = datasets.find(store(), dataset).record
     target = request.args.get("target", record["columns"][-1]["name"]) or None
-    reasons, algorithms = validate.suitability(record, target, store().settings), catalog.listing()
+    reasons, algorithms = suitability(record, target, store().settings), catalog.listing()
     for each in algorithms:
         # Given a target, a clusterer would only be scored by it, which is not what was asked for.
         if target and not {"classification", "regression"} & {*each["tasks"]}:

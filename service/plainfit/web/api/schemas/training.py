@@ -12,14 +12,14 @@ from plainfit_models.evaluation.plan import Method
 
 class Evaluate(Schema):
     method = choice("By default ten folds up to 5,000 rows, and a holdout above.", get_args(Method))
-    folds = whole("For cross_validation.", 2, 1000, strict=True, usual=10)
+    folds = whole("For cross_validation and forward.", 2, 1000, strict=True, usual=10)
     repeats = whole("For cross_validation.", 1, 100, strict=True, usual=1)
     test_fraction = share("For holdout.", usual=0.2)
     group = fields.String(
         **said("Rows that share this column's value stay together.", allow_none=True)
     )
     order_by = fields.String(
-        **said("For holdout: the last rows by this column are held out.", allow_none=True)
+        **said("Models are tested only on rows that come later by this column.", allow_none=True)
     )
     dataset = fields.String(**said("For test_set."))
     learning_curve = fields.Boolean(**said("Also score fits on fewer rows.", usual=False))

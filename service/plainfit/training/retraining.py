@@ -1,0 +1,69 @@
+"""A version's request with some keys changed, to train it again."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from plainfit.records import Json, Version
+from plainfit.training.spec import TrainingRequest
+
+
+class Retraining(NamedTuple):
+    """`request` is to be resolved. `asked` is all that the user has said, over every training."""
+
+    request: TrainingRequest
+    asked: TrainingRequest
+    new_columns: list[str]
+
+
+def changed_request(version: Version, changes: Json, columns: list[str]) -> Retraining:
+    """The columns stay as they were resolved, unless another algorithm is to choose among them.
+
+    `columns` are those of the dataset that will be trained on.
+    """
+    old = TrainingRequest.from_json(version["request"])
+    request, asked = _changed(old, changes), _changed(_as_asked(version), changes)
+    new_columns = [name for name in columns if name not in version["columns"]]
+    if "features" in changes:
+        asked = replace(asked, exclude=changes.get("exclude"))
+    else:
+        earlier = _as_asked(version).exclude or ()
+        unchosen = {*earlier, *new_columns, old.target, old.sequence, old.evaluate.group}
+        left_out = [
+            name for name in columns if name in unchosen and name not in (old.features or ())
+        ]
+        left_out += changes.get("exclude") or ()
+        asked = replace(asked, exclude=[name for name in left_out if name != asked.target])
+    if request.algorithm != old.algorithm:
+        request = replace(
+            request, features=asked.features, exclude=asked.exclude, evaluate=asked.evaluate
+        )
+    kept = set(request.features or old.features or ()) - {*(request.exclude or ()), request.target}
+    types = {name: kind for name, kind in old.types.items() if name in kept}
+    request = replace(request, types=types | (changes.get("types") or {}))
+    return Retraining(request, asked, new_columns)
+
+
+def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
+    """What was said of another algorithm or another target does not carry over."""
+    new = old.to_json() | changes
+    if new["algorithm"] == old.algorithm:
+        new["params"] = old.params | changes.get("params", {})
+    else:
+        new["params"] = changes.get("params", {})
+    if new.get("target") != old.target:
+        new |= {key: changes.get(key) for key in ("task", "positive", "threshold")}
+    if old.features and "features" not in changes:
+        new["features"] = [name for name in old.features if name != new.get("target")]
+    return TrainingRequest.from_json(new)
+
+
+def _as_asked(version: Version) -> TrainingRequest:
+    """Release 1.0 kept only the resolved request. Its warnings say which columns it left out."""
+    if "asked" in version:
+        return TrainingRequest.from_json(version["asked"])
+    request = TrainingRequest.from_json(version["request"])
+    usable = {each["column"] for each in version["warnings"] if each["code"] == "column_left_out"}
+    usable |= set(request.features or ())
+    return replace(
+        request, features=None, exclude=[c for c in version["columns"] if c not in usable]
+    )

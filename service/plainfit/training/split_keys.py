@@ -1,0 +1,68 @@
+"""The columns that bind a table's splits: its groups and its order."""
+
+import calendar
+from dataclasses import replace
+
+import numpy as np
+
+from plainfit.errors import unusable
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.training.spec import Evaluate
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.table import Array, Table
+
+_CALENDARS = (
+    [name.casefold() for name in calendar.month_name[1:]],
+    [name.casefold() for name in calendar.day_name],
+)
+
+
+def with_split_keys(
+    table: Table, stored: StoredRows, evaluate: Evaluate, warnings: list[DataWarning]
+) -> Table:
+    if evaluate.group is not None:
+        table = replace(table, groups=_groups(stored, evaluate.group)[table.rows])
+    if evaluate.order_by is not None:
+        table = replace(table, order=_order(stored, evaluate.order_by, warnings)[table.rows])
+    return table
+
+
+def _groups(stored: StoredRows, name: str) -> Array:
+    """A row that has no value is a group of its own."""
+    values, codes = stored.coded(name)
+    return np.where(codes == len(values), len(values) + np.arange(len(codes)), codes)
+
+
+def _order(stored: StoredRows, name: str, warnings: list[DataWarning]) -> Array:
+    values, codes = stored.coded(name)
+    if (missing := codes == len(values)).any():
+        detail = (
+            f"Row {missing.argmax()} has no {quoted(name)}, so the rows cannot be ordered by it."
+        )
+        raise unusable("invalid_value", detail, "evaluate.order_by")
+    if stored.holds_figures(name):
+        return codes
+    if places := _places_in_calendar([str(value) for value in values]):
+        return np.asarray(np.array(places)[codes])
+    detail = (
+        f"{quoted(name)} holds words, so the rows were put in alphabetical order, from "
+        f"{quoted(str(values[0]))} to {quoted(str(values[-1]))}. If that is not their order in "
+        "time, order them by a date or a number."
+    )
+    warnings.append({"code": "alphabetical_order", "detail": detail, "column": name})
+    return codes
+
+
+def _places_in_calendar(words: list[str]) -> list[int] | None:
+    """For names of months, or of weekdays, whole or cut short.
+
+    >>> _places_in_calendar(["April", "DEC", "Sept."]), _places_in_calendar(["Sun", "Tues"])
+    ([3, 11, 8], [6, 1])
+    """
+    stems = [word.casefold().removesuffix(".") for word in words]
+    for names in _CALENDARS:
+        starts = {name[:end]: i for i, name in enumerate(names) for end in range(3, len(name) + 1)}
+        if all(stem in starts for stem in stems):
+            return [starts[stem] for stem in stems]
+    return None
