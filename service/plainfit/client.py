@@ -167,6 +167,17 @@ class Client:
             "GET", f"/datasets/{_part(dataset)}/download", params={"format": format, **options}
         ).content
 
+    def export_model(self, model: str | Json, format: str = "plainfit") -> bytes:
+        """A version as one file: `plainfit`, to import or load, or `onnx`."""
+        path = f"/models/{_part(model)}/export"
+        return self._send("GET", path, params={"format": format}).content
+
+    def import_model(self, file: str | os.PathLike[str] | bytes, name: str | None = None) -> Json:
+        """Make a new version from an exported file's path or content, and return it."""
+        content = file if isinstance(file, bytes) else Path(file).read_bytes()
+        sent = {"file": ("model.plainfit", content)}
+        return self._json("POST", "/imports", data=_fields({"name": name}), files=sent)
+
     def dataset(self, dataset: str | Json) -> Json:
         return self._json("GET", f"/datasets/{_part(dataset)}")
 
