@@ -14,14 +14,16 @@ from plainfit_models.core.table import Array
 class Predictions:
     """`values` are numbers in regression, and otherwise places in the model's `labels`.
 
-    `probabilities` is (rows, labels). `log_likelihoods` has one figure for each sequence. A
-    warning's `row_indices` count the rows of the table that was predicted.
+    `probabilities` is (rows, labels). `log_likelihoods` has one figure for each sequence, and
+    `scores` one for each row, higher for a stranger one. A warning's `row_indices` count the rows
+    of the table that was predicted.
     """
 
     values: Array
     probabilities: Array | None = None
     log_likelihoods: Array | None = None
     warnings: tuple[DataWarning, ...] = ()
+    scores: Array | None = None
 
     @classmethod
     def most_probable(cls, probabilities: Array) -> Self:

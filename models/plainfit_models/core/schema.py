@@ -11,7 +11,7 @@ from plainfit_models.core.stored import Stored
 
 Value = str | int | float | bool
 ColumnType = Literal["numeric", "categorical", "text", "date", "time", "identifier"]
-Task = Literal["classification", "regression", "clustering", "sequence"]
+Task = Literal["classification", "regression", "clustering", "sequence", "anomaly"]
 
 NUMBER_TYPES: tuple[ColumnType, ...] = ("numeric", "date", "time")
 EPOCH = datetime(1970, 1, 1)

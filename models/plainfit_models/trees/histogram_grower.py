@@ -105,7 +105,7 @@ class HistogramGrower:
             return list(pairwise(start + (end - start) * i // threads for i in range(threads + 1)))
 
         def fill(stretch: tuple[int, int]) -> Array:
-            histogram = np.zeros_like(space.histograms[0])
+            histogram: Array = np.zeros_like(space.histograms[0])
             kernels.fill_histogram(
                 data, inputs, space.pairs, space.rows[slice(*stretch)], histogram
             )
