@@ -169,3 +169,17 @@ def test_lists_page_newest_first(server, tennis):
     )
     assert [each["version"] for each in first["items"] + second["items"]] == [3, 2, 1]
     assert second["next"] is None
+
+
+def test_an_office_file_keeps_its_name_its_letters_and_its_times(server):
+    content = "город;время\nМосква;8:30\nКазань;26:05:00\nСамара;9:15 pm\nконец\n".encode("cp1251")
+    files, options = {"file": ("Поезда.csv", content)}, {"skip_last_rows": "1"}
+    dataset = ok(server.api.post("/datasets", files=files, data=options), 201)
+    assert (dataset["name"], dataset["columns"][1]["type"]) == ("Poezda", "time")
+    assert [warning["code"] for warning in dataset["warnings"]] == ["guessed_encoding"]
+    path, times = f"/datasets/{dataset['id']}/download", ["08:30:00", "26:05:00", "21:15:00"]
+    assert pd.read_csv(io.BytesIO(server.api.get(path).content))["время"].tolist() == times
+    again = server.upload(server.api.get(path, params={"format": "parquet"}).content)
+    assert [
+        row["время"] for row in ok(server.api.get(f"/datasets/{again['id']}/rows"))["rows"]
+    ] == times

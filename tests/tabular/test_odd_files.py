@@ -105,6 +105,10 @@ def test_damaged_parquet_is_refused_or_read(either_size):
     assert codes == {"damaged_file"}
 
 
+def test_parquets_last_rows_can_be_left_out(either_size):
+    assert read(parquet({"n": [5, 6, 7]}), skip_last_rows=2).columns == {"n": [5]}
+
+
 def test_parquets_lists_are_left_out():
     found = read(parquet({"tags": [["a"], []], "n": [1, 2], "pairs": [[[1]], None]}))
     assert found.columns == {"n": [1, 2]}

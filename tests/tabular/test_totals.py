@@ -61,6 +61,8 @@ TABLES = {
     "one column, no label": [*ROWS, total(ROWS, columns=[3])],
     "one column of few values": [*ROWS, total(ROWS, "Sum", columns=[2])],
     "note below": [*ROWS, total(ROWS, "Total"), ["Confidential", *[None] * 4]],
+    "bare note below": [*ROWS, total(ROWS), ["Confidential"]],
+    "summaries below": [*ROWS, total(ROWS, "Total"), total(ROWS, "Max", of=max)],
     "mean": [*ROWS, total(ROWS, "Average", of=mean)],
     "unlabelled mean": [*ROWS, total(ROWS, of=mean)],
     "sum and mean": [*ROWS, total(ROWS, "Total"), total(ROWS, "Mean", of=mean)],

@@ -100,7 +100,8 @@ class Layout:
             apart = len(cells) == 1 or after_gap or among_figures or count_filled(previous) == 1
             return apart or ": " in text or says_sum(text)
         if len(cells) == 1:
-            return after_gap or says_sum(text) or any(map(says_total, above[-1]))
+            under_total = not above[-1][0] or any(map(says_total, above[-1]))
+            return after_gap or under_total or says_sum(text)
         return (says_sum(text) and " " not in text) or (after_gap and len(cells) > 2)
 
 

@@ -127,9 +127,10 @@ class Ledger:
         right = (by_sum | by_mean) & (values != 0) & (nonzero > 1) & (least_chance < 1)
         wrong = ~np.isnan(values) & ~by_sum & ~by_mean
         tolerance, evidence = np.where(by_sum, sum_tolerance, mean_tolerance), np.zeros(sums.shape)
+        ordinary = self.reference[~np.isin(self.reference, candidates)]
         for column in np.flatnonzero(right.any(axis=0) & self.unrelated):
             rows = right[:, column]
-            others = self.values[np.setdiff1d(self.reference, candidates), column]
+            others = self.values[ordinary, column]
             chance = _chance(values[rows, column], tolerance[rows, column], others)
             evidence[rows, column] = -np.log10(np.maximum(chance, least_chance[rows, column]))
         rights, wrongs, total = right.sum(axis=1), wrong.sum(axis=1), evidence.sum(axis=1)

@@ -12,6 +12,7 @@ _MEAN = re.compile(
     re.IGNORECASE,
 )
 _EITHER = re.compile(r"\b(?:all|overall)\b", re.IGNORECASE)
+_STATISTIC = re.compile(r"(?:m(?:in|ax)(?:imum)?|count|median|st\.? ?d(?:ev)?)\W*", re.IGNORECASE)
 _MOST_WORDS = 5
 
 
@@ -30,6 +31,11 @@ def says_mean(cell: str) -> bool:
 def says_total(cell: str) -> bool:
     """Whether it could be the label of a sum or of a mean."""
     return says_sum(cell) or says_mean(cell) or _says(_EITHER, cell)
+
+
+def says_statistic(cell: str) -> bool:
+    """Whether it names another summary, of the kind that follows a total."""
+    return bool(_STATISTIC.fullmatch(cell))
 
 
 def subject(label: str) -> str:

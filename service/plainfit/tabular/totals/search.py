@@ -103,13 +103,19 @@ def _shows_signs(ends: Sheet) -> bool:
 
 
 def _notes_under(table: Table, total: int) -> list[int]:
-    """The rows after the last total, if each is only a remark or two."""
+    """The rows after the last total, if each is only a remark or two, or a further summary."""
     indices = range(total + 1, table.row_count)
     if len(indices) > _MOST_NOTES:
         return []
     rows = [cells for _, cells in table.rows(indices)]
-    remarks = all(sum(map(bool, cells)) <= min(2, len(cells) / 2) for cells in rows)
-    return [i for i, cells in zip(indices, rows, strict=True) if any(cells)] if remarks else []
+    if not all(map(_is_note, rows)):
+        return []
+    return [index for index, cells in zip(indices, rows, strict=True) if any(cells)]
+
+
+def _is_note(cells: list[str]) -> bool:
+    is_remark = sum(map(bool, cells)) <= min(2, len(cells) / 2)
+    return is_remark or any(map(labels.says_statistic, cells))
 
 
 def _warnings(table: Table, indices: list[int], code: str, what: str) -> list[DataWarning]:

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit.tabular.grid import TypedCell
 from plainfit.tabular.values.markers import MISSING_FIGURE
 from plainfit.tabular.values.numbers import read_number
+from plainfit.tabular.values.simple_numbers import is_simple
 from plainfit.tabular.values.times import read_time
 from plainfit.tabular.values.typed import is_marked, unmarked
 from plainfit_models.core.table import Array
@@ -45,6 +46,8 @@ def is_blank(cell: str) -> bool:
 
 def amount(cell: str, decimal: str) -> float:
     """A number, or a duration in seconds; otherwise NaN."""
+    if decimal == "." and "," not in cell and is_simple(cell):
+        return float(cell)
     if number := read_number(unmarked(cell)):
         return number.given("." if isinstance(cell, TypedCell) or is_marked(cell) else decimal)
     seconds = read_time(cell)
