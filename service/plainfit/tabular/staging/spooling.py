@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import mkdtemp
 
 import duckdb
 
@@ -45,7 +46,7 @@ def spool_query(
     database: Database, query: str, width: int, scratch: Path, line: str, temporary: bool = True
 ) -> Spool:
     """Of a query whose columns are c0, c1, …. Unless `temporary`, it is fit to be a dataset."""
-    path = scratch / "cells.parquet"
+    path = Path(mkdtemp(dir=scratch)) / "cells"  # A new name, as DuckDB remembers files' footers.
     count = loading.write_parquet(database, query, path, width, temporary)
     source = loading.parquet_source(path, numbered=True)
     return Spool(path, source, line, [f"c{place}" for place in range(width)], count)
