@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from decimal import Decimal
 
 import duckdb
 import openpyxl
@@ -107,6 +108,15 @@ def test_damaged_parquet_is_refused_or_read(either_size):
 
 def test_parquets_last_rows_can_be_left_out(either_size):
     assert read(parquet({"n": [5, 6, 7]}), skip_last_rows=2).columns == {"n": [5]}
+
+
+def test_parquets_nan_and_empty_text_are_missing(either_size):
+    columns = {"x": [2.0, float("nan")], "price": [Decimal("1.50"), None], "word": ["a", ""]}
+    assert read(parquet(columns)).columns == {
+        "x": [2, None],
+        "price": [1.5, None],
+        "word": ["a", None],
+    }
 
 
 def test_parquets_lists_are_left_out():

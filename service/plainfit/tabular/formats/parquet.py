@@ -19,7 +19,7 @@ from plainfit.tabular.grid import (
     without_last,
 )
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.storage.loading import Database, connect, one, parquet_source
+from plainfit.tabular.storage.loading import Database, connect, fit_to_width, one, parquet_source
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings, scratch: Path) -> Grid:
@@ -86,7 +86,7 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
             continue
         place = len(cells)
         text, declared = _as_text(f"#{number}", kind)
-        cells.append(f"nullif({text}::VARCHAR, '') AS c{place}")
+        cells.append(f"{text} AS c{place}")
         grid.names.append(name)
         if declared:
             grid.declared[place] = declared
@@ -94,6 +94,7 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
             grid.booleans.add(place)
     if not cells:
         raise unreadable("empty_file", "The file has no column of single values.")
+    fit_to_width(database, len(cells))
     [count] = one(database, f"SELECT count(*) FROM {source}")
     return grid, f"SELECT {', '.join(cells)} FROM {source}", count
 
@@ -101,11 +102,12 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
 def _as_text(cell: str, kind: str) -> tuple[str, str | None]:
     """SQL for a column as we spell its values, and the type that the file declares by it."""
     if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
-        return rf"regexp_replace(nullif({cell}::VARCHAR, 'nan'), '\.0$', '')", "numeric"
+        spelt = rf"regexp_replace({cell}::VARCHAR, '\.0$', '')"
+        return f"CASE WHEN NOT isnan({cell}) THEN {spelt} END", "numeric"
     if kind.startswith("TIMESTAMP"):
-        return f"make_timestamp(epoch_us({cell}))", "date"
+        return f"make_timestamp(epoch_us({cell}))::VARCHAR", "date"
     if kind.startswith("TIME"):
-        return f"{cell}::TIME", "time"
+        return f"{cell}::TIME::VARCHAR", "time"
     if kind == "INTERVAL":
-        return f"to_seconds(epoch({cell}))", "time"
-    return cell, "date" if kind == "DATE" else None
+        return f"to_seconds(epoch({cell}))::VARCHAR", "time"
+    return f"nullif({cell}::VARCHAR, '')", "date" if kind == "DATE" else None

@@ -29,7 +29,7 @@ def stage_grid(
 ) -> Cells:
     width = len(grid.names)
     many = _many_rows(width)
-    loading.fit_threads(database, width)
+    loading.fit_to_width(database, width)
     if grid.regular and grid.regular.lines >= many:
         free = _free_of_options(grid, options)
         if spool := spooling.spool_text(database, grid.regular, width, free, scratch):
@@ -49,7 +49,6 @@ def stage_parquet(
 ) -> tuple[Grid, Cells]:
     with open_parquet(database, path, settings) as (grid, query, count):
         width = len(grid.names)
-        loading.fit_threads(database, width)
         if count < _many_rows(width):
             found = enumerate(database.execute(query).fetchall(), 1)
             rows = [(line, [(cell or "").strip() for cell in cells]) for line, cells in found]

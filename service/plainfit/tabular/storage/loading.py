@@ -38,9 +38,11 @@ def connect(scratch: Path) -> Database:
     return database
 
 
-def fit_threads(database: Database, width: int) -> None:
+def fit_to_width(database: Database, width: int) -> None:
     """Threads that keep rows in order each hold thousands of them, so wide rows get fewer."""
     _limit_threads(database, max(20 * BAND // width, 1))
+    if width > BAND:  # The search for shared expressions takes time as the square of the width.
+        database.execute("SET disabled_optimizers = 'join_order,common_subexpressions'")
 
 
 def _limit_threads(database: Database, most: int) -> None:
