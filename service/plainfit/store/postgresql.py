@@ -20,6 +20,8 @@ POOLED, READERS = 5, 5
 """The most connections that one process opens for transactions, and for `changes`."""
 
 _CONNECT_SECONDS = 3
+_PROBE_AFTER_SECONDS = 1
+"""Long enough for all who queued behind a timeout to be refused, and not to wait for another."""
 _FROZEN_WRITER_SECONDS = 30
 _READ_ONLY = "The database is read-only."
 Result = TypeVar("Result")
@@ -92,7 +94,8 @@ class PostgreSQL(Database):
             return changes
         except psycopg.Error as error:
             reader = None
-            self._next_probe = time.monotonic() if isinstance(error, ConnectionTimeout) else None
+            silent = isinstance(error, ConnectionTimeout)
+            self._next_probe = time.monotonic() + _PROBE_AFTER_SECONDS if silent else None
             raise outage(error) from error
         finally:
             self._readers.put(reader)
