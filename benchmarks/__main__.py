@@ -6,7 +6,17 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-SECTIONS = ("serving", "sharing", "training", "growth", "scale", "files", "soak", "accuracy")
+SECTIONS = (
+    "serving",
+    "sharing",
+    "fairness",
+    "training",
+    "growth",
+    "scale",
+    "files",
+    "soak",
+    "accuracy",
+)
 
 parser = argparse.ArgumentParser(description="Run on a quiet Linux machine that has wrk.")
 parser.add_argument("sections", nargs="*", help=f"By default all of {', '.join(SECTIONS)}.")
