@@ -22,6 +22,7 @@ from plainfit_models.algorithms.locally_weighted_regression import LocallyWeight
 from plainfit_models.algorithms.logistic_regression import LogisticRegression
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.algorithms.neural_network import NeuralNetwork
+from plainfit_models.algorithms.outliers import Outliers
 from plainfit_models.algorithms.random_forest import RandomForest
 from plainfit_models.algorithms.rbf_network import RBFNetwork
 from plainfit_models.algorithms.regression_tree import RegressionTree
@@ -60,6 +61,7 @@ _ALL: tuple[type[Learner], ...] = (
     GaussianMixture,
     LatentClass,
     HMM,
+    Outliers,
     FeatureSelection,
     GridSearch,
     BayesOptimal,

@@ -28,6 +28,8 @@ def warm() -> None:
         table = _rows(12, Schema((Column("x", "numeric"),), task, _TARGETS.get(task), 1))
         if learner.can_use(table.schema.features[0]):
             learner.fit(table, Run()).predict(table)
+    unlabelled = _rows(100, Schema((Column("x", "numeric"),), "anomaly"))
+    catalog.parse({"algorithm": "outliers"}).fit(unlabelled, Run())
     three = Schema(
         (Column("x", "numeric"),), "classification", Column("y", "categorical", (0, 1, 2))
     )

@@ -18,6 +18,7 @@ from plainfit_models.core import params, splits
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Clustering
+from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
 from tests.contract.cases import CASES, fit, learner_for, mixed_values, table_for
@@ -40,6 +41,9 @@ def assert_same(first, second):
     assert (first.probabilities is None) == (second.probabilities is None)
     if first.probabilities is not None:
         assert_allclose(first.probabilities, second.probabilities, rtol=0, atol=1e-9)
+    assert (first.scores is None) == (second.scores is None)
+    if first.scores is not None:
+        assert_allclose(first.scores, second.scores, rtol=1e-9)
 
 
 def assert_sound(model, table):
@@ -53,6 +57,10 @@ def assert_sound(model, table):
         assert answers.probabilities.shape == (len(table), len(model.labels))
         assert (answers.probabilities >= 0).all()
         assert_allclose(answers.probabilities.sum(axis=1), 1, rtol=0, atol=1e-9)
+    if model.schema.task == "anomaly":
+        assert model.labels == (False, True)
+        assert answers.scores.shape == (len(table),)
+        assert np.isfinite(answers.scores).all()
     explanations = model.explain(table)
     assert len(explanations) == len(table)
     json.dumps([explanations, model.describe()], allow_nan=False)
@@ -83,6 +91,10 @@ def test_it_learns_an_easy_table(name, task):
         assert sizes == np.bincount(found["assignments"], minlength=len(sizes)).tolist()
         assert sizes == sorted(sizes, reverse=True)
         json.dumps([found, model.scores(table, np.random.default_rng(0))], allow_nan=False)
+    elif task == "anomaly":
+        in_cents = replace(table, columns=table.columns | {"size": table["size"] * 100})
+        assert answers.mean() < 0.05
+        assert model.predict(in_cents).values.all()
     else:
         assert np.mean(answers == table.y) > 0.85
 
@@ -118,7 +130,8 @@ def test_an_example_alone_gets_the_answer_that_it_gets_in_a_batch(name, task):
     for example in range(5):
         rows = table.examples() == example
         probabilities = None if batch.probabilities is None else batch.probabilities[rows]
-        expected = replace(batch, values=batch.values[rows], probabilities=probabilities)
+        scores = None if batch.scores is None else batch.scores[rows]
+        expected = Predictions(batch.values[rows], probabilities, scores=scores)
         assert_same(model.predict(table.take(rows)), expected)
 
 
