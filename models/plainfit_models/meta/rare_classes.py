@@ -1,46 +1,78 @@
-"""Class weights and a threshold, around any classifier."""
+"""Class weights, calibration and a threshold, around any classifier."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
+from plainfit_models.core.attribution import Attribution
+from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.learner import Choice, Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.splits import Splits
-from plainfit_models.core.table import Table
-from plainfit_models.meta.wrapping import Chosen
+from plainfit_models.core.schema import Schema
+from plainfit_models.core.splits import Splits, holdout, tested_rows
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.calibration import Calibration, log_odds
+from plainfit_models.evaluation.decisions import Decision, DecisionRule
+from plainfit_models.meta.wrapping import Chosen, check_rows, inner_splits
+
+_FOLDS, _MOST_ROWS_FOR_FOLDS = 5, 20_000
+_SHARE_FOR_CHOOSING = 0.9
 
 
 @dataclass(frozen=True)
 class Adjusted(Learner):
-    """`balanced` gives each class the same total weight, from the training rows of each fit."""
+    """`balanced` gives each class the same total weight, from the training rows of each fit.
+
+    Each fit learns what the `rule` leaves open from folds of its own training rows, so no score
+    comes from rows that the decision was fitted on. After `choose`, the `decision` is settled.
+    """
 
     learner: Learner
     balanced: bool
-    threshold: float | None
+    rule: DecisionRule = field(default_factory=DecisionRule)
+    decision: Decision | None = None
+
+    @property
+    def _resamples(self) -> bool:
+        return self.rule.needs_answers and self.decision is None
 
     def has_time_limit(self) -> bool:
         return self.learner.has_time_limit()
 
     def with_time_share(self, share: float) -> Self:
+        if self._resamples:
+            share *= _SHARE_FOR_CHOOSING if self.validates_itself() else 1 / (_FOLDS + 1)
         return replace(self, learner=self.learner.with_time_share(share))
 
     def validates_itself(self) -> bool:
         return self.learner.validates_itself()
 
+    def check(self, schema: Schema, rows: int) -> None:
+        self.learner.check(schema, rows)
+        if self._resamples:
+            check_rows(rows)
+
+    def seconds(self, schema: Schema, rows: int) -> float:
+        return self.learner.seconds(schema, rows) * (1 + _FOLDS * self._resamples)
+
+    def leaves_one_out_quickly(self, schema: Schema) -> bool:
+        is_plain = not (self.balanced or self._resamples)
+        return is_plain and self.learner.leaves_one_out_quickly(schema)
+
     def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> Choice:
         learner, rows, answers = self.learner.choose(
             self._weighted(table), splits, refitted_rows, run
         )
-        if self.threshold is not None:
-            answers = answers.at_threshold(self.threshold, table.schema.positive or 0)
-        return Choice(replace(self, learner=learner), rows, answers)
+        tested = table.take(rows)
+        settled = replace(self, learner=learner, decision=self.rule.fit(tested, answers))
+        places, decided = self.rule.cross_fitted(tested, answers, run.seed)
+        return Choice(settled, rows[places], decided)
 
     def spec(self) -> dict[str, Any]:
-        """A request gives the class weights and the threshold beside the learner, not in it."""
+        """A request gives the class weights and the rule beside the learner, not in it."""
         return self.learner.spec()
 
     def _weighted(self, table: Table) -> Table:
@@ -51,24 +83,58 @@ class Adjusted(Learner):
         return replace(table, weights=table.row_weights * each / totals[table.y])
 
     def fit(self, table: Table, run: Run) -> Model:
-        model = self.learner.fit(self._weighted(table), run)
-        return (
-            model
-            if self.threshold is None
-            else Thresholded(model.schema, model, {}, self.threshold)
-        )
+        decision = self.decision or Decision(None, self.rule.threshold)
+        if self._resamples:
+            decision = self._learn_decision(table, run.part(0, 0.8))
+        fitting = run.part(0.8, 1) if self._resamples else run
+        model = self.learner.fit(self._weighted(table), fitting)
+        if decision.calibration:
+            model = Calibrated(model.schema, model, {}, decision.calibration)
+        if decision.threshold is not None:
+            model = Thresholded(model.schema, model, {}, decision.threshold)
+        return model
+
+    def _learn_decision(self, table: Table, run: Run) -> Decision:
+        rng, is_large = np.random.default_rng(run.seed), len(table) > _MOST_ROWS_FOR_FOLDS
+        splits = holdout(table, 1 / _FOLDS, rng) if is_large else inner_splits(table, _FOLDS, run)
+        splits = splits or inner_splits(table, _FOLDS, run)
+        answers = Adjusted(self.learner, self.balanced).held_out(table, splits, run)
+        return self.rule.fit(table.take(tested_rows(splits)), answers)
 
     def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
-        if self.balanced or self.threshold is None:
+        if self.balanced or self._resamples:
             return super().held_out(table, splits, run)
-        answers = self.learner.held_out(table, splits, run)
-        return answers.at_threshold(self.threshold, table.schema.positive or 0)
+        decision = self.decision or Decision(None, self.rule.threshold)
+        return decision.apply(self.learner.held_out(table, splits, run), table.schema.positive)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(Chosen, kind="calibrated"):
+    calibration: Calibration
+
+    def predict(self, table: Table) -> Predictions:
+        found = self.inner.predict(table)
+        calibrated = Decision(self.calibration).apply(found, self.schema.positive)
+        return replace(calibrated, warnings=found.warnings)
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        def mapped(chances: Array) -> Array:
+            """With more than two classes, the rest are taken as one."""
+            scores, result = log_odds(np.column_stack([chances, 1 - chances]))[:, 0], chances.copy()
+            for code in np.unique(toward):
+                rows = toward == code
+                result[rows] = self.calibration.maps[code].probabilities(scores[rows])
+            return result
+
+        figures = self.inner.predict(table).figures(toward)
+        return self.inner.attribute(table, toward).through(mapped, figures)
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.explain_answers(table)
 
 
 @dataclass(frozen=True, eq=False)
 class Thresholded(Chosen, kind="thresholded"):
-    """Its explanations are the inner model's, and name the class that they push toward."""
-
     threshold: float
 
     def predict(self, table: Table) -> Predictions:

@@ -22,6 +22,7 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation import report
+from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import FORWARD_FOLDS
 from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.rare_classes import Adjusted
@@ -45,7 +46,7 @@ def train(job: JobContext) -> Outcome:
     plan = replace(request.evaluate.plan(), test=_test_set(job, request, table.schema, readings))
     learner.check(table.schema, len(table))
     if request.class_weight or request.threshold is not None:
-        learner = Adjusted(learner, bool(request.class_weight), request.threshold)
+        learner = Adjusted(learner, bool(request.class_weight), DecisionRule(request.threshold))
     if learner.has_time_limit():  # Compiling would use the limit up.
         run.progress(0, "compiling the kernels")
         warm()
