@@ -12,11 +12,16 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 from plainfit_models import catalog
-from plainfit_models.algorithms.neural_network import backpropagate
 from plainfit_models.core import splits
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.run import Run
+from plainfit_models.networks.backpropagation import (
+    backpropagate,
+    cross_entropy,
+    sigmoid_squared_error,
+    squared_error,
+)
 from tests.support.tables import accuracy, fit, one_row, play_tennis, table_of, table_of_matrix
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -92,15 +97,20 @@ def test_boosting_stops_at_no_error_and_its_line_search_finds_the_log_odds():
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu"])
-@pytest.mark.parametrize(("outputs", "classes"), [(1, True), (3, True), (1, False)])
-def test_backpropagation_matches_finite_differences(activation, outputs, classes):
+@pytest.mark.parametrize(
+    ("outputs", "error"),
+    [(1, cross_entropy), (3, cross_entropy), (1, squared_error), (3, sigmoid_squared_error)],
+)
+def test_backpropagation_matches_finite_differences(activation, outputs, error):
     rng = np.random.default_rng(0)
     layers, slopes, spare = (
         [(rng.normal(size=(a, b)), rng.normal(size=b)) for a, b in ((4, 5), (5, 3), (3, outputs))]
         for _ in "123"
     )
-    goals = np.eye(3)[rng.integers(0, 3, 9)][:, :outputs] if classes else rng.normal(size=(9, 1))
-    batch = activation, classes, rng.normal(size=(9, 4)), goals, rng.dirichlet([3] * 9)
+    goals = np.eye(3)[rng.integers(0, 3, 9)][:, :outputs]
+    if error is squared_error:
+        goals = rng.normal(size=(9, 1))
+    batch = activation, error, rng.normal(size=(9, 4)), goals, rng.dirichlet([3] * 9)
     backpropagate(layers, *batch, slopes)
     for weights, slope in zip(sum(layers, ()), sum(slopes, ()), strict=True):
         for place in np.ndindex(weights.shape):

@@ -1,10 +1,10 @@
 """A feed-forward network, trained by backpropagation (Mitchell, chapter 4)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,19 +18,26 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.linear.solvers import log_softmax, over_classes
+from plainfit_models.linear.solvers import over_classes
+from plainfit_models.networks import starting_weights
+from plainfit_models.networks.backpropagation import (
+    ACTIVATIONS,
+    Error,
+    Layers,
+    as_layers,
+    backpropagate,
+    cross_entropy,
+    forward,
+    sigmoid_squared_error,
+    squared_error,
+    unit_names,
+)
+from plainfit_models.networks.descent import Adam, GradientDescent
+from plainfit_models.networks.update_trace import UpdateTrace
 from plainfit_models.preprocessing.compression import Compression
-from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
+from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 Activation = Literal["sigmoid", "tanh", "relu"]
-Layers = Sequence[tuple[Array, Array]]
-
-# Each function, and its derivative in terms of its output.
-_ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
-    "sigmoid": (lambda net: 0.5 + 0.5 * np.tanh(0.5 * net), lambda out: out * (1 - out)),
-    "tanh": (np.tanh, lambda out: 1 - out * out),
-    "relu": (lambda net: np.maximum(net, 0), lambda out: out > 0),
-}
 _PATIENCE = 10
 
 
@@ -39,7 +46,8 @@ class NeuralNetwork(Learner):
     """Layers of units whose weights descend the gradient of the error, by backpropagation.
 
     The error is cross-entropy for classes and half the squared error for a number, plus ½·l2·‖w‖².
-    With no hidden layer it is the sigmoid perceptron.
+    With no hidden layer it is the sigmoid perceptron. Given `init`, it works as an exercise does:
+    it scales nothing, and takes the rows in their order.
     """
 
     name = "neural_network"
@@ -71,6 +79,17 @@ class NeuralNetwork(Learner):
         "constant", help="cosine lowers the learning rate to nothing by the last epoch."
     )
     compress: bool = param(False, help="Draw in the long tails of numbers before scaling them.")
+    momentum: float = param(
+        0.0, minimum=0, below=1, help="For sgd: the share of each update that the next repeats."
+    )
+    output: Literal["usual", "sigmoid"] = param(
+        "usual", help="sigmoid gives Mitchell's output units: sigmoids, with squared error."
+    )
+    init: float | tuple[dict[str, Any], ...] | None = param(
+        None,
+        max_items=11,
+        help='Starting weights: one number for all, or {"weights", "biases"} for each layer.',
+    )
 
     def seconds(self, schema: Schema, rows: int) -> float:
         return min(self.epochs, 200 if rows < 2000 else 30) * (
@@ -81,153 +100,133 @@ class NeuralNetwork(Learner):
         sizes = (len(schema.features), *self.hidden)
         return super().memory(schema, rows) + 24.0 * sum(a * b for a, b in pairwise(sizes))
 
+    def check(self, schema: Schema, rows: int) -> None:
+        super().check(schema, rows)
+        if self.momentum and self.optimizer != "sgd":
+            detail = '"momentum" needs the optimizer "sgd". Adam has a momentum of its own.'
+            raise Refusal("invalid_parameter", detail, "params.momentum")
+        if self._has_sigmoid_number(schema) and self.hidden and self.activation != "sigmoid":
+            detail = 'A sigmoid output for a number needs the activation "sigmoid".'
+            raise Refusal("invalid_parameter", detail, "params.output")
+        if isinstance(self.init, tuple):
+            starting_weights.check_layers(self.init, self.hidden)
+
+    def _has_sigmoid_number(self, schema: Schema) -> bool:
+        return self.output == "sigmoid" and schema.task == "regression"
+
+    def _error(self, schema: Schema) -> Error:
+        if self.output == "sigmoid":
+            return sigmoid_squared_error
+        return squared_error if schema.task == "regression" else cross_entropy
+
     def fit(self, table: Table, run: Run) -> Model:
+        is_exercise, sigmoid_number = self.init is not None, self._has_sigmoid_number(table.schema)
         shift, spread, present = 0.0, 1.0, np.zeros(0, dtype=np.int64)
         if table.schema.task == "regression":
-            shift, spread = float(table.y.mean()), float(table.y.std()) or 1.0
+            if sigmoid_number and not 0 <= table.y.min() <= table.y.max() <= 1:
+                detail = "A sigmoid output needs a target that lies between 0 and 1."
+                raise Refusal("invalid_parameter", detail, "params.output")
+            if not (is_exercise or sigmoid_number):
+                shift, spread = float(table.y.mean()), float(table.y.std()) or 1.0
             goals = (table.y[:, None] - shift) / spread
         else:
-            present, y = np.unique(table.y, return_inverse=True)
+            # Given weights have an output for every class, even in a fold that lacks one.
+            present = np.arange(len(table.schema.classes)) if is_exercise else np.unique(table.y)
             if len(present) < 2:
                 return Constant.fit(table, run)
-            goals = np.eye(len(present))[y][:, (1 if len(present) == 2 else 0) :]
+            goals = table.y[:, None] == present[(1 if len(present) == 2 else 0) :]
         compression = Compression.fit(table) if self.compress else None
         table = compression.apply(table) if compression else table
-        design = DesignMatrix.fit(table, "standard")
+        design = DesignMatrix.fit(table, "none" if is_exercise else "standard", not is_exercise)
         with np.errstate(over="ignore", invalid="ignore"):
-            layers, losses = self._train(design, table, goals.astype(np.float32), run)
+            layers, losses = self._train(design, table, goals, run)
         return Network(
             table.schema,
             design,
-            layers,
-            self.activation,
+            [*layers, (np.ones((1, 1)), np.zeros(1))] if sigmoid_number else layers,
+            "sigmoid" if sigmoid_number else self.activation,
             present,
             shift,
             spread,
             losses,
             compression,
+            sigmoid_number,
         )
 
     def _train(
         self, design: DesignMatrix, table: Table, goals: Array, run: Run
     ) -> tuple[Layers, dict[str, list[float]]]:
-        matrix = design.encode(table).astype(np.float32)
-        shares = table.row_weights.astype(np.float32)
+        # Single precision is faster, but an exercise is checked digit by digit.
+        precision = np.float32 if self.init is None else np.float64
+        matrix, goals = design.encode(table).astype(precision), goals.astype(precision)
+        shares, error = table.row_weights.astype(precision), self._error(table.schema)
         stops = len(table) >= 2000 if self.early_stopping is None else self.early_stopping
         validation = splits.holdout(table, 0.1, run.rng) if stops else []
         rows, held = validation[0] if validation else (np.arange(len(table)), np.arange(0))
-        classes = table.schema.task == "classification"
         sizes = (design.width, *self.hidden, goals.shape[1])
-        theta, gradient = np.zeros((2, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
-        layers, slopes = _layers(theta, sizes), _layers(gradient, sizes)
-        for weights, _ in layers:
-            weights[:] = run.rng.uniform(-1, 1, weights.shape) * np.sqrt(6 / sum(weights.shape))
-        descend, total = self._descent(theta, len(rows)), float(shares[rows].sum())
+        theta, gradient = np.zeros((2, sum((a + 1) * b for a, b in pairwise(sizes))), precision)
+        layers, slopes = as_layers(theta, sizes), as_layers(gradient, sizes)
+        if self.init is None:
+            starting_weights.draw_weights(layers, run.rng)
+        else:
+            starting_weights.set_weights(layers, self.init, design.terms())
+        unbiased = starting_weights.layers_without_biases(self.init)
+        descent = Adam(theta) if self.optimizer == "adam" else GradientDescent(theta, self.momentum)
+        rates, total = self._rates(len(rows)), float(shares[rows].sum())
+        updates = None
+        if run.full_trace:
+            updates = UpdateTrace(layers, self.activation, error, design.terms())
         losses: dict[str, list[float]] = {"training": [], "validation": []}
         best, best_epoch, kept = np.inf, 0, theta
         for epoch in run.steps(self.epochs, "epoch"):
-            loss = 0.0
-            for batch in np.array_split(
-                run.rng.permutation(rows), -(-len(rows) // self.batch_size)
-            ):
+            loss, ordered = 0.0, run.rng.permutation(rows) if self.init is None else rows
+            for batch in np.array_split(ordered, self._batches(len(rows))):
                 part = matrix[batch], goals[batch], shares[batch] / shares[batch].sum()
-                error = backpropagate(layers, self.activation, classes, *part, slopes)
-                loss += error * float(shares[batch].sum()) / total
+                batch_loss = backpropagate(layers, self.activation, error, *part, slopes)
+                loss += batch_loss * float(shares[batch].sum()) / total
                 for (weights, _), (slope, _) in zip(layers, slopes, strict=True):
                     slope += self.l2 / total * weights
-                descend(gradient)
+                for depth in unbiased:
+                    slopes[depth][1][:] = 0
+                descent.step(gradient, next(rates))
+                if updates:
+                    updates.record(table.rows[batch], matrix[batch], goals[batch])
             if not (np.isfinite(loss) and np.isfinite(theta).all()):
                 detail = "The weights grew without bound. Lower the learning rate."
                 raise Refusal("diverged", detail, "params.learning_rate")
             losses["training"].append(loss)
+            step = {"loss": loss}
             if len(held):
-                scores = _outputs(layers, self.activation, matrix[held])[-1]
-                checked = _error(scores, goals[held], shares[held] / shares[held].sum(), classes)[0]
+                sums = forward(layers, self.activation, matrix[held])[-1]
+                checked = error(sums, goals[held], shares[held] / shares[held].sum())[0]
                 losses["validation"].append(checked)
+                step["validation_loss"] = checked
                 if checked < best - 1e-4:
                     best, best_epoch, kept = checked, epoch, theta.copy()
-            run.trace(loss=loss, **({"validation_loss": checked} if len(held) else {}))
+            run.trace(**step, **(updates.end_epoch() if updates else {}))
             if len(held) and epoch - best_epoch >= _PATIENCE:
                 break
-        return _layers(kept.astype(np.float64), sizes), {k: v for k, v in losses.items() if v}
+        return as_layers(kept.astype(np.float64), sizes), {k: v for k, v in losses.items() if v}
 
-    def _descent(self, theta: Array, rows: int) -> Callable[[Array], None]:
-        """A function that moves `theta` against a gradient."""
+    def _batches(self, rows: int) -> int:
+        return math.ceil(rows / self.batch_size)
+
+    def _rates(self, rows: int) -> Iterator[float]:
+        """The learning rate of each update."""
         usual = 0.1 if self.optimizer == "sgd" else 0.01 * min(1, (2000 / rows) ** 0.5)
-        highest, steps = self.learning_rate or usual, 0
-        last_step = self.epochs * -(-rows // self.batch_size)
-        mean, square = np.zeros_like(theta), np.zeros_like(theta)
-
-        def descend(gradient: Array) -> None:
-            nonlocal steps
-            rate = highest
-            if self.schedule == "cosine":
-                rate *= (1 + math.cos(math.pi * steps / last_step)) / 2
-            steps += 1
-            if self.optimizer == "sgd":
-                theta[:] -= rate * gradient
-                return
-            # The small terms keep decaying numbers out of the range where processors crawl.
-            mean[:] += 0.1 * (gradient - mean) + 1e-20
-            square[:] += 0.001 * ((np.abs(gradient) + 1e-12) ** 2 - square)
-            corrected = rate * (1 - 0.999**steps) ** 0.5 / (1 - 0.9**steps)
-            theta[:] -= corrected * mean / (np.sqrt(square) + 1e-8)
-
-        return descend
-
-
-def _layers(flat: Array, sizes: Sequence[int]) -> Layers:
-    """Each layer's weights and biases, as views of one vector."""
-    shapes = [(a + 1, b) for a, b in pairwise(sizes)]
-    pieces = np.split(flat, np.cumsum([a * b for a, b in shapes])[:-1])
-    blocks = [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
-    return [(block[:-1], block[-1]) for block in blocks]
-
-
-def _outputs(layers: Layers, activation: str, inputs: Array | Sparse) -> list[Array]:
-    """The inputs, each hidden layer's outputs, and the last layer's sums."""
-    outputs = [inputs]
-    for depth, (weights, biases) in enumerate(layers, 1):
-        net = outputs[-1] @ weights + biases
-        outputs.append(net if depth == len(layers) else _ACTIVATIONS[activation][0](net))
-    return outputs
-
-
-def _error(scores: Array, goals: Array, shares: Array, classes: bool) -> tuple[float, Array]:
-    """The error, and its derivative by each output's sum."""
-    if not classes:
-        return float(shares @ (scores - goals)[:, 0] ** 2 / 2), (scores - goals) * shares[:, None]
-    logs = log_softmax(scores)
-    truth = goals if goals.shape[1] > 1 else np.hstack([1 - goals, goals])
-    deltas = (np.exp(logs[:, -goals.shape[1] :]) - goals) * shares[:, None]
-    return -float((shares @ (truth * logs)).sum()), deltas
-
-
-def backpropagate(
-    layers: Layers,
-    activation: str,
-    classes: bool,
-    inputs: Array | Sparse,
-    goals: Array,
-    shares: Array,
-    slopes: Layers,
-) -> float:
-    """Return the error, and write its gradient into `slopes`."""
-    outputs = _outputs(layers, activation, inputs)
-    error, deltas = _error(outputs[-1], goals, shares, classes)
-    for depth in reversed(range(len(layers))):
-        slopes[depth][0][:] = outputs[depth].T @ deltas
-        slopes[depth][1][:] = deltas.sum(axis=0)
-        if depth:
-            deltas = np.dot(deltas, layers[depth][0].T) * _ACTIVATIONS[activation][1](
-                outputs[depth]
-            )
-    return error
+        highest, updates = self.learning_rate or usual, self.epochs * self._batches(rows)
+        for done in range(updates):
+            cosine = (1 + math.cos(math.pi * done / updates)) / 2
+            yield highest * cosine if self.schedule == "cosine" else highest
 
 
 @dataclass(frozen=True, eq=False)
 class Network(Model, kind="network"):
-    """A number is the output times `spread`, plus `shift`."""
+    """A number is the output times `spread`, plus `shift`.
+
+    The last layer is always linear. So a `sigmoid_number` is the output of the layer before it,
+    which the last one merely copies.
+    """
 
     design: DesignMatrix
     layers: Layers
@@ -237,27 +236,29 @@ class Network(Model, kind="network"):
     spread: float
     losses: dict[str, list[float]]
     compression: Compression | None = None
+    sigmoid_number: bool = False
 
     def predict(self, table: Table) -> Predictions:
         table = self.compression.apply(table) if self.compression else table
         (weights, biases), *rest = self.layers
         scores = self.design.times(table, weights) + biases
         if rest:
-            scores = _outputs(rest, self.activation, _ACTIVATIONS[self.activation][0](scores))[-1]
+            scores = forward(rest, self.activation, ACTIVATIONS[self.activation][0](scores))[-1]
         if not self.labels:
             return Predictions(scores[:, 0] * self.spread + self.shift)
         return Predictions.most_probable(over_classes(scores, self.present, len(self.labels)))
 
     def describe(self) -> descriptions.Description:
-        sizes = [self.design.width, *(len(biases) for _, biases in self.layers)]
+        layers = self.layers[:-1] if self.sigmoid_number else self.layers
+        sizes = [self.design.width, *(len(biases) for _, biases in layers)]
         shape = {"units": " → ".join(map(str, sizes)), "activation": self.activation}
         parts: descriptions.Description = {
             "shape": descriptions.facts("The network", shape),
             "loss": descriptions.curve("Loss", "epoch", "loss", self.losses),
         }
         inputs = self.design.terms()
-        for depth, (weights, biases) in enumerate(self.layers, 1):
-            units = [f"unit {depth}.{unit + 1}" for unit in range(len(biases))]
+        for depth, (weights, biases) in enumerate(layers, 1):
+            units = unit_names(depth, len(biases))
             if len(units) <= 16:
                 title, values = f"Weights into layer {depth}", np.vstack([biases, weights])
                 parts[f"layer_{depth}"] = descriptions.matrix(
