@@ -13,6 +13,7 @@ from plainfit_models.evaluation import metrics
 from plainfit_models.meta.wrapping import merit
 
 _GREEDY_STEPS = 20
+_MOST_FORECASTS, _NEAR_THE_BEST = 4, 1.5
 _LEAST_CHANCE = 1e-6
 _TEMPERATURES = np.geomspace(0.25, 4, 25).round(3)
 _PROPER_SCORES = ("log_loss", "rmse", "r2", "mae")
@@ -51,15 +52,17 @@ class Blender:
     figures: Array
     metric: str
     non_negative: bool = False
+    is_series: bool = False
 
     def take(self, rows: Array) -> "Blender":
         return replace(self, table=self.table.take(rows), figures=self.figures[:, rows])
 
     def select(self, readable: Sequence[int] = (), calibrates: bool = False) -> Blend:
         """The best blend without its needless members, or a `readable` model that is as good."""
-        blend = self._blend(self._pruned(self._greedy_weights()))
+        weights = self._equal_weights() if self.is_series else self._pruned(self._greedy_weights())
+        blend = self._blend(weights)
         blend = self._calibrated(blend) if calibrates else blend
-        alone = [self._blend(weights) for weights in np.eye(len(self.figures))]
+        alone = [self._blend(each) for each in np.eye(len(self.figures))]
         if self.metric not in _PROPER_SCORES:
             return max([*alone, blend], key=lambda each: merit(self.metric, self.score(each)))
         simplest = min((alone[m] for m in readable), key=self.mean_loss, default=blend)
@@ -104,6 +107,12 @@ class Blender:
         gaps = gaps / (np.abs(gaps).max() or 1)
         mean = gaps @ self._shares
         return float(mean / (np.sqrt((gaps - mean) ** 2 @ self._shares**2) + 1e-12))
+
+    def _equal_weights(self) -> Array:
+        """For the few best models. A series' errors run in spells, too few to fit weights to."""
+        losses = self._loss_of(self._judged) @ self._shares
+        last_place = np.sort(losses)[:_MOST_FORECASTS][-1]
+        return np.asarray(losses <= min(last_place, _NEAR_THE_BEST * losses.min()), dtype=float)
 
     def _greedy_weights(self) -> Array:
         """Add, again and again, the model that most lowers the loss of the mean."""

@@ -29,44 +29,64 @@ class Candidate(NamedTuple):
     readable: bool = False
 
 
-def candidates(table: Table, metric: str) -> Iterator[Candidate]:
-    """In an order such that any first few of them give a good model."""
-    schema, rows = table.schema, len(table)
-    usual = GradientBoosting(loss="absolute" if metric == "mae" else None).sized(schema, rows)
-    assert usual.learning_rate and usual.max_leaves and usual.min_leaf
-    series = find_series(table) if table.order is not None else None
-    trend, skewed = series.column.name if series else None, _is_skewed(table)
+def first_candidate(table: Table, metric: str) -> Candidate:
+    """It gives a fair model within any limit, and shows how noisy the target is."""
+    return Candidate("quick", _quickened(_usual_boosting(table, metric)))
+
+
+def further_candidates(table: Table, metric: str, unexplained: float) -> Iterator[Candidate]:
+    """`unexplained` is the first candidate's loss, as a share of a constant answer's."""
+    schema, rows, usual = table.schema, len(table), _usual_boosting(table, metric)
+    assert usual.max_leaves and usual.min_leaf
+    skewed, network = _is_skewed(table), _network(table, unexplained)
     loss: Any = "poisson" if skewed and metric != "mae" else usual.loss
+    shallow = replace(_quickened(usual), max_leaves=max(usual.max_leaves // 5, 3))
+    deep = replace(usual, max_leaves=3 * usual.max_leaves, min_leaf=max(usual.min_leaf // 2, 1))
+    linear = LogisticRegression(l2=1.0) if schema.classes else LinearRegression(l2=1.0)
 
     def on_best_scale(learner: Learner) -> Learner:
         return TransformedTarget(learner=learner, scale="log") if skewed else learner
 
-    quick = replace(usual, learning_rate=min(2 * usual.learning_rate, 0.2))
-    yield Candidate("quick", quick)
-    if trend:
-        yield Candidate("boosting around a trend", TransformedTarget(learner=quick, trend=trend))
-    linear = LogisticRegression(l2=1.0) if schema.classes else LinearRegression(l2=1.0)
     yield Candidate("", linear, readable=True)
+    if table.order is not None and (series := find_series(table)):
+        yield from _around_trends(table, series.column.name, _quickened(usual), shallow)
     yield Candidate("random thresholds", replace(usual, thresholds="random", loss=loss))
-    network = _network(table)
     if network:
-        yield Candidate("network", on_best_scale(network))
-    deep = replace(usual, max_leaves=4 * usual.max_leaves, min_leaf=max(usual.min_leaf // 2, 1))
-    yield Candidate("deep", replace(deep, column_share=0.35, most_levels=63, loss=loss))
-    stronger = replace(linear, l2=15.0)
-    yield Candidate("strong penalty", on_best_scale(stronger), readable=True)
-    if trend and skewed:
-        growth = TransformedTarget(learner=quick, trend=trend, scale="log")
-        yield Candidate("boosting around steady growth", growth)
-    yield Candidate("shallow", replace(quick, max_leaves=max(usual.max_leaves // 5, 3)))
-    yield Candidate("", RandomForest(trees=200, min_leaf=max(rows // 4000, 1)))
+        yield Candidate("two layers", on_best_scale(network))
+    yield Candidate("shallow", shallow)
+    yield Candidate("deep, random thresholds", replace(deep, thresholds="random", column_share=0.8))
+    yield Candidate("strong penalty", on_best_scale(replace(linear, l2=15.0)), readable=True)
+    yield Candidate("deep", replace(deep, column_share=0.7, most_levels=63, loss=loss))
     if schema.classes and (schema.texts or rows <= _MOST_ROWS_FOR_NAIVE_BAYES):
         yield Candidate("", NaiveBayes(), readable=True)
+    yield Candidate("", RandomForest(trees=200, min_leaf=max(rows // 4000, 1)))
     if network:
-        smooth = replace(network, hidden=(64,), activation="tanh", l2=network.l2 / 3)
-        yield Candidate("smooth network", smooth)
-    yield Candidate("deep, random thresholds", replace(deep, thresholds="random", column_share=0.8))
+        smooth = replace(network, hidden=(64,), activation="tanh", l2=network.l2 / 5)
+        yield Candidate("one smooth layer", smooth)
     yield Candidate("usual", usual)
+
+
+def _usual_boosting(table: Table, metric: str) -> GradientBoosting:
+    loss: Any = "absolute" if metric == "mae" else None
+    return GradientBoosting(loss=loss).sized(table.schema, len(table))
+
+
+def _quickened(boosting: GradientBoosting) -> GradientBoosting:
+    assert boosting.learning_rate
+    return replace(boosting, learning_rate=min(2 * boosting.learning_rate, 0.2))
+
+
+def _around_trends(
+    table: Table, date: str, quick: Learner, shallow: Learner
+) -> Iterator[Candidate]:
+    """A line through all of a series, one through its latest stretch, and steady growth."""
+    around = TransformedTarget(learner=quick, trend=date)
+    yield Candidate("boosting around a trend", around)
+    half_life = round(float(np.ptp(table[date])) / 10, 3)
+    recent = replace(around, learner=shallow, half_life=half_life or None)
+    yield Candidate("boosting around the recent trend", recent)
+    if table.y.min() > 0:
+        yield Candidate("boosting around steady growth", replace(around, scale="log"))
 
 
 def _is_skewed(table: Table) -> bool:
@@ -76,8 +96,8 @@ def _is_skewed(table: Table) -> bool:
     return bool((((table.y - table.y.mean()) / table.y.std()) ** 3).mean() > 0.75)
 
 
-def _network(table: Table) -> NeuralNetwork | None:
-    """Words and very many levels would make its first layer too slow to train."""
+def _network(table: Table, unexplained: float) -> NeuralNetwork | None:
+    """The noisier the target, the stronger its penalty. Words or many levels make it too slow."""
     levels = sum(len(column.levels) for column in table.schema.categories)
     if table.schema.texts or levels > _MOST_LEVELS_FOR_NETWORK:
         return None
@@ -90,5 +110,5 @@ def _network(table: Table) -> NeuralNetwork | None:
         schedule="cosine",
         compress=True,
         early_stopping=False,
-        l2=3.0,
+        l2=round(max(40 * unexplained**2, 0.2), 2),
     )

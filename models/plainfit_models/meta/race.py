@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.cautions import about_time_order
 from plainfit_models.evaluation.report import fold_scores
+from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.blending import Blend, Blender
 from plainfit_models.meta.contest import TROUBLES, Contest, Trial
 from plainfit_models.meta.ensemble import Ensemble, blended_figures
-from plainfit_models.meta.portfolio import Candidate, candidates
+from plainfit_models.meta.portfolio import Candidate, first_candidate, further_candidates
+from plainfit_models.meta.wrapping import proper_metric
 
 # No candidate may take more of the limit than this, so that others get a turn.
 _LARGEST_SHARE = 0.3
@@ -28,7 +30,11 @@ _PATIENCE = 6
 
 @dataclass
 class Race:
-    """`refitted_rows` is how many rows the winners must still be fitted on, in all."""
+    """`refitted_rows` is how many rows the winners must still be fitted on, in all.
+
+    `figures` are the held-out answers of those that `finished`, and `readable` and `in_blend` are
+    places among them.
+    """
 
     table: Table
     splits: Splits
@@ -38,39 +44,55 @@ class Race:
     finished: list[Trial] = field(default_factory=list)
     figures: list[Array] = field(default_factory=list)
     readable: list[int] = field(default_factory=list)
+    in_blend: list[int] = field(default_factory=list)
+
+    @cached_property
+    def _is_series(self) -> bool:
+        return self.table.order is not None and find_series(self.table) is not None
 
     @property
     def blender(self) -> Blender:
         non_negative = not self.table.schema.classes and bool(self.table.y.min() >= 0)
         tested = self.table.take(tested_rows(self.splits))
-        return Blender(tested, np.array(self.figures), self.metric, non_negative)
+        return Blender(tested, np.array(self.figures), self.metric, non_negative, self._is_series)
 
     def select(self, blender: Blender) -> Blend:
         return blender.select(self.readable, calibrates=True)
 
     def hold(self, limit: float, run: Run) -> None:
         """With more cores than splits, several candidates run side by side."""
-        started, waiting = time.monotonic(), list(candidates(self.table, self.metric))
-        abreast, in_blend = max(run.cores // len(self.splits), 1), list[int]()
-        while waiting and len(self.finished) - max(in_blend, default=0) <= _PATIENCE:
-            heat, waiting = waiting[:abreast], waiting[abreast:]
+        started, abreast = time.monotonic(), max(run.cores // len(self.splits), 1)
+
+        def hold_heat(heat: list[Candidate]) -> None:
             spent = time.monotonic() - started
             run.progress(min(spent / limit, 1), f"trying {heat[0].learner.name}")
-            allowed = min(
-                self._seconds_to_spare(limit - spent, in_blend, run), _LARGEST_SHARE * limit
-            )
+            allowed = min(self._seconds_to_spare(limit - spent, run), _LARGEST_SHARE * limit)
             with ThreadPoolExecutor(len(heat)) as threads:
                 results = list(threads.map(partial(self._try, allowed=allowed, run=run), heat))
             for candidate, (trial, figures) in zip(heat, results, strict=True):
                 self._record(candidate, trial, figures, run)
-            if any(figures is not None for _, figures in results):
-                in_blend = np.flatnonzero(self.blender.select().weights).tolist()
-            if len(self.trials) == len(heat):
-                self._check_time_order(limit, run)
+
+        hold_heat([first_candidate(self.table, self.metric)])
+        self._check_time_order(limit, run)
+        waiting = list(further_candidates(self.table, self.metric, self._unexplained()))
+        while waiting and len(self.finished) - max(self.in_blend, default=0) <= _PATIENCE:
+            hold_heat(waiting[:abreast])
+            del waiting[:abreast]
         self._contest().winner()
-        if late := sum(
-            trial.was_cut or isinstance(trial.trouble, OutOfTime) for trial in self.trials
-        ):
+        self._warn_if_cut(run)
+
+    def _unexplained(self) -> float:
+        if not self.finished:
+            return 1.0
+        blender = replace(self.blender, metric=proper_metric(self.table.schema))
+        usual = np.average(blender.figures[0], axis=0, weights=blender.table.weights)
+        constant = replace(blender, figures=np.broadcast_to(usual, blender.figures.shape))
+        alone = Blend(np.ones(1))
+        return min(blender.mean_loss(alone) / (constant.mean_loss(alone) or 1), 1)
+
+    def _warn_if_cut(self, run: Run) -> None:
+        late = sum(trial.was_cut or isinstance(trial.trouble, OutOfTime) for trial in self.trials)
+        if late:
             detail = (
                 f"The time limit left {late} of {len(self.trials)} candidates untried or "
                 'unfinished, so the same seed may give another model. "chosen" trains this one '
@@ -83,10 +105,10 @@ class Race:
         rows_in_trial = sum(len(split.train) for split in self.splits)
         return min(run.cores, max(len(self.splits), 2)) * self.refitted_rows / rows_in_trial
 
-    def _seconds_to_spare(self, left: float, in_blend: list[int], run: Run) -> float:
+    def _seconds_to_spare(self, left: float, run: Run) -> float:
         """The longest trial after which it and the blend's members can all still be refitted."""
         ratio = self._refit_ratio(run)
-        refits = [ratio * self.finished[member].seconds for member in in_blend]
+        refits = [ratio * self.finished[member].seconds for member in self.in_blend]
         if_shared = (left - sum(refits) / run.cores) / (1 + ratio / run.cores)
         return min(if_shared, left / (1 + ratio), left - max(refits, default=0))
 
@@ -116,6 +138,7 @@ class Race:
             self.readable += [len(self.finished)] if candidate.readable else []
             self.finished.append(trial)
             self.figures.append(figures)
+            self.in_blend = np.flatnonzero(self.blender.select().weights).tolist()
 
     def _check_time_order(self, limit: float, run: Run) -> None:
         """By the first candidate, if a fit of it takes little of the limit."""

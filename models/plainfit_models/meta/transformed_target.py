@@ -39,6 +39,9 @@ class TransformedTarget(Wrapper):
 
     scale: Literal["none", "log"] = param("none", help="log suits amounts with a long upper tail.")
     trend: str | None = param(None, help="A date or a number, along which a line is fitted first.")
+    half_life: float | None = param(
+        None, above=0, help="Rows this many days or units before the last count half in the trend."
+    )
     non_negative: bool = param(False, help="Answer 0 in place of anything less.")
 
     def seconds(self, schema: Schema, rows: int) -> float:
@@ -52,8 +55,11 @@ class TransformedTarget(Wrapper):
             hint = suggestion(self.trend, numbers)
             raise Refusal("invalid_parameter", f"{detail} {hint}", "params.trend")
 
+    def _transform(self, table: Table) -> "TargetTransform":
+        return TargetTransform.fit(table, self.scale == "log", self.trend, self.half_life)
+
     def fit(self, table: Table, run: Run) -> "TransformedModel":
-        transform = TargetTransform.fit(table, self.scale == "log", self.trend)
+        transform = self._transform(table)
         inner = self.learner.fit(transform.apply(table), run)
         model = TransformedModel(table.schema, inner, transform, 1.0, self.non_negative)
         if transform.shift is None:
@@ -70,7 +76,7 @@ class TransformedTarget(Wrapper):
         """The inner learner is settled first. Each split then fits a trend of its own."""
         settled = self
         if type(self.learner).validated is not Learner.validated:
-            transformed = TargetTransform.fit(table, self.scale == "log", self.trend).apply(table)
+            transformed = self._transform(table).apply(table)
             halfway = (time.monotonic() + stop_by) / 2
             inner, _ = self.learner.validated(transformed, splits, halfway, run)
             settled = replace(self, learner=inner)
@@ -88,7 +94,9 @@ class TargetTransform(Stored, kind="target_transform"):
     slope: float = 0.0
 
     @classmethod
-    def fit(cls, table: Table, logarithm: bool, column: str | None) -> Self:
+    def fit(
+        cls, table: Table, logarithm: bool, column: str | None, half_life: float | None
+    ) -> Self:
         y, shift = table.y, None
         if logarithm:
             if y.min() < 0:
@@ -102,6 +110,8 @@ class TargetTransform(Stored, kind="target_transform"):
         if column is None or not (known := ~np.isnan(table[column])).any():
             return transform
         t, y, weights = table[column][known], y[known], table.row_weights[known]
+        if half_life:
+            weights = weights * 0.5 ** ((t.max() - t) / half_life)
         centre = float(np.average(t, weights=weights))
         variance = weights @ (t - centre) ** 2
         slope = float((weights * (t - centre)) @ (y - y.mean()) / variance) if variance else 0.0
