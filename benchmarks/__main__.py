@@ -8,14 +8,19 @@ from tempfile import TemporaryDirectory
 
 SECTIONS = (
     "serving",
+    "release",
     "sharing",
     "fairness",
     "training",
+    "boosting",
     "growth",
     "scale",
     "files",
     "soak",
     "accuracy",
+    "decisions",
+    "outliers",
+    "weka",
 )
 
 parser = argparse.ArgumentParser(description="Run on a quiet Linux machine that has wrk.")

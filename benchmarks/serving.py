@@ -71,6 +71,18 @@ def train_on_adult(server: Server, algorithm: str) -> None:
     server.promote(server.train(dataset, algorithm, "income", name=algorithm))
 
 
+def single_row_rate(server: Server, version: dict[str, Any]) -> float:
+    """Requests a second for one of Adult's rows. The web worker has one core, and wrk another."""
+    for process in server.part("web"):
+        for thread in process.threads():
+            os.sched_setaffinity(thread.id, {0})
+    url, body = f"{server.url}/api/v1{server.path(version)}/predict", {"rows": adult_rows(1)}
+    httpx.post(url, json=body).raise_for_status()
+    rate, _, _, errors = load(server.folder, [url], body, duration=3, prefix=["taskset", "-c", "1"])
+    assert not errors
+    return rate
+
+
 def _body(key: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     if key != "inputs":
         return {key: rows}

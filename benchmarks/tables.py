@@ -1,6 +1,7 @@
 """Real tables with a test file, and the errors that other tools made on them."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ PEERS = ("LightGBM", "CatBoost", "AutoGluon")
 
 
 class RealTable(NamedTuple):
+    folder: Path
     name: str
     target: str
     error: str
     peers: dict[str, float]
 
     def path(self, part):
-        return FOLDER / "tables" / f"{self.name}.{part}.csv.gz"
+        return self.folder / f"{self.name}.{part}.csv.gz"
 
     def frame(self, part):
         return pd.read_csv(self.path(part), keep_default_na=False, na_values=["", "NA"])
@@ -38,13 +40,13 @@ class RealTable(NamedTuple):
         return float(1 - roc_auc_score(is_true[:, 1], answers[:, 1]))
 
 
-def real_tables():
+def real_tables(folder=FOLDER / "tables"):
     """As the folder's README lists them."""
     found = []
-    for line in (FOLDER / "tables" / "README.md").read_text().splitlines():
+    for line in (folder / "README.md").read_text().splitlines():
         if line.startswith("| `"):
             name, _, target, error, *figures = (cell.strip(" `") for cell in line.split("|")[1:8])
             pairs = zip(PEERS, figures, strict=True)
             peers = {peer: float(x.replace(",", "")) for peer, x in pairs if re.match(r"\d", x)}
-            found.append(RealTable(name, target, error, peers))
+            found.append(RealTable(folder, name, target, error, peers))
     return found

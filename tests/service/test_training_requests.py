@@ -90,3 +90,17 @@ def test_a_refusal_of_something_huge_names_the_cause(churn, algorithm, params, c
     with pytest.raises((Problem, Refusal)) as refusal:
         resolve(churn, request, Settings(job_memory_bytes=2**30))
     assert refusal.value.code == code and words in refusal.value.detail
+
+
+def test_auto_sees_a_series_and_records_a_request_that_trains_the_same(server):
+    days = np.arange("2024-01-01", "2024-05-01", dtype="datetime64[D]")
+    noise = np.random.default_rng(0).normal(size=len(days))
+    dataset = server.upload(csv_of(day=days.astype(str), y=np.arange(len(days)) + noise))
+    version = server.train(dataset, "auto", "y", params={"time_limit": 2})
+    assert version["request"]["evaluate"] == {"method": "forward", "folds": 5, "order_by": "day"}
+    assert version["evaluation"]["method"] == "forward" and "time_series" in codes(version)
+    again = server.train(dataset, target="y", **version["chosen"])
+    answers = [
+        server.predict(each, [{"day": "2024-06-01"}])["predictions"] for each in (version, again)
+    ]
+    assert answers[0] == answers[1] == [pytest.approx(152, abs=3)]

@@ -12,7 +12,7 @@ def perform(store: Store, attempt: jobs.Attempt, run: Run) -> None:
     order = attempt.order
     run.warnings += order.warnings
     with store.scratch() as scratch:
-        job = JobContext(store, scratch, order.request, run, order.blobs)
+        job = JobContext(store, scratch, order.request, run, order.blobs, order.asked)
         if order.kind == "predict":
             outcome = score_file(job) if order.blobs else score_dataset(job)
         else:

@@ -241,7 +241,8 @@ def _attempt(store: Store, attempt: jobs.Attempt) -> None:
     cores = store.settings.job_cores or joblib.cpu_count()
     try:
         with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
-            perform(store, attempt, Run(map=pool.map if cores > 1 else map, report=report))
+            run = Run(map=pool.map if cores > 1 else map, cores=cores, report=report)
+            perform(store, attempt, run)
         return
     except Outage:
         raise

@@ -24,6 +24,7 @@ class Order(NamedTuple):
     """Work that is ready to be queued: names are resolved, and `needs` lists its datasets.
 
     `blobs` are files that only this job needs. They are kept until it ends, and then swept.
+    `asked` is a training request as it was before its guesses were resolved.
     """
 
     kind: JobKind
@@ -31,6 +32,7 @@ class Order(NamedTuple):
     needs: Sequence[str]
     warnings: Sequence[DataWarning] = ()
     blobs: Sequence[str] = ()
+    asked: Json | None = None
 
 
 class Attempt(NamedTuple):
@@ -134,7 +136,9 @@ def claim(connection: Connection, id: str, seconds: float) -> Attempt | None:
     ).first()
     if row is None:
         return None
-    order = Order(row.kind, row.request, row.needs.split(), row.warnings, row.blobs.split())
+    order = Order(
+        row.kind, row.request, row.needs.split(), row.warnings, row.blobs.split(), row.asked
+    )
     return Attempt(id, lease, order)
 
 

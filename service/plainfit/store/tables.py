@@ -65,6 +65,7 @@ jobs = _table(
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Index("jobs_by_id", "id", unique=True),
+    sa.Column("asked", sa.JSON),
     sa.Index("jobs_by_state", "state"),
     id=sa.String,
     kind=sa.String,

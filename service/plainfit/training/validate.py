@@ -77,6 +77,7 @@ def _order(
         request.to_json(),
         needs,
         warnings,
+        asked=asked.to_json(),
     )
 
 

@@ -1,4 +1,4 @@
-"""Jobs name the blobs that they need, browsers' sessions are kept, and expired jobs are counted."""
+"""Jobs keep their blobs and what was asked, sessions are stored, and expired jobs are counted."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "1"
 
 def upgrade() -> None:
     op.add_column("jobs", sa.Column("blobs", sa.String, nullable=False, server_default=""))
+    op.add_column("jobs", sa.Column("asked", sa.JSON))
     op.drop_column("state", "secret")  # It signed the cookies that held sessions.
     op.create_table(
         "sessions",

@@ -1,0 +1,20 @@
+"""The defaults against Weka's, as the mean of five ten-fold runs. docs/algorithms.md has it."""
+
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measuring import heading, row
+from tests.support.tables import arff
+from tests.textbook.test_choosing import LEARNERS, WEKA, percent
+
+
+def main(folder: Path) -> None:
+    heading("Algorithm", *WEKA)
+    with threadpool_limits(1):
+        for place, (algorithm, params) in enumerate(LEARNERS):
+            ours = {
+                name: percent(algorithm, params, arff(f"{name}.arff"), repeats=5) for name in WEKA
+            }
+            cells = (f"{ours[name]:.1f} ({WEKA[name][place] or '–'})" for name in WEKA)
+            row(" ".join([f"`{algorithm}`", *map(str, params.values())]), *cells)
