@@ -45,7 +45,7 @@ class GradientBoosting(Learner):
         None,
         minimum=1,
         maximum=100_000,
-        help="The most rounds. By default up to 3,000, or 200 without early stopping.",
+        help="The most rounds. By default up to 3,000, or up to 200 without early stopping.",
     )
     early_stopping: bool = param(
         True, help="Find the best number of rounds on held-out rows, then train on all rows."
@@ -90,7 +90,7 @@ class GradientBoosting(Learner):
         most_rounds = min(3000, 12_000 // outputs, 50 + 3 * rows)
         return replace(
             self,
-            rounds=self.rounds or (most_rounds if self.early_stopping else 200),
+            rounds=self.rounds or (most_rounds if self.early_stopping else min(most_rounds, 200)),
             learning_rate=self.learning_rate or round(float(usual_rate), 3),
             max_leaves=self.max_leaves or int(np.clip(1.1 * (rows / outputs) ** (1 / 3), 6, 127)),
             min_leaf=self.min_leaf or int(np.clip(rows ** (1 / 3) / 4, 1, 20)),
@@ -130,16 +130,13 @@ class GradientBoosting(Learner):
     def fit(self, table: Table, run: Run) -> Model:
         if table.schema.classes and np.ptp(table.y) == 0:
             return Constant.fit(table, run)
-        learner, losses = self.sized(table.schema, len(table)), dict[int, float]()
-        if self.early_stopping:
-            rounds = min(learner.rounds or 0, self.rounds or 200)
-            if splits := _stopping_splits(table, run):
-                searching = run.part(0, 0.6)
-                rounds, _, losses = stop_early(
-                    learner._start, table, splits, learner.rounds or 0, searching
-                )
-            learner = replace(learner, rounds=rounds)
-        return learner._boost(table, losses, run.part(0.6 * bool(losses), 1))
+        splits = _stopping_splits(table, run) if self.early_stopping else []
+        learner = replace(self, early_stopping=bool(splits)).sized(table.schema, len(table))
+        if not splits:
+            return learner._boost(table, {}, run)
+        stopped = stop_early(learner._start, table, splits, learner.rounds or 0, run.part(0, 0.6))
+        best = replace(learner, rounds=stopped.rounds)
+        return best._boost(table, stopped.losses, run.part(0.6, 1))
 
     def _boost(self, table: Table, held_out_losses: dict[int, float], run: Run) -> BoostedTrees:
         booster, trees = self._start(table, None, run), list[GrownTree]()

@@ -68,7 +68,7 @@ class Ensemble(Learner):
         return self._fits * sum(member.seconds(schema, rows) for member in self.members)
 
     def memory(self, schema: Schema, rows: int) -> float:
-        return max((member.memory(schema, rows) for member in self.members), default=0)
+        return sum(member.memory(schema, rows) for member in self.members)
 
     def check(self, schema: Schema, rows: int) -> None:
         if not self.members:
@@ -153,6 +153,7 @@ class EnsembleModel(Model, kind="ensemble"):
         }
         heaviest = int(self.weights.argmax())
         for key, part in self.models[heaviest].describe().items():
-            part["title"] = f"{part['title']}, of {self.names[heaviest]}"
-            parts[f"inner:{key}" if key in parts else key] = part
+            titled = part.copy()
+            titled["title"] = f"{part['title']}, of {self.names[heaviest]}"
+            parts[f"inner:{key}" if key in parts else key] = titled
         return parts

@@ -41,7 +41,8 @@ class BinaryTrees(Stored, kind="binary_trees"):
     A row goes from a node to `children[node]`, or to the node after that if its number is above
     the threshold or its bit is in the mask. A category's bit is that of its level, a missing
     number's is 1, and any other number has none. A leaf is its own child, and lets no row pass.
-    Its `values` add to the outputs from `outputs[t]` on. `covers` count the training rows.
+    Its `values` are one for every output, or else one for the output `outputs[t]`. `covers` count
+    the training rows.
     """
 
     starts: Array
