@@ -34,13 +34,13 @@ def to_plain(artifact: Artifact) -> dict[str, Any]:
 
 def from_plain(plain: dict[str, Any]) -> Artifact:
     if plain["format"] > FORMAT:
-        raise _too_new(f"format {plain['format']}")
+        raise too_new(f"format {plain['format']}")
     artifact: Artifact = _rebuild(plain["content"])
     return artifact
 
 
-def _too_new(what: str) -> Refusal:
-    detail = f"This model was saved by a newer plainfit ({what}). Upgrade plainfit to use it."
+def too_new(what: str) -> Refusal:
+    detail = f"This model was saved by a newer plainfit ({what[:200]}). Upgrade plainfit to use it."
     return Refusal("newer_format", detail)
 
 
@@ -79,5 +79,8 @@ def _rebuild(plain: Any) -> Any:
     if kind == "texts":
         return np.array(values["texts"], dtype=object)
     if kind not in Stored.kinds:
-        raise _too_new(f'it holds a "{kind}"')
-    return Stored.kinds[kind](**values)
+        raise too_new(f'it holds a "{kind}"')
+    stored: Any = Stored.kinds[kind]
+    if unknown := values.keys() - {each.name for each in fields(stored)}:
+        raise too_new(f'its "{kind}" has a "{min(unknown)}"')
+    return stored(**values)

@@ -8,6 +8,7 @@ import inspect
 import json
 import re
 from pathlib import Path
+from typing import get_type_hints
 
 import typer
 
@@ -58,13 +59,29 @@ def _flags(command, path):
         yield from _flags(inner, f"{path} {name}")
 
 
+def _parameters(function, path):
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        where = place if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name
+        yield f"python {path} {where} = {each.replace(annotation=each.empty)}"
+
+
+def _members(owner, path, special=True):
+    for member, found in inspect.getmembers(owner):
+        if not member.startswith("_") or (special and member.endswith("__")):
+            if inspect.isfunction(found):
+                yield from _parameters(found, f"{path}.{member}")
+            elif isinstance(found, property):
+                yield f"python {path}.{member} = property"
+
+
 def _python():
+    """What a function returns is promised by its members, and not by its class's name."""
     for name in plainfit.__all__:
-        for member, function in inspect.getmembers(getattr(plainfit, name), inspect.isfunction):
-            if not member.startswith("_") or member.endswith("__"):
-                for place, each in enumerate(inspect.signature(function).parameters.values()):
-                    where = place if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name
-                    yield f"python {name}.{member} {where} = {each.replace(annotation=each.empty)}"
+        if inspect.isclass(public := getattr(plainfit, name)):
+            yield from _members(public, name)
+        else:
+            yield from _parameters(public, name)
+            yield from _members(get_type_hints(public)["return"], f"{name}()", special=False)
 
 
 def facts():

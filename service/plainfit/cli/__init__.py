@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from plainfit.cli import operating, using
+from plainfit.cli import moving, operating, using
 
 app = typer.Typer(
     help="Upload a table, train a classic machine-learning model, and serve its predictions.",
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(using.app)
+app.add_typer(moving.app)
 app.add_typer(operating.app)
 
 

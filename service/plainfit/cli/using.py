@@ -131,7 +131,9 @@ def _summarise(
 
 @app.command()
 def predict(
-    model: Model,
+    model: Annotated[
+        str, Argument(help="name, name@3 or name@alias; or an exported file's path, with a /.")
+    ],
     file: Annotated[Path, Argument(help="The rows to predict; - for standard input.")],
     option: Annotated[
         list[str] | None, Option("--option", "-o", help="Such as invalid=skip or threshold=0.3.")
@@ -143,7 +145,12 @@ def predict(
     """Write a file's rows with their predictions to standard output, as CSV."""
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     csv_to = None if as_json else sys.stdout.buffer
-    answers = _client(url, key).predict_file(model, content, csv_to=csv_to, **_pairs(option))
+    if "/" in model:
+        from plainfit.local import load
+
+        answers = load(model).predict_file(content, csv_to=csv_to, **_pairs(option))
+    else:
+        answers = _client(url, key).predict_file(model, content, csv_to=csv_to, **_pairs(option))
     if as_json:
         print(json.dumps(answers))
     else:

@@ -1,0 +1,55 @@
+"""Checks of a stored thing's arrays, which name the field that fails them."""
+
+from typing import Any
+
+import numpy as np
+
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array
+from plainfit_models.export.errors import require
+
+ANY_LENGTH = -1
+
+
+class ArrayChecks:
+    """Each method takes a field's name and the shape that it must have, and returns its array."""
+
+    def __init__(self, owner: Stored) -> None:
+        self._owner = owner
+
+    def require(self, holds: object, field: str) -> None:
+        require(holds, f'the "{field}" of its "{self._owner.kind}" does not fit the rest')
+
+    def of_type(self, field: str, dtype: Any, *shape: int) -> Array:
+        array: Array = getattr(self._owner, field)
+        self.require(has_form(array, dtype, *shape), field)
+        return array
+
+    def numbers(self, field: str, *shape: int) -> Array:
+        array = self.of_type(field, np.float64, *shape)
+        self.require(np.isfinite(array).all(), field)
+        return array
+
+    def non_negative(self, field: str, *shape: int) -> Array:
+        array = self.numbers(field, *shape)
+        self.require((array >= 0).all(), field)
+        return array
+
+    def positive(self, field: str, *shape: int) -> Array:
+        array = self.numbers(field, *shape)
+        self.require((array > 0).all(), field)
+        return array
+
+    def indices(self, field: str, count: int, *shape: int, dtype: Any = np.signedinteger) -> Array:
+        """Places among `count` things."""
+        array = self.of_type(field, dtype, *shape)
+        self.require(((array >= 0) & (array < count)).all(), field)
+        return array
+
+
+def has_form(array: Array, dtype: Any, *shape: int) -> bool:
+    return (
+        np.issubdtype(array.dtype, dtype)
+        and array.ndim == len(shape)
+        and all(wanted in (ANY_LENGTH, its) for wanted, its in zip(shape, array.shape, strict=True))
+    )

@@ -1,0 +1,1 @@
+"""A model as an ONNX graph in double precision. Importing these modules loads `onnx`."""

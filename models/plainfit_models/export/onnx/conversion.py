@@ -1,0 +1,67 @@
+"""A whole graph: plain columns in, and the model's answers out."""
+
+import json
+from collections.abc import Mapping
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from plainfit_models.core.model import Model
+from plainfit_models.core.schema import Column, Value, spell
+from plainfit_models.core.table import Array
+from plainfit_models.export.onnx.exporters import outputs_of
+from plainfit_models.export.onnx.graph import ML_DOMAIN, Graph, Tensor, cannot_export
+from plainfit_models.export.onnx.preprocessing import Rows
+
+_OUTPUTS = ("prediction", "probabilities")
+
+Substitutes = Mapping[str, int] | Mapping[float, float]
+"""Values that a column reads in its own way: a spelling's code, or the number for a number."""
+
+
+def to_onnx(model: Model, substitutes: Mapping[str, Substitutes]) -> bytes:
+    """`substitutes` are by column. A model that cannot be written exactly is refused."""
+    features = model.schema.features
+    for column in features:
+        if column.type == "text":
+            raise cannot_export(f'ONNX export does not cover text, which "{column.name}" holds.')
+        if column.name in _OUTPUTS:
+            raise cannot_export(f'The column "{column.name}" has the name of an ONNX output.')
+    graph = Graph({*_OUTPUTS, *(column.name for column in features)})
+    columns = {c.name: _input(graph, c, substitutes.get(c.name, {})) for c in features}
+    values, probabilities = outputs_of(model, Rows(graph, columns))
+    if not model.labels:
+        graph.output("prediction", values.flat(), TensorProto.DOUBLE)
+        return graph.to_bytes({})
+    labels = _as_array(model.labels)
+    element = helper.np_dtype_to_tensor_dtype(labels.dtype)
+    graph.output("prediction", values.look_up(labels), element)
+    if probabilities:
+        graph.output("probabilities", probabilities, TensorProto.DOUBLE, len(labels))
+    return graph.to_bytes({"classes": json.dumps(model.labels)})
+
+
+def _input(graph: Graph, column: Column, substitutes: Substitutes) -> Tensor:
+    if column.is_number:
+        cells = sent = graph.input(column.name, TensorProto.DOUBLE)
+        for number, substitute in substitutes.items():
+            cells = sent.op("Equal", number).where(substitute, cells)
+        return cells
+    missing = len(column.levels)
+    codes = {"": missing} | {spell(level): code for code, level in enumerate(column.levels)}
+    codes |= {str(spelling): int(code) for spelling, code in substitutes.items()}
+    return graph.input(column.name, TensorProto.STRING).op(
+        "LabelEncoder",
+        domain=ML_DOMAIN,
+        keys_strings=list(codes),
+        values_int64s=list(codes.values()),
+        default_int64=missing,
+    )
+
+
+def _as_array(labels: tuple[Value, ...]) -> Array:
+    """Booleans and numbers keep their type, where all are of one."""
+    types = set(map(type, labels))
+    if types == {bool} or types <= {int, float}:
+        return np.array(labels)
+    return np.array([spell(label) for label in labels], dtype=object)

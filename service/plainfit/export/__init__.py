@@ -1,0 +1,1 @@
+"""Taking a version out of the service, and bringing one in."""

@@ -1,0 +1,25 @@
+"""A version as an ONNX graph that follows its columns' recipes."""
+
+from contextlib import suppress
+
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.tabular.values.recipe import Invalid, Recipe
+
+
+def to_bytes(loaded: LoadedModel) -> bytes:
+    """`onnx` is large, so it loads on first use."""
+    from plainfit_models.export.onnx.conversion import to_onnx
+
+    recipes = loaded.reader.recipes
+    return to_onnx(loaded.model, {name: _substitutes(recipe) for name, recipe in recipes.items()})
+
+
+def _substitutes(recipe: Recipe) -> dict[str, int] | dict[float, float]:
+    """The spellings that training had, and the numbers that are replaced or mean missing."""
+    if recipe.column.type == "categorical":
+        return {spelling or "": code for spelling, code in recipe.known_codes().items()}
+    numbers = dict[float, float]()
+    for number in sorted(recipe.special_numbers()) if recipe.column.type == "numeric" else ():
+        with suppress(Invalid):
+            numbers[number] = recipe.read(number)
+    return numbers
