@@ -222,3 +222,15 @@ def test_a_sheet_is_chosen():
 def test_a_named_column_with_no_values_is_kept(kind):
     found = read("a,b,c\n1,,x\n2,,y\n", types={"b": kind} if kind else {})
     assert (found.columns["b"], found.types["b"]) == ([None, None], kind or "categorical")
+
+
+@pytest.mark.parametrize(
+    "sentence", ["配送很快质量也很好", "配送が速くて品質も良い", "ส่งเร็วมากและคุณภาพดี"]
+)
+def test_sentences_without_spaces_are_text(sentence):
+    rows = "".join(f"{sentence}{row},北京,{row % 3}\n" for row in range(60))
+    assert read(f"review,city,y\n{rows}").types == {
+        "review": "text",
+        "city": "categorical",
+        "y": "numeric",
+    }

@@ -21,12 +21,17 @@ from plainfit.tabular.values.numbers import json_numbers
 from plainfit.tabular.values.times import read_time
 from plainfit_models.core.schema import NUMBER_TYPES, Column, Value
 from plainfit_models.core.table import Array
+from plainfit_models.preprocessing.words import UNSPACED_LETTERS
 
 LEAST_ROWS_FOR_IDENTIFIERS = 50
 _ID_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|key|uuid|index|rownames|no|nr)\.?$|[a-z]I[dD]$|^(?i:id)[\W_]"
 )
 _INNER_EDGES = np.arange(1, 10)
+# Chinese, Japanese and Thai put no spaces between words.
+_LETTERS_IN_A_WORD = 3
+# Past this, listing values that seldom repeat would make a dataset's record tens of megabytes.
+_MOST_COLUMNS_LISTED_IN_FULL = 1000
 
 
 class Figures(NamedTuple):
@@ -55,12 +60,12 @@ def profiles(
         if each.type == "numeric" and each.conversion.values is None
     ]
     stored_numbers = _stored_numbers(database, source, untallied, rows)
-    found = []
+    found, is_wide = [], len(decisions) > _MOST_COLUMNS_LISTED_IN_FULL
     for place, decision in enumerate(decisions):
         tallied = decision.conversion.values is not None
         if decision.type in NUMBER_TYPES:
             figures = _tallied_figures(decision) if tallied else next(stored_numbers)
-            found.append(_profile_of_figures(decision, figures, rows))
+            found.append(_profile_of_figures(decision, figures, rows, is_wide))
         else:
             words = _tallied_words(decision) if tallied else _stored_words(database, source, place)
             found.append(_profile_of_words(decision, words, rows))
@@ -89,7 +94,9 @@ def _tallied_words(decision: Decision) -> Words:
     counts = Counter[str]()
     for text, word in (decision.conversion.values or {}).items():
         counts[word] += decision.tally.counts[text]
-    length = 1 + sum(word.count(" ") for word in counts) / max(len(counts), 1)
+    joined = "".join(counts)
+    unspaced = 0 if joined.isascii() else len(re.findall(f"[{UNSPACED_LETTERS}]", joined))
+    length = 1 + (joined.count(" ") + unspaced / _LETTERS_IN_A_WORD) / max(len(counts), 1)
     top = heapq.nsmallest(MOST_LISTED, counts.items(), key=lambda pair: (-pair[1], pair[0]))
     return Words(counts.total(), len(counts), length, [(word[:1000], n) for word, n in top])
 
@@ -99,10 +106,12 @@ def _stored_words(database: Database, source: str, place: int) -> Words:
         f"CREATE OR REPLACE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n "
         f"FROM {source} WHERE c{place} IS NOT NULL GROUP BY 1"
     )
+    letters = f"length(regexp_replace(cell, '[^{UNSPACED_LETTERS}]', '', 'g'))"
+    unspaced = f"if(strlen(cell) = length(cell), 0, {letters} / {_LETTERS_IN_A_WORD})"
     known, distinct, length = one(
         database,
         "SELECT coalesce(sum(n), 0), count(*), "
-        "avg(1 + strlen(cell) - strlen(replace(cell, ' ', ''))) FROM counted",
+        f"avg(1 + strlen(cell) - strlen(replace(cell, ' ', '')) + {unspaced}) FROM counted",
     )
     top = f"SELECT cell[:1000], n FROM counted ORDER BY n DESC, cell LIMIT {MOST_LISTED}"
     return Words(known, distinct, length, database.execute(top).fetchall())
@@ -135,7 +144,7 @@ def _profile_of_words(decision: Decision, words: Words, rows: int) -> Profile:
     return found
 
 
-def _profile_of_figures(decision: Decision, figures: Figures, rows: int) -> Profile:
+def _profile_of_figures(decision: Decision, figures: Figures, rows: int, is_wide: bool) -> Profile:
     (values, counts), column = figures, Column(decision.name, decision.type)
     known = int(counts.sum())
     found = _profile(decision, rows - known, len(values))
@@ -148,7 +157,8 @@ def _profile_of_figures(decision: Decision, figures: Figures, rows: int) -> Prof
         return value
 
     if len(values) <= MOST_LISTED:
-        order = np.argsort(-counts, kind="stable")
+        seldom_repeat = len(values) > max(known / 2, 20)
+        order = np.argsort(-counts, kind="stable")[: 5 if is_wide and seldom_repeat else None]
         listed = values[order].tolist()
         shown = json_numbers(listed) if decision.type == "numeric" else map(show, listed)
         pairs = zip(shown, counts[order].tolist(), strict=True)

@@ -15,6 +15,10 @@ AMBIGUOUS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 is_simple = re.compile(SIMPLE).fullmatch
 _is_ambiguous = re.compile(AMBIGUOUS).fullmatch
+_COMMON_SHAPES = {
+    "": re.compile(r"(?m)^-?(?:0|[1-9][0-9]{0,14})$").findall,
+    ".": re.compile(rf"(?m)^(?!{AMBIGUOUS}$)-?(?:0|[1-9][0-9]{{0,14}})\.[0-9]+$").findall,
+}
 
 
 def shape(text: str) -> str:
@@ -35,6 +39,12 @@ def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, 
     """
     folded: dict[str, int] = {}
     first: dict[str, str] = {}
+    if not markers and "\n" not in "".join(counts):
+        # The two commonest shapes are found by one search each, rather than one for each text.
+        lines, counts = "\n".join(counts), dict(counts)
+        for key, find_all in _COMMON_SHAPES.items():
+            if texts := find_all(lines):
+                first[key], folded[texts[0]] = texts[0], sum(map(counts.pop, texts))
     for text, count in counts.items():
         if is_simple(text) and not (markers and unmarked(text) in markers):
             text = first.setdefault(shape(text), text)
