@@ -1,5 +1,6 @@
 """The pages' frame: their files, their headers, signing in, and errors."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from flask import (
     request,
     send_from_directory,
 )
+from werkzeug.exceptions import HTTPException
 
 from plainfit.errors import Problem
 from plainfit.registry import sessions
@@ -62,7 +64,11 @@ def is_wanted() -> bool:
 
 def error_page(problem: Problem) -> Response:
     template = "sign_in.html" if problem.status == 401 else "error.html"
-    back = request.full_path if request.method == "GET" else request.form.get("back", "/")
+    back = request.full_path
+    if request.method != "GET":
+        back = "/"
+        with suppress(HTTPException):  # The problem may be that the form cannot be read.
+            back = request.form.get("back", back)
     return make_response(render_template(template, problem=problem, back=back), problem.status)
 
 
