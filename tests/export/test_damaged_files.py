@@ -8,6 +8,7 @@ import pickle
 import time
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from random import Random
@@ -21,6 +22,7 @@ from plainfit_models.core.errors import Refusal
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.calibration import Calibration
 from plainfit_models.export import archive, model_file
+from plainfit_models.export.onnx.conversion import to_onnx
 from plainfit_models.meta.rare_classes import Calibrated
 from plainfit_models.probability import markov_kernels
 from plainfit_models.trees import binary_tree_kernels, shap_kernels
@@ -102,6 +104,8 @@ def outcome(seed):
         answers = model.predict(table).values
         assert len(answers) == 17 and len(model.explain(table.take(slice(1)))) == 1
     assert not model.labels or set(answers.tolist()) <= set(range(len(model.labels)))
+    with suppress(Refusal), np.errstate(all="ignore"):
+        to_onnx(model, {})
     return "accepted"
 
 
@@ -119,7 +123,7 @@ def outcomes(seeds):
 
 
 def test_a_mangled_file_is_refused_or_usable():
-    outcomes(range(400))
+    outcomes(range(200))
 
 
 @pytest.mark.exhaustive
@@ -127,7 +131,7 @@ def test_ten_minutes_of_mangled_files():
     whole_files()
     end = time.monotonic() + float(os.environ.get("PLAINFIT_FUZZ_SECONDS", 600))
     with threadpool_limits(1):
-        print(outcomes(itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(400))))
+        print(outcomes(itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(200))))
 
 
 def assert_refused(content, words, code="damaged_model"):

@@ -58,6 +58,7 @@ def run(*arguments, **settings):
     return subprocess.run(command, env=environment(**settings), capture_output=True, check=True)
 
 
+@pytest.mark.slow
 def test_another_service_answers_as_the_first_did(client, version, path, tmp_path):
     with (
         Server(tmp_path, trainers=0, admin_key="a" * 32, predict_key="p" * 32) as other,
@@ -133,6 +134,30 @@ def test_a_loaded_file_answers_as_the_service_does(client, version, path):
     assert model.predict_file(FEES.encode()) == client.predict_file(version, FEES.encode())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"algorithm": "auto", "target": "left", "features": ["fee", "plan"]},
+        {"algorithm": "naive_bayes", "target": "left", "calibrate": True, "threshold": 0.3},
+        {"algorithm": "linear_regression", "target": "fee", "features": ["plan"]},
+        {"algorithm": "outliers", "features": ["fee", "plan"]},
+        {"algorithm": "hmm", "features": ["fee"], "sequence": "plan"},
+        {"algorithm": "kmeans", "features": ["fee", "plan"]},
+    ],
+    ids=lambda request: request["algorithm"],
+)
+def test_every_kind_of_reply_is_the_same_from_a_file(server, client, fees, request_, tmp_path):
+    trained, path = server.train(fees, **request_), tmp_path / "model"
+    path.write_bytes(client.export_model(trained))
+    rows = [row | {"note": "some words"} for row in ROWS]
+    expected = client.predict(trained, rows, explain=True)
+    assert plainfit.load(path).predict(rows, explain=True) == expected
+    imported = client.import_model(path)
+    assert client.predict(imported, rows, explain=True) == expected | {"version": 2}
+    assert imported == trained | {"version": 2, "created_at": imported["created_at"]}
+
+
 def test_a_loaded_file_raises_the_client_s_errors(path):
     def code_of(call, *arguments, **options):
         with pytest.raises(PlainfitError) as raised:
@@ -154,6 +179,7 @@ def test_loading_needs_no_flask_no_onnx_and_no_store(path, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_commands_export_import_and_predict(server, client, version, path, tmp_path):
     saved, rows, name = tmp_path / "saved", tmp_path / "rows.csv", fresh_name()
     run("export", version["name"], "--output", saved, url=server.url)

@@ -26,8 +26,9 @@ class ArrayChecks:
         return array
 
     def numbers(self, field: str, *shape: int) -> Array:
-        array = self.of_type(field, np.float64, *shape)
-        self.require(np.isfinite(array).all(), field)
+        """Finite ones. Training may leave whole numbers as integers."""
+        array = self.of_type(field, np.number, *shape)
+        self.require(array.dtype in (np.float64, np.int64) and np.isfinite(array).all(), field)
         return array
 
     def non_negative(self, field: str, *shape: int) -> Array:

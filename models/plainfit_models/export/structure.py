@@ -228,9 +228,9 @@ def _logistic(model: LogisticRegressionModel, its: ArrayChecks) -> None:
 def _network(model: Network, its: ArrayChecks) -> None:
     width = model.design.width
     for weights, biases in model.layers:
-        its.require(has_form(weights, np.floating, width, ANY_LENGTH), "layers")
+        its.require(has_form(weights, np.number, width, ANY_LENGTH), "layers")
         width = weights.shape[1]
-        its.require(has_form(biases, np.floating, width), "layers")
+        its.require(has_form(biases, np.number, width), "layers")
         its.require(np.isfinite(weights).all() and np.isfinite(biases).all(), "layers")
     _check_outputs(model, width, its)
 

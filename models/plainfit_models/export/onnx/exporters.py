@@ -113,7 +113,7 @@ def _network(model: Network, rows: Rows) -> Outputs:
     scores = design_times(model.design, rows, *first)
     for weights, biases in rest:
         active = scores.op({"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}[model.activation])
-        scores = active @ weights.astype(np.float64) + biases.astype(np.float64)
+        scores = active @ weights + biases
     if not model.labels:
         return Outputs(scores * model.spread + model.shift)
     return _over_classes(scores, len(model.layers[-1][1]), model.present, len(model.labels))
@@ -133,7 +133,7 @@ def _log_likelihoods(factor: Factor, cells: Tensor) -> Tensor:
         spreads = np.sqrt(np.where(varies, factor.variances, 1))
         z = ((cells - factor.means).op("Abs") / spreads).op("Min", 1e100)
         logs: Tensor = z * z * -0.5 - np.log(spreads * np.sqrt(2 * np.pi))
-        return (logs * varies.astype(np.float64)).filled(0, where_missing=cells)
+        return (logs * varies).filled(0, where_missing=cells)
     assert isinstance(factor, CategoricalFactor)
     if (cuts := factor.cuts) is not None:
         intervals = cells.op("Greater", np.append(cuts, np.inf)).as_double().reduce("Sum")

@@ -25,7 +25,7 @@ def cannot_export(obstacle: str) -> Refusal:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A value in a graph. Python's numbers beside it are doubles, and arrays keep their type."""
+    """A value in a graph. Its arithmetic is in doubles, and in `op` an array keeps its type."""
 
     graph: "Graph"
     name: str
@@ -34,19 +34,19 @@ class Tensor:
         return self.graph.op(operator, self, *others, **attributes)
 
     def __add__(self, other: Any) -> "Tensor":
-        return self.op("Add", other)
+        return self.op("Add", _double(other))
 
     def __sub__(self, other: Any) -> "Tensor":
-        return self.op("Sub", other)
+        return self.op("Sub", _double(other))
 
     def __mul__(self, other: Any) -> "Tensor":
-        return self.op("Mul", other)
+        return self.op("Mul", _double(other))
 
     def __truediv__(self, other: Any) -> "Tensor":
-        return self.op("Div", other)
+        return self.op("Div", _double(other))
 
     def __matmul__(self, other: Any) -> "Tensor":
-        return self.op("MatMul", other)
+        return self.op("MatMul", _double(other))
 
     def __floordiv__(self, other: float) -> "Tensor":
         return (self / other).op("Floor")
@@ -59,7 +59,7 @@ class Tensor:
 
     def filled(self, value: Any, where_missing: "Tensor | None" = None) -> "Tensor":
         """With `value` where it is NaN, or else where `where_missing` is."""
-        return (where_missing or self).op("IsNaN").where(value, self)
+        return (where_missing or self).op("IsNaN").where(_double(value), self)
 
     def as_double(self) -> "Tensor":
         return self.op("Cast", to=onnx.TensorProto.DOUBLE)
@@ -78,6 +78,10 @@ class Tensor:
     def reduce(self, how: str, keep_axis: bool = True) -> "Tensor":
         """Each row's `Sum` or `Max`."""
         return self.op(f"Reduce{how}", np.array([1]), keepdims=int(keep_axis))
+
+
+def _double(value: Any) -> Any:
+    return value.astype(np.float64) if isinstance(value, np.ndarray) else value
 
 
 class Graph:
