@@ -103,16 +103,25 @@ class Client:
         *,
         explain: bool = False,
         threshold: float | None = None,
+        interval: float | None = None,
+        toward: Any = None,
+        reasons: int | None = None,
         **options: str,
     ) -> Json:
         """Predict a dict, records or a frame. Keywords are `absent`, `unseen` and `invalid`."""
         body: Json = {"rows": _records(rows)}
-        if explain or threshold is not None:
-            body |= {"explain": explain, "threshold": threshold}
+        asked = {
+            "explain": explain or None,
+            "threshold": threshold,
+            "interval": interval,
+            "toward": toward,
+            "reasons": reasons,
+        }
+        body |= {key: value for key, value in asked.items() if value is not None}
         return self._json("POST", f"/models/{_part(model)}/predict", body=body, params=options)
 
     def predict_dataset(
-        self, model: str | Json, dataset: str | Json, *, progress: bool = True, **options: str
+        self, model: str | Json, dataset: str | Json, *, progress: bool = True, **options: Any
     ) -> Json:
         """Predict every row of a dataset, and return the new dataset."""
         return self._run(
@@ -190,6 +199,16 @@ class Client:
     def contract(self, model: str | Json) -> Json:
         """The OpenAPI document for predicting with this model, which has an example of a row."""
         return self._json("GET", f"/models/{_part(model)}/openapi.json")
+
+    def effects(self, model: str | Json, column: str, toward: Any = None) -> Json:
+        """The mean answer as one column alone varies."""
+        asked = _fields({"column": column, "toward": toward})
+        return self._json("GET", f"/models/{_part(model)}/effects", params=asked)
+
+    def plot_effects(self, model: str | Json, column: str, toward: Any = None) -> bytes:
+        """`effects` as SVG."""
+        asked = _fields({"column": column, "toward": toward})
+        return self._send("GET", f"/models/{_part(model)}/effects.svg", params=asked).content
 
     def clusters(self, model: str | Json, k: int | None = None) -> Json:
         return self._json("GET", f"/models/{_part(model)}/clusters", params={"k": k} if k else {})

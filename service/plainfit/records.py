@@ -42,7 +42,8 @@ class Inputs(TypedDict):
 class Version(Inputs):
     """`request` is the training request with every guess resolved, and `asked` is what was said.
 
-    `columns` are its dataset's. `chosen` is the learner that `auto` settled on.
+    `columns` are its dataset's. `chosen` is the learner that `auto` settled on. `threshold` is
+    the one that was given, or that costs chose.
     """
 
     aliases: list[str]
@@ -54,6 +55,7 @@ class Version(Inputs):
     request: Json
     asked: NotRequired[Json]
     chosen: NotRequired[Json]
+    threshold: NotRequired[float]
     evaluation: Json | None
     warnings: list[DataWarning]
     created_at: str

@@ -1,9 +1,11 @@
 """Linear regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.learner import Learner
@@ -11,7 +13,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.linear.solvers import least_squares
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
@@ -46,12 +48,19 @@ class LinearRegressionModel(Model, kind="line"):
     def predict(self, table: Table) -> Predictions:
         return Predictions(self.linear.scores(table)[:, 0])
 
+    def completed_from(self, sample: Table) -> Self:
+        return replace(self, linear=self.linear.completed_from(sample))
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        return self.linear.attribute(table, lambda scores: scores[:, 0])
+
     def explain(self, table: Table) -> list[Explanation]:
         explanations, whole = list[Explanation](), np.ones(1)
         for row in range(len(table)):
-            amounts, terms = self.linear.amounts(table.take(slice(row, row + 1)), whole)
+            alone = table.take(slice(row, row + 1))
+            amounts, terms = self.linear.amounts(alone, whole)
             shown = self.contributions(table, row, amounts, "the target's own units", 0)
-            explanations.append(self.linear.annotate(shown, terms, whole))
+            explanations.append(self.linear.annotate(shown, alone, terms, whole))
         return explanations
 
     def describe(self) -> Description:

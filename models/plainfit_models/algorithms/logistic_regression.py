@@ -1,10 +1,12 @@
 """Logistic regression, binary and multinomial."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.learner import Learner
@@ -70,6 +72,16 @@ class LogisticRegressionModel(Model, kind="log_odds"):
             solvers.over_classes(scores, self.present, len(self.labels))
         )
 
+    def completed_from(self, sample: Table) -> Self:
+        return replace(self, linear=self.linear.completed_from(sample))
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        def probability(scores: Array) -> Array:
+            chances = solvers.over_classes(scores, self.present, len(self.labels))
+            return np.asarray(chances[np.arange(len(table)), toward])
+
+        return self.linear.attribute(table, probability)
+
     def explain(self, table: Table) -> list[Explanation]:
         probabilities = self.predict(table).probabilities
         assert probabilities is not None
@@ -80,10 +92,11 @@ class LogisticRegressionModel(Model, kind="log_odds"):
             # The log odds are the answer's score less the rival's.
             sides = np.select([self.present == answer, self.present == rival], [1.0, -1.0])
             mix = sides[-len(self.linear.intercepts) :]
-            amounts, terms = self.linear.amounts(table.take(slice(row, row + 1)), mix)
+            alone = table.take(slice(row, row + 1))
+            amounts, terms = self.linear.amounts(alone, mix)
             shown = self.contributions(table, row, amounts, "log odds", answer)
             shown["against"] = self.labels[rival]
-            explanations.append(self.linear.annotate(shown, terms, mix))
+            explanations.append(self.linear.annotate(shown, alone, terms, mix))
         return explanations
 
     def describe(self) -> descriptions.Description:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from plainfit_models.core import descriptions, splits
+from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.constant import Constant
+from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -176,11 +178,24 @@ class SVMModel(Model, kind="machines"):
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def predict(self, table: Table) -> Predictions:
-        decisions = self.decisions(table)
+        return self._answers(self.decisions(table))
+
+    def _answers(self, decisions: Array) -> Predictions:
         if self.slope is not None:
             return Predictions.most_probable(self.couple(self.slope * decisions))
         votes = (decisions <= 0) @ self._sides[0] + (decisions > 0) @ self._sides[1]
         return Predictions(votes.argmax(axis=1))
+
+    def completed_from(self, sample: Table) -> Self:
+        return replace(self, linear=self.linear.completed_from(sample)) if self.linear else self
+
+    def attribute(self, table: Table, toward: Array) -> Attribution:
+        if not self.linear:
+            return super().attribute(table, toward)
+        return self.linear.attribute(table, lambda scores: self._answers(scores).figures(toward))
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.explain_answers(table) if self.linear else super().explain(table)
 
     def describe(self) -> descriptions.Description:
         names = [f"{spell(self.labels[b])} against {spell(self.labels[a])}" for a, b in self.pairs]

@@ -84,5 +84,23 @@ class Votes(TypedDict):
 Explanation = Contributions | Path | Neighbours | Votes
 
 
+def reversed_contributions(shown: Contributions, toward: Value) -> Contributions:
+    """Of two classes, what pushes toward one pushes as far from the other."""
+
+    def reverse(item: Contribution) -> Contribution:
+        item = item | {"contribution": 0.0 - item["contribution"]}
+        for key in ("words", "parts"):
+            if key in item:
+                item[key] = {name: 0.0 - amount for name, amount in item[key].items()}
+        return item
+
+    result = shown | {"toward": toward, "contributions": [*map(reverse, shown["contributions"])]}
+    if "against" in shown and shown["toward"] is not None:
+        result["against"] = shown["toward"]
+    if "base" in shown:
+        result["base"] = (1.0 if shown["unit"] == "probability" else 0.0) - shown["base"]
+    return result
+
+
 def weightiest_words(words: list[str], amounts: list[float]) -> dict[str, float]:
     return dict(sorted(zip(words, amounts, strict=True), key=lambda pair: -abs(pair[1]))[:10])

@@ -1,7 +1,8 @@
 """A model: immutable plain data that predicts, explains and describes."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from plainfit_models.core.explanations import (
     Contribution,
     Contributions,
     Explanation,
+    reversed_contributions,
     weightiest_words,
 )
+from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
+from plainfit_models.core.usual_inputs import UsualInputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +28,12 @@ class Model(Stored, ABC):
     """What a learner found. It reads the features of its `schema` from a table, by name.
 
     Several threads use one model at once. The tables that it is given have at least one row.
+    `intervals` and `usual_inputs` are added to the outermost model, once it has been evaluated.
     """
 
     schema: Schema
+    intervals: Intervals | None = field(default=None, kw_only=True)
+    usual_inputs: UsualInputs | None = field(default=None, kw_only=True)
 
     @property
     def labels(self) -> tuple[Value, ...]:
@@ -38,6 +45,10 @@ class Model(Stored, ABC):
 
     @abstractmethod
     def describe(self) -> Description: ...
+
+    def completed_from(self, sample: Table) -> Self:
+        """This model, with whatever an older release did not store estimated from training rows."""
+        return self
 
     def explain(self, table: Table) -> list[Explanation]:
         """One explanation a row: by default, what the answer loses without each column."""
@@ -67,13 +78,31 @@ class Model(Stored, ABC):
             lambda rows: self.predict(rows).figures(toward), table, self.schema.features
         )
 
-    def explain_answers(self, table: Table) -> list[Explanation]:
-        """Explanations from `attribute`, which add up to the answer itself."""
+    def explain_as_answered(self, table: Table, answers: Array) -> list[Explanation]:
+        """`explain`, for answers of two classes that a threshold may have changed."""
+        return [
+            reversed_contributions(each, self.labels[answer])
+            if each["kind"] == "contributions" and each["toward"] != self.labels[answer]
+            else each
+            for each, answer in zip(self.explain(table), answers.tolist(), strict=True)
+        ]
+
+    def explain_toward(self, table: Table, toward: Array) -> list[Explanation]:
+        """Contributions toward each row's class in `toward`, whatever was answered."""
+        if len(self.labels) == 2:
+            own = self.explain_as_answered(table, toward)
+            if own[0]["kind"] == "contributions":
+                return own
+        return self.explain_answers(table, toward)
+
+    def explain_answers(self, table: Table, toward: Array | None = None) -> list[Explanation]:
+        """Explanations from `attribute`, which add up to the number or the probability itself."""
         answers = self.predict(table)
-        found = self.attribute(table, answers.values)
-        bases = answers.figures(answers.values) - found.total()
+        toward = answers.values if toward is None else toward
+        found = self.attribute(table, toward)
+        bases = answers.figures(toward) - found.total()
         unit = "probability" if self.labels else "the target's own units"
-        return self.explanations(table, found, bases, unit, answers.values)
+        return self.explanations(table, found, bases, unit, toward)
 
     def explanations(
         self,

@@ -10,9 +10,10 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column
+from plainfit_models.core.schema import Column, spell
 from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.calibration import Reliability
 from plainfit_models.evaluation.series import Series
 
 
@@ -24,9 +25,12 @@ def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
     else:
         error, usual, what = figures["rmse"], baseline["rmse"], baseline.get("repeats", "the mean")
         overfitted = training and error - training["rmse"] > max(0.2 * usual, error / 2)
+    if cost := report.get("cost"):  # A cheap threshold is often less accurate.
+        error, usual = cost["per_row"], min(cost["baseline"], cost["all_positive"])
+        what = "the cheaper class"
     if error >= usual - 1e-12:
         detail = f"The model is no better than always answering {what}."
-        if report.get("positive") is not None and baseline["accuracy"] > 0.8:
+        if report.get("positive") is not None and baseline["accuracy"] > 0.8 and not cost:
             detail += ' With a rare class, look at recall, and try "class_weight" or "threshold".'
         yield {"code": "no_better_than_baseline", "detail": detail}
     if overfitted:
@@ -35,6 +39,23 @@ def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
             "code": "overfitting",
             "detail": f"{detail} held-out score, and try a simpler model.",
         }
+
+
+def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarning]:
+    """The error must be both large and well beyond chance."""
+    if answers.probabilities is None or len(table) < 100:
+        return
+    found = Reliability.of(table, answers.probabilities)
+    if found.error > max(0.05, 2 * found.error_by_chance(len(table))):
+        worst = (found.shares * np.abs(found.predicted - found.observed)).argmax()
+        positive = table.schema.positive
+        what = "its answer" if positive is None else f'"{spell(table.schema.classes[positive])}"'
+        detail = (
+            f"The probabilities are off by {100 * found.error:.0f} points on average: where the "
+            f"model gives {what} {found.predicted[worst]:.0%}, that is right "
+            f'{found.observed[worst]:.0%} of the time. Train with "calibrate": true to mend them.'
+        )
+        yield {"code": "miscalibrated", "detail": detail}
 
 
 def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarning]:

@@ -7,6 +7,7 @@ import numpy as np
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.calibration import Reliability
 
 Figures = dict[str, float | None]
 Metric = Literal[
@@ -21,6 +22,8 @@ Metric = Literal[
     "log_loss",
     "roc_auc",
     "pr_auc",
+    "brier",
+    "calibration_error",
     "rmse",
     "mae",
     "r2",
@@ -30,13 +33,23 @@ Metric = Literal[
     "bic",
 ]
 OF_LABELS = ("accuracy", "error_rate", "precision", "recall", "f1", "specificity", "fallout", "mcc")
-OF_PROBABILITIES = ("log_loss", "roc_auc", "pr_auc")
+OF_PROBABILITIES = ("log_loss", "roc_auc", "pr_auc", "brier", "calibration_error")
 OF_NUMBERS = ("rmse", "mae", "r2")
-LOWER_IS_BETTER = ("error_rate", "fallout", "log_loss", "rmse", "mae", "sse", "bic")
+LOWER_IS_BETTER = (
+    "error_rate",
+    "fallout",
+    "log_loss",
+    "brier",
+    "calibration_error",
+    "rmse",
+    "mae",
+    "sse",
+    "bic",
+)
 
 
 def is_supervised(schema: Schema) -> bool:
-    return schema.target is not None and schema.task != "clustering"
+    return schema.target is not None and schema.task not in ("clustering", "anomaly")
 
 
 def suitable(schema: Schema, probabilities: bool) -> tuple[str, ...]:
@@ -59,6 +72,16 @@ def measure(metric: str, table: Table, answers: Predictions) -> float | None:
         return of_labels(confusion(table, answers.values), table.schema.positive)[metric]
     assert answers.probabilities is not None
     return of_probabilities(table, answers.probabilities)[metric]
+
+
+def of_answers(table: Table, answers: Predictions) -> Figures:
+    """Every metric that applies."""
+    if table.schema.task == "regression":
+        return of_numbers(table, answers.values)
+    figures = of_labels(confusion(table, answers.values), table.schema.positive)
+    if answers.probabilities is None:
+        return figures
+    return figures | of_probabilities(table, answers.probabilities)
 
 
 def _ratio(above: Any, below: Any) -> float | None:
@@ -143,15 +166,19 @@ def sweeps(table: Table, probabilities: Array) -> dict[int, Sweep]:
 
 
 def of_probabilities(table: Table, probabilities: Array) -> Figures:
-    """`pr_auc` is the average precision."""
+    """`pr_auc` is the average precision. Of two classes, `brier` counts only the positive one."""
     chances = np.maximum(probabilities[np.arange(len(table)), table.y], np.finfo(float).eps)
     curves = sweeps(table, probabilities).values()
     roc = [np.trapezoid(np.append(0, each.recall), np.append(0, each.fallout)) for each in curves]
     precision = [np.diff(each.recall, prepend=0) @ each.precision for each in curves]
+    squares = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * chances + 1
+    brier = max(float(np.average(squares, weights=table.weights)), 0)
     return {
         "log_loss": float(np.average(-np.log(chances), weights=table.weights)),
         "roc_auc": _ratio(sum(roc), len(roc)),
         "pr_auc": _ratio(sum(precision), len(precision)),
+        "brier": brier / 2 if probabilities.shape[1] == 2 else brier,
+        "calibration_error": Reliability.of(table, probabilities).error,
     }
 
 

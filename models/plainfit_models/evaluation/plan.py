@@ -10,6 +10,7 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.splits import Splits, holdout, k_fold, leave_one_out
 from plainfit_models.core.table import Table
+from plainfit_models.evaluation.decisions import Costs
 from plainfit_models.evaluation.metrics import is_supervised
 
 Method = Literal[
@@ -23,7 +24,10 @@ LONGEST_LEAVE_ONE_OUT = 3600
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """The method `forward` needs a table that carries an order."""
+    """The method `forward` needs a table that carries an order.
+
+    `segments` holds the columns to give scores by, for every row of the dataset that is tested.
+    """
 
     method: Method
     folds: int = 10
@@ -32,6 +36,8 @@ class Plan:
     test: Table | None = None
     learning_curve: bool = False
     importance: bool = False
+    segments: Table | None = None
+    costs: Costs | None = None
 
     def fits(self, rows: int) -> int:
         """The fits that it takes, with the stored model's."""
@@ -94,6 +100,9 @@ def check_plan(learner: Learner, schema: Schema, examples: int, plan: Plan) -> N
                 f'about {seconds / 3600:,.0f} hours. Use "cross_validation" with ten folds.'
             )
             raise Refusal("too_slow", detail, "evaluate.method")
+    if plan.resamples and schema.task == "anomaly":
+        detail = 'With no target there is nothing to validate. Use "training_set" or "test_set".'
+        raise Refusal("invalid_parameter", detail, "evaluate.method")
     if (plan.learning_curve or plan.importance) and not is_supervised(schema):
         detail = "A learning curve and importance need a model that predicts a target."
         raise Refusal("invalid_parameter", detail, "evaluate")

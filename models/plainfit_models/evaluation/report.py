@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.learner import Choice, Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits, sample, tested_rows
 from plainfit_models.core.table import Array, Table
-from plainfit_models.evaluation import cautions, metrics, scoring
+from plainfit_models.core.usual_inputs import UsualInputs
+from plainfit_models.evaluation import cautions, importance, metrics, scoring, segments
+from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
 from plainfit_models.evaluation.series import find_series, seasonal_naive
@@ -45,22 +48,50 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
         fitting, rest = run.part(0, share), run.part(share, 1)
     model = learner.fit(table, fitting)
     seconds, chosen = time.perf_counter() - started, choice.learner if choice else None
+    model = replace(model, usual_inputs=UsualInputs.of(table.select(_feature_names(model))))
     if plan.method == "none":
         return Trained(model, seconds, None, chosen)
-    if not plan.resamples:
-        report = score(model, table if plan.test is None else plan.test, rest, table)
-    elif not metrics.is_supervised(table.schema):
-        report = _resampled_clusters(learner, table, repetitions, rest)
-    elif choice and plan.method != "holdout":
-        report = _of_held_out(table, repetitions[:1], choice.rows, [choice.answers])
+    if not metrics.is_supervised(table.schema):
+        report = (
+            _resampled_clusters(learner, table, repetitions, rest)
+            if plan.resamples
+            else _unsupervised(model, table if plan.test is None else plan.test, rest)
+        )
+        return Trained(model, seconds, report | {"method": plan.method}, chosen)
+    if plan.resamples:
+        if choice and plan.method != "holdout":
+            repetitions, rows, repeats = repetitions[:1], choice.rows, [choice.answers]
+        else:
+            rows, repeats = (
+                tested_rows(repetitions[0]),
+                _held_out(learner, table, repetitions, rest),
+            )
+        tested, answers = table.take(rows), repeats[0]
+        report = _of_held_out(table, repetitions, rows, repeats)
     else:
-        report = _resampled(learner, table, repetitions, rest)
+        tested = table if plan.test is None else plan.test
+        answers = model.predict(tested)
+        report = _of_test_set(tested, answers, table)
     report["method"] = plan.method
-    if metrics.is_supervised(table.schema):
-        _add_training_score(report, model, table, run)
-        if plan.learning_curve or plan.importance:
-            _add_extras(report, learner, table, plan, rest)
+    _add_decisions(report, tested, answers, plan)
+    _add_training_score(report, model, table, run)
+    if plan.learning_curve or plan.importance:
+        _add_extras(report, learner, table, plan, rest)
+    if table.schema.task == "regression" and plan.method != "training_set":
+        model = _with_intervals(model, table, tested, answers, run)
     return Trained(model, seconds, report, chosen)
+
+
+def _feature_names(model: Model) -> set[str]:
+    return {column.name for column in model.schema.features}
+
+
+def _with_intervals(
+    model: Model, trained: Table, tested: Table, answers: Predictions, run: Run
+) -> Model:
+    non_negative = bool(min(trained.y.min(), tested.y.min()) >= 0)
+    tested, rng = tested.select(_feature_names(model)), np.random.default_rng(run.seed)
+    return replace(model, intervals=Intervals.fit(tested, answers.values, non_negative, rng))
 
 
 def _choose(
@@ -75,16 +106,52 @@ def _choose(
     return learner.choose(table, repetitions[0] if repetitions else None, refitted_rows, searching)
 
 
-def score(model: Model, table: Table, run: Run, trained: Table | None = None) -> Report:
-    """A model's report on some rows."""
-    report: Report = {"method": "test_set", "row_count": len(table), "warnings": []}
+def evaluate_stored(
+    model: Model, plan: Plan, rule: DecisionRule, trained: Table | None, run: Run
+) -> Report:
+    """A model's report on the plan's test set, under another threshold if the `rule` has one.
+
+    A threshold that costs choose is scored by five folds, each tested on what the others chose.
+    """
+    assert plan.test is not None
+    table = plan.test
     if not metrics.is_supervised(model.schema):
-        return report | {"metrics": scoring.unsupervised(model, table, run.rng), "baseline": {}}
-    report |= scoring.supervised(table, model.predict(table), table if trained is None else trained)
+        return _unsupervised(model, table, run)
+    given = model.predict(table)
+    threshold = rule.fit(table, given).threshold if rule != DecisionRule() else None
+    rows, answers = rule.cross_fitted(table, given, run.seed)
+    report = _of_test_set(table.take(rows), answers, trained)
+    if threshold is not None:
+        report["threshold"] = threshold
+    _add_decisions(report, table.take(rows), answers, plan)
     report["warnings"] += cautions.about_scores(report)
+    if plan.importance:
+        report["importance"] = importance.by_permutation(model, table, run.rng, run, threshold)
+    return report
+
+
+def _unsupervised(model: Model, table: Table, run: Run) -> Report:
+    report: Report = {"method": "test_set", "row_count": len(table), "warnings": []}
+    return report | {"metrics": scoring.unsupervised(model, table, run.rng), "baseline": {}}
+
+
+def _of_test_set(table: Table, answers: Predictions, trained: Table | None) -> Report:
+    report: Report = {"method": "test_set", "row_count": len(table), "warnings": []}
+    report |= scoring.supervised(table, answers, table if trained is None else trained)
     if trained is not None and trained is not table:
         report["warnings"] += cautions.about_overlap(trained, table)
     return report
+
+
+def _add_decisions(report: Report, tested: Table, answers: Predictions, plan: Plan) -> None:
+    """What it takes to act on the answers: their cost, and where they cannot be trusted."""
+    if plan.costs:
+        report["cost"] = plan.costs.of_answers(tested, answers.values)
+    if plan.segments is not None:
+        report["segments"] = segments.scores_by(plan.segments, tested, answers)
+    if report["method"] != "training_set":
+        report["warnings"] += cautions.about_calibration(tested, answers)
+        report["warnings"] += segments.about_weak_segments(tested, answers)
 
 
 def fold_scores(
@@ -100,13 +167,14 @@ def fold_scores(
     ]
 
 
-def _resampled(learner: Learner, table: Table, repetitions: list[Splits], run: Run) -> Report:
+def _held_out(
+    learner: Learner, table: Table, repetitions: list[Splits], run: Run
+) -> list[Predictions]:
     count = len(repetitions)
-    answers = [
+    return [
         learner.held_out(table, splits, run.part(repeat / count, (repeat + 1) / count))
         for repeat, splits in enumerate(repetitions)
     ]
-    return _of_held_out(table, repetitions, tested_rows(repetitions[0]), answers)
 
 
 def _of_held_out(
@@ -162,8 +230,8 @@ def _add_training_score(report: Report, model: Model, table: Table, run: Run) ->
     names = ("accuracy", "error_rate") if table.schema.classes else metrics.OF_NUMBERS
     report["training"] = {name: metrics.measure(name, rows, answers) for name in names}
     found = [
-        *report["warnings"],
         *cautions.about_scores(report),
+        *report["warnings"],
         *cautions.about_columns(table, rng),
     ]
     report["warnings"] = [each for place, each in enumerate(found) if each not in found[:place]]
@@ -195,17 +263,5 @@ def _add_extras(report: Report, learner: Learner, table: Table, plan: Plan, run:
         curve = descriptions.curve("Learning curve", "rows", metric, series, sizes)
         report.setdefault("curves", {})["learning"] = curve
     if plan.importance:
-        model, rows = learner.fit(trained, run.aside()), sample(test, _MOST_RESCORED, rng)
-        whole, sign = scored(model, rows), -1 if metric in metrics.LOWER_IS_BETTER else 1
-
-        def loss(name: str, aside: Run) -> Report:
-            shuffles = ({**rows.columns, name: aside.rng.permutation(rows[name])} for _ in range(5))
-            drops = [sign * (whole - scored(model, replace(rows, columns=c))) for c in shuffles]
-            return {
-                "column": name,
-                "importance": float(np.mean(drops)),
-                "spread": float(np.std(drops)),
-            }
-
-        losses = run.each(loss, list(table.columns), "column")
-        report["importance"] = sorted(losses, key=lambda each: -each["importance"])
+        model = learner.fit(trained, run.aside())
+        report["importance"] = importance.by_permutation(model, test, rng, run)

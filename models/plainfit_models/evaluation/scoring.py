@@ -10,6 +10,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import spell
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
+from plainfit_models.evaluation.calibration import Reliability
 
 Report = dict[str, Any]
 
@@ -30,7 +31,7 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
         }
     classes, positive = table.schema.classes, table.schema.positive
     counts, usual = metrics.confusion(table, answers.values), int(trained.class_totals().argmax())
-    figures = metrics.of_labels(counts, positive)
+    figures = metrics.of_answers(table, answers)
     distinct = len(np.unique(table.rows))
     report = {
         "positive": None if positive is None else classes[positive],
@@ -45,7 +46,6 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     }
     wrong = (answers.values != table.y) * 1.0
     if answers.probabilities is not None:
-        figures |= metrics.of_probabilities(table, answers.probabilities)
         wrong *= answers.probabilities[np.arange(len(table)), answers.values]
         report["curves"] = _curves(table, answers.probabilities)
     return report | {"mistakes": _mistakes(table, answers, wrong)}
@@ -53,6 +53,8 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
 
 def unsupervised(model: Model, table: Table, rng: np.random.Generator) -> metrics.Figures:
     """The model's own objective; a target, where there is one, only scores the clusters."""
+    if model.schema.task == "anomaly":
+        return _of_anomalies(model.predict(table), table)
     if not isinstance(model, Clustering):
         likelihoods = model.predict(table).log_likelihoods
         assert likelihoods is not None
@@ -62,6 +64,15 @@ def unsupervised(model: Model, table: Table, rng: np.random.Generator) -> metric
         known = table.y < len(table.schema.classes)
         figures |= metrics.of_partition(table.y[known], model.predict(table).values[known])
     return figures
+
+
+def _of_anomalies(answers: Predictions, table: Table) -> metrics.Figures:
+    assert answers.scores is not None
+    return {
+        "unusual_share": float(np.average(answers.values, weights=table.weights)),
+        "median_score": float(np.median(answers.scores)),
+        "highest_score": float(answers.scores.max()),
+    }
 
 
 def _evenly(count: int, most: int) -> Array:
@@ -115,4 +126,9 @@ def _curves(table: Table, probabilities: Array) -> dict[str, descriptions.Curve]
             "recall": [float(sweep.recall[i]) if i >= 0 else 0.0 for i in places],
         }
         curves["thresholds"] = descriptions.curve("By threshold", "threshold", "rate", series, x)
+    _, predicted, observed = (each.tolist() for each in Reliability.of(table, probabilities))
+    rates = {"observed": observed, "if calibrated": predicted}
+    curves["calibration"] = descriptions.curve(
+        "Calibration", "predicted probability", "share of rows", rates, predicted
+    )
     return curves

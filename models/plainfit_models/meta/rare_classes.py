@@ -139,3 +139,6 @@ class Thresholded(Chosen, kind="thresholded"):
 
     def predict(self, table: Table) -> Predictions:
         return self.inner.predict(table).at_threshold(self.threshold, self.schema.positive or 0)
+
+    def explain(self, table: Table) -> list[Explanation]:
+        return self.inner.explain_as_answered(table, self.predict(table).values)

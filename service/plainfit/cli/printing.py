@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from plainfit.rendering.text import aligned, label, verdict
+from plainfit.rendering.text import aligned, label, savings, verdict
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+_SEGMENT_METRICS = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
 
 
 def say(text: str, error: bool = False) -> None:
@@ -40,9 +41,26 @@ def warn(warnings: Iterable[Mapping[str, Any]]) -> None:
 
 def evaluation(report: Mapping[str, Any] | None) -> None:
     say(verdict(report))
+    if report and "cost" in report:
+        say(savings(report))
     if report:
         say("\n" + aligned(["metric", "value"], list(report["metrics"].items())))
     if report and (confusion := report.get("confusion")):
         labels = list(map(label, confusion["labels"]))
         rows = [[label, *counts] for label, counts in zip(labels, confusion["counts"], strict=True)]
         say("\n" + aligned(["actual \\ predicted", *labels], rows))
+    if report and (segments := report.get("segments")):
+        shown = [name for name in _SEGMENT_METRICS if name in segments[0]["metrics"]]
+        rows = [
+            [
+                each["column"],
+                label(each["value"]),
+                each["row_count"],
+                *map(each["metrics"].get, shown),
+            ]
+            for each in segments
+        ]
+        say("\n" + aligned(["column", "value", "rows", *shown], rows))
+    if report and (importance := report.get("importance")):
+        rows = [[each["column"], each["importance"]] for each in importance]
+        say("\n" + aligned(["column", "importance"], rows))

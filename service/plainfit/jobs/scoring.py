@@ -4,6 +4,7 @@ from pathlib import Path
 
 from plainfit.names import name_from_file
 from plainfit.prediction import column_names
+from plainfit.prediction.options import Options, check_numbers, check_two_classes, class_code
 from plainfit.records import Json
 from plainfit.store import Store, versions
 from plainfit.store.jobs import Order
@@ -31,4 +32,11 @@ def file_order(store: Store, request: Json, file: Path, checksum: str) -> Order:
 
 
 def _resolved(request: Json, version: versions.StoredVersion, source: str) -> Json:
+    options, record = Options.among(request), version.record
+    if options.threshold is not None:
+        check_two_classes(record["request"].get("positive") is not None, "threshold")
+    if options.interval is not None:
+        check_numbers(record["task"])
+    if options.toward is not None:
+        class_code(options.toward, record["classes"] or ())
     return {"name": f"{source[:56]}-scored"} | request | {"model": version.reference}

@@ -54,7 +54,7 @@ class Probabilities:
 class Answers:
     """One of each for every row that was sent, with None for a row that was skipped.
 
-    `keys` are the classes, clusters or states, as text.
+    `keys` are the classes, clusters or states, as text. A row has up to `reason_count` reasons.
     """
 
     keys: list[str]
@@ -63,6 +63,10 @@ class Answers:
     probabilities: Probabilities | None = None
     explanations: list[Explanation | None] | None = None
     sequences: list[Json] = field(default_factory=list)
+    scores: list[float | None] | None = None
+    intervals: list[list[float] | None] | None = None
+    reasons: list[list[str] | None] | None = None
+    reason_count: int = 0
 
     @property
     def is_large(self) -> bool:
@@ -81,11 +85,26 @@ class Answers:
             else:
                 yield [dict(zip(keys, row, strict=True)) if row else None for row in rows]
 
+    def _groups(self) -> Iterator[tuple[list[str], type, Iterable[list[Any] | None]]]:
+        """What follows the prediction in a table: names, their cells' type, and each row's."""
+        if self.probabilities:
+            rows = chain.from_iterable(self.probabilities.pieces())
+            yield [f"probability_{key}" for key in self.keys], float, rows
+        if self.scores is not None:
+            yield ["score"], float, ([score] for score in self.scores)
+        if self.intervals is not None:
+            yield ["low", "high"], float, self.intervals
+        if self.reasons is not None:
+            yield [f"reason_{place + 1}" for place in range(self.reason_count)], str, self.reasons
+
+    def extra_types(self) -> list[type]:
+        """Of the cells of `rows` that follow the prediction."""
+        return [kind for names, kind, _ in self._groups() for _ in names]
+
     def column_names(self, taken: Collection[str], prefix: str) -> list[str]:
         """The names of the cells of `rows`, as columns to set beside the `taken` ones."""
-        names = [f"{prefix}prediction"]
-        if self.probabilities:
-            names += [f"{prefix}probability_{key}" for key in self.keys]
+        extras = (name for names, _, _ in self._groups() for name in names)
+        names = [prefix + name for name in ("prediction", *extras)]
         if clash := next((name for name in names if name in taken), None):
             detail = (
                 f'The rows already have a column "{clash}". Set "prefix" to tell the new '
@@ -95,12 +114,14 @@ class Answers:
         return names
 
     def rows(self) -> Iterator[list[Any]]:
-        """For each row, its prediction and then any probabilities."""
-        if not self.probabilities:
-            return ([prediction] for prediction in self.predictions)
-        skipped = [None] * len(self.keys)
-        pairs = zip(self.predictions, chain.from_iterable(self.probabilities.pieces()), strict=True)
-        return ([prediction, *(row or skipped)] for prediction, row in pairs)
+        """For each row, its prediction and then whatever else was answered."""
+        groups = [(len(names), iter(rows)) for names, _, rows in self._groups()]
+        for prediction in self.predictions:
+            line: list[Any] = [prediction]
+            for width, rows in groups:
+                cells = next(rows) or []
+                line += cells + [None] * (width - len(cells))
+            yield line
 
 
 def places_of(answered: Array, count: int) -> Array:

@@ -13,7 +13,8 @@ from plainfit.prediction import blanked_cells, column_names, dataset_rows, files
 from plainfit.prediction.answers import Answers, add_warnings
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel, load
-from plainfit.prediction.predictor import Caller, Options, Predictor
+from plainfit.prediction.options import Options
+from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.prediction.sent_types import SentTypes
 from plainfit.records import Dataset
 from plainfit.registry.datasets import new_record
@@ -28,6 +29,7 @@ from plainfit.tabular.storage import downloads, loading
 from plainfit_models.core.errors import DataWarning
 
 _CHUNK_CELLS = 200_000
+_SQL_TYPES: dict[type, str] = {str: "VARCHAR", bool: "BOOLEAN"}
 
 
 def score_dataset(job: JobContext) -> Outcome:
@@ -117,12 +119,12 @@ class _Scorer:
         first = next(answers)
         names = first.column_names(taken, self._job.request.get("prefix", ""))
         label = self._loaded.labels[0] if self._loaded.labels else 0.0
-        kinds = dict.fromkeys(names, "DOUBLE")
-        kinds[names[0]] = {str: "VARCHAR", bool: "BOOLEAN"}.get(type(label), "DOUBLE")
+        types = zip(names, [type(label), *first.extra_types()], strict=True)
+        kinds = {name: _SQL_TYPES.get(kind, "DOUBLE") for name, kind in types}
         return kinds, (row for each in chain([first], answers) for row in each.rows())
 
     def _answers(self, chunks: Iterable[Columns]) -> Iterator[Answers]:
-        done, options = 0, Options(invalid="skip")
+        done, options = 0, Options.among(self._job.request | {"invalid": "skip"}).for_table()
         for chunk in chunks:
             stage = f"row {done + 1:,} of {self._count:,}"
             self._job.run.progress(0.9 * min(done / self._count, 1), stage)

@@ -2,9 +2,12 @@
 
 import time
 from collections import deque
+from typing import Literal, get_args
 
 from plainfit_models.artifact import Artifact
+from plainfit_models.core.table import Table
 
+Work = Literal["answers", "explanations", "reasons"]
 _TRIAL_ROWS = 32
 _SECONDS_A_VALUE = 2e-7
 """To read one cell of a request, or to write one probability of its answer."""
@@ -17,23 +20,28 @@ class CostEstimator:
         self._artifact = artifact
         model = artifact.model
         self._handling = _SECONDS_A_VALUE * (len(model.schema.features) + len(model.labels))
-        self._rates = {explain: deque[float](maxlen=3) for explain in (False, True)}
+        self._rates = {work: deque[float](maxlen=3) for work in get_args(Work)}
 
-    def seconds(self, rows: int, explain: bool) -> float:
+    def seconds(self, rows: int, work: Work) -> float:
         """The least of the recent rates counts, since a first call also imports and compiles."""
-        if not self._rates[explain]:
-            self._try_out(min(rows, _TRIAL_ROWS), explain)
-        return rows * (self._handling + min(self._rates[explain].copy()))
+        if not self._rates[work]:
+            self._try_out(min(rows, _TRIAL_ROWS), work)
+        return rows * (self._handling + min(self._rates[work].copy()))
 
-    def record(self, rows: int, explain: bool, seconds: float) -> None:
+    def record(self, rows: int, work: Work, seconds: float) -> None:
         """The time for a few rows is mostly the call's own, and says little of many."""
         if rows >= _TRIAL_ROWS:
-            self._rates[explain].append(seconds / rows)
+            self._rates[work].append(seconds / rows)
 
-    def _try_out(self, rows: int, explain: bool) -> None:
+    def _try_out(self, rows: int, work: Work) -> None:
         model, table = self._artifact.model, self._artifact.sample.take(slice(rows))
-        work = model.explain if explain else model.predict
-        work(table.take(slice(1)))
+
+        def run(table: Table) -> object:
+            if work == "reasons":
+                return model.attribute(table, model.predict(table).values)
+            return model.explain(table) if work == "explanations" else model.predict(table)
+
+        run(table.take(slice(1)))
         started = time.thread_time()
-        work(table)
-        self._rates[explain].append((time.thread_time() - started) / len(table))
+        run(table)
+        self._rates[work].append((time.thread_time() - started) / len(table))

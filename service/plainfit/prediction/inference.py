@@ -14,10 +14,20 @@ from plainfit.prediction.answers import (
     places_of,
 )
 from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.options import (
+    DEFAULTS,
+    Options,
+    check_numbers,
+    check_two_classes,
+    class_code,
+)
 from plainfit.prediction.rows import Batch
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.reasons import reasons
+from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
 
 _MOST_HELD = 1_000_000
@@ -26,11 +36,22 @@ _MOST_HELD = 1_000_000
 Source = Callable[[Any], Array]
 
 
-def infer(loaded: LoadedModel, batch: Batch, threshold: float | None, explain: bool) -> Answers:
+def infer(
+    loaded: LoadedModel,
+    batch: Batch,
+    threshold: float | None,
+    explain: bool,
+    options: Options = DEFAULTS,
+) -> Answers:
+    """Of the `options`, this reads `interval`, `toward` and `reasons`."""
     model, table, labels = loaded.model, batch.table, loaded.labels
     # With no valid row, one training row shows what kind of answer the model gives.
     asked = table if len(table) else loaded.artifact.sample.take(slice(1))
-    if len(asked) * len(labels) > _MOST_HELD and asked.offsets is None:
+    if (
+        len(asked) * len(labels) > _MOST_HELD
+        and asked.offsets is None
+        and model.schema.task != "anomaly"
+    ):
         found, source = _predict_in_pieces(model, asked, threshold)
     else:
         found = _predict(model, asked, threshold)
@@ -48,8 +69,18 @@ def infer(loaded: LoadedModel, batch: Batch, threshold: float | None, explain: b
     answers = Answers(loaded.keys, placed(predictions), batch.warnings)
     if source:
         answers.probabilities = Probabilities(source, batch.count, len(labels), places)
+    if found.scores is not None:
+        answers.scores = placed(found.scores.tolist())
+    if options.interval is not None:
+        answers.intervals = placed(_intervals(model, asked, found, options.interval).tolist())
     if explain:
-        answers.explanations = placed(model.explain(table) if len(table) else [])
+        answers.explanations = placed(_explanations(model, asked, found, threshold, options.toward))
+    if options.reasons:
+        toward = _classes_to_explain(model, found, options.toward)
+        answers.reasons = placed(reasons(model, asked, toward, options.reasons))
+        answers.reason_count = options.reasons
+    if model.usual_inputs and len(table.rows):
+        answers.warnings += model.usual_inputs.warnings(table, batch.warnings)
     if found.log_likelihoods is not None:
         pairs = zip(batch.sequences, found.log_likelihoods.tolist(), strict=False)
         answers.sequences = [{"id": id, "log_likelihood": figure} for id, figure in pairs]
@@ -63,10 +94,39 @@ def _predict(model: Model, table: Table, threshold: float | None) -> Predictions
     found = model.predict(table)
     if threshold is None:
         return found
-    if model.schema.positive is None or found.probabilities is None:
-        detail = '"threshold" needs two classes, and a model with probabilities.'
-        raise unusable("invalid_parameter", detail, "threshold")
-    return found.at_threshold(threshold, model.schema.positive)
+    positive = model.schema.positive
+    check_two_classes(positive is not None and found.probabilities is not None, "threshold")
+    return found.at_threshold(threshold, positive or 0)
+
+
+def _intervals(model: Model, table: Table, found: Predictions, level: float) -> Array:
+    check_numbers(model.schema.task)
+    if model.intervals is None:
+        detail = (
+            "This version has no held-out errors to make intervals from. Retrain it with "
+            '"evaluate": {"method": "cross_validation"}, or "holdout".'
+        )
+        raise unusable("no_held_out_errors", detail, "interval")
+    return model.intervals.around(table, found.values, level)
+
+
+def _classes_to_explain(model: Model, found: Predictions, toward: Value | None) -> Array:
+    """By default each row's answer. Of an outlier score, what raises it is of interest."""
+    if toward is None and model.schema.task == "anomaly":
+        toward = True
+    if toward is None:
+        return found.values
+    return np.full(len(found.values), class_code(toward, model.labels))
+
+
+def _explanations(
+    model: Model, table: Table, found: Predictions, threshold: float | None, toward: Value | None
+) -> list[Explanation]:
+    if toward is not None:
+        return model.explain_toward(table, _classes_to_explain(model, found, toward))
+    if threshold is not None:
+        return model.explain_as_answered(table, found.values)
+    return model.explain(table)
 
 
 def _predict_in_pieces(

@@ -37,7 +37,7 @@ class LoadedModel:
     used_at: float = 0
 
     def __post_init__(self) -> None:
-        self.model = self.artifact.model
+        self.model = self.artifact.model.completed_from(self.artifact.sample)
         self.labels = self.model.labels
         self.keys = [spell(label) for label in self.labels]
         self.cost = CostEstimator(self.artifact)

@@ -1,19 +1,21 @@
 """The one entry for a prediction, whatever its protocol: limits, access and counting are here."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
+from plainfit.prediction.cost import Work
 from plainfit.prediction.inference import infer
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.options import DEFAULTS as DEFAULTS
+from plainfit.prediction.options import Options as Options
 from plainfit.prediction.quotas import CostlyQuota
 from plainfit.prediction.rows import Batch
-from plainfit.prediction.troubles import Policy
 from plainfit.records import Role
 from plainfit.settings import Settings
 from plainfit.tabular.grid import check_rows
@@ -23,22 +25,6 @@ COSTLY_SECONDS = 0.1
 
 Observer = Callable[[LoadedModel, Batch, Answers], None]
 """Is told of every prediction that was answered, on the caller's thread."""
-
-
-@dataclass(frozen=True)
-class Options(Policy):
-    """What a caller may choose: how to treat rows that are amiss, and what to answer."""
-
-    threshold: float | None = None
-    explain: bool = False
-
-    @classmethod
-    def among(cls, given: Mapping[str, Any]) -> Self:
-        """From a request's options, which may hold others too."""
-        return cls(**{each.name: given[each.name] for each in fields(cls) if each.name in given})
-
-
-DEFAULTS = Options()
 
 
 @dataclass
@@ -64,13 +50,14 @@ class Predictor:
         """A single row is never taken to be costly, and is not timed."""
         count, explain = len(rows), options.explain
         self._check_limits(count, explain)
+        work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
         if count > 1:
-            self.expect_work(loaded.cost.seconds(count, explain), caller)
+            self.expect_work(loaded.cost.seconds(count, work), caller)
         batch = loaded.reader.read(rows, options)
         started = time.thread_time() if count > 1 else None
-        answers = infer(loaded, batch, options.threshold, explain)
+        answers = infer(loaded, batch, options.threshold, explain, options)
         if started is not None:
-            loaded.cost.record(len(batch.table), explain, time.thread_time() - started)
+            loaded.cost.record(len(batch.table), work, time.thread_time() - started)
         for observe in self._observers:
             observe(loaded, batch, answers)
         if explain and caller.role == "predict":

@@ -13,7 +13,9 @@ from plainfit.store.blobs import checksum
 from plainfit.store.database import Window, timestamp
 from plainfit.store.datasets import StoredDataset
 from plainfit.tabular import reader_process
+from plainfit.tabular.grid import quoted
 from plainfit.tabular.profile import Summary
+from plainfit_models.core.errors import suggestion
 
 MOST_CELLS = 2_000_000
 
@@ -89,10 +91,24 @@ def rows(
 
 
 def download(store: Store, dataset: StoredDataset, scratch: Path, options: Json) -> Path:
+    if "sort" in options:
+        options = options | {"sort": _sort_key(dataset.record, options)}
     if options["format"] == "original":
         return store.blobs.fetch(dataset.original_blob, scratch)
     _on_rows(store, dataset, "export", scratch, **options)
     return scratch / "export"
+
+
+def _sort_key(dataset: Dataset, options: Json) -> tuple[str, bool]:
+    """The column, and whether the largest come first. A column's own name may start with "-"."""
+    names, asked = [column["name"] for column in dataset["columns"]], options["sort"]
+    if options["format"] == "original":
+        raise unusable("invalid_parameter", "The original file cannot be sorted.", "sort")
+    name = asked if asked in names else asked.removeprefix("-")
+    if name not in names:
+        detail = f"The dataset has no column {quoted(name)}. {suggestion(name, names)}"
+        raise unusable("unknown_column", detail, "sort")
+    return name, name != asked
 
 
 def _on_rows(

@@ -81,7 +81,40 @@ def verdict(evaluation: Mapping[str, Any] | None) -> str:
         return f"{score}, and {percent(purity)} of rows have their cluster's commonest class."
     if (likelihood := metrics.get("log_likelihood")) is not None:
         return f"{where}, its log-likelihood is {figure(likelihood)}; higher is better."
+    if (unusual := metrics.get("unusual_share")) is not None:
+        return f"{where}, it calls {percent(unusual)} of the rows unusual."
     return "This model has no score."
+
+
+def savings(evaluation: Mapping[str, Any]) -> str:
+    """For an evaluation that has a cost."""
+    cost, threshold = evaluation["cost"], evaluation.get("threshold")
+    start = "Its" if threshold is None else f"At a threshold of {threshold:.3g}, its"
+    return (
+        f"{start} mistakes cost {figure(cost['per_row'])} a row, against "
+        f"{figure(cost['baseline'])} for doing nothing and {figure(cost['all_positive'])} for "
+        "acting on every row."
+    )
+
+
+def trace_text(trace: Sequence[Mapping[str, Any]]) -> str:
+    """Steps of plain figures make a table. Any others are listed, with their parts indented."""
+    if not trace:
+        return "This model has no trace."
+    if not any(isinstance(value, dict | list) for step in trace for value in step.values()):
+        return aligned(*steps(trace))
+    return "\n\n".join("\n".join(_outline(step, "")) for step in trace)
+
+
+def _outline(parts: Mapping[str, Any], indent: str) -> Iterable[str]:
+    for name, part in parts.items():
+        items = list(part.values()) if isinstance(part, dict) else part
+        if isinstance(items, list) and any(isinstance(item, dict | list) for item in items):
+            yield f"{indent}{name}:"
+            named = part if isinstance(part, dict) else {str(n): x for n, x in enumerate(part, 1)}
+            yield from _outline(named, indent + "  ")
+        else:
+            yield f"{indent}{name}: {figure(part)}"
 
 
 def headline(evaluation: Mapping[str, Any] | None) -> str:
@@ -250,6 +283,11 @@ MEANINGS = {
     "log_loss": "How surprised its probabilities are by the truth; lower is better.",
     "roc_auc": "How often it ranks a positive row above a negative one: 0.5 is chance.",
     "pr_auc": "Its precision, averaged over every threshold.",
+    "brier": "The mean squared error of its probabilities; lower is better.",
+    "calibration_error": "The mean gap between its probabilities and how often they come true.",
+    "unusual_share": "The share of rows that it calls unusual.",
+    "median_score": "The score of a typical row; higher is stranger.",
+    "highest_score": "The score of the strangest row.",
     "rmse": "The typical error, counting large ones for more.",
     "mae": "The mean size of its errors.",
     "r2": "The share of the variance that it explains.",

@@ -125,11 +125,17 @@ def _rows(
         return [dict(zip(stored.profiles, row, strict=True)) for row in stored.rows(offset, limit)]
 
 
-def _export(settings: Settings, path: str, columns: Any, scratch: str, **options: str) -> None:
-    from plainfit.tabular.storage.downloads import export
+def _export(
+    settings: Settings, path: str, columns: Any, scratch: str, sort: Any = None, **options: str
+) -> None:
+    from plainfit.tabular.storage.downloads import export, write_sorted
     from plainfit.tabular.storage.stored_rows import StoredRows
 
-    with StoredRows(Path(path), columns, Path(scratch)) as stored:
+    rows = Path(path)
+    if sort:
+        with StoredRows(rows, columns, Path(scratch)) as stored:
+            write_sorted(stored, rows := Path(scratch) / "sorted.parquet", *sort)
+    with StoredRows(rows, columns, Path(scratch)) as stored:
         export(stored, Path(scratch) / "export", **options)
 
 

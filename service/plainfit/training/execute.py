@@ -8,13 +8,15 @@ import numpy as np
 from plainfit.errors import Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import model_cache
+from plainfit.prediction.options import check_two_classes
 from plainfit.prediction.test_set import test_table
-from plainfit.records import Version
+from plainfit.records import Json, Version
 from plainfit.store import versions
 from plainfit.store.database import timestamp
 from plainfit.tabular.profile import Reading
 from plainfit.training.resolve import resolve
-from plainfit.training.spec import TrainingRequest
+from plainfit.training.segment_columns import segment_table
+from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit.training.split_keys import with_split_keys
 from plainfit.training.tables import training_table
 from plainfit_models.artifact import Artifact
@@ -22,10 +24,10 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation import report
-from plainfit_models.evaluation.decisions import DecisionRule
-from plainfit_models.evaluation.plan import FORWARD_FOLDS
+from plainfit_models.evaluation.decisions import Costs, DecisionRule
+from plainfit_models.evaluation.plan import FORWARD_FOLDS, Plan
 from plainfit_models.evaluation.series import find_series
-from plainfit_models.meta.rare_classes import Adjusted
+from plainfit_models.meta.rare_classes import Thresholded
 from plainfit_models.warming import warm
 
 _SAMPLE_ROWS = 500
@@ -41,18 +43,23 @@ def train(job: JobContext) -> Outcome:
         if learner.validates_itself() and asked.evaluate.leaves_splits_open:
             request = _forward_if_series(request, table)
         table = with_split_keys(table, stored, request.evaluate, run.warnings)
+        segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
     used = {*table.columns, request.target}
     readings = {c["name"]: c["read_as"] for c in dataset["columns"] if c["name"] in used}
-    plan = replace(request.evaluate.plan(), test=_test_set(job, request, table.schema, readings))
+    plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
+    if request.evaluate.dataset is not None:
+        plan = _with_test_set(plan, job, request, table.schema, readings)
+    learner = request.adjusted(learner)
     learner.check(table.schema, len(table))
-    if request.class_weight or request.threshold is not None:
-        learner = Adjusted(learner, bool(request.class_weight), DecisionRule(request.threshold))
     if learner.has_time_limit():  # Compiling would use the limit up.
         run.progress(0, "compiling the kernels")
         warm()
     run.seed, run.full_trace = request.seed, request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
     warnings = run.warnings + (trained.report["warnings"] if trained.report else [])
+    threshold = trained.model.threshold if isinstance(trained.model, Thresholded) else None
+    if trained.report and threshold is not None:
+        trained.report["threshold"] = threshold
     if request.name is None:
         return Outcome(lambda _: {**(trained.report or {}), "warnings": warnings})
     model = trained.model
@@ -77,6 +84,8 @@ def train(job: JobContext) -> Outcome:
         warnings=warnings,
         created_at=timestamp(),
     )
+    if threshold is not None:
+        record["threshold"] = threshold
     if trained.chosen:
         record["chosen"] = trained.chosen.spec()
     version = versions.StoredVersion(record, readings, blob)
@@ -98,33 +107,52 @@ def _forward_if_series(request: TrainingRequest, table: Table) -> TrainingReques
     return replace(request, evaluate=forward)
 
 
-def _test_set(
-    job: JobContext, request: TrainingRequest, schema: Schema, readings: dict[str, Reading]
-) -> Table | None:
-    if request.evaluate.dataset is None:
-        return None
+def _with_test_set(
+    plan: Plan,
+    job: JobContext,
+    request: TrainingRequest,
+    schema: Schema,
+    readings: dict[str, Reading],
+) -> Plan:
+    assert request.evaluate.dataset is not None
     found = list[DataWarning]()
     with job.open_dataset(request.evaluate.dataset) as (_, stored):
         table = test_table(stored, schema, readings, request.sequence, found)
+        segments = segment_table(stored, request.evaluate.by)
     job.run.warnings += [each | {"detail": f"In the test set: {each['detail']}"} for each in found]
-    return table
+    return replace(plan, test=table, segments=segments)
 
 
 def evaluate(job: JobContext) -> Outcome:
-    version = job.find_version()
-    loaded = model_cache.load(job.store, version)
-
-    def rows(id: str, warnings: list[DataWarning]) -> Table:
-        with job.open_dataset(id) as (_, stored):
-            schema, sequence = loaded.model.schema, loaded.reader.sequence
-            return test_table(stored, schema, version.readings, sequence, warnings)
-
-    test, trained = rows(job.request["dataset"], job.run.warnings), None
-    with suppress(Problem):  # The training rows may have been deleted.
-        trained = rows(version.record["dataset"], [])
-    evaluation = report.score(loaded.model, test, job.run, trained)
+    """With no costs of its own, the request is priced by any that the version was trained with."""
+    version, asked = job.find_version(), job.request
+    loaded, options = model_cache.load(job.store, version), Evaluate(**asked.get("evaluate", {}))
+    model, sequence = loaded.model, loaded.reader.sequence
+    with job.open_dataset(asked["dataset"]) as (_, stored):
+        test = test_table(stored, model.schema, version.readings, sequence, job.run.warnings)
+        segments = segment_table(stored, options.by)
+    trained = None
+    # The training rows may have been deleted.
+    with suppress(Problem), job.open_dataset(version.record["dataset"]) as (_, stored):
+        trained = test_table(stored, model.schema, version.readings, sequence, [])
+    rule = DecisionRule(asked.get("threshold"), _costs(asked))
+    if rule != DecisionRule():
+        has_probabilities = model.predict(test.take(slice(1))).probabilities is not None
+        check_two_classes(has_probabilities, "costs" if rule.costs else "threshold")
+    plan = Plan(
+        "test_set",
+        test=test,
+        importance=bool(options.importance),
+        segments=segments,
+        costs=rule.costs or _costs(version.record["request"]),
+    )
+    evaluation = report.evaluate_stored(model, plan, rule, trained, job.run)
     evaluation["warnings"] += job.run.warnings
     return Outcome(lambda _: evaluation)
+
+
+def _costs(request: Json) -> Costs | None:
+    return Costs(**request["costs"]) if request.get("costs") else None
 
 
 def _sample(table: Table, schema: Schema) -> Table:

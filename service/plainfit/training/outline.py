@@ -61,10 +61,13 @@ class Outline:
             raise unusable("unsuitable_algorithm", detail, "task")
         tasks: list[Task] = [asked] if asked else possible
         if target is None:
-            tasks = [task for task in tasks if task in ("clustering", "sequence")]
+            tasks = [task for task in tasks if task in ("clustering", "sequence", "anomaly")]
             if not tasks:
                 detail = f'{learner.name} needs a "target": the column to predict.'
                 raise unusable("missing_target", detail, "target")
+        elif tasks[0] == "anomaly":
+            detail = f'{learner.name} takes no target. To leave a column out, use "exclude".'
+            raise unusable("unsuitable_algorithm", detail, "target")
         elif (
             tasks[0] == "classification"
             and not asked

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from plainfit.errors import Problem, unusable
+from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset
 from plainfit.settings import GIB, Settings
 from plainfit.training.outline import Outline
+from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models import catalog
 from plainfit_models.core.errors import DataWarning, Refusal
@@ -54,7 +56,10 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
         examples = min(examples, group["distinct"] + group["missing"])
     usual = Evaluate(**usual_method(learner, schema, rows, examples))
     evaluate = _evaluation(request.evaluate, usual, examples)
-    check_plan(learner, schema, examples, evaluate.plan())
+    fitted = request.adjusted(learner) if request.rule.needs_answers else learner
+    check_plan(fitted, schema, examples, evaluate.plan())
+    if evaluate.by:
+        check_segments(evaluate.by, schema.task, None if evaluate.dataset else dataset)
     resolved = replace(
         request,
         dataset=dataset["id"],
@@ -108,9 +113,16 @@ def _check_options(request: TrainingRequest, learner: Learner, schema: Schema, r
     if request.class_weight and schema.task != "classification":
         raise unusable("invalid_parameter", '"class_weight" is for classification.', "class_weight")
     takes_threshold = schema.positive is not None and learner.gives_probabilities()
-    if request.threshold is not None and not takes_threshold:
-        detail = '"threshold" needs two classes, and a model with probabilities.'
-        raise unusable("invalid_parameter", detail, "threshold")
+    for field in ("threshold", "costs"):
+        if getattr(request, field) is not None:
+            check_two_classes(takes_threshold, field)
+    if request.calibrate and not (
+        schema.task == "classification" and learner.gives_probabilities()
+    ):
+        detail = '"calibrate" needs a classifier with probabilities.'
+        raise unusable("invalid_parameter", detail, "calibrate")
+    if request.rule.needs_answers:
+        request.adjusted(learner).check(schema, rows)
     is_large = rows > MOST_TRACED_ROWS or rows * len(schema.features) > MOST_TRACED_CELLS
     if request.trace == "full" and is_large:
         detail = (

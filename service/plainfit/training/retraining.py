@@ -51,7 +51,11 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
     else:
         new["params"] = changes.get("params", {})
     if new.get("target") != old.target:
-        new |= {key: changes.get(key) for key in ("task", "positive", "threshold")}
+        new |= {
+            key: changes.get(key) for key in ("task", "positive", "threshold", "costs", "calibrate")
+        }
+    if changes.get("costs"):  # They are to choose the threshold afresh.
+        new["threshold"] = changes.get("threshold")
     if old.features and "features" not in changes:
         new["features"] = [name for name in old.features if name != new.get("target")]
     return TrainingRequest.from_json(new)

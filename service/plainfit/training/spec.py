@@ -4,8 +4,11 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 from plainfit.records import Json
+from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import ColumnType, Task, Value
+from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import Method, Plan
+from plainfit_models.meta.rare_classes import Adjusted
 
 
 def _said(values: Json) -> Json:
@@ -23,10 +26,11 @@ class Evaluate:
     dataset: str | None = None
     learning_curve: bool | None = None
     importance: bool | None = None
+    by: list[str] | None = None
 
     @property
     def leaves_splits_open(self) -> bool:
-        return replace(self, learning_curve=None, importance=None) == Evaluate()
+        return replace(self, learning_curve=None, importance=None, by=None) == Evaluate()
 
     def to_json(self) -> Json:
         return _said(asdict(self))
@@ -53,6 +57,8 @@ class TrainingRequest:
     positive: Value | None = None
     class_weight: Literal["balanced"] | None = None
     threshold: float | None = None
+    costs: dict[str, float] | None = None
+    calibrate: bool | None = None
     sequence: str | None = None
     trace: Literal["summary", "full"] | None = None
     seed: int = 0
@@ -63,6 +69,17 @@ class TrainingRequest:
         """`body` has passed the API's checks, or was stored by `to_json`."""
         values: dict[str, Any] = _said(body) | {"evaluate": Evaluate(**body.get("evaluate") or {})}
         return cls(**values)
+
+    @property
+    def rule(self) -> DecisionRule:
+        costs = Costs(**self.costs) if self.costs else None
+        return DecisionRule(self.threshold, costs, bool(self.calibrate))
+
+    def adjusted(self, learner: Learner) -> Learner:
+        """The algorithm's learner, inside any class weights, calibration and threshold."""
+        if not self.class_weight and self.rule == DecisionRule():
+            return learner
+        return Adjusted(learner, bool(self.class_weight), self.rule)
 
     def to_json(self) -> Json:
         said = _said(asdict(self))

@@ -17,10 +17,10 @@ def training_table(
     stored: StoredRows, outline: Schema, sequence: str | None, warnings: list[DataWarning]
 ) -> Table:
     """The columns that `outline` names, with their real levels. Rows with no target go."""
-    features = [_column(stored, column, warnings) for column in outline.features]
+    features = [column_of(stored, column, warnings) for column in outline.features]
     schema, target = replace(outline, features=tuple(column for column, _ in features)), None
     if outline.target:
-        goal, target = _column(stored, outline.target, warnings)
+        goal, target = column_of(stored, outline.target, warnings)
         schema = replace(schema, target=goal)
     cells = {column.name: values for column, values in features}
     table = Table(schema, cells, np.arange(len(features[0][1])), target, stored.weights())
@@ -29,7 +29,7 @@ def training_table(
     return rows_with_target(table, warnings)
 
 
-def _column(
+def column_of(
     stored: StoredRows, column: Column, warnings: list[DataWarning]
 ) -> tuple[Column, Array]:
     if column.is_number:

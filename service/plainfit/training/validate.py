@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from plainfit.errors import Problem, unusable
 from plainfit.prediction import column_names
+from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset, Json, Version
 from plainfit.store import Store, datasets, versions
 from plainfit.store.database import Connection
@@ -11,7 +12,8 @@ from plainfit.store.jobs import Order
 from plainfit.tabular.grid import quoted
 from plainfit.training.resolve import resolve
 from plainfit.training.retraining import changed_request
-from plainfit.training.spec import TrainingRequest
+from plainfit.training.segment_columns import check_segments
+from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.errors import DataWarning
 
 
@@ -55,6 +57,15 @@ def evaluation(store: Store, body: Json) -> Order:
     record = version.record
     features = [feature["name"] for feature in record["features"]]
     _check_columns(features, record["target"], record["task"], dataset)
+    options = Evaluate(**body.get("evaluate", {}))
+    for field in ("threshold", "costs"):
+        if body.get(field) is not None:
+            check_two_classes(record["request"].get("positive") is not None, field)
+    if options.by:
+        check_segments(options.by, record["task"], dataset)
+    if options.importance and record["task"] not in ("classification", "regression"):
+        detail = "Importance needs a model that predicts a target."
+        raise unusable("invalid_parameter", detail, "evaluate.importance")
     resolved = body | {"model": version.reference, "dataset": dataset["id"]}
     return Order("evaluate", resolved, [dataset["id"]])
 
@@ -67,6 +78,8 @@ def _order(
     if request.evaluate.dataset is not None:
         test = _dataset(store, request.evaluate.dataset, "evaluate.dataset")
         _check_columns(request.features or [], request.target, request.task, test)
+        if request.evaluate.by and request.task:
+            check_segments(request.evaluate.by, request.task, test)
         request = replace(request, evaluate=replace(request.evaluate, dataset=test["id"]))
         needs.append(test["id"])
     if request.name is None and request.evaluate.method == "none":

@@ -55,7 +55,7 @@ def available(
     elif (
         len(model.schema.features) == 2
         and not model.schema.texts
-        and model.schema.task != "sequence"
+        and model.schema.task not in ("sequence", "anomaly")
     ):
         found["regions"] = Plot("Decision regions", partial(scatters.regions, artifact))
     for name, curve in evaluation.get("curves", {}).items():

@@ -1,5 +1,6 @@
 """Curves, bars and maps."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,20 @@ def leaderboard(part: descriptions.Leaderboard, axes: Axes) -> None:
         ylim=(len(entries) - 0.4, -0.6),
     )
     axes.grid(axis="x", alpha=0.25)
+
+
+def effect(found: Mapping[str, Any], column_type: str, axes: Axes) -> None:
+    values, answers = found["values"], found["predictions"]
+    label = f"mean probability of {short(found['toward'])}" if "toward" in found else "mean answer"
+    if column_type in ("categorical", "time") and values:
+        _bars(axes, values, answers, label)
+        axes.set_ylabel(short(found["column"]))
+        return
+    x = np.array(values, dtype="datetime64[s]" if column_type == "date" else float)
+    axes.plot(x, answers, color=colour(0), marker="o", markersize=4)
+    axes.set(xlabel=short(found["column"]), ylabel=label)
+    axes.tick_params(axis="x", labelrotation=30 * (column_type == "date"))
+    axes.grid(alpha=0.25)
 
 
 def residuals(points: dict[str, list[float]], axes: Axes) -> None:

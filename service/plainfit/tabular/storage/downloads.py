@@ -106,6 +106,14 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
         write_parquet(stored, path, {})
 
 
+def write_sorted(stored: "StoredRows", path: Path, name: str, descending: bool) -> None:
+    """The stored file again, in order of one column. Ties keep their order, and gaps come last."""
+    key = stored.cells[name] + ("::INTERVAL" if stored.profiles[name]["type"] == "time" else "")
+    order = f"{key} {'DESC' if descending else 'ASC'} NULLS LAST, file_row_number"
+    rows = stored.database.sql(f"SELECT * EXCLUDE (file_row_number) FROM stored ORDER BY {order}")
+    rows.write_parquet(str(path))
+
+
 def write_parquet(stored: "StoredRows", path: Path, added: dict[str, str]) -> None:
     """Under the columns' own names. `added` names columns of the table `answers` to set beside."""
     cells = {

@@ -36,7 +36,9 @@ def answer_file(
     if media_type == XLSX:
         response = _workbook(names, lines)
     else:
-        texts = chain(names, answers.predictions, *sent.values())
+        texts = chain(
+            names, answers.predictions, *sent.values(), *filter(None, answers.reasons or ())
+        )
         is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
         pieces = downloads.csv_pieces(names, lines, is_ascii)
         response = Response(pieces if answers.is_large else b"".join(pieces), mimetype=CSV)

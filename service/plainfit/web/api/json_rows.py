@@ -40,6 +40,12 @@ def encode(loaded: LoadedModel, answers: Answers) -> bytes | Iterator[bytes]:
     }
     if answers.probabilities:
         body["probabilities"] = answers.by_class()
+    if answers.scores is not None:
+        body["scores"] = answers.scores
+    if answers.intervals is not None:
+        body["intervals"] = answers.intervals
+    if answers.reasons is not None:
+        body["reasons"] = answers.reasons
     if answers.explanations is not None:
         body["explanations"] = answers.explanations
     if loaded.model.schema.task == "sequence":

@@ -2,6 +2,7 @@
 
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.options import MOST_REASONS
 from plainfit.records import Json, Version
 from plainfit.web.api import replies
 from plainfit.web.api.json_schemas import Components
@@ -78,10 +79,18 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
         "explain": {"type": "boolean", "default": False},
         "threshold": {"type": "number", "minimum": 0, "maximum": 1},
     }
-    request = components.named("PredictionRequest", _object(asking, "explain", "threshold"))
-    answer = components.named(
-        "PredictionReply", _object(answers, "probabilities", "explanations", "sequences")
-    )
+    asking["reasons"] = {"type": "integer", "minimum": 0, "maximum": MOST_REASONS}
+    answers["reasons"] = components.of(list[list[str]])
+    if loaded.labels:
+        asking["toward"] = _one_of(loaded.labels)
+    if loaded.model.intervals:
+        asking["interval"] = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
+        answers["intervals"] = components.of(list[list[float]])
+    if version["task"] == "anomaly":
+        answers["scores"] = components.of(list[float])
+    request = components.named("PredictionRequest", _object(asking, *asking.keys() - {"rows"}))
+    optional = answers.keys() - {"model", "version", "predictions", "warnings"}
+    answer = components.named("PredictionReply", _object(answers, *optional))
     problem = {
         "description": "A problem.",
         "content": {"application/problem+json": {"schema": components.of(replies.Problem)}},

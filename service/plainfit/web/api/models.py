@@ -1,26 +1,30 @@
 """Routes that show, release and delete models."""
 
 import re
+from functools import partial
 from typing import Any
 
 from flask import Response
 
 from plainfit.errors import unusable
 from plainfit.names import ALIAS
+from plainfit.prediction import effects
 from plainfit.records import Alias, Inputs, Json, Version
 from plainfit.registry import aliases
 from plainfit.rendering import plots
+from plainfit.rendering.plots import charts
 from plainfit.rendering.text import description_text
 from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging
-from plainfit.web.api.schemas.registry import Cut, Deletion, Pointing
-from plainfit.web.context import model_named, role, snapshot, store
+from plainfit.web.api.schemas.registry import Cut, Deletion, Pointing, Varying
+from plainfit.web.context import caller, model_named, role, service, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit_models import catalog
 from plainfit_models.core.descriptions import Clusters
 from plainfit_models.core.model import Clustering
+from plainfit_models.evaluation.effects import MOST_VALUES
 
 routes = Routes("Models")
 _VERSIONS = replies.page_of(Version)
@@ -95,7 +99,31 @@ def list_plots(model: str) -> Json:
 def get_plot(model: str, plot: str) -> Response:
     """One plot."""
     version, loaded = model_named(model)
-    picture = plots.draw(plots.available(loaded.artifact, version.record["evaluation"]), plot)
+    return _svg(plots.draw(plots.available(loaded.artifact, version.record["evaluation"]), plot))
+
+
+@routes.add("GET", "/models/<model>/effects", query=Varying(), replies={200: effects.Effect})
+def get_effects(model: str, query: Json) -> effects.Effect:
+    """The mean answer as one column alone varies."""
+    _, loaded = model_named(model)
+    rows = MOST_VALUES * len(loaded.artifact.sample)
+    service().predictor.expect_work(loaded.cost.seconds(rows, "answers"), caller())
+    return effects.effect(
+        loaded, effects.feature_named(loaded, query["column"]), query.get("toward")
+    )
+
+
+@routes.add(
+    "GET", "/models/<model>/effects.svg", query=Varying(), replies={200: ("image/svg+xml",)}
+)
+def plot_effects(model: str, query: Json) -> Response:
+    """The mean answer as one column alone varies, as a plot."""
+    column = effects.feature_named(model_named(model)[1], query["column"])
+    plot = plots.Plot("Effect", partial(charts.effect, get_effects(model, query), column.type))
+    return _svg(plots.draw({"effect": plot}, "effect"))
+
+
+def _svg(picture: bytes) -> Response:
     policy = {
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
     }

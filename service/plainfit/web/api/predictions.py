@@ -59,12 +59,13 @@ def predict(model: str, query: Json) -> Response:
         options = Options.among(query)
     else:
         raise Problem(415, "unsupported_format", f"Send JSON or CSV, not {kind}.")
-    answers = context.predict(loaded, rows, options)
-    answers.warnings[:0] = warnings
+    wanted = _JSON
     if may_want_a_file(request.headers.get("Accept", "")):
         wanted = request.accept_mimetypes.best_match((_JSON, CSV, XLSX), _JSON)
-        if wanted != _JSON:
-            return answer_file(loaded, rows, answers, query.get("prefix", ""), wanted)
+    answers = context.predict(loaded, rows, options if wanted == _JSON else options.for_table())
+    answers.warnings[:0] = warnings
+    if wanted != _JSON:
+        return answer_file(loaded, rows, answers, query.get("prefix", ""), wanted)
     return Response(json_rows.encode(loaded, answers), content_type=_JSON)
 
 

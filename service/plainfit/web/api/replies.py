@@ -51,6 +51,9 @@ class Answers(TypedDict):
     version: int
     predictions: list[Value | None]
     probabilities: NotRequired[list[dict[str, float] | None]]
+    scores: NotRequired[list[float | None]]
+    intervals: NotRequired[list[list[float] | None]]
+    reasons: NotRequired[list[list[str] | None]]
     explanations: NotRequired[list[Explanation | None]]
     sequences: NotRequired[list[SequenceScore]]
     warnings: list[DataWarning]

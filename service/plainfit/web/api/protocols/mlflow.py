@@ -1,7 +1,7 @@
 """MLflow's scoring protocol, so that a caller of `mlflow models serve` changes only its URL."""
 
 from importlib.metadata import version
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from flask import Response, request
 
@@ -33,6 +33,7 @@ class ScoringError(TypedDict):
 
 class Scores(TypedDict):
     predictions: list[Any]
+    scores: NotRequired[list[float | None]]
 
 
 def _error(problem: Problem) -> Response:
@@ -69,7 +70,8 @@ def invoke(model: str) -> Response:
     else:
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
     answers = predict(loaded, rows)
-    response = reply({"predictions": answers.predictions})
+    scores = {} if answers.scores is None else {"scores": answers.scores}
+    response = reply({"predictions": answers.predictions, **scores})
     response.headers.update(warning_header(warnings + answers.warnings))
     return response
 

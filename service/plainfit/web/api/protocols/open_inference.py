@@ -110,6 +110,8 @@ def _outputs(loaded: LoadedModel) -> dict[str, Json]:
     outputs = {"predict": {"datatype": tensors.datatype(loaded.labels), "shape": [-1, 1]}}
     if loaded.model.predict(loaded.artifact.sample.take(slice(1))).probabilities is not None:
         outputs["predict_proba"] = {"datatype": "FP64", "shape": [-1, len(loaded.labels)]}
+    if loaded.model.schema.task == "anomaly":
+        outputs["scores"] = {"datatype": "FP64", "shape": [-1, 1]}
     return outputs
 
 
@@ -173,7 +175,8 @@ def _contents(
     """A reply's JSON, and the data of each output that was asked for in binary."""
     usually_binary = (body.get("parameters") or {}).get("binary_data_output")
     outputs, binary = [], []
-    for wanted in body.get("outputs") or [{"name": "predict"}]:
+    usual = ["predict"] if answers.scores is None else ["predict", "scores"]
+    for wanted in body.get("outputs") or [{"name": name} for name in usual]:
         output = _output(wanted["name"], loaded, answers)
         if (wanted.get("parameters") or {}).get("binary_data", usually_binary):
             size, data = tensors.to_binary(output.pop("data"), output["datatype"], output["shape"])
@@ -215,6 +218,8 @@ def _output(name: str, loaded: LoadedModel, answers: Answers) -> dict[str, Any]:
     elif name == "predict_proba" and answers.probabilities:
         kind, width = "FP64", len(loaded.labels)
         data = ([p for row in rows for p in row or ()] for rows in answers.probabilities.pieces())
+    elif name == "scores" and answers.scores is not None:
+        kind, width, data = "FP64", 1, iter([answers.scores])
     else:
         raise tensors.malformed(
             f"There is no output {quoted(name)}. This model has {' and '.join(_outputs(loaded))}."

@@ -79,5 +79,6 @@ class Download(Schema):
     format = choice(
         "The file's format.", ("csv", "xlsx", "parquet", "original"), load_default="csv"
     )
+    sort = fields.String(**said("A column to sort by; -column puts the largest first."))
     delimiter = Delimiter(**said("For csv.", load_default=","))
     decimal = choice("For csv.", (".", ","), load_default=".")

@@ -2,7 +2,8 @@
 
 from marshmallow import Schema, fields, validate
 
-from plainfit.web.api.kinds import choice, name, said, share
+from plainfit.prediction.options import MOST_REASONS
+from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
 from plainfit.web.api.schemas.common import ModelOnDataset
 from plainfit.web.api.schemas.datasets import Splitting
 
@@ -11,20 +12,29 @@ _PREFIX = said(
 )
 
 
-class Scoring(ModelOnDataset):
+class Asking(Schema):
+    explain = fields.Boolean(
+        **said("Add an explanation for each row; in a table, three reasons.", usual=False)
+    )
+    threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
+    interval = share("For numbers: add ranges that hold this share of truths.", allow_none=True)
+    toward = fields.Raw(
+        **said(
+            "The class to explain. By default the answer.", allow_none=True, validate=check_value
+        )
+    )
+    reasons = whole("Add up to so many reasons for each row.", 0, MOST_REASONS, usual=0)
+
+
+class Scoring(ModelOnDataset, Asking):
     name = name("The new dataset's. By default <dataset>-scored.")
     prefix = fields.String(**_PREFIX)
 
 
-class FileScoring(Splitting):
+class FileScoring(Splitting, Asking):
     model = fields.String(**said("name, name@3 or name@alias.", required=True))
     name = name("The new dataset's. By default <file>-scored.")
     prefix = fields.String(**_PREFIX)
-
-
-class Asking(Schema):
-    explain = fields.Boolean(**said("Add an explanation for each row.", usual=False))
-    threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
 
 
 class Prediction(Asking):

@@ -10,6 +10,11 @@ class Cut(Schema):
     k = whole("Cut a hierarchy into this many clusters.", 1, 10**6)
 
 
+class Varying(Schema):
+    column = fields.String(**said("The feature to vary.", required=True))
+    toward = fields.String(**said("The class. By default the positive or the commonest one."))
+
+
 class Pointing(Schema):
     version = whole("The version to point at.", 1, 10**9 - 1, strict=True, required=True)
 

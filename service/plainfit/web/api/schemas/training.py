@@ -6,11 +6,38 @@ from marshmallow import Schema, fields, validate
 
 from plainfit.tabular.options import TYPES
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
+from plainfit.web.api.schemas.common import ModelOnDataset
 from plainfit_models.core.schema import Task
 from plainfit_models.evaluation.plan import Method
 
 
-class Evaluate(Schema):
+def _cost(description: str) -> fields.Float:
+    within = validate.Range(0, 1e15, min_inclusive=False)
+    return fields.Float(**said(description, validate=within, required=True))
+
+
+class Costs(Schema):
+    false_positive = _cost("Of calling a negative row positive.")
+    false_negative = _cost("Of calling a positive row negative.")
+
+
+class Breakdown(Schema):
+    by = fields.List(
+        fields.String(),
+        **said("Also give the metrics for each value of these.", validate=validate.Length(0, 20)),
+    )
+    importance = fields.Boolean(
+        **said("Also find each column's permutation importance.", usual=False)
+    )
+
+
+class StoredEvaluation(ModelOnDataset):
+    threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
+    costs = fields.Nested(Costs, allow_none=True)
+    evaluate = fields.Nested(Breakdown)
+
+
+class Evaluate(Breakdown):
     method = choice("By default ten folds up to 5,000 rows, and a holdout above.", get_args(Method))
     folds = whole("For cross_validation and forward.", 2, 1000, strict=True, usual=10)
     repeats = whole("For cross_validation.", 1, 100, strict=True, usual=1)
@@ -23,9 +50,6 @@ class Evaluate(Schema):
     )
     dataset = fields.String(**said("For test_set."))
     learning_curve = fields.Boolean(**said("Also score fits on fewer rows.", usual=False))
-    importance = fields.Boolean(
-        **said("Also find each column's permutation importance.", usual=False)
-    )
 
 
 class Retraining(Schema):
@@ -55,6 +79,10 @@ class Retraining(Schema):
     )
     class_weight = choice("Give each class the same weight.", ("balanced",), allow_none=True)
     threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
+    costs = fields.Nested(Costs, allow_none=True)
+    calibrate = fields.Boolean(
+        **said("Map the probabilities to true frequencies.", allow_none=True, usual=False)
+    )
     sequence = fields.String(**said("The column that groups rows into sequences.", allow_none=True))
     trace = choice(
         "full keeps each step's working.", ("summary", "full"), allow_none=True, usual="summary"

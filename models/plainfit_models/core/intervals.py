@@ -1,0 +1,132 @@
+"""Conformal intervals: a range round each number, from the errors made on held-out rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+
+_MOST_ROWS, _MOST_SCORES, _MOST_FACTORS, _FOLDS = 50_000, 2000, 6, 4
+_PRIOR_ROWS = 15
+"""Each bin's factor is drawn toward 1, as if by so many rows of usual errors."""
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorFactor(Stored, kind="error_factor"):
+    """How many times larger the errors are in each bin of a column, or with none of the answer.
+
+    Numbers are binned by `edges`, with a last bin for missing ones. A category is its own bin.
+    """
+
+    column: str | None
+    edges: Array | None
+    factors: Array
+
+    def of(self, table: Table, answers: Array) -> Array:
+        cells = answers if self.column is None else table[self.column]
+        return np.asarray(self.factors[_bins(cells, self.edges)])
+
+
+def _bins(cells: Array, edges: Array | None) -> Array:
+    if edges is None:
+        return cells
+    return np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(Stored, kind="intervals"):
+    """An interval is answer ± quantile of `scores` × the product of the row's `factors`.
+
+    The scores are held-out errors, each divided by factors that were fitted without it, in order.
+    """
+
+    factors: tuple[ErrorFactor, ...]
+    scores: Array
+    non_negative: bool
+
+    @classmethod
+    def fit(
+        cls, tested: Table, answers: Array, non_negative: bool, rng: np.random.Generator
+    ) -> Self:
+        rows = rng.permutation(len(tested))[:_MOST_ROWS]
+        tested, answers = tested.take(rows), answers[rows]
+        errors = np.minimum(np.abs(answers - tested.y), 1e100)
+        candidates = _candidates(tested, answers)
+        scores, folds = errors.copy(), np.arange(len(rows)) % _FOLDS
+        for fold in range(_FOLDS):
+            own = folds == fold
+            for factor in _select_factors(candidates, errors, ~own):
+                scores[own] /= factor.of(tested, answers)[own]
+        kept = min(len(scores), _MOST_SCORES)
+        ranks = np.ceil(np.arange(1, kept + 1) * len(scores) / kept).astype(np.int64)
+        factors = _select_factors(candidates, errors, folds >= 0)
+        return cls(factors, np.sort(scores)[ranks - 1], non_negative)
+
+    def quantile(self, level: float) -> float:
+        count = len(self.scores)
+        if (rank := math.ceil(round((count + 1) * level, 9))) > count:
+            most = math.floor(1000 * count / (count + 1)) / 1000
+            detail = f"With {count:,} held-out errors, the widest interval is {most}."
+            raise Refusal("too_few_rows", detail, "interval")
+        return float(self.scores[max(rank, 1) - 1])
+
+    def around(self, table: Table, answers: Array, level: float) -> Array:
+        """(rows, 2): ranges that hold the truth for about the share `level` of rows."""
+        reach = np.full(len(table), self.quantile(level))
+        for factor in self.factors:
+            reach *= factor.of(table, answers)
+        ends = np.column_stack([answers - reach, answers + reach])
+        return np.maximum(ends, 0) if self.non_negative else ends
+
+
+_Candidate = tuple[ErrorFactor, Array]
+"""A factor that is still 1 throughout, and each row's bin."""
+
+
+def _candidates(table: Table, answers: Array) -> list[_Candidate]:
+    """New rows have later dates than any held-out one, so dates are no candidates."""
+    count = int(np.clip(len(table) ** (1 / 3) / 1.5, 2, 16))
+
+    def binned(name: str | None, cells: Array) -> _Candidate:
+        known = cells[~np.isnan(cells)]
+        edges = np.unique(np.quantile(known, np.arange(1, count) / count)) if len(known) else known
+        return ErrorFactor(name, edges, np.ones(len(edges) + 2)), _bins(cells, edges)
+
+    return [
+        binned(None, answers),
+        *(binned(c.name, table[c.name]) for c in table.schema.numbers if c.type != "date"),
+        *(
+            (ErrorFactor(c.name, None, np.ones(len(c.levels) + 1)), table[c.name])
+            for c in table.schema.categories
+        ),
+    ]
+
+
+def _select_factors(
+    candidates: list[_Candidate], errors: Array, rows: Array
+) -> tuple[ErrorFactor, ...]:
+    """Add the factor that most raises the errors' Laplace likelihood, while that beats chance."""
+    ratios, chosen = errors[rows], list[ErrorFactor]()
+    if not ratios.any():
+        return ()
+    ratios = np.minimum(ratios, np.quantile(ratios[ratios > 0], 0.99))
+    binned = [(each, bins[rows]) for each, bins in candidates]
+    for _ in range(_MOST_FACTORS):
+        ratios = ratios / ratios.mean()
+        best, best_gain, dispersion = None, 0.0, ratios.var()
+        for each, bins in binned:
+            sizes, sums = (np.bincount(bins, w, len(each.factors)) for w in (None, ratios))
+            factors = (sums + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
+            gain = float(sums @ (1 - 1 / factors) - sizes @ np.log(factors))
+            gain -= dispersion * (np.count_nonzero(sizes) + np.log(len(binned)))
+            if gain > best_gain:
+                best, best_gain = (ErrorFactor(each.column, each.edges, factors), bins), gain
+        if best is None:
+            break
+        chosen.append(best[0])
+        ratios = ratios / best[0].factors[best[1]]
+    return tuple(chosen)

@@ -1,0 +1,116 @@
+"""What training's rows were like, so that absurd input gets a warning."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Column
+from plainfit_models.core.stored import Stored
+from plainfit_models.core.table import Array, Table
+
+_FEWEST_ROWS, _MOST_ROW_INDICES = 20, 100
+_RARELY_MISSING, _OFTEN_MISSING = 0.02, 0.3
+_DECADE = 3653
+
+
+@dataclass(frozen=True, eq=False)
+class UsualInputs(Stored, kind="usual_inputs"):
+    """`extremes` has the least and the greatest value of each of the `numbers`.
+
+    A value is far out if it lies beyond them by more than the distance between them, or is
+    negative where none was. No date is too late. `complete` columns were nearly never missing.
+    """
+
+    numbers: tuple[Column, ...]
+    extremes: Array
+    complete: tuple[Column, ...]
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        gaps = {c.name: int(table.missing(c).sum()) for c in table.schema.features}
+        known = [c for c in table.schema.features if len(table) - gaps[c.name] >= _FEWEST_ROWS]
+        numbers = tuple(column for column in known if column.is_number)
+        extremes = [(np.nanmin(table[c.name]), np.nanmax(table[c.name])) for c in numbers]
+        complete = tuple(c for c in known if gaps[c.name] <= _RARELY_MISSING * len(table))
+        return cls(numbers, np.array(extremes).reshape(-1, 2), complete)
+
+    @cached_property
+    def _limits(self) -> list[tuple[str, float, float]]:
+        limits = []
+        for column, (least, most) in zip(self.numbers, self.extremes.tolist(), strict=True):
+            margin = (most - least) or abs(most) or 1.0
+            low, high = max(least - margin, 0.0 if least >= 0 else -np.inf), most + margin
+            if column.type == "date":
+                low, high = least - max(margin, _DECADE), np.inf
+            limits.append((column.name, low, high))
+        return limits
+
+    @cached_property
+    def _limit_arrays(self) -> Array:
+        return np.array([each[1:] for each in self._limits]).reshape(-1, 2).T[..., None]
+
+    def warnings(self, table: Table, earlier: list[DataWarning]) -> list[DataWarning]:
+        """The gaps in a column that has an `earlier` warning need no other."""
+        if len(table.rows) == 1:  # Plain floats are far quicker than NumPy's calls.
+            cells = table.columns
+            for name, low, high in self._limits:
+                value = cells[name].item()
+                if value < low or value > high:
+                    return self._out_of_range(table)
+            return []
+        found = self._out_of_range(table)
+        if len(table) >= _FEWEST_ROWS:
+            found += self._unusually_missing(table, {each.get("column") for each in earlier})
+        return found
+
+    def _out_of_range(self, table: Table) -> list[DataWarning]:
+        values, (lows, highs) = table.numbers(self.numbers).T, self._limit_arrays
+        outside, found = (values < lows) | (values > highs), []
+        for place in np.flatnonzero(outside.any(axis=1)):
+            column, rows = self.numbers[place], outside[place]
+            sent, least, most = map(column.show, (values[place, rows][0], *self.extremes[place]))
+            detail = (
+                f'"{column.name}" is {sent}, far outside the {least} to {most} of training, so '
+                "the answer is a guess. Check the value and its unit."
+            )
+            warning = DataWarning(code="out_of_range", detail=detail, column=column.name)
+            found.append(_of_rows(warning, table.rows[rows]))
+        return found
+
+    @cached_property
+    def _complete_by_type(self) -> tuple[list[Column], list[Column], Array, list[Column]]:
+        categories = [column for column in self.complete if column.type == "categorical"]
+        return (
+            [column for column in self.complete if column.is_number],
+            categories,
+            np.array([len(column.levels) for column in categories])[:, None],
+            [column for column in self.complete if column.type == "text"],
+        )
+
+    def _unusually_missing(
+        self, table: Table, explained: Collection[str | None]
+    ) -> list[DataWarning]:
+        numbers, categories, missing_codes, texts = self._complete_by_type
+        codes = np.array([table[column.name] for column in categories]).reshape(-1, len(table))
+        gaps = np.vstack(
+            [np.isnan(table.numbers(numbers).T), codes == missing_codes, *map(table.missing, texts)]
+        )
+        columns, found = [*numbers, *categories, *texts], []
+        for place in np.flatnonzero(gaps.sum(axis=1) >= _OFTEN_MISSING * len(table)):
+            if (column := columns[place]).name not in explained:
+                detail = (
+                    f'"{column.name}" is missing in {gaps[place].mean():.0%} of these rows, and '
+                    "training nearly always had it. Check where the rows come from."
+                )
+                warning = DataWarning(code="unusually_missing", detail=detail, column=column.name)
+                found.append(_of_rows(warning, table.rows[gaps[place]]))
+        return found
+
+
+def _of_rows(warning: DataWarning, rows: Array) -> DataWarning:
+    warning["count"], warning["row_indices"] = len(rows), np.sort(rows)[:_MOST_ROW_INDICES].tolist()
+    return warning

@@ -1,0 +1,37 @@
+"""The columns that `evaluate.by` names, which need not be features."""
+
+import numpy as np
+
+from plainfit.errors import unusable
+from plainfit.records import Dataset
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.training.tables import column_of
+from plainfit_models.core.errors import suggestion
+from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema, Task
+from plainfit_models.core.table import Table
+
+
+def check_segments(names: list[str], task: Task, tested: Dataset | None) -> None:
+    """With no dataset, only the task is checked."""
+    if task not in ("classification", "regression"):
+        detail = "Scores by segment need a model that predicts a target."
+        raise unusable("invalid_parameter", detail, "evaluate.by")
+    known = [column["name"] for column in tested["columns"]] if tested else names
+    for name in names:
+        if name not in known:
+            detail = f"The dataset has no column {quoted(name)}. {suggestion(name, known)}"
+            raise unusable("unknown_column", detail, "evaluate.by")
+
+
+def segment_table(stored: StoredRows, names: list[str] | None) -> Table | None:
+    """These columns of every row. Text and identifiers are taken as categories."""
+    if not names:
+        return None
+    types = {name: stored.profiles[name]["type"] for name in names}
+    read = [
+        column_of(stored, Column(name, kind if kind in NUMBER_TYPES else "categorical"), [])
+        for name, kind in types.items()
+    ]
+    schema = Schema(tuple(column for column, _ in read), "clustering")
+    return Table(schema, {c.name: cells for c, cells in read}, np.arange(len(read[0][1])))
