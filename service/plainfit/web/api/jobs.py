@@ -17,7 +17,7 @@ from plainfit.web import bodies
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging, Wait
 from plainfit.web.api.schemas.predictions import FileScoring, Scoring
-from plainfit.web.api.schemas.training import Retraining, StoredEvaluation, Training, Trial
+from plainfit.web.api.schemas.training import ModelOnDataset, Retraining, Training, Trial
 from plainfit.web.context import service, snapshot, store
 from plainfit.web.routing import PREFIX, Routes, reply
 
@@ -27,7 +27,7 @@ _STARTS: dict[str, Any] = {
     "replies": {200: Job, 202: Job},
     "idempotent": True,
 }
-_TRIAL, _STORED = Trial(), StoredEvaluation()
+_TRIAL, _STORED = Trial(), ModelOnDataset()
 _SCORING, _FILE_SCORING = Scoring(), FileScoring()
 _WITH_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 

@@ -19,6 +19,6 @@ class Wait(Schema):
     )
 
 
-class ModelOnDataset(Schema):
+class ModelAndDataset(Schema):
     model = fields.String(**said("name, name@3 or name@alias.", required=True))
     dataset = fields.String(**said("An id, or a name.", required=True))

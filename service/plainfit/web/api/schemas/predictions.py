@@ -4,7 +4,7 @@ from marshmallow import Schema, fields, validate
 
 from plainfit.prediction.options import MOST_REASONS
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
-from plainfit.web.api.schemas.common import ModelOnDataset
+from plainfit.web.api.schemas.common import ModelAndDataset
 from plainfit.web.api.schemas.datasets import Splitting
 
 _PREFIX = said(
@@ -26,7 +26,7 @@ class Asking(Schema):
     reasons = whole("Add up to so many reasons for each row.", 0, MOST_REASONS, usual=0)
 
 
-class Scoring(ModelOnDataset, Asking):
+class Scoring(ModelAndDataset, Asking):
     name = name("The new dataset's. By default <dataset>-scored.")
     prefix = fields.String(**_PREFIX)
 

@@ -6,7 +6,7 @@ from marshmallow import Schema, fields, validate
 
 from plainfit.tabular.options import TYPES
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
-from plainfit.web.api.schemas.common import ModelOnDataset
+from plainfit.web.api.schemas.common import ModelAndDataset
 from plainfit_models.core.schema import Task
 from plainfit_models.evaluation.plan import Method
 
@@ -31,7 +31,7 @@ class Breakdown(Schema):
     )
 
 
-class StoredEvaluation(ModelOnDataset):
+class ModelOnDataset(ModelAndDataset):
     threshold = share("The positive's least probability.", inclusive=True, allow_none=True)
     costs = fields.Nested(Costs, allow_none=True)
     evaluate = fields.Nested(Breakdown)
