@@ -82,3 +82,18 @@ def test_a_file_or_a_dataset_is_scored_and_saved(plainfit, tennis, tennis_model,
         assert done.stdout.startswith(name) and f"{count} rows" in done.stdout
         rows = list(csv.DictReader(saved.read_text("utf-8-sig").splitlines()))
         assert (len(rows), rows[0]["prediction"]) == (count, "no")
+
+
+def test_one_command_makes_a_ranked_list_with_reasons(plainfit, tennis_model, tmp_path):
+    asked = "-o", "explain=true", "-o", "toward=no", "--sort", "-probability_no"
+    done = plainfit("score", tennis_model["name"], TENNIS, *asked, "--output", tmp_path / "a.csv")
+    assert done.returncode == 0, done.stderr
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    chances = [float(row["probability_no"]) for row in rows]
+    assert len(chances) == 14 and chances == sorted(chances, reverse=True)
+    assert "humidity = high" in [rows[0][f"reason_{place}"] for place in (1, 2, 3)]
+
+
+def test_a_trace_is_printed_with_mitchell_s_gain(plainfit, server, tennis):
+    version = server.train(tennis, "id3", "play", trace="full")
+    assert "gain: 0.2467" in plainfit("show", version["name"], "--trace").stdout

@@ -64,3 +64,9 @@ def evaluation(report: Mapping[str, Any] | None) -> None:
     if report and (importance := report.get("importance")):
         rows = [[each["column"], each["importance"]] for each in importance]
         say("\n" + aligned(["column", "importance"], rows))
+
+
+def effect(found: Mapping[str, Any]) -> None:
+    heading = f"probability of {label(found['toward'])}" if "toward" in found else "prediction"
+    rows = list(zip(map(label, found["values"]), found["predictions"], strict=True))
+    say(aligned([found["column"], heading], rows))

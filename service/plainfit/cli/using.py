@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from plainfit.cli import printing
 from plainfit.cli.printing import AsJson, listing, say, show, warn
-from plainfit.rendering.text import aligned, curl_request, part_text
+from plainfit.rendering.text import aligned, curl_request, part_text, trace_text
 
 if TYPE_CHECKING:
     from plainfit.client import Client
@@ -26,6 +26,9 @@ Model = Annotated[str, Argument(help="name, name@3 or name@alias.")]
 Table = Annotated[str, Argument(help="A file to upload, or a dataset's name or id.")]
 Pairs = Annotated[
     list[str] | None, Option("--option", "-o", help="How to read the file, as key=value.")
+]
+Keys = Annotated[
+    list[str] | None, Option("--set", help="Another key of the request, as key=value.")
 ]
 
 
@@ -92,9 +95,7 @@ def train(
     param: Annotated[
         list[str] | None, Option("--param", "-p", help="A parameter, as key=value.")
     ] = None,
-    request: Annotated[
-        list[str] | None, Option("--set", help="Another key of the request, as key=value.")
-    ] = None,
+    request: Keys = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
@@ -166,7 +167,11 @@ def score(
         Path | None, Option(help="Also save it here, as .csv, .xlsx or .parquet.")
     ] = None,
     option: Annotated[
-        list[str] | None, Option("--option", "-o", help="Such as prefix=new_ or keep_rows=true.")
+        list[str] | None,
+        Option("--option", "-o", help="Such as reasons=3, interval=0.9 or prefix=new_."),
+    ] = None,
+    sort: Annotated[
+        str | None, Option(help="Sort the output by a column; -column puts the largest first.")
     ] = None,
     url: Url = None,
     key: Key = None,
@@ -175,13 +180,16 @@ def score(
     """Predict every row of a table, into a new dataset. Ctrl-C cancels the job."""
     if output and output.suffix.lower() not in (".csv", ".xlsx", ".parquet"):
         raise typer.BadParameter("It must end in .csv, .xlsx or .parquet.", param_hint="--output")
+    if sort and not output:
+        raise typer.BadParameter("It orders the file that --output names.", param_hint="--sort")
     client = _client(url, key)
     options: dict[str, Any] = _pairs(option) | ({"name": name} if name else {})
     start = client.score_file if _is_file(table) else client.predict_dataset
     scored = start(model, table, **options)
     warn(scored["warnings"])
     if output:
-        output.write_bytes(client.download(scored, output.suffix[1:].lower()))
+        order = {"sort": sort} if sort else {}
+        output.write_bytes(client.download(scored, output.suffix[1:].lower(), **order))
     show(scored, as_json, lambda: say(_heading(scored)))
 
 
@@ -190,23 +198,51 @@ def evaluate(
     model: Model,
     table: Table,
     option: Pairs = None,
+    request: Keys = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on other rows."""
     client = _client(url, key)
-    report = client.evaluate(_dataset(client, table, option), model)
+    report = client.evaluate(_dataset(client, table, option), model, **_pairs(request, True))
     warn(report["warnings"])
     show(report, as_json, lambda: printing.evaluation(report))
 
 
+@app.command()
+def effects(
+    model: Model,
+    column: Annotated[str, Argument(help="The feature to vary.")],
+    toward: Annotated[str | None, Option(help="The class whose probability to show.")] = None,
+    plot: Annotated[Path | None, Option(help="Also save a plot here, as SVG.")] = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the mean answer as one column alone varies."""
+    client = _client(url, key)
+    found = client.effects(model, column, toward)
+    if plot:
+        plot.write_bytes(client.plot_effects(model, column, toward))
+    show(found, as_json, lambda: printing.effect(found))
+
+
 @app.command("show")
-def show_model(model: Model, url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
+def show_model(
+    model: Model,
+    trace: Annotated[bool, Option("--trace", help="Print the steps of its training.")] = False,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
     """Show what a model learned, and how good it is."""
     client = _client(url, key)
     version = client.model(model)
     description = client.describe(version)
+    if trace:
+        show(description["trace"], as_json, lambda: say(trace_text(description["trace"])))
+        return
     warn(version["warnings"])
     show(
         version | {"description": description},

@@ -85,6 +85,11 @@ class Answers:
             else:
                 yield [dict(zip(keys, row, strict=True)) if row else None for row in rows]
 
+    def extras(self) -> Json:
+        """Those of a reply's optional lists that were answered, under their keys."""
+        keys = "scores", "intervals", "reasons", "explanations"
+        return {key: found for key in keys if (found := getattr(self, key)) is not None}
+
     def _groups(self) -> Iterator[tuple[list[str], type, Iterable[list[Any] | None]]]:
         """What follows the prediction in a table: names, their cells' type, and each row's."""
         if self.probabilities:

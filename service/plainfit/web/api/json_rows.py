@@ -40,14 +40,7 @@ def encode(loaded: LoadedModel, answers: Answers) -> bytes | Iterator[bytes]:
     }
     if answers.probabilities:
         body["probabilities"] = answers.by_class()
-    if answers.scores is not None:
-        body["scores"] = answers.scores
-    if answers.intervals is not None:
-        body["intervals"] = answers.intervals
-    if answers.reasons is not None:
-        body["reasons"] = answers.reasons
-    if answers.explanations is not None:
-        body["explanations"] = answers.explanations
+    body.update(answers.extras())
     if loaded.model.schema.task == "sequence":
         body["sequences"] = answers.sequences
     body["warnings"] = answers.warnings
