@@ -183,11 +183,12 @@ PLACES = "rating,n\ngood,1\n\n,\npoor,2\ngood,3\naverage,50\n,\n\n"
 def test_rows_keep_their_place(server, graded):
     path, expected = f"{server.path(graded)}/predict", ["GOOD", None, "POOR", "GOOD", "AVERAGE"]
     rows = [["good", 1], [None, None], ["poor", 2], ["good", 3], ["average", 50], [None, None]]
+    warnings = [("empty_row", [1]), ("out_of_range", [4])]
     for content in (PLACES.encode(), workbook(["rating", "n"], *rows)):
         answer = ok(server.api.post(path, files={"file": content}))
-        assert (answer["predictions"], warned(answer)) == (expected, [("empty_row", [1])])
+        assert (answer["predictions"], warned(answer)) == (expected, warnings)
         scored = ok(score_file(server, graded, content))["result"]
-        assert (column(server, scored), warned(scored)) == (expected, [("empty_row", [1])])
+        assert (column(server, scored), warned(scored)) == (expected, warnings)
         assert column(server, scored, "n") == [1, None, 2, 3, 50]
     back = server.api.post(path, content=PLACES, headers={"Accept": "text/csv"})
     assert back.text.splitlines()[2] == ",,,,,"
