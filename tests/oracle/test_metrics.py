@@ -41,6 +41,15 @@ def test_classification(rng, classes, extra, weighted):
             [theirs.average_precision_score(y == c, chances[:, c], **by) for c in judged]
         ),
     }
+    said_of, happened = (
+        (chances[:, 1], y == 1) if classes == 2 else (chances.max(axis=1), y == said)
+    )
+    gaps = (said_of - happened) * table.row_weights
+    tenths = [(k / 10 < said_of) & (said_of <= (k + 1) / 10) for k in range(10)]
+    expected["calibration_error"] = (
+        sum(abs(gaps[t].sum()) for t in tenths) / table.row_weights.sum()
+    )
+    expected["brier"] = theirs.brier_score_loss(y, chances, **by)
     assert set(expected) == set(metrics.suitable(table.schema, probabilities=True))
     assert {name: metrics.measure(name, table, answers) or 0 for name in expected} == approx(
         expected, abs=1e-7
