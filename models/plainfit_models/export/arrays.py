@@ -9,6 +9,7 @@ from plainfit_models.core.table import Array
 from plainfit_models.export.errors import require
 
 ANY_LENGTH = -1
+_FIRST_DAY, _END_OF_DAYS = -719_162, 2_932_897
 
 
 class ArrayChecks:
@@ -46,6 +47,11 @@ class ArrayChecks:
         array = self.of_type(field, dtype, *shape)
         self.require(((array >= 0) & (array < count)).all(), field)
         return array
+
+
+def are_dates(days: Array) -> bool:
+    """Whether each is missing, or in the years 1 to 9999, outside which it cannot be shown."""
+    return not ((days < _FIRST_DAY) | (days >= _END_OF_DAYS)).any()
 
 
 def has_form(array: Array, dtype: Any, *shape: int) -> bool:

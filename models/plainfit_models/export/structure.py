@@ -33,8 +33,9 @@ from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.evaluation.calibration import CalibrationMap
 from plainfit_models.export import tree_structure
-from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks, has_form
+from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks, are_dates, has_form
 from plainfit_models.export.errors import require
+from plainfit_models.export.field_types import field_values
 from plainfit_models.export.parts import parts_of
 from plainfit_models.geometry.neighbours import NeighbourIndex
 from plainfit_models.linear.scores import LinearPredictor
@@ -60,9 +61,6 @@ from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees
 from plainfit_models.trees.inputs import TreeInputs
 from plainfit_models.trees.text_score import TextScore
 from plainfit_models.trees.tree_model import TreeModel
-
-_FIRST_DAY, _END_OF_DAYS = -719_162, 2_932_897
-"""A date can be shown only in the years 1 to 9999."""
 
 Rule = TypeVar("Rule", bound=Callable[[Any, ArrayChecks], None])
 _RULES: dict[type, Callable[[Any, ArrayChecks], None]] = {
@@ -105,7 +103,9 @@ def _rule(*classes: type) -> Callable[[Rule], Rule]:
 
 @_rule(Stored)
 def _any_kind(part: Stored, its: ArrayChecks) -> None:
-    """Only their holder knows how many inputs binary trees are given, so it must have a rule."""
+    for field, value in field_values(part).items():
+        its.require(not (isinstance(value, float) and np.isnan(value)), field)
+    # Only their holder knows how many inputs binary trees are given, so it must have a rule.
     if any(isinstance(each, BinaryTrees) for each in parts_of(part)):
         its.require(isinstance(part, TreeModel | Detector), "trees")
 
@@ -156,7 +156,7 @@ def _table(table: Table, its: ArrayChecks) -> None:
 
 
 def _are_cells(cells: Array, column: Column, count: int) -> bool:
-    if column.type == "date" and ((cells < _FIRST_DAY) | (cells >= _END_OF_DAYS)).any():
+    if column.type == "date" and not are_dates(cells):
         return False
     if column.is_number:
         return has_form(cells, np.float64, count) and not (abs(cells) > LARGEST_NUMBER).any()
@@ -362,6 +362,8 @@ def _neighbour_index(index: NeighbourIndex, its: ArrayChecks) -> None:
 @_rule(KNNModel, LocalRegressionModel)
 def _by_neighbours(model: KNNModel | LocalRegressionModel, its: ArrayChecks) -> None:
     _check_remembered(model, model.memory.table, model.k, its)
+    if isinstance(model, LocalRegressionModel):
+        its.require(model.l2 >= 0, "l2")
 
 
 @_rule(CaseBase)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks
+from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks, are_dates
 from plainfit_models.preprocessing.target_encoding import TargetEncoding
 from plainfit_models.trees.binary_trees import BinaryTrees
 from plainfit_models.trees.decision_tree import FlatTrees
@@ -90,7 +90,9 @@ def check_flat_trees(forest: FlatTrees, its: ArrayChecks) -> None:
     is_number = np.array([column.is_number for column in features])
     thresholds = its.of_type("thresholds", np.float64, count)
     its.require(np.array_equal(np.isfinite(thresholds[is_split]), is_number[tested]), "thresholds")
+    is_date = np.array([column.type == "date" for column in features])
     its.require(not np.isinf(thresholds).any(), "thresholds")
+    its.require(are_dates(thresholds[is_split][is_date[tested]]), "thresholds")
 
     routes = its.of_type("routes", np.signedinteger, ANY_LENGTH)
     starts = its.indices("starts", len(routes) + 1, count + 1)
@@ -99,3 +101,6 @@ def check_flat_trees(forest: FlatTrees, its: ArrayChecks) -> None:
     its.require(np.array_equal(starts, np.cumsum(np.append(0, sizes))), "starts")
     its.require(starts[-1] == len(routes), "routes")
     its.require(((routes >= SPREAD) & (routes < np.repeat(branches, sizes))).all(), "routes")
+    for node in np.flatnonzero(is_split & np.isnan(thresholds) & (sizes > 2)):
+        of_levels = routes[starts[node] : starts[node + 1] - 1]
+        its.require(of_levels.min() < max(of_levels.max(), 0), "routes")
