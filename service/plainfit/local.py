@@ -17,7 +17,8 @@ from plainfit.export import version_file
 from plainfit.prediction import files
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.inputs import Columns, Records
-from plainfit.prediction.predictor import Caller, Options, Predictor
+from plainfit.prediction.options import Options
+from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.records import Json
 from plainfit.settings import Settings
 from plainfit.tabular.storage.downloads import csv_pieces
@@ -45,14 +46,12 @@ class LocalModel:
         """The version as the service showed it, with its features, classes and evaluation."""
         return dict(self._record)
 
-    def predict(
-        self, rows: Any, *, explain: bool = False, threshold: float | None = None, **options: Any
-    ) -> Json:
-        """Predict a dict, records or a frame. Keywords are `absent`, `unseen` and `invalid`."""
+    def predict(self, rows: Any, **options: Any) -> Json:
+        """Predict a dict, records or a frame. Keywords are those of `Client.predict`."""
         with _as_client_errors():
-            checked = _checked({"explain": explain, "threshold": threshold, **options})
+            checked = _checked({key: value for key, value in options.items() if value is not None})
             as_sent = json.loads(_dumps(_records(rows)))
-            return self._reply(self._answers(Records(as_sent), checked))
+            return self._reply(self._answers(Records(as_sent), Options.among(checked)))
 
     def predict_file(
         self,
@@ -70,16 +69,17 @@ class LocalModel:
             path.write_bytes(file if isinstance(file, bytes) else Path(file).read_bytes())
             reading = files.read_options(checked)
             rows, warnings = files.read_file(self._loaded.reader, path, reading, _SETTINGS)
-            answers = self._answers(rows, checked)
+            asked = Options.among(checked)
+            answers = self._answers(rows, asked if csv_to is None else asked.for_table())
             answers.warnings[:0] = warnings
             if csv_to is None:
                 return self._reply(answers)
             csv_to.writelines(_as_csv(rows, answers, checked.get("prefix", "")))
             return {"warnings": answers.warnings}
 
-    def _answers(self, rows: Records | Columns, options: Json) -> Answers:
+    def _answers(self, rows: Records | Columns, options: Options) -> Answers:
         with closing(Caller("admin")) as caller:
-            return Predictor(_SETTINGS).predict(self._loaded, rows, Options.among(options), caller)
+            return Predictor(_SETTINGS).predict(self._loaded, rows, options, caller)
 
     def _reply(self, answers: Answers) -> Json:
         loaded = self._loaded
@@ -87,8 +87,7 @@ class LocalModel:
         body["predictions"] = answers.predictions
         if answers.probabilities:
             body["probabilities"] = list(chain.from_iterable(answers.by_class()))
-        if answers.explanations is not None:
-            body["explanations"] = answers.explanations
+        body |= answers.extras()
         if loaded.model.schema.task == "sequence":
             body["sequences"] = answers.sequences
         return body | {"warnings": answers.warnings}
@@ -107,7 +106,7 @@ def _as_csv(rows: Columns, answers: Answers, prefix: str) -> Iterator[bytes]:
     sent = rows.values
     names = [*sent, *answers.column_names(sent, prefix)]
     pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
-    texts = chain(names, answers.predictions, *sent.values())
+    texts = chain(names, answers.predictions, *sent.values(), *filter(None, answers.reasons or ()))
     is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
     return csv_pieces(names, ([*given, *answer] for given, answer in pairs), is_ascii)
 

@@ -126,7 +126,7 @@ def test_a_graph_follows_the_recipe_of_its_columns(client, version):
 def test_a_loaded_file_answers_as_the_service_does(client, version, path):
     model = plainfit.load(path)
     assert model.version == version
-    for options in ({}, {"explain": True}, {"threshold": 0.01}, {"unseen": "missing"}):
+    for options in ({}, {"explain": True}, {"threshold": 0.01}, {"reasons": 2, "toward": "no"}):
         assert model.predict(ROWS, **options) == client.predict(version, ROWS, **options)
     columns = {"fee": [3.5, None], "plan": ["plus", None]}
     for rows in (pd.DataFrame(columns), pl.DataFrame(columns), ROWS[0]):
@@ -151,10 +151,11 @@ def test_every_kind_of_reply_is_the_same_from_a_file(server, client, fees, reque
     trained, path = server.train(fees, **request_), tmp_path / "model"
     path.write_bytes(client.export_model(trained))
     rows = [row | {"note": "some words"} for row in ROWS]
-    expected = client.predict(trained, rows, explain=True)
-    assert plainfit.load(path).predict(rows, explain=True) == expected
+    options = {"explain": True} | ({"interval": 0.8} if trained["task"] == "regression" else {})
+    expected = client.predict(trained, rows, **options)
+    assert plainfit.load(path).predict(rows, **options) == expected
     imported = client.import_model(path)
-    assert client.predict(imported, rows, explain=True) == expected | {"version": 2}
+    assert client.predict(imported, rows, **options) == expected | {"version": 2}
     assert imported == trained | {"version": 2, "created_at": imported["created_at"]}
 
 

@@ -27,10 +27,12 @@ from plainfit_models.anomalies.detector import TREES, Detector
 from plainfit_models.anomalies.marginals import CLASSES, Levels, Numbers
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.constant import Constant
+from plainfit_models.core.intervals import ErrorFactor, Intervals
 from plainfit_models.core.model import Model
 from plainfit_models.core.schema import Column, Schema, spell
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
+from plainfit_models.core.usual_inputs import UsualInputs
 from plainfit_models.evaluation.calibration import CalibrationMap
 from plainfit_models.export import tree_structure
 from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks, are_dates, has_form
@@ -168,10 +170,37 @@ def _are_cells(cells: Array, column: Column, count: int) -> bool:
 
 @_rule(Model)
 def _model(model: Model, its: ArrayChecks) -> None:
+    columns = {column.name: column for column in model.schema.features}
+    for factor in model.intervals.factors if model.intervals else ():
+        column = Column("", "numeric") if factor.column is None else columns[factor.column]
+        if factor.edges is None:
+            fits = column.type == "categorical" and len(factor.factors) > len(column.levels)
+        else:
+            fits = column.is_number and len(factor.factors) > len(factor.edges) + 1
+        its.require(fits, "intervals")
     if model.schema.task in ("classification", "regression"):
         for part in parts_of(model):
             if isinstance(part, Model | FlatTrees):
                 its.require(part.schema.classes == model.schema.classes, "schema")
+
+
+@_rule(ErrorFactor)
+def _error_factor(factor: ErrorFactor, its: ArrayChecks) -> None:
+    its.non_negative("factors", ANY_LENGTH)
+    if factor.edges is not None:
+        its.numbers("edges", ANY_LENGTH)
+
+
+@_rule(Intervals)
+def _intervals(intervals: Intervals, its: ArrayChecks) -> None:
+    its.non_negative("scores", ANY_LENGTH)
+
+
+@_rule(UsualInputs)
+def _usual_inputs(usual: UsualInputs, its: ArrayChecks) -> None:
+    extremes = its.numbers("extremes", len(usual.numbers), 2)
+    for column, ends in zip(usual.numbers, extremes, strict=True):
+        its.require(column.is_number and _are_cells(ends, column, 2), "extremes")
 
 
 @_rule(Constant)
@@ -207,6 +236,8 @@ def _linear(linear: LinearPredictor, its: ArrayChecks) -> None:
     outputs = len(its.numbers("intercepts", ANY_LENGTH))
     its.numbers("weights", linear.design.width, outputs)
     its.of_type("deviations", np.float64, linear.design.width)
+    if linear.means is not None:
+        its.numbers("means", linear.design.width)
 
 
 def _check_outputs(model: Model, outputs: int, its: ArrayChecks) -> None:

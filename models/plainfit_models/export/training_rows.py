@@ -17,8 +17,7 @@ from plainfit_models.export.field_types import field_values
 from plainfit_models.export.parts import all_parts
 from plainfit_models.linear.scores import LinearPredictor
 
-# The service times a model on its sample, and one row alone would say little of many.
-_STAND_IN_ROWS = 32
+_STAND_IN_ROWS = 50
 
 
 def holds_training_rows(model: Model) -> bool:
@@ -28,19 +27,20 @@ def holds_training_rows(model: Model) -> bool:
 
 
 def without_needless_rows(artifact: Artifact) -> Artifact:
-    """The steps of training may quote rows, so they go. Typical values stand in for the sample."""
+    """The steps of training may quote rows, so they go. Made-up rows stand in for the sample."""
     sample, schema = artifact.sample, artifact.sample.schema
-    target = None
+    target, rng = None, np.random.default_rng(0)
     if schema.target and sample.target is not None:
-        target = _typical(schema.target, sample.target)
+        target = _made_up(schema.target, sample.target, rng)
     stand_in = Table(
         schema,
-        {column.name: _typical(column, sample[column.name]) for column in schema.features},
+        {column.name: _made_up(column, sample[column.name], rng) for column in schema.features},
         np.arange(_STAND_IN_ROWS),
         target,
         offsets=None if sample.offsets is None else np.array([0, _STAND_IN_ROWS]),
     )
-    return replace(artifact, model=_pared(artifact.model), trace=[], sample=stand_in)
+    model = _pared(artifact.model.completed_from(sample))
+    return replace(artifact, model=model, trace=[], sample=stand_in)
 
 
 def _pared(value: Any) -> Any:
@@ -61,12 +61,12 @@ def _pared(value: Any) -> Any:
     return value
 
 
-def _typical(column: Column, cells: Array) -> Array:
-    """The column's median, its commonest level, or no text."""
-    if column.is_number:
-        known = cells[~np.isnan(cells)]
-        return np.full(_STAND_IN_ROWS, np.median(known) if len(known) else np.nan)
-    if column.type == "categorical":
-        commonest = np.bincount(cells[cells < len(column.levels)], minlength=1).argmax()
-        return np.full(_STAND_IN_ROWS, commonest, dtype=np.int32)
-    return np.full(_STAND_IN_ROWS, "", dtype=object)
+def _made_up(column: Column, cells: Array, rng: np.random.Generator) -> Array:
+    """The column's quantiles, in an order of their own. A text is left empty."""
+    if column.type == "text":
+        return np.full(_STAND_IN_ROWS, "", dtype=object)
+    shares = rng.permutation((np.arange(_STAND_IN_ROWS) + 0.5) / _STAND_IN_ROWS)
+    known = cells[~np.isnan(cells)] if column.is_number else cells
+    if not len(known):
+        return np.full(_STAND_IN_ROWS, np.nan)
+    return np.asarray(np.quantile(known, shares, method="nearest"), dtype=cells.dtype)
