@@ -131,16 +131,22 @@ class BinaryTrees(Stored, kind="binary_trees"):
         reaching = [int((self.depths > level).sum()) for level in range(self.depths.max())]
         return np.argsort(-self.depths, kind="stable"), reaching
 
+    @cached_property
+    def _as_indices(self) -> tuple[Array, Array]:
+        """`inputs` and `children` in the type that NumPy indexes by without converting."""
+        return self.inputs.astype(np.intp), self.children.astype(np.intp)
+
     def leaves(self, numbers: Array, bits: Array) -> Array:
         """The leaf that one row reaches in each tree. All trees are walked a level at a time."""
-        deepest_first, reaching = self._levels
-        nodes = self.starts.take(deepest_first)
+        (deepest_first, reaching), (inputs, children) = self._levels, self._as_indices
+        nodes, has_bits = self.starts[deepest_first], bits.any()
         for count in reaching:
             walking = nodes[:count]
-            inputs = self.inputs.take(walking).astype(np.intp)
-            above = numbers.take(inputs) > self.thresholds.take(walking)
-            goes_right = np.logical_or(above, bits.take(inputs) & self.masks.take(walking))
-            np.add(self.children.take(walking), goes_right, out=walking)
+            tested = inputs[walking]
+            goes_right = numbers[tested] > self.thresholds[walking]
+            if has_bits:
+                goes_right |= (bits[tested] & self.masks[walking]).astype(bool)
+            nodes[:count] = children[walking] + goes_right.astype(np.intp)
         leaves = np.empty_like(nodes)
         leaves[deepest_first] = nodes
         return leaves
