@@ -10,6 +10,7 @@ from pytest import approx
 
 from plainfit_models import catalog
 from plainfit_models.core import splits
+from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column
 from plainfit_models.evaluation.plan import Plan
@@ -154,3 +155,22 @@ def test_a_log_scale_and_a_trend_recover_steady_growth():
     assert_allclose(model.predict(table).values, y, rtol=1e-6)
     [shown] = model.explain(table.take(slice(99, None)))
     assert shown["base"] + shown["contributions"][0]["parts"]["trend"] == approx(y[-1])
+
+
+def test_boosting_heeds_the_clock_though_the_earliest_rows_are_of_one_class():
+    table = replace(curved(300), order=np.arange(300))
+    table = replace(table, target=np.where(table.order < 100, 0, table.y).astype(np.int32))
+    folds, boosting = splits.k_fold(table, 2, Run().rng), {"algorithm": "gradient_boosting"}
+    settled, answers = catalog.parse(boosting).validated(table, folds, 0, Run())
+    assert settled.rounds == 1
+    assert_allclose(answers.probabilities, settled.held_out(table, folds, Run()).probabilities)
+
+
+def test_auto_is_refused_where_each_fold_would_choose_afresh():
+    table, inner = shops(30), {"algorithm": "auto"}
+    for outer, params in {
+        "ensemble": {"members": [inner]},
+        "transformed_target": {"learner": inner},
+    }.items():
+        with pytest.raises(Refusal, match="Train it first"):
+            fit(outer, table, **params)

@@ -13,7 +13,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
-from plainfit_models.core.splits import Splits, holdout, k_fold
+from plainfit_models.core.splits import Splits, holdout, k_fold, tested_rows
 from plainfit_models.core.table import Table
 from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
 from plainfit_models.trees.boosted_trees import BoostedTrees
@@ -152,11 +152,17 @@ class GradientBoosting(Learner):
     def validated(
         self, table: Table, splits: Splits, stop_by: float, run: Run
     ) -> tuple[Learner, Predictions]:
-        if not self.early_stopping or not _has_classes_to_learn(table, splits):
+        mixed = [split for split in splits if _has_classes_to_learn(table, [split])]
+        if not self.early_stopping or not mixed:
             return super().validated(table, splits, stop_by, run)
         learner = self.sized(table.schema, len(table))
-        stopped = stop_early(learner._start, table, splits, learner.rounds or 0, run, stop_by)
-        return replace(learner, rounds=stopped.rounds, early_stopping=False), stopped.answers
+        stopped = stop_early(learner._start, table, mixed, learner.rounds or 0, run, stop_by)
+        settled = replace(learner, rounds=stopped.rounds, early_stopping=False)
+        if len(mixed) == len(splits):
+            return settled, stopped.answers
+        of_one_class = [split for split in splits if not _has_classes_to_learn(table, [split])]
+        answers = stopped.answers, settled.held_out(table, of_one_class, run)
+        return settled, Predictions.gather(answers, [tested_rows(mixed), tested_rows(of_one_class)])
 
     def _start(self, table: Table, held_out: Table | None, run: Run) -> "Booster":
         """For a learner that has been sized."""

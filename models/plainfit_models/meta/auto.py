@@ -73,7 +73,7 @@ class Auto(Learner):
         blend = race.select(race.blender)
         recipe = _recipe([trial.learner for trial in race.finished], blend)
         learner = Settled(recipe, {"leaderboard": race.leaderboard(recipe, blend)})
-        rows, answers = _answers_that_guided_nothing(race, blend, run)
+        rows, answers = _cross_fitted_answers(race, blend, run)
         return Choice(learner, tested_rows(race.splits)[rows], answers)
 
 
@@ -100,7 +100,7 @@ def _recipe(learners: list[Learner], blend: Blend) -> Learner:
     return replace(wrapped, non_negative=True)
 
 
-def _answers_that_guided_nothing(race: Race, blend: Blend, run: Run) -> tuple[Array, Predictions]:
+def _cross_fitted_answers(race: Race, blend: Blend, run: Run) -> tuple[Array, Predictions]:
     """Places among the held-out rows, and their answers by a blend that was chosen without them."""
     blender = race.blender
     splits = k_fold(blender.table, _CHECKING_FOLDS, np.random.default_rng(run.seed + 1))

@@ -14,6 +14,8 @@ from plainfit_models.meta.wrapping import merit
 
 _GREEDY_STEPS = 20
 _MOST_FORECASTS, _NEAR_THE_BEST = 4, 1.5
+# Weighing is not timed, so a large table is weighed on a sample of so many figures.
+_MOST_CELLS = 100_000
 _LEAST_CHANCE = 1e-6
 _TEMPERATURES = np.geomspace(0.25, 4, 25).round(3)
 _PROPER_SCORES = ("log_loss", "rmse", "r2", "mae")
@@ -59,6 +61,9 @@ class Blender:
 
     def select(self, readable: Sequence[int] = (), calibrates: bool = False) -> Blend:
         """The best blend without its needless members, or a `readable` model that is as good."""
+        if len(self.table) > (most := max(_MOST_CELLS // self.figures[0, 0].size, 5000)):
+            some = np.random.default_rng(0).permutation(len(self.table))[:most]
+            return self.take(np.sort(some)).select(readable, calibrates)
         weights = self._equal_weights() if self.is_series else self._pruned(self._greedy_weights())
         blend = self._blend(weights)
         blend = self._calibrated(blend) if calibrates else blend

@@ -1,8 +1,7 @@
 """A weighted mean of several learners."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from plainfit_models.core.schema import Column, Schema, Task
 from plainfit_models.core.splits import tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.blending import Blend, Blender, tempered
+from plainfit_models.meta.transformed_target import refuse_auto_inside
 from plainfit_models.meta.wrapping import check_rows, inner_splits, proper_metric, usable
 
 _FOLDS = 4
@@ -57,13 +57,6 @@ class Ensemble(Learner):
     def _fits(self) -> int:
         return 1 if self.weights else _FOLDS + 1
 
-    def has_time_limit(self) -> bool:
-        return any(member.has_time_limit() for member in self.members)
-
-    def with_time_share(self, share: float) -> Self:
-        each = share / max(len(self.members), 1) / self._fits
-        return replace(self, members=tuple(m.with_time_share(each) for m in self.members))
-
     def seconds(self, schema: Schema, rows: int) -> float:
         return self._fits * sum(member.seconds(schema, rows) for member in self.members)
 
@@ -79,6 +72,7 @@ class Ensemble(Learner):
             detail = f"Give {len(self.members)} weights, one for each member, and not all 0."
             raise Refusal("invalid_parameter", detail, "params.weights")
         for member in self.members:
+            refuse_auto_inside(member, "params.members")
             member.check(
                 schema.select([c.name for c in schema.features if member.can_use(c)]), rows
             )

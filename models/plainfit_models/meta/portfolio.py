@@ -16,6 +16,7 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.transformed_target import TransformedTarget
+from plainfit_models.trees.inputs import MOST_LEVELS
 
 _MOST_LEVELS_FOR_NETWORK = 1000
 _MOST_ROWS_FOR_NAIVE_BAYES = 1000
@@ -56,7 +57,7 @@ def further_candidates(table: Table, metric: str, unexplained: float) -> Iterato
     yield Candidate("shallow", shallow)
     yield Candidate("deep, random thresholds", replace(deep, thresholds="random", column_share=0.8))
     yield Candidate("strong penalty", on_best_scale(replace(linear, l2=15.0)), readable=True)
-    yield Candidate("deep", replace(deep, column_share=0.7, most_levels=63, loss=loss))
+    yield Candidate("deep", replace(deep, column_share=0.7, most_levels=MOST_LEVELS, loss=loss))
     if schema.classes and (schema.texts or rows <= _MOST_ROWS_FOR_NAIVE_BAYES):
         yield Candidate("", NaiveBayes(), readable=True)
     yield Candidate("", RandomForest(trees=200, min_leaf=max(rows // 4000, 1)))
@@ -68,7 +69,9 @@ def further_candidates(table: Table, metric: str, unexplained: float) -> Iterato
 
 def _usual_boosting(table: Table, metric: str) -> GradientBoosting:
     loss: Any = "absolute" if metric == "mae" else None
-    return GradientBoosting(loss=loss).sized(table.schema, len(table))
+    usual = GradientBoosting(loss=loss).sized(table.schema, len(table))
+    # In ordered rows the earliest have no past to take a level's mean from, so levels are kept.
+    return usual if table.order is None else replace(usual, most_levels=MOST_LEVELS)
 
 
 def _quickened(boosting: GradientBoosting) -> GradientBoosting:

@@ -109,8 +109,10 @@ class Race:
         """The longest trial after which it and the blend's members can all still be refitted."""
         ratio = self._refit_ratio(run)
         refits = [ratio * self.finished[member].seconds for member in self.in_blend]
-        if_shared = (left - sum(refits) / run.cores) / (1 + ratio / run.cores)
-        return min(if_shared, left / (1 + ratio), left - max(refits, default=0))
+        with_refits_shared = (left - sum(refits) / run.cores) / (1 + ratio / run.cores)
+        with_its_own_refit = left / (1 + ratio)
+        with_the_longest_refit = left - max(refits, default=0)
+        return min(with_refits_shared, with_its_own_refit, with_the_longest_refit)
 
     def _try(self, candidate: Candidate, allowed: float, run: Run) -> tuple[Trial, Array | None]:
         """Until some candidate has finished, none is stopped before it can answer."""

@@ -26,6 +26,13 @@ _ROWS_FOR_SMEARING = 5000
 _LOG_HEADROOM = np.log(10)
 
 
+def refuse_auto_inside(learner: Learner, field: str) -> None:
+    """Each fold would choose afresh, so the score would be of other models than the one kept."""
+    if learner.has_time_limit():
+        detail = 'auto cannot be used inside this learner. Train it first, and use its "chosen".'
+        raise Refusal("invalid_parameter", detail, field)
+
+
 @dataclass(frozen=True)
 class TransformedTarget(Wrapper):
     """Any regression, fitted to the target's logarithm or to what a straight trend leaves of it.
@@ -48,6 +55,7 @@ class TransformedTarget(Wrapper):
         return self.learner.seconds(schema, rows)
 
     def check(self, schema: Schema, rows: int) -> None:
+        refuse_auto_inside(self.learner, "params.learner")
         self.learner.check(schema, rows)
         numbers = [column.name for column in schema.numbers]
         if self.trend is not None and self.trend not in numbers:
@@ -75,7 +83,8 @@ class TransformedTarget(Wrapper):
     ) -> tuple[Learner, Predictions]:
         """The inner learner is settled first. Each split then fits a trend of its own."""
         settled = self
-        if type(self.learner).validated is not Learner.validated:
+        settles_something = type(self.learner).validated is not Learner.validated
+        if settles_something:
             transformed = self._transform(table).apply(table)
             halfway = (time.monotonic() + stop_by) / 2
             inner, _ = self.learner.validated(transformed, splits, halfway, run)
@@ -107,7 +116,9 @@ class TargetTransform(Stored, kind="target_transform"):
             shift = 0.0 if y.min() > 0 else float(np.quantile(positive, 0.1))
             y = np.log(y + shift)
         transform = cls(shift, float(y.max()))
-        if column is None or not (known := ~np.isnan(table[column])).any():
+        if column is None or column not in table.columns:  # A search may have left it out.
+            return transform
+        if not (known := ~np.isnan(table[column])).any():
             return transform
         t, y, weights = table[column][known], y[known], table.row_weights[known]
         if half_life:

@@ -41,8 +41,7 @@ class BinaryTrees(Stored, kind="binary_trees"):
     A row goes from a node to `children[node]`, or to the node after that if its number is above
     the threshold or its bit is in the mask. A category's bit is that of its level, a missing
     number's is 1, and any other number has none. A leaf is its own child, and lets no row pass.
-    Its `values` are one for every output, or else one for the output `outputs[t]`. `covers` count
-    the training rows.
+    Its `values` add to the outputs from `outputs[t]` on. `covers` count the training rows.
     """
 
     starts: Array
@@ -114,12 +113,16 @@ class BinaryTrees(Stored, kind="binary_trees"):
             add_trees(*trees, *self._tests, self.values, numbers, bits, sums)
             return sums
         for row in range(len(numbers)):
-            values = self.values[self.leaves(numbers[row], bits[row])]
-            if values.shape[1] == 1:
-                sums[row] = np.bincount(self.outputs, values[:, 0])
-            else:
-                sums[row] = values.sum(axis=0)
+            sums[row] = self._by_output(self.values[self.leaves(numbers[row], bits[row])])
         return sums
+
+    @cached_property
+    def _output_of_value(self) -> Array:
+        return np.add.outer(self.outputs, np.arange(self.values.shape[1])).ravel()
+
+    def _by_output(self, values: Array) -> Array:
+        """The totals of one row of values for each tree."""
+        return np.bincount(self._output_of_value, values.ravel())
 
     @property
     def _tests(self) -> tuple[Array, Array, Array, Array]:
@@ -156,10 +159,7 @@ class BinaryTrees(Stored, kind="binary_trees"):
         """The mean of `sums` over the training rows."""
         tree_of_node = np.repeat(np.arange(len(self)), np.diff(self.starts))
         shares = self.is_leaf * self.covers / self.covers[self.starts[tree_of_node]]
-        weighted = self.values * shares[:, None]
-        if self.values.shape[1] == 1:
-            return np.bincount(self.outputs[tree_of_node], weighted[:, 0])
-        return np.asarray(weighted.sum(axis=0))
+        return self._by_output(np.add.reduceat(self.values * shares[:, None], self.starts[:-1]))
 
     def shapley_values(self, numbers: Array, bits: Array, mixes: Array) -> Array:
         """Each input's exact TreeSHAP value for Σ mix·sum, as (rows, inputs).
