@@ -19,7 +19,9 @@ from threadpoolctl import threadpool_limits
 
 from plainfit.export import version_file
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.table import Table
+from plainfit_models.core.usual_inputs import UsualInputs
 from plainfit_models.evaluation.calibration import Calibration
 from plainfit_models.export import archive, model_file
 from plainfit_models.export.onnx.conversion import to_onnx
@@ -58,6 +60,9 @@ def newer_artifacts():
     yield contract_artifact("ensemble", "classification")
     yield contract_artifact("transformed_target", "regression")
     yield contract_artifact("outliers", "anomaly")
+    line, table = small("linear_regression", "number").model, shop("number")
+    intervals = Intervals.fit(table, line.predict(table).values, True, np.random.default_rng(0))
+    yield artifact_of(replace(line, intervals=intervals, usual_inputs=UsualInputs.of(table)), table)
     inner, table = small("naive_bayes").model, shop("three")
     calibration = Calibration.fit(table, inner.predict(table).probabilities)
     yield artifact_of(Calibrated(table.schema, inner, {}, calibration), table)
@@ -105,6 +110,10 @@ def outcome(seed):
         assert len(answers) == 17 and len(model.explain(table.take(slice(1)))) == 1
     assert not model.labels or set(answers.tolist()) <= set(range(len(model.labels)))
     with suppress(Refusal), np.errstate(all="ignore"):
+        if model.usual_inputs:
+            model.usual_inputs.warnings(table, [])
+        if model.intervals:
+            model.intervals.around(table, answers, 0.5)
         to_onnx(model, {})
     return "accepted"
 
