@@ -12,6 +12,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+import plainfit
 from plainfit.settings import Settings
 from plainfit.store import Store, migrations, tables
 from plainfit_models import artifact, catalog
@@ -45,6 +46,16 @@ def test_a_release_s_data_gives_what_it_gave(release, tmp_path):
             for name, answer in then["answers"].items()
         )
         assert server.result(server.api.post("/models/c45/retrain"))["version"] == 3
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for release in RELEASES for path in sorted(release.glob("*.plainfit"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_release_s_exported_file_answers_as_its_service_did(path):
+    then = json.loads((path.parent / "observed.json").read_text())
+    assert holds(plainfit.load(path).predict(then["rows"][:3]), then["answers"][path.stem])
 
 
 def kinds_in(value):

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from plainfit.registry.keys import digest
@@ -24,7 +25,23 @@ OTHERS = {
     "binned": {"algorithm": "naive_bayes", "params": {"numeric": "discretize"}},
     "linear_svm": {"algorithm": "svm", "params": {"kernel": "linear"}},
     "hidden": {"algorithm": "hmm", "target": None},
+    "encoded": {"algorithm": "gradient_boosting", "params": {"most_levels": 2, "rounds": 9}},
+    "compressed": {"algorithm": "neural_network", "params": {"compress": True}},
+    "calibrated": {
+        "algorithm": "naive_bayes",
+        "calibrate": True,
+        "costs": {"false_positive": 1, "false_negative": 4},
+    },
+    "cycles": {"algorithm": "logistic_regression", "dataset": {"id": "weeks"}},
+    "date_parts": {"algorithm": "c45", "dataset": {"id": "weeks"}},
+    "uneven_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}},
+    "log_trend": {
+        "algorithm": "transformed_target",
+        "dataset": {"id": "regression"},
+        "params": {"learner": {"algorithm": "regression_tree"}, "scale": "log", "trend": "day"},
+    },
 }
+EXPORTED = ("encoded", "calibrated", "log_trend", "knn")
 
 
 def observed(server):
@@ -47,12 +64,19 @@ def fill(server):
         frame = pd.DataFrame(cases.mixed_values(task)).assign(same="always")
         frame["day"] = pd.date_range("2024-01-01", periods=len(frame), freq="3D")
         server.upload(frame.to_csv(index=False), name=task, types='{"note": "text"}')
+    days = pd.date_range("2024-01-01", periods=56)
+    weeks = pd.DataFrame({"day": days, "y": np.where(days.day_of_week > 4, "rest", "work")})
+    server.upload(weeks.to_csv(index=False), name="weeks")
+    errors = np.random.default_rng(0).normal(size=400) * np.tile([1, 10], 200)
+    uneven = pd.DataFrame({"shape": ["round", "square"] * 200, "age": np.arange(400) % 50})
+    server.upload(uneven.assign(y=5 * uneven.age + errors).to_csv(index=False), name="uneven")
     for name, learner in catalog.LEARNERS.items():
         task = learner.tasks[0]
         dataset = {"id": task if task == "regression" else "classification"}
-        server.train(dataset, target="y", name=name, **cases.spec_for(name, task))
+        target = None if task == "anomaly" else "y"
+        server.train(dataset, target=target, name=name, **cases.spec_for(name, task))
     for name, request in OTHERS.items():
-        server.train({"id": "classification"}, name=name, **{"target": "y"} | request)
+        server.train(name=name, **{"dataset": {"id": "classification"}, "target": "y"} | request)
     server.promote({"name": "c45", "version": 1})
     server.train({"id": "classification"}, "id3", "y", name="c45")
     server.api = server.client(
@@ -66,6 +90,9 @@ if __name__ == "__main__":
         with Server(scratch) as service:
             fill(service)
             (folder / "observed.json").write_text(json.dumps(observed(service)))
+            for name in EXPORTED:
+                reply = service.api.get(f"/models/{name}/export?format=plainfit")
+                (folder / f"{name}.plainfit").write_bytes(reply.raise_for_status().content)
         with closing(sqlite3.connect(service.data / "records.db", isolation_level=None)) as records:
             records.execute("UPDATE keys SET digest = ?", [digest(KEY)])
             records.execute("VACUUM")
