@@ -70,6 +70,8 @@ class UsualInputs(Stored, kind="usual_inputs"):
     def _out_of_range(self, table: Table) -> list[DataWarning]:
         values, (lows, highs) = table.numbers(self.numbers).T, self._limit_arrays
         outside, found = (values < lows) | (values > highs), []
+        if not np.count_nonzero(outside):
+            return []
         for place in np.flatnonzero(outside.any(axis=1)):
             column, rows = self.numbers[place], outside[place]
             sent, least, most = map(column.show, (values[place, rows][0], *self.extremes[place]))

@@ -45,7 +45,7 @@ def score_dataset(job: JobContext) -> Outcome:
         scorer = _Scorer(job, replace(loaded, reader=reader), dataset["row_count"])
         added, answers = scorer.score(map(Columns, chunks), stored.profiles)
         cells = {f"a{place}": kind for place, kind in enumerate(added.values())}
-        loading.load_rows(stored.database, "answers", cells, answers, job.scratch)
+        _spool(stored.database, "answers", cells, answers, job.scratch)
         downloads.write_parquet(stored, scored, dict(zip(added, cells, strict=True)))
     types: dict[str, str] = {
         column["name"]: column["type"]
@@ -76,13 +76,23 @@ def score_file(job: JobContext) -> Outcome:
     kinds = ["VARCHAR"] * len(grid.names) + list(added.values())
     names, cells = [*grid.names, *added], {f"c{place}": kind for place, kind in enumerate(kinds)}
     with loading.connect(job.scratch) as database:
-        loading.load_rows(database, "scored", cells, lines, job.scratch)
-        downloads.write_named(
-            database.table("scored"), scored, dict(zip(names, cells, strict=True))
-        )
+        _spool(database, "scored", cells, lines, job.scratch)
+        downloads.write_named(database.view("scored"), scored, dict(zip(names, cells, strict=True)))
     summary = _summarise(job, scored, names, sent_types.found() | _types_of(added))
     summary["warnings"] = grid.warnings + scorer.warnings
     return _outcome(job, scored, summary)
+
+
+def _spool(
+    database: loading.Database,
+    name: str,
+    types: dict[str, str],
+    rows: Iterable[list[Any]],
+    scratch: Path,
+) -> None:
+    """Make a view of rows that stay on disk. One thread reads it, since each holds rows."""
+    source = loading.rows_as_csv(types, rows, scratch)
+    database.execute(f"SET threads = 1; CREATE VIEW {name} AS FROM {source}")
 
 
 def _rows_of_file(job: JobContext, loaded: LoadedModel) -> tuple[Grid, int, Iterable[Row]]:

@@ -29,6 +29,8 @@ MEDIA_TYPES = {
 }
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 _PIECE_CELLS = 100_000
+_GROUP_ROWS = 16_384
+"""A Parquet row group is built in memory."""
 _SHEET = 1_048_575, 16_384, 32_767
 
 
@@ -129,4 +131,4 @@ def write_named(rows: "DuckDBPyRelation", path: Path, cells: dict[str, str]) -> 
     from duckdb import SQLExpression
 
     named = (SQLExpression(cell).alias(name) for name, cell in cells.items())
-    rows.select(*named).write_parquet(str(path))
+    rows.select(*named).write_parquet(str(path), row_group_size=_GROUP_ROWS)
