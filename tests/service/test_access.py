@@ -38,7 +38,7 @@ def test_every_route_holds_for_every_role(locked):
     for route in (route for group in (*GROUPS, views.routes) for route in group.routes):
         needed = (
             3
-            if "/keys" in route.path
+            if "/keys" in route.path or route.path.endswith("/imports")
             else 1
             if FOR_PREDICTING.match(route.path) and route.method != "DELETE"
             else 2

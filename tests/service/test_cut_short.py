@@ -77,5 +77,7 @@ def test_nothing_is_stored_and_the_same_key_works_again(server, tennis, chunked)
 
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_form_that_is_cut_short_is_refused(server, chunked):
-    request = httpx.Request("POST", f"{server.url}/ui/sign-in", data={"key": "k"})
+    request = httpx.Request(
+        "POST", f"{server.url}/ui/sign-in", data={"key": "k"}, headers={"Accept": "text/html"}
+    )
     assert send_cut_short(server, request, chunked) == 400

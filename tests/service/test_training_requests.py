@@ -104,3 +104,13 @@ def test_auto_sees_a_series_and_records_a_request_that_trains_the_same(server):
         server.predict(each, [{"day": "2024-06-01"}])["predictions"] for each in (version, again)
     ]
     assert answers[0] == answers[1] == [pytest.approx(152, abs=3)]
+
+
+def test_a_group_in_two_letter_cases_is_one_and_a_row_without_a_target_needs_no_order(server):
+    dataset = server.upload("who,at,x,y\nAnn,1,1,1\nANN,2,2,2\nann,3,3,3\nann,,4,\n")
+    job = server.submit(
+        dataset, "linear_regression", "y", 60, evaluate={"group": "who", "folds": 2}
+    )
+    refused(job, 422, "too_few_rows", "one row, group")
+    version = server.train(dataset, "linear_regression", "y", evaluate={"order_by": "at"})
+    assert version["evaluation"]["row_count"] == 1

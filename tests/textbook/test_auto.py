@@ -11,6 +11,7 @@ from pytest import approx
 from plainfit_models import catalog
 from plainfit_models.core import splits
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.learner import Refit
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column
 from plainfit_models.evaluation.plan import Plan
@@ -128,7 +129,7 @@ def test_shuffled_rows_that_flatter_get_a_warning(drifts):
     y = x + drifts * 3 * np.sin(day / 15) + rng.normal(0, 0.3, 400)
     learner = catalog.parse({"algorithm": "auto"})
     table = dated({"day": (MONDAY + day).tolist(), "x": x.tolist(), "y": y.tolist()})
-    race = Race(table, splits.k_fold(table, 2, run.rng), "rmse", len(table))
+    race = Race(table, splits.k_fold(table, 2, run.rng), "rmse", Refit(len(table), y.min()))
     with patch("plainfit_models.meta.race.further_candidates", return_value=[]):
         race.hold(learner.time_limit, run)
     assert [each["code"] for each in run.warnings] == ["time_order"] * drifts
@@ -174,3 +175,13 @@ def test_auto_is_refused_where_each_fold_would_choose_afresh():
     }.items():
         with pytest.raises(Refusal, match="Train it first"):
             fit(outer, table, **params)
+
+
+def test_a_refund_among_the_held_out_rows_rules_a_log_scale_out():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    y = np.append(np.exp(2 * x[:-1, 0]), -5)
+    table = replace(table_of_matrix(x, y, "regression"), order=np.arange(60))
+    recipe = str(auto(table, Plan("holdout")).chosen.spec())
+    assert (
+        "'log'" not in recipe and "poisson" not in recipe and "'non_negative': True" not in recipe
+    )

@@ -25,7 +25,6 @@ _ROWS_FOR_EACH_IN_A_LEAF = 300
 _CHANCE_OF_A_WRONG_CELL = 0.02
 # A forest's shares are too rough to tell apart below this.
 _LEAST_SHARE = 0.003
-_MOST_ROWS_ONE_BY_ONE = 16
 _CLASS = Column("class", "categorical", tuple(range(CLASSES)))
 
 
@@ -62,11 +61,7 @@ class Detector(Stored, kind="outlier_detector"):
         """What the other columns lead one to expect, as (rows, marginals, classes)."""
         rules, trees = self._tree_inputs, self.trees
         numbers, bits = rules.matrices(_inputs(self.marginals, rules.schema, table))
-        if len(table) > _MOST_ROWS_ONE_BY_ONE:
-            return trees.sums(numbers, bits).reshape(len(table), -1, CLASSES) / TREES
-        leaves = [trees.leaves(*row) for row in zip(numbers, bits, strict=True)]
-        values = trees.values[leaves].reshape(len(table), -1, TREES, CLASSES)
-        return np.asarray(values.mean(axis=2, dtype=np.float64))
+        return trees.sums(numbers, bits).reshape(len(table), -1, CLASSES) / TREES
 
     def strangeness(self, table: Table) -> dict[str, Array]:
         """For each column, ln(1 + ε · misfit · (1 + rarity)) in each row."""

@@ -16,6 +16,13 @@ from plainfit_models.core.splits import Split, Splits
 from plainfit_models.core.table import Array, Table
 
 
+class Refit(NamedTuple):
+    """What a choice will be fitted on: so many rows in all, and the lowest of their targets."""
+
+    rows: int
+    lowest_target: float
+
+
 @dataclass(frozen=True)
 class Learner(ABC):
     """The first line of a subclass's docstring is its summary in the catalog."""
@@ -59,8 +66,8 @@ class Learner(ABC):
         """Whether it must `choose` once, and not afresh in each fold, since the clock has a say."""
         return False
 
-    def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> "Choice":
-        """Settle on a plain learner, by these splits or its own, in time to refit so many rows."""
+    def choose(self, table: Table, splits: Splits | None, refit: Refit, run: Run) -> "Choice":
+        """Settle on a plain learner, by these splits or its own, in time for the refit."""
         raise NotImplementedError
 
     def has_time_limit(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.intervals import Intervals
-from plainfit_models.core.learner import Choice, Learner
+from plainfit_models.core.learner import Choice, Learner, Refit
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
@@ -99,11 +99,14 @@ def _choose(
 ) -> Choice:
     """A holdout's rows stay out of the choosing. Folds are the learner's own to choose by."""
     searching = run.part(0, 0.8)
-    refitted_rows = len(table) * (1 + 2 * plan.learning_curve + plan.importance)
+    fits = 1 + 2 * plan.learning_curve + plan.importance
+    refit = Refit(fits * len(table), table.y.min())
     if plan.method == "holdout":
         trained = table.take(repetitions[0][0].train)
-        return learner.choose(trained, None, refitted_rows + len(trained), searching)
-    return learner.choose(table, repetitions[0] if repetitions else None, refitted_rows, searching)
+        return learner.choose(
+            trained, None, refit._replace(rows=refit.rows + len(trained)), searching
+        )
+    return learner.choose(table, repetitions[0] if repetitions else None, refit, searching)
 
 
 def evaluate_stored(

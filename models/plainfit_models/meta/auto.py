@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from plainfit_models.core.descriptions import Description
-from plainfit_models.core.learner import Choice, Learner
+from plainfit_models.core.learner import Choice, Learner, Refit
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
@@ -63,12 +63,12 @@ class Auto(Learner):
         check_rows(rows)
 
     def fit(self, table: Table, run: Run) -> Model:
-        choice = self.choose(table, None, len(table), run.part(0, 0.8))
+        choice = self.choose(table, None, Refit(len(table), table.y.min()), run.part(0, 0.8))
         return choice.learner.fit(table, run.part(0.8, 1))
 
-    def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> Choice:
+    def choose(self, table: Table, splits: Splits | None, refit: Refit, run: Run) -> Choice:
         metric = self.metric or proper_metric(table.schema)
-        race = Race(table, splits or _own_splits(table, run), metric, refitted_rows)
+        race = Race(table, splits or _own_splits(table, run), metric, refit)
         race.hold(self.time_limit, run)
         blend = race.select(race.blender)
         recipe = _recipe([trial.learner for trial in race.finished], blend)

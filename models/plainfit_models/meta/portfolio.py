@@ -35,11 +35,16 @@ def first_candidate(table: Table, metric: str) -> Candidate:
     return Candidate("quick", _quickened(_usual_boosting(table, metric)))
 
 
-def further_candidates(table: Table, metric: str, unexplained: float) -> Iterator[Candidate]:
-    """`unexplained` is the first candidate's loss, as a share of a constant answer's."""
+def further_candidates(
+    table: Table, metric: str, unexplained: float, non_negative: bool
+) -> Iterator[Candidate]:
+    """`unexplained` is the first candidate's loss, as a share of a constant answer's.
+
+    Log and Poisson scales need a target that is `non_negative` in every row that will be fitted.
+    """
     schema, rows, usual = table.schema, len(table), _usual_boosting(table, metric)
     assert usual.max_leaves and usual.min_leaf
-    skewed, network = _is_skewed(table), _network(table, unexplained)
+    skewed, network = non_negative and _is_skewed(table), _network(table, unexplained)
     loss: Any = "poisson" if skewed and metric != "mae" else usual.loss
     shallow = replace(_quickened(usual), max_leaves=max(usual.max_leaves // 5, 3))
     deep = replace(usual, max_leaves=3 * usual.max_leaves, min_leaf=max(usual.min_leaf // 2, 1))
@@ -50,7 +55,9 @@ def further_candidates(table: Table, metric: str, unexplained: float) -> Iterato
 
     yield Candidate("", linear, readable=True)
     if table.order is not None and (series := find_series(table)):
-        yield from _around_trends(table, series.column.name, _quickened(usual), shallow)
+        yield from _around_trends(
+            table, series.column.name, _quickened(usual), shallow, non_negative
+        )
     yield Candidate("random thresholds", replace(usual, thresholds="random", loss=loss))
     if network:
         yield Candidate("two layers", on_best_scale(network))
@@ -80,7 +87,7 @@ def _quickened(boosting: GradientBoosting) -> GradientBoosting:
 
 
 def _around_trends(
-    table: Table, date: str, quick: Learner, shallow: Learner
+    table: Table, date: str, quick: Learner, shallow: Learner, non_negative: bool
 ) -> Iterator[Candidate]:
     """A line through all of a series, one through its latest stretch, and steady growth."""
     around = TransformedTarget(learner=quick, trend=date)
@@ -88,13 +95,13 @@ def _around_trends(
     half_life = round(float(np.ptp(table[date])) / 10, 3)
     recent = replace(around, learner=shallow, half_life=half_life or None)
     yield Candidate("boosting around the recent trend", recent)
-    if table.y.min() > 0:
+    if non_negative:
         yield Candidate("boosting around steady growth", replace(around, scale="log"))
 
 
 def _is_skewed(table: Table) -> bool:
     """Whether the target is an amount with a long upper tail."""
-    if table.schema.classes or table.y.min() < 0 or np.ptp(table.y) == 0:
+    if np.ptp(table.y) == 0:
         return False
     return bool((((table.y - table.y.mean()) / table.y.std()) ** 3).mean() > 0.75)
 

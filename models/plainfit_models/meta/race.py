@@ -9,7 +9,7 @@ import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import OutOfTime
-from plainfit_models.core.learner import Learner
+from plainfit_models.core.learner import Learner, Refit
 from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
@@ -30,7 +30,7 @@ _PATIENCE = 6
 
 @dataclass
 class Race:
-    """`refitted_rows` is how many rows the winners must still be fitted on, in all.
+    """The trials so far.
 
     `figures` are the held-out answers of those that `finished`, and `readable` and `in_blend` are
     places among them.
@@ -39,12 +39,16 @@ class Race:
     table: Table
     splits: Splits
     metric: str
-    refitted_rows: int
+    refit: Refit
     trials: list[Trial] = field(default_factory=list)
     finished: list[Trial] = field(default_factory=list)
     figures: list[Array] = field(default_factory=list)
     readable: list[int] = field(default_factory=list)
     in_blend: list[int] = field(default_factory=list)
+
+    @property
+    def _non_negative(self) -> bool:
+        return not self.table.schema.classes and bool(self.refit.lowest_target >= 0)
 
     @cached_property
     def _is_series(self) -> bool:
@@ -52,9 +56,10 @@ class Race:
 
     @property
     def blender(self) -> Blender:
-        non_negative = not self.table.schema.classes and bool(self.table.y.min() >= 0)
         tested = self.table.take(tested_rows(self.splits))
-        return Blender(tested, np.array(self.figures), self.metric, non_negative, self._is_series)
+        return Blender(
+            tested, np.array(self.figures), self.metric, self._non_negative, self._is_series
+        )
 
     def select(self, blender: Blender) -> Blend:
         return blender.select(self.readable, calibrates=True)
@@ -74,7 +79,9 @@ class Race:
 
         hold_heat([first_candidate(self.table, self.metric)])
         self._check_time_order(limit, run)
-        waiting = list(further_candidates(self.table, self.metric, self._unexplained()))
+        waiting = list(
+            further_candidates(self.table, self.metric, self._unexplained(), self._non_negative)
+        )
         while waiting and len(self.finished) - max(self.in_blend, default=0) <= _PATIENCE:
             hold_heat(waiting[:abreast])
             del waiting[:abreast]
@@ -103,7 +110,7 @@ class Race:
     def _refit_ratio(self, run: Run) -> float:
         """The seconds that refitting a candidate takes one core, for each second of its trial."""
         rows_in_trial = sum(len(split.train) for split in self.splits)
-        return min(run.cores, max(len(self.splits), 2)) * self.refitted_rows / rows_in_trial
+        return min(run.cores, max(len(self.splits), 2)) * self.refit.rows / rows_in_trial
 
     def _seconds_to_spare(self, left: float, run: Run) -> float:
         """The longest trial after which it and the blend's members can all still be refitted."""
@@ -119,7 +126,7 @@ class Race:
         learner, schema, started = candidate.learner, self.table.schema, time.monotonic()
         trial, own = Trial(learner, {}, candidate.name), run.quiet()
         if self.finished:
-            expected = learner.seconds(schema, self.refitted_rows) / self._refit_ratio(run)
+            expected = learner.seconds(schema, self.refit.rows) / self._refit_ratio(run)
             if expected > 3 * allowed:
                 return replace(trial, trouble=OutOfTime()), None
             own.deadline = min(started + allowed, run.deadline or np.inf)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.explanations import Explanation
-from plainfit_models.core.learner import Choice, Learner
+from plainfit_models.core.learner import Choice, Learner, Refit
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
@@ -62,10 +62,8 @@ class Adjusted(Learner):
         is_plain = not (self.balanced or self._resamples)
         return is_plain and self.learner.leaves_one_out_quickly(schema)
 
-    def choose(self, table: Table, splits: Splits | None, refitted_rows: int, run: Run) -> Choice:
-        learner, rows, answers = self.learner.choose(
-            self._weighted(table), splits, refitted_rows, run
-        )
+    def choose(self, table: Table, splits: Splits | None, refit: Refit, run: Run) -> Choice:
+        learner, rows, answers = self.learner.choose(self._weighted(table), splits, refit, run)
         tested = table.take(rows)
         settled = replace(self, learner=learner, decision=self.rule.fit(tested, answers))
         places, decided = self.rule.cross_fitted(tested, answers, run.seed)

@@ -8,8 +8,8 @@ import numpy as np
 from plainfit.errors import Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import model_cache
+from plainfit.prediction.labelled_rows import labelled_table
 from plainfit.prediction.options import check_two_classes
-from plainfit.prediction.test_set import test_table
 from plainfit.records import Json, Version
 from plainfit.store import versions
 from plainfit.store.database import timestamp
@@ -117,7 +117,7 @@ def _with_test_set(
     assert request.evaluate.dataset is not None
     found = list[DataWarning]()
     with job.open_dataset(request.evaluate.dataset) as (_, stored):
-        table = test_table(stored, schema, readings, request.sequence, found)
+        table = labelled_table(stored, schema, readings, request.sequence, found)
         segments = segment_table(stored, request.evaluate.by)
     job.run.warnings += [each | {"detail": f"In the test set: {each['detail']}"} for each in found]
     return replace(plan, test=table, segments=segments)
@@ -129,12 +129,12 @@ def evaluate(job: JobContext) -> Outcome:
     loaded, options = model_cache.load(job.store, version), Evaluate(**asked.get("evaluate", {}))
     model, sequence = loaded.model, loaded.reader.sequence
     with job.open_dataset(asked["dataset"]) as (_, stored):
-        test = test_table(stored, model.schema, version.readings, sequence, job.run.warnings)
+        test = labelled_table(stored, model.schema, version.readings, sequence, job.run.warnings)
         segments = segment_table(stored, options.by)
     trained = None
     # The training rows may have been deleted.
     with suppress(Problem), job.open_dataset(version.record["dataset"]) as (_, stored):
-        trained = test_table(stored, model.schema, version.readings, sequence, [])
+        trained = labelled_table(stored, model.schema, version.readings, sequence, [])
     rule = DecisionRule(asked.get("threshold"), _costs(asked))
     if rule != DecisionRule():
         has_probabilities = model.predict(test.take(slice(1))).probabilities is not None

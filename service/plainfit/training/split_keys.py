@@ -9,7 +9,9 @@ from plainfit.errors import unusable
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.training.spec import Evaluate
+from plainfit.training.tables import column_of
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
 
 _CALENDARS = (
@@ -24,22 +26,22 @@ def with_split_keys(
     if evaluate.group is not None:
         table = replace(table, groups=_groups(stored, evaluate.group)[table.rows])
     if evaluate.order_by is not None:
-        table = replace(table, order=_order(stored, evaluate.order_by, warnings)[table.rows])
+        table = replace(table, order=_order(stored, evaluate.order_by, table.rows, warnings))
     return table
 
 
 def _groups(stored: StoredRows, name: str) -> Array:
-    """A row that has no value is a group of its own."""
-    values, codes = stored.coded(name)
-    return np.where(codes == len(values), len(values) + np.arange(len(codes)), codes)
+    """Spellings that are one category are one group. A row with no value is a group of its own."""
+    column, codes = column_of(stored, Column(name, "categorical"), [])
+    missing = len(column.levels)
+    return np.where(codes == missing, missing + np.arange(len(codes)), codes)
 
 
-def _order(stored: StoredRows, name: str, warnings: list[DataWarning]) -> Array:
+def _order(stored: StoredRows, name: str, rows: Array, warnings: list[DataWarning]) -> Array:
     values, codes = stored.coded(name)
+    codes = codes[rows]
     if (missing := codes == len(values)).any():
-        detail = (
-            f"Row {missing.argmax()} has no {quoted(name)}, so the rows cannot be ordered by it."
-        )
+        detail = f"Row {rows[missing.argmax()]} has no {quoted(name)}, so the rows cannot be ordered by it."
         raise unusable("invalid_value", detail, "evaluate.order_by")
     if stored.holds_figures(name):
         return codes

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plainfit.prediction.test_set import rows_with_target
+from plainfit.prediction.labelled_rows import rows_with_target
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import merged_levels

@@ -20,7 +20,7 @@ from plainfit_models.core.schema import Schema, Value, spell
 from plainfit_models.core.table import Array, Table
 
 
-def test_table(
+def labelled_table(
     stored: StoredRows,
     schema: Schema,
     readings: Mapping[str, Reading],
