@@ -33,7 +33,8 @@ def synthetic(rows: int, columns: int) -> pd.DataFrame:
 
 def diamonds(part: str = "train") -> pd.DataFrame:
     frame = pd.read_csv(data.FOLDER / "tables" / f"diamonds.{part}.csv.gz")
-    return frame.assign(y=frame.pop("price") * 1.0).drop(columns="price", errors="ignore")
+    measures = frame.drop(columns="price").rename(columns={"y": "width"})
+    return measures.assign(y=frame.price * 1.0)
 
 
 def adult(name: str = "adult.data") -> pd.DataFrame:

@@ -67,7 +67,8 @@ def test_compiling_the_kernels_takes_none_of_a_time_limit(tmp_path):
     with Server(tmp_path, NUMBA_CACHE_DIR=tmp_path / "kernels") as server:
         version = server.train(server.upload(TENNIS), "auto", "play", params={"time_limit": 12})
         entries = server.describe(version)["leaderboard"]["entries"]
-    assert {"id3", "c45"} <= {each["name"] for each in entries if each["state"] == "finished"}
+    finished = {each["name"] for each in entries if each["state"] == "finished"}
+    assert {"gradient_boosting (random thresholds)", "gradient_boosting (shallow)"} <= finished
 
 
 def test_a_job_over_its_time_fails(tmp_path):

@@ -46,7 +46,8 @@ def mixed(server):
 def test_every_algorithm_s_page_renders_with_its_plots_and_its_reasons(server, mixed, algorithm):
     task = catalog.LEARNERS[algorithm].tasks[0]
     dataset, spec = mixed.get(task, mixed["classification"]), cases.spec_for(algorithm, task)
-    version = server.train(dataset, target="y", evaluate={"method": "training_set"}, **spec)
+    target = None if task == "anomaly" else "y"
+    version = server.train(dataset, target=target, evaluate={"method": "training_set"}, **spec)
     path = f"/ui{server.path(version)}"
     shown = re.findall(r"/plots/(\w+)\.svg", page(server, path))
     assert sorted(shown) == sorted(

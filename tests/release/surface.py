@@ -23,7 +23,7 @@ RECORD = Path(__file__).with_suffix(".txt")
 _PROSE = ("description", "summary", "title", "info", "tags")
 _CODE = re.compile(
     r"""(?:Problem\(\s*\d+,|unusable\(|unreadable\(|Refusal\(|"code":|\bcode=|_warn\(\w+,
-        |_note\(|\d{3}:\ \(|or\ 400,\ \()\s*"([a-z_]+)" """,
+        |_warnings\(\w+,\ \w+,|_note\(|\d{3}:\ \(|or\ 400,\ \()\s*"([a-z_]+)" """,
     re.VERBOSE,
 )
 

@@ -1,8 +1,9 @@
 """Growing boosted trees on binned rows, on one thread or on several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.binning import Bins
 from plainfit_models.trees import histogram_kernels as kernels
 from plainfit_models.trees.binary_trees import SPLIT_FIELDS
+
+Stretches = list[tuple[int, int]]
 
 _NODE = np.dtype(
     [
@@ -23,7 +26,7 @@ _NODE = np.dtype(
 )
 _KEPT = np.dtype([*SPLIT_FIELDS, ("gradient", np.float64), ("hessian", np.float64)])
 # Handing work to a thread takes about as long as adding this many cells to a histogram.
-_CELLS_FOR_A_THREAD = 250_000
+_CELLS_FOR_A_THREAD = 200_000
 
 
 @dataclass(frozen=True)
@@ -100,34 +103,41 @@ class HistogramGrower:
         """The steps of `kernels.grow_tree`, with each large node's rows shared among threads."""
         data, space = self.data, self.space
 
-        def stretches(start: int, end: int) -> list[tuple[int, int]]:
+        def stretches(start: int, end: int) -> Stretches:
             threads = max(min(run.cores, (end - start) * len(inputs) // _CELLS_FOR_A_THREAD), 1)
             return list(pairwise(start + (end - start) * i // threads for i in range(threads + 1)))
 
-        def fill(stretch: tuple[int, int]) -> Array:
-            histogram: Array = np.zeros_like(space.histograms[0])
-            kernels.fill_histogram(
-                data, inputs, space.pairs, space.rows[slice(*stretch)], histogram
+        partial_histograms = np.empty((run.cores, *space.histograms.shape[1:]), np.int64)
+
+        def share(work: Callable[[int, int, Array], Any], shared: Stretches, total: Array) -> Any:
+            """Waking a thread is slow, so this one takes the first stretch itself."""
+            others = run.map(
+                lambda i: work(*shared[i], partial_histograms[i]), range(1, len(shared))
             )
-            return histogram
+            results = [work(*shared[0], total), *others]
+            for histogram in partial_histograms[1 : len(shared)]:
+                total += histogram
+            return results
 
-        def split(stretch: tuple[int, int]) -> tuple[Array, Array, Array]:
-            (start, end), histogram = stretch, np.zeros_like(space.histograms[0])
+        def fill(start: int, end: int, histogram: Array) -> None:
+            kernels.fill_histogram(data, inputs, space.pairs, space.rows[start:end], histogram)
+
+        def split(start: int, end: int, histogram: Array) -> tuple[Array, Array]:
             middle = kernels.split_rows(data, inputs, space, leaf, start, end, units, histogram)
-            return space.rows[start:middle], space.rows[middle:end], histogram
+            return space.rows[start:middle], space.rows[middle:end]
 
-        space.histograms[0] = sum(run.map(fill, stretches(0, count)))
+        share(fill, stretches(0, count), space.histograms[0])
         kernels.plant_root(data, inputs, space, count, self.rules, units, seed)
         size = 1
         while size < len(space.nodes) and (leaf := kernels.choose_leaf(data, space, size)) >= 0:
             start, end = int(space.nodes[leaf]["start"]), int(space.nodes[leaf]["end"])
             free = space.histograms[(size + 1) // 2]
-            if len(shared := stretches(start, end)) == 1:
-                kernels.split_rows(data, inputs, space, leaf, start, end, units, free)
-            else:
-                lefts, rights, histograms = zip(*run.map(split, shared), strict=True)
-                space.rows[start:end] = np.concatenate(lefts + rights)
-                free[:] = sum(histograms)
+            lefts, rights = zip(*share(split, stretches(start, end), free), strict=True)
+            if len(lefts) > 1:
+                # The first stretch's left rows and the last one's right rows are in place already.
+                moved = np.concatenate(lefts[1:] + rights[:-1])
+                first = start + len(lefts[0])
+                space.rows[first : first + len(moved)] = moved
             kernels.add_children(data, inputs, space, leaf, size, self.rules, units, seed)
             size += 2
         return size

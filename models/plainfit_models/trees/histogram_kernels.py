@@ -13,7 +13,7 @@ import numpy as np
 from plainfit_models.core.compiler import Array, kernel, summing_kernel
 from plainfit_models.trees.intrinsics import add_pair, prefetch, random_share
 
-_PREFETCHED = 16
+_PREFETCHED = 24
 _LEAST_HESSIAN = 1e-3
 # Levels are ordered by their mean gradient as if each had this many more rows with none.
 _LEVEL_SMOOTHING = 10
@@ -87,31 +87,32 @@ def pack(gradients: Array, hessians: Array, pairs: Array) -> Units:
 def fill_histogram(
     data: BinnedRows, inputs: Array, pairs: Array, rows: Array, histogram: Array
 ) -> None:
+    """Eight rows' bins are read before any is added to, so that the waits for them overlap."""
     bins, offsets = data.by_row, data.offsets
     for input in inputs:
         for place in range(offsets[input], offsets[input + 1]):
             histogram[place, 0] = histogram[place, 1] = 0
-    in_fours = len(rows) // 4 * 4
-    for first in range(0, in_fours, 4):
-        if first + _PREFETCHED < in_fours:
-            for ahead in range(first + _PREFETCHED, first + _PREFETCHED + 4):
-                prefetch(bins, rows[ahead])
-                prefetch(pairs, rows[ahead])
+    in_eights = len(rows) // 8 * 8
+    for first in range(0, in_eights, 8):
+        for ahead in range(first + _PREFETCHED, min(first + _PREFETCHED + 8, in_eights)):
+            prefetch(bins, rows[ahead])
+            prefetch(pairs, rows[ahead])
         a, b, c, d = rows[first], rows[first + 1], rows[first + 2], rows[first + 3]
+        e, f, g, h = rows[first + 4], rows[first + 5], rows[first + 6], rows[first + 7]
         for column in range(len(inputs)):
             input = inputs[column]
             offset = offsets[input]
-            bin_a, bin_b, bin_c, bin_d = (
-                bins[a, input],
-                bins[b, input],
-                bins[c, input],
-                bins[d, input],
-            )
-            add_pair(histogram, offset + bin_a, pairs, a)
-            add_pair(histogram, offset + bin_b, pairs, b)
-            add_pair(histogram, offset + bin_c, pairs, c)
-            add_pair(histogram, offset + bin_d, pairs, d)
-    for row in rows[in_fours:]:
+            upper = bins[a, input], bins[b, input], bins[c, input], bins[d, input]
+            lower = bins[e, input], bins[f, input], bins[g, input], bins[h, input]
+            add_pair(histogram, offset + upper[0], pairs, a)
+            add_pair(histogram, offset + upper[1], pairs, b)
+            add_pair(histogram, offset + upper[2], pairs, c)
+            add_pair(histogram, offset + upper[3], pairs, d)
+            add_pair(histogram, offset + lower[0], pairs, e)
+            add_pair(histogram, offset + lower[1], pairs, f)
+            add_pair(histogram, offset + lower[2], pairs, g)
+            add_pair(histogram, offset + lower[3], pairs, h)
+    for row in rows[in_eights:]:
         for input in inputs:
             add_pair(histogram, offsets[input] + bins[row, input], pairs, row)
 

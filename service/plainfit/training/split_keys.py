@@ -41,7 +41,8 @@ def _order(stored: StoredRows, name: str, rows: Array, warnings: list[DataWarnin
     values, codes = stored.coded(name)
     codes = codes[rows]
     if (missing := codes == len(values)).any():
-        detail = f"Row {rows[missing.argmax()]} has no {quoted(name)}, so the rows cannot be ordered by it."
+        first = rows[missing.argmax()]
+        detail = f"Row {first} has no {quoted(name)}, so the rows cannot be ordered by it."
         raise unusable("invalid_value", detail, "evaluate.order_by")
     if stored.holds_figures(name):
         return codes
