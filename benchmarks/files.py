@@ -54,7 +54,7 @@ def main(folder: Path) -> None:
         "Web worker, MB",
     )
     with Server(folder, trainers=0) as server:
-        for rows in (10**5, 10**6, 10**7):
+        for rows in (10**5, 10**6, 10**7)[: 3 if RUNS >= 5 else 2]:
             with path.open("w") as file:
                 for seed in range(max(rows // 10**6, 1)):
                     data.adult_like(min(rows, 10**6), seed).to_csv(

@@ -78,8 +78,8 @@ def test_an_installed_copy_does_the_main_job(source, tmp_path):
     with Server(tmp_path / "service", program=[python.with_name("plainfit")]) as server:
         run_examples(PAGES["README"], server)
         assert server.api.post(f"{server.url}/ui/examples/churn").json()["row_count"] == 600
-        pages = "", "docs", "ui/models/tennis", "ui/static/style.css", "ui/static/swagger-ui.css"
-        for path in (*pages, "api/v1/models/tennis/plots/roc.svg"):
+        pages = "", "docs", "ui/models/churn", "ui/static/style.css", "ui/static/swagger-ui.css"
+        for path in (*pages, "api/v1/models/churn/plots/roc.svg"):
             assert server.api.get(f"{server.url}/{path}").status_code == 200, path
 
 
