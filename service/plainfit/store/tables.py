@@ -45,6 +45,7 @@ versions = _table(
 )
 aliases = _table(
     "aliases",
+    sa.Column("canary", sa.JSON(none_as_null=True)),
     sa.Index("aliases_by_name", "name", "alias", unique=True),
     name=sa.String,
     alias=sa.String,
@@ -53,6 +54,8 @@ aliases = _table(
 alias_moves = _table(
     "alias_moves",
     sa.Column("version", sa.Integer),
+    sa.Column("canary", sa.JSON(none_as_null=True)),
+    sa.Column("key_name", sa.String),
     sa.Index("alias_moves_by_name", "name", "alias"),
     name=sa.String,
     alias=sa.String,

@@ -10,6 +10,9 @@ down_revision = "1"
 def upgrade() -> None:
     op.add_column("jobs", sa.Column("blobs", sa.String, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("asked", sa.JSON))
+    op.add_column("aliases", sa.Column("canary", sa.JSON))
+    op.add_column("alias_moves", sa.Column("canary", sa.JSON))
+    op.add_column("alias_moves", sa.Column("key_name", sa.String))
     op.drop_column("state", "secret")  # It signed the cookies that held sessions.
     op.create_table(
         "sessions",
