@@ -32,6 +32,8 @@ class Caller:
     """Who makes one request. Close it once the reply is sent, to end any `turn` at costly work."""
 
     role: Role
+    key_name: str | None = None
+    models: frozenset[str] | None = None  # All that its key may call; None for every model.
     turn: ExitStack | None = None
 
     def close(self) -> None:
