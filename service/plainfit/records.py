@@ -61,10 +61,19 @@ class Version(Inputs):
     created_at: str
 
 
+class Canary(TypedDict):
+    """A version on trial, which answers this `share` of an alias's requests."""
+
+    version: int
+    share: float
+
+
 class Move(TypedDict):
-    """An alias was pointed at a version, or removed."""
+    """An alias was pointed at a version, or removed. `by` is the name of the key, if any."""
 
     version: int | None
+    canary: Canary | None
+    by: str | None
     at: str
 
 
@@ -74,6 +83,7 @@ class Alias(TypedDict):
     name: str
     alias: str
     version: int
+    canary: Canary | None
     history: list[Move]
     warnings: NotRequired[list[DataWarning]]
 
@@ -100,10 +110,11 @@ class Job(TypedDict):
 
 
 class Key(TypedDict):
-    """The `key` itself is shown once, when it is made."""
+    """The `key` itself is shown once, when it is made. One with `models` may call no others."""
 
     id: str
     name: str
     role: Role
+    models: NotRequired[list[str]]
     created_at: str
     key: NotRequired[str]

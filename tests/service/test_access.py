@@ -208,3 +208,37 @@ def test_any_other_address_needs_a_key_unless_that_is_turned_off(tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert first_admin_key(store).read_text().strip() == key
     assert [status(key), status(), status(disable_auth=True)] == [200, 401, 200]
+
+
+def test_a_key_for_one_model_reaches_no_other(locked):
+    dataset = locked.upload(TENNIS)
+    own, other = (locked.train(dataset, "id3", "play", name=n) for n in ("own", "own2"))
+    made = ok(
+        locked.api.post("/keys", json={"name": "shop", "role": "predict", "models": ["own"]}), 201
+    )
+    client = locked.client(made["key"])
+    assert made["models"] == ["own"]
+    for route in (route for group in (*GROUPS, views.routes) for route in group.routes):
+        if route.role != "predict" or route.path == "/v2":
+            continue
+        for model in ("own", "own2", "own2@1", "absent"):
+            path = route.path.replace("<model>", model).replace("<version>", "1")
+            reply = client.request(route.method, locked.url + path, json={"rows": [SUNNY]})
+            allowed = model == "own" and "<model>" in route.path
+            assert (reply.status_code != 403) == allowed, path
+    ok(client.get(f"{locked.url}/v2"))
+    for query in (None, {"explain": True}):  # Ahead of Flask, and through it.
+        asked = {"json": {"rows": [SUNNY]}, "params": query}
+        ok(client.post(f"{locked.path(own)}/predict", **asked))
+        refused(client.post(f"{locked.path(other)}/predict", **asked), 403, "forbidden", "own")
+    lines = [json.loads(line) for line in locked.log.read_text().splitlines()]
+    assert [line.get("key_name") for line in lines if "path" in line][-4:] == ["shop"] * 4
+    assert locked.promote(own)["history"][0]["by"] == "PLAINFIT_ADMIN_KEY"
+
+
+@pytest.mark.parametrize(
+    ("role", "models"), [("train", ["own"]), ("predict", []), ("predict", ["own@1"])]
+)
+def test_a_limit_that_would_not_hold_is_refused(locked, role, models):
+    body = {"name": "app", "role": role, "models": models}
+    refused(locked.api.post("/keys", json=body), 422, "invalid_request")

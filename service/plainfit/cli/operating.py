@@ -90,6 +90,9 @@ def create_key(
     role: Annotated[
         Literal["predict", "train", "admin"], Option(help="What it may do.")
     ] = "predict",
+    model: Annotated[
+        list[str] | None, Option(help="Let it call only this model. It may be repeated.")
+    ] = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -98,7 +101,7 @@ def create_key(
 
     if not is_name(name):
         raise unusable("invalid_request", 'A name is up to 63 letters, digits, "_", "-" and ".".')
-    key = create_key(_store(data_dir), name, role)
+    key = create_key(_store(data_dir), name, role, model or ())
     show(key, as_json, lambda: print(key["key"]))
 
 
@@ -110,7 +113,7 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     from plainfit.store.database import Window
 
     found = list_keys(_store(data_dir, existing=True), Window(10**6))["items"]
-    listing(found, as_json, "id", "name", "role", "created_at")
+    listing(found, as_json, "id", "name", "role", "models", "created_at")
 
 
 @keys.command("revoke")

@@ -30,7 +30,7 @@ def show(value: Any, as_json: bool, otherwise: Callable[[], None]) -> None:
 
 def listing(items: Iterable[Mapping[str, Any]], as_json: bool, *keys: str) -> None:
     found = list(items)
-    table = aligned(keys, [[item[key] for key in keys] for item in found])
+    table = aligned(keys, [[item.get(key, "") for key in keys] for item in found])
     show(found, as_json, lambda: say(table if found else "There are none yet."))
 
 

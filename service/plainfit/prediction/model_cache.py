@@ -1,5 +1,6 @@
 """What a web worker keeps in memory, and how it stays true."""
 
+import random
 import threading
 import time
 from collections import OrderedDict
@@ -87,6 +88,19 @@ class Snapshot:
         return self._recall(
             reference, lambda connection: versions.find_to_predict(connection, reference)
         )
+
+    def version_to_call(self, reference: str) -> StoredVersion:
+        """As `version`, but an alias's canary takes its share of the calls, at random."""
+        version, canary = self._recall(
+            (reference, "canary"),
+            lambda connection: (
+                versions.find_to_predict(connection, reference),
+                versions.canary_of(connection, reference),
+            ),
+        )
+        if canary and random.random() < canary["share"]:
+            return self.version(f"{version.record['name']}@{canary['version']}")
+        return version
 
     def access_policy(self) -> keys.AccessPolicy:
         return self._recall(

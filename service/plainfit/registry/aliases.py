@@ -1,9 +1,9 @@
-"""Promoting, rolling back and deleting versions."""
+"""Promoting, trying as a canary, rolling back and deleting versions."""
 
 from collections.abc import Iterator
 
 from plainfit.errors import Problem, not_found, unusable
-from plainfit.records import Alias, Version
+from plainfit.records import Alias, Canary, Version
 from plainfit.store import Store, sweeping, versions
 from plainfit.store.database import Connection
 from plainfit.tabular.grid import quoted
@@ -12,23 +12,77 @@ from plainfit_models.core.schema import spell
 
 
 def find_alias(connection: Connection, name: str, alias: str) -> Alias:
-    for each in versions.aliases_of(connection, name):
-        if each["alias"] == alias:
-            return each
+    if found := _current(connection, name, alias):
+        return found
     raise not_found(f'alias "{alias[:80]}" of {name}')
 
 
-def point(store: Store, name: str, alias: str, number: int) -> Alias:
+def _current(connection: Connection, name: str, alias: str) -> Alias | None:
+    return next((a for a in versions.aliases_of(connection, name) if a["alias"] == alias), None)
+
+
+def point(
+    store: Store, name: str, alias: str, number: int, canary: Canary | None, key_name: str | None
+) -> Alias:
     with store.database.write(cached=True) as connection:
-        current = {each["alias"]: each["version"] for each in versions.aliases_of(connection, name)}
-        try:
-            new = versions.find(connection, f"{name}@{number}").record
-        except Problem as problem:
-            raise unusable("unknown_model", problem.detail, "version") from None
-        old = versions.find(connection, f"{name}@{current.get(alias, number)}").record
-        if current.get(alias) != number:
-            versions.point(connection, name, alias, number)
-        return find_alias(connection, name, alias) | {"warnings": list(_surprises(old, new))}
+        warnings = _checked(connection, name, alias, number, canary)["warnings"]
+        current = _current(connection, name, alias)
+        if not current or (current["version"], current["canary"]) != (number, canary):
+            versions.point(connection, name, alias, number, canary, key_name)
+        return find_alias(connection, name, alias) | {"warnings": warnings}
+
+
+def preview(store: Store, name: str, alias: str, number: int, canary: Canary | None) -> Alias:
+    """What `point` would refuse or warn of. Nothing moves."""
+    with store.database.open() as connection:
+        return _checked(connection, name, alias, number, canary)
+
+
+def _checked(
+    connection: Connection, name: str, alias: str, number: int, canary: Canary | None
+) -> Alias:
+    """The alias as it would be, with its history so far."""
+    current = _current(connection, name, alias)
+    new = _version(connection, name, number, "version")
+    old = _version(connection, name, current["version"], "version") if current else new
+    warnings = list(_surprises(old, new))
+    if canary:
+        on_trial = _version(connection, name, canary["version"], "canary.version")
+        _check_canary(new, on_trial)
+        warnings += _surprises(new, on_trial)
+    history = current["history"] if current else []
+    return Alias(
+        name=name, alias=alias, version=number, canary=canary, history=history, warnings=warnings
+    )
+
+
+def _version(connection: Connection, name: str, number: int, field: str) -> Version:
+    try:
+        return versions.find(connection, f"{name}@{number}").record
+    except Problem as problem:
+        raise unusable("unknown_model", problem.detail, field) from None
+
+
+def _check_canary(usual: Version, canary: Version) -> None:
+    """A caller cannot choose which of the two answers, so its request must suit both."""
+    its, theirs = f"Version {canary['version']}", f"version {usual['version']}"
+    sequence = canary["request"].get("sequence")
+    needs = [
+        f"the {feature['type']} column {quoted(feature['name'])}"
+        for feature in canary["features"]
+        if feature not in usual["features"]
+    ]
+    if sequence and sequence != usual["request"].get("sequence"):
+        needs.append(f"the column {quoted(sequence)}")
+    if canary["version"] == usual["version"]:
+        detail = f"{its} is the one that the alias points at. A canary is another version."
+    elif canary["task"] != usual["task"]:
+        detail = f"{its} does {canary['task']}, and {theirs} does {usual['task']}."
+    elif needs:
+        detail = f"{its} needs {', '.join(needs[:10])}, which {theirs}'s callers need not send."
+    else:
+        return
+    raise unusable("unsuitable_canary", detail, "canary.version")
 
 
 def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
@@ -49,10 +103,10 @@ def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
         yield {"code": "classes_changed", "detail": detail}
 
 
-def remove_alias(store: Store, name: str, alias: str) -> None:
+def remove_alias(store: Store, name: str, alias: str, key_name: str | None) -> None:
     with store.database.write(cached=True) as connection:
         find_alias(connection, name, alias)
-        versions.point(connection, name, alias, None)
+        versions.point(connection, name, alias, None, None, key_name)
 
 
 def delete(store: Store, reference: str, everything: bool) -> None:

@@ -4,13 +4,14 @@ import hashlib
 import ipaddress
 import os
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from plainfit.errors import not_found
-from plainfit.names import is_id, new_id
+from plainfit.errors import not_found, unusable
+from plainfit.names import is_id, is_name, new_id
 from plainfit.records import Key, Role
 from plainfit.settings import Settings
 from plainfit.store import Store
@@ -32,32 +33,56 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+class Grant(NamedTuple):
+    """What a key allows. With no `models`, it may call every one."""
+
+    role: Role
+    key_name: str | None = None
+    models: frozenset[str] | None = None
+
+
 class AccessPolicy(NamedTuple):
-    """Whether a key is needed, and the role of each key's digest."""
+    """Whether a key is needed, and the grant of each key's digest."""
 
     locked: bool
-    roles: dict[str, Role]
+    grants: dict[str, Grant]
 
 
 def access_policy(connection: Connection, settings: Settings) -> AccessPolicy:
-    roles = {row.digest: row.record["role"] for row in connection.execute(keys.select())}
-    given = (settings.predict_key, "predict"), (settings.admin_key, "admin")
-    roles |= {digest(key): role for key, role in given if key}
-    locked = _ever_had_a_key(connection) or roles or not is_loopback(settings.host)
-    return AccessPolicy(bool(locked) and not settings.disable_auth, roles)
+    grants = {row.digest: _grant(row.record) for row in connection.execute(keys.select())}
+    if settings.predict_key:
+        grants[digest(settings.predict_key)] = Grant("predict", "PLAINFIT_PREDICT_KEY")
+    if settings.admin_key:
+        grants[digest(settings.admin_key)] = Grant("admin", "PLAINFIT_ADMIN_KEY")
+    locked = _ever_had_a_key(connection) or grants or not is_loopback(settings.host)
+    return AccessPolicy(bool(locked) and not settings.disable_auth, grants)
 
 
-def _add(connection: Connection, name: str, role: Role) -> Key:
+def _grant(key: Key) -> Grant:
+    return Grant(key["role"], key["name"], frozenset(key["models"]) if "models" in key else None)
+
+
+def _add(connection: Connection, name: str, role: Role, models: Sequence[str] = ()) -> Key:
     key = f"pf_{secrets.token_urlsafe(32)}"
     record = Key(id=new_id("key"), name=name, role=role, created_at=timestamp())
+    if models:
+        record["models"] = sorted(set(models))
     connection.execute(keys.insert().values(id=record["id"], digest=digest(key), record=record))
     connection.execute(state.update().values(locked=True))
     return record | {"key": key}
 
 
-def create_key(store: Store, name: str, role: Role) -> Key:
+def create_key(store: Store, name: str, role: Role, models: Sequence[str] = ()) -> Key:
+    """`models` are names, which need not have been trained yet."""
+    if models and role != "predict":
+        detail = "Only a key with the predict role can be limited to some models."
+        raise unusable("invalid_request", detail, "models")
+    for model in models:
+        if not is_name(model):
+            detail = f'"{model[:80]}" is not a model\'s name. Give the name alone, with no version.'
+            raise unusable("invalid_request", detail, "models")
     with store.database.write(cached=True) as connection:
-        return _add(connection, name, role)
+        return _add(connection, name, role, models)
 
 
 def list_keys(store: Store, window: Window) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from plainfit.errors import Problem, not_found
 from plainfit.names import ALIAS, NAME
-from plainfit.records import Alias, Move, Version
+from plainfit.records import Alias, Canary, Move, Version
 from plainfit.store import datasets
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
@@ -70,6 +70,17 @@ def find_to_predict(connection: Connection, reference: str) -> StoredVersion:
     return version._replace(readings=datasets.readings_with_replacements(version.readings, dataset))
 
 
+def canary_of(connection: Connection, reference: str) -> Canary | None:
+    """That of the alias which a reference means, if it means one."""
+    name, _, alias = reference.partition("@")
+    found: Canary | None = connection.scalar(
+        sa.select(aliases.c.canary).where(
+            aliases.c.name == name, aliases.c.alias == (alias or "production")
+        )
+    )
+    return found
+
+
 def _shown(connection: Connection, row: Any) -> Version:
     pointing = sa.select(aliases.c.alias).where(
         aliases.c.name == row.name, aliases.c.version == row.version
@@ -104,18 +115,28 @@ def remove(connection: Connection, name: str, number: int | None) -> list[str]:
     if row := connection.execute(aliases.select().where(*matching(aliases))).first():
         detail = f'The alias "{row.alias}" points at {name}@{row.version}. Move or remove it first.'
         raise Problem(409, "in_use", detail)
+    for row in connection.execute(aliases.select().where(aliases.c.name == name)).all():
+        if row.canary and row.canary["version"] == number:
+            detail = f'{name}@{number} is the canary of "{row.alias}". End its trial first.'
+            raise Problem(409, "in_use", detail)
     return list(
         connection.scalars(versions.delete().where(*matching(versions)).returning(versions.c.blob))
     )
 
 
-def point(connection: Connection, name: str, alias: str, version: int | None) -> None:
+def point(
+    connection: Connection,
+    name: str,
+    alias: str,
+    version: int | None,
+    canary: Canary | None,
+    key_name: str | None,
+) -> None:
+    values = {"name": name, "alias": alias, "version": version, "canary": canary}
     connection.execute(aliases.delete().where(aliases.c.name == name, aliases.c.alias == alias))
     if version is not None:
-        connection.execute(aliases.insert().values(name=name, alias=alias, version=version))
-    connection.execute(
-        alias_moves.insert().values(name=name, alias=alias, version=version, at=time.time())
-    )
+        connection.execute(aliases.insert().values(**values))
+    connection.execute(alias_moves.insert().values(**values, key_name=key_name, at=time.time()))
 
 
 def aliases_of(connection: Connection, name: str) -> list[Alias]:
@@ -128,6 +149,13 @@ def aliases_of(connection: Connection, name: str) -> list[Alias]:
             alias_moves.c.name == name, alias_moves.c.alias == row.alias
         )
         recent = connection.execute(moves.order_by(alias_moves.c.seq.desc()).limit(100))
-        history = [Move(version=move.version, at=timestamp(move.at)) for move in recent]
-        found.append(Alias(name=name, alias=row.alias, version=row.version, history=history))
+        history = [
+            Move(version=move.version, canary=move.canary, by=move.key_name, at=timestamp(move.at))
+            for move in recent
+        ]
+        found.append(
+            Alias(
+                name=name, alias=row.alias, version=row.version, canary=row.canary, history=history
+            )
+        )
     return found

@@ -7,13 +7,14 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, current_app, g, request
 
 from plainfit.errors import Problem
-from plainfit.records import Role
 from plainfit.registry import sessions
-from plainfit.registry.keys import ROLES, AccessPolicy, digest, is_loopback
+from plainfit.registry.keys import ROLES, AccessPolicy, Grant, digest, is_loopback
 from plainfit.settings import Settings
 from plainfit.web.context import service, snapshot, store
 
 COOKIE = "plainfit"
+_KEYLESS = Grant("admin")
+_SERVER_METADATA = "GET /v2"
 _SAFE = ("GET", "HEAD", "OPTIONS")
 _FORWARDING = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
 
@@ -24,30 +25,41 @@ def admit() -> None:
     if needed is None or request.method == "OPTIONS":
         return
     policy = snapshot().access_policy()
-    g.role = _role_of_session(policy) or role_of_program(
+    grant = g.grant = _grant_of_session(policy) or grant_of_program(
         request.environ, policy, service().settings
     )
     if not policy.locked and request.method not in _SAFE:
         check_same_site()
-    if ROLES.index(g.role) < ROLES.index(needed):
-        raise Problem(
-            403, "forbidden", f"This needs a key with the {needed} role, and yours is {g.role}."
-        )
+    if ROLES.index(grant.role) < ROLES.index(needed):
+        detail = f"This needs a key with the {needed} role, and yours is {grant.role}."
+        raise Problem(403, "forbidden", detail)
+    if request.endpoint != _SERVER_METADATA:
+        check_model(grant, (request.view_args or {}).get("model", ""))
 
 
-def role_of_program(environ: WSGIEnvironment, policy: AccessPolicy, settings: Settings) -> Role:
-    """The role of the request's key. With no keys, this machine's own programs may do anything."""
+def check_model(grant: Grant, reference: str) -> None:
+    """A key for some models is refused any other, whether or not it exists.
+
+    It is also refused a route that names no model, since `/metrics` tells of them all.
+    """
+    if grant.models is not None and reference.partition("@")[0] not in grant.models:
+        detail = f"This key may only call {', '.join(sorted(grant.models))}."
+        raise Problem(403, "forbidden", detail)
+
+
+def grant_of_program(environ: WSGIEnvironment, policy: AccessPolicy, settings: Settings) -> Grant:
+    """That of the request's key. With no keys, this machine's own programs may do anything."""
     if not policy.locked:
         if settings.disable_auth or _is_direct(environ):
-            return "admin"
+            return _KEYLESS
         detail = (
             "With no keys, plainfit answers only direct requests to localhost. "
             "Make a key: plainfit keys create"
         )
         raise Problem(403, "forbidden", detail)
     key = _key(environ)
-    if key is not None and (role := policy.roles.get(digest(key))):
-        return role
+    if key is not None and (grant := policy.grants.get(digest(key))):
+        return grant
     detail = "The key is wrong or revoked." if key else 'Send a key, as "Authorization: Bearer …".'
     raise Problem(401, "unauthorized", detail)
 
@@ -63,18 +75,18 @@ def _is_direct(environ: WSGIEnvironment) -> bool:
     return is_loopback(named) and environ.keys().isdisjoint(_FORWARDING)
 
 
-def _role_of_session(policy: AccessPolicy) -> Role | None:
-    """The role of a browser that has signed in, and sends no key."""
+def _grant_of_session(policy: AccessPolicy) -> Grant | None:
+    """That of a browser that has signed in, and sends no key."""
     if not policy.locked or _key(request.environ) is not None or not (token := session_token()):
         return None
-    role = policy.roles.get(sessions.key_digest(store(), token) or "")
-    if role and request.method not in _SAFE:
+    grant = policy.grants.get(sessions.key_digest(store(), token) or "")
+    if grant and request.method not in _SAFE:
         sent = request.headers.get("X-CSRF-Token", "")
         if not hmac.compare_digest(sent.encode(), csrf_token().encode()):
             raise Problem(
                 403, "forbidden", "The page is out of date, or is another site's. Reload it."
             )
-    return role
+    return grant
 
 
 def session_token() -> str:

@@ -9,7 +9,7 @@ from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel, ModelCache, Snapshot
 from plainfit.prediction.predictor import DEFAULTS, Caller, Observer, Options, Predictor
 from plainfit.prediction.quotas import ThreadQuota
-from plainfit.records import Role
+from plainfit.registry.keys import Grant
 from plainfit.settings import Settings
 from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
@@ -48,8 +48,9 @@ def snapshot() -> Snapshot:
     return found
 
 
-def role() -> Role:
-    found: Role = g.role
+def grant() -> Grant:
+    """What this request's key allows."""
+    found: Grant = g.grant
     return found
 
 
@@ -58,10 +59,15 @@ def model_named(reference: str) -> tuple[StoredVersion, LoadedModel]:
     return version, service().cache.model(version)
 
 
+def model_to_call(reference: str) -> LoadedModel:
+    """The one that is to answer this request, which may be an alias's canary."""
+    return service().cache.model(snapshot().version_to_call(reference))
+
+
 def caller() -> Caller:
     """This request's caller, which is closed once the reply has been sent."""
     if "caller" not in g:
-        g.caller = Caller(role())
+        g.caller = Caller(*grant())
         after_this_request(_close_caller)
     found: Caller = g.caller
     return found

@@ -70,13 +70,22 @@ def headers(id: str) -> list[tuple[str, str]]:
     return [("X-Request-Id", id), ("X-Content-Type-Options", "nosniff")]
 
 
-def record(id: str, method: str, path: str, route: str | None, status: int, started: float) -> None:
+def record(
+    id: str,
+    method: str,
+    path: str,
+    route: str | None,
+    status: int,
+    started: float,
+    key_name: str | None,
+) -> None:
     seconds = time.perf_counter() - started
     with suppress(OSError):  # The figures are kept in files, whose loss must fail no request.
         _series(_REQUESTS, route or "other", status).inc()
         _series(_SECONDS, route or "other").observe(seconds)
     path, ms = ascii(path[:200])[1:-1] if route else "(no route)", round(seconds * 1000, 1)
-    log("request", request_id=id, method=method, path=path, status=status, ms=ms)
+    by = {"key_name": key_name} if key_name else {}
+    log("request", request_id=id, method=method, path=path, status=status, ms=ms, **by)
 
 
 def begin() -> None:
@@ -85,8 +94,10 @@ def begin() -> None:
 
 def finish(response: Response) -> Response:
     response.headers.update(headers(g.request_id))
-    status = response.status_code
-    record(g.request_id, request.method, request.path, request.endpoint, status, g.started)
+    status, key_name = response.status_code, g.grant.key_name if "grant" in g else None
+    record(
+        g.request_id, request.method, request.path, request.endpoint, status, g.started, key_name
+    )
     return response
 
 

@@ -50,7 +50,7 @@ class FastPath:
         if isinstance(content, bytes):
             headers.append(("Content-Length", str(len(content))))
         pieces = [content] if isinstance(content, bytes) else content
-        metrics.record(id, "POST", environ["PATH_INFO"], _ROUTE, status, started)
+        metrics.record(id, "POST", environ["PATH_INFO"], _ROUTE, status, started, caller.key_name)
         start_response(_STATUS_LINES[status], headers + metrics.headers(id))
         return ClosingIterator(pieces, caller.close) if caller.turn else pieces
 
@@ -71,7 +71,9 @@ class FastPath:
     ) -> bytes | Iterable[bytes]:
         service = self.service
         snapshot = service.cache.now()
-        caller.role = auth.role_of_program(environ, snapshot.access_policy(), service.settings)
-        loaded = service.cache.model(snapshot.version(reference))
+        grant = auth.grant_of_program(environ, snapshot.access_policy(), service.settings)
+        caller.role, caller.key_name, caller.models = grant
+        auth.check_model(grant, reference)
+        loaded = service.cache.model(snapshot.version_to_call(reference))
         rows, options = json_rows.decode(bodies.stated_body(environ), {}, service, caller)
         return json_rows.encode(loaded, service.predictor.predict(loaded, rows, options, caller))

@@ -18,8 +18,8 @@ from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging
-from plainfit.web.api.schemas.registry import Cut, Deletion, Pointing, Varying
-from plainfit.web.context import caller, model_named, role, service, snapshot, store
+from plainfit.web.api.schemas.registry import Cut, Deletion, DryRun, Pointing, Varying
+from plainfit.web.context import caller, grant, model_named, service, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit_models import catalog
 from plainfit_models.core.descriptions import Clusters
@@ -47,7 +47,9 @@ def list_models(query: Json) -> Json:
 def get_model(model: str) -> Any:
     """One version. A `predict` key sees only its inputs and classes."""
     record: Any = snapshot().version(model).record
-    return {key: record[key] for key in Inputs.__annotations__} if role() == "predict" else record
+    if grant().role == "predict":
+        return {key: record[key] for key in Inputs.__annotations__}
+    return record
 
 
 @routes.add("GET", "/models/<name>/versions", query=Paging(), replies={200: _VERSIONS})
@@ -150,16 +152,21 @@ def get_alias(name: str, alias: str) -> Alias:
         return aliases.find_alias(connection, name, alias)
 
 
-@routes.add("PUT", "/models/<name>/aliases/<alias>", body=Pointing(), replies={200: Alias})
-def point_alias(name: str, alias: str, body: Json) -> Alias:
-    """Point an alias at a version: promote, or roll back."""
+@routes.add(
+    "PUT", "/models/<name>/aliases/<alias>", body=Pointing(), query=DryRun(), replies={200: Alias}
+)
+def point_alias(name: str, alias: str, body: Json, query: Json) -> Alias:
+    """Point an alias at a version: promote, roll back, or start or end a canary's trial."""
     if not re.fullmatch(ALIAS, alias) or alias == "latest":
         detail = 'An alias is a name that starts with a letter, and is not "latest".'
         raise unusable("invalid_request", detail, "alias")
-    return aliases.point(store(), name, alias, body["version"])
+    number, canary = body["version"], body.get("canary")
+    if query["dry_run"]:
+        return aliases.preview(store(), name, alias, number, canary)
+    return aliases.point(store(), name, alias, number, canary, grant().key_name)
 
 
 @routes.add("DELETE", "/models/<name>/aliases/<alias>", replies={204: None})
 def delete_alias(name: str, alias: str) -> None:
     """Remove an alias."""
-    aliases.remove_alias(store(), name, alias)
+    aliases.remove_alias(store(), name, alias, grant().key_name)

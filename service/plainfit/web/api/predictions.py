@@ -13,7 +13,7 @@ from plainfit.web.api import json_rows, replies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file
 from plainfit.web.api.model_contract import model_document
 from plainfit.web.api.schemas.predictions import PredictionOptions
-from plainfit.web.context import caller, model_named, service
+from plainfit.web.context import caller, model_named, model_to_call, service
 from plainfit.web.routing import Routes
 from plainfit_models.core.errors import DataWarning
 
@@ -49,7 +49,7 @@ _FILES = (
 )
 def predict(model: str, query: Json) -> Response:
     """Predict rows, sent as JSON or a file. `Accept: text/csv` returns them with their answers."""
-    (_, loaded), kind = model_named(model), request.mimetype
+    loaded, kind = model_to_call(model), request.mimetype
     rows: Records | Columns
     warnings: list[DataWarning] = []
     if request.is_json or (kind in bodies.UNLABELLED and bodies.raw_body().lstrip()[:1] in b"{["):

@@ -78,7 +78,7 @@ def sign_in() -> Any:
     request.max_content_length = 10_000
     auth.check_same_site()
     key, back = digest(request.form.get("key", "").strip()), request.form.get("back", "/")
-    if key not in snapshot().access_policy().roles:
+    if key not in snapshot().access_policy().grants:
         raise Problem(401, "unauthorized", "That key is wrong or revoked.")
     _end_session()
     response = redirect(back if back.startswith("/ui/") and back.isprintable() else "/", 303)

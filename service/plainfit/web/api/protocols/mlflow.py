@@ -11,7 +11,7 @@ from plainfit.prediction.inputs import Columns, Records
 from plainfit.records import Json
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
-from plainfit.web.context import model_named, predict, service
+from plainfit.web.context import model_named, model_to_call, predict, service
 from plainfit.web.routing import Routes, reply
 from plainfit_models.core.errors import DataWarning
 
@@ -59,19 +59,20 @@ routes = Routes("MLflow scoring", "/mlflow", ScoringError, _error)
 )
 def invoke(model: str) -> Response:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
-    _, loaded = model_named(model)
+    reader, loaded = model_named(model)[1].reader, model_to_call(model)
     rows: Records | Columns
     warnings: list[DataWarning] = []
     if request.mimetype == "text/csv":
         with bodies.file_of_rows() as (path, _):
-            rows, warnings = files.read_as_pandas_would(loaded.reader, path, service().settings)
+            rows, warnings = files.read_as_pandas_would(reader, path, service().settings)
     elif request.is_json:
-        rows = _rows(bodies.parsed_rows(bodies.raw_body()), loaded.reader.features)
+        rows = _rows(bodies.parsed_rows(bodies.raw_body()), reader.features)
     else:
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
     answers = predict(loaded, rows)
     scores = {} if answers.scores is None else {"scores": answers.scores}
     response = reply({"predictions": answers.predictions, **scores})
+    response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
     response.headers.update(warning_header(warnings + answers.warnings))
     return response
 

@@ -18,7 +18,7 @@ from plainfit.store import versions
 from plainfit.tabular.grid import quoted
 from plainfit.web import bodies
 from plainfit.web.api.protocols import tensors
-from plainfit.web.context import model_named, predict, store
+from plainfit.web.context import model_named, model_to_call, predict, store
 from plainfit.web.routing import Routes, reply
 from plainfit.web.streaming import json_content, json_pieces
 
@@ -147,12 +147,14 @@ def model_metadata(model: str, version: str | None = None) -> Json:
 )
 def infer(model: str, version: str | None = None) -> Response:
     """Predict from one tensor for each column, or from one of [rows, features]."""
-    _, loaded = model_named(_reference(model, version))
+    reference = _reference(model, version)
+    # Unnamed columns are in the order of the alias's version, even when its canary answers.
+    features, loaded = model_named(reference)[1].reader.features, model_to_call(reference)
     content = bodies.raw_body(compressible=True)
     length = request.headers.get(_JSON_LENGTH, len(content), int)
     body = bodies.checked(_INFERENCE, bodies.parsed_rows(content[:length]))
     inputs = list(tensors.decode(body["inputs"], content[length:]))
-    return _reply(body, loaded, predict(loaded, _columns(inputs, loaded.reader.features)))
+    return _reply(body, loaded, predict(loaded, _columns(inputs, features)))
 
 
 def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Response:
