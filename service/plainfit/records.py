@@ -7,7 +7,7 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import ColumnType, Task, Value
 
 Role = Literal["predict", "train", "admin"]
-JobKind = Literal["train", "evaluate", "predict"]
+JobKind = Literal["train", "evaluate", "predict", "compare"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Json = dict[str, Any]
 
@@ -88,13 +88,37 @@ class Alias(TypedDict):
     warnings: NotRequired[list[DataWarning]]
 
 
+class Compared(TypedDict):
+    model: str
+    metrics: dict[str, float | None]
+
+
+class Difference(TypedDict):
+    """The second model's figure less the first's, with its 95% interval."""
+
+    value: float
+    interval: list[float]
+
+
+class Comparison(TypedDict):
+    """`changed` is the share of answers that differ. `better` is null unless it is clear."""
+
+    row_count: int
+    metric: str | None
+    better: str | None
+    changed: float
+    models: list[Compared]
+    difference: Difference | None
+    warnings: list[DataWarning]
+
+
 class Progress(TypedDict):
     fraction: float
     stage: str
 
 
 class Job(TypedDict):
-    """`result` is a version, an evaluation or a dataset, and `error` a problem."""
+    """`result` is a version, an evaluation, a comparison or a dataset, and `error` a problem."""
 
     id: str
     kind: JobKind

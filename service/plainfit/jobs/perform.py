@@ -3,6 +3,7 @@
 from plainfit.jobs.context import JobContext
 from plainfit.prediction.batch import score_dataset, score_file
 from plainfit.store import Store, jobs, sweeping
+from plainfit.training.comparing import compare
 from plainfit.training.execute import evaluate, train
 from plainfit_models.core.run import Run
 
@@ -15,6 +16,8 @@ def perform(store: Store, attempt: jobs.Attempt, run: Run) -> None:
         job = JobContext(store, scratch, order.request, run, order.blobs, order.asked)
         if order.kind == "predict":
             outcome = score_file(job) if order.blobs else score_dataset(job)
+        elif order.kind == "compare":
+            outcome = compare(job)
         else:
             outcome = evaluate(job) if "model" in order.request else train(job)
     with store.database.write(cached=order.kind == "train") as connection:

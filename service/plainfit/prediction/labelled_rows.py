@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import unusable
-from plainfit.prediction import dataset_rows
+from plainfit.prediction import column_names, dataset_rows
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.rows import RowReader
 from plainfit.prediction.troubles import Policy
@@ -28,8 +28,22 @@ def labelled_table(
     warnings: list[DataWarning],
 ) -> Table:
     """Another dataset's rows, read as a model's training rows were."""
+    if schema.target and schema.task != "clustering":
+        column_names.require([schema.target.name], stored.profiles)
+    return rows_with_target(whole_table(stored, schema, readings, sequence, warnings), warnings)
+
+
+def whole_table(
+    stored: StoredRows,
+    schema: Schema,
+    readings: Mapping[str, Reading],
+    sequence: str | None,
+    warnings: list[DataWarning],
+) -> Table:
+    """The same, with the rows that have no target. The dataset need not have that column."""
     reader = dataset_rows.reader_for(RowReader(schema, readings, sequence), stored.profiles)
-    names = reader.needed(stored.profiles, target=True)
+    has_target = bool(schema.target and reader.matches(schema.target.name, stored.profiles))
+    names = reader.needed(stored.profiles, has_target)
     columns = dataset_rows.joined(dataset_rows.chunks(stored, names))
     batch = reader.read(Columns(columns), Policy(invalid="skip"))
     warnings += batch.warnings
@@ -41,7 +55,7 @@ def labelled_table(
             Recipe(goal, reader.readings.get(goal.name, {})), columns[found[0]], schema
         )
         table = replace(table, target=target[table.rows])
-    return rows_with_target(table, warnings)
+    return table
 
 
 def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:

@@ -1,5 +1,6 @@
-"""Requests to train and to evaluate, checked and made ready to be queued."""
+"""Requests to train, to evaluate and to compare, checked and made ready to be queued."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from plainfit.errors import Problem, unusable
@@ -10,11 +11,14 @@ from plainfit.store import Store, datasets, versions
 from plainfit.store.database import Connection
 from plainfit.store.jobs import Order
 from plainfit.tabular.grid import quoted
+from plainfit.tabular.values.categories import folded
 from plainfit.training.resolve import resolve
 from plainfit.training.retraining import changed_request
 from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.errors import DataWarning
+
+_MUCH_FEWER = 0.8
 
 
 def dataset_in_body(connection: Connection, reference: str, field: str) -> datasets.StoredDataset:
@@ -24,16 +28,26 @@ def dataset_in_body(connection: Connection, reference: str, field: str) -> datas
         raise unusable("unknown_dataset", problem.detail, field) from None
 
 
-def version_in_body(connection: Connection, reference: str) -> versions.StoredVersion:
+def version_in_body(
+    connection: Connection, reference: str, field: str = "model"
+) -> versions.StoredVersion:
     try:
         return versions.find(connection, reference)
     except Problem as problem:
-        raise unusable("unknown_model", problem.detail, "model") from None
+        raise unusable("unknown_model", problem.detail, field) from None
 
 
 def training(store: Store, body: Json) -> Order:
     request = TrainingRequest.from_json(body)
-    return _order(store, _dataset(store, request.dataset, "dataset"), request, asked=request)
+    dataset = _dataset(store, request.dataset, "dataset")
+    order = _order(store, dataset, request, asked=request)
+    if request.name is None:
+        return order
+    with store.database.open() as connection:
+        if not versions.numbers(connection, request.name):
+            return order
+        latest = versions.find(connection, f"{request.name}@latest").record
+    return order._replace(warnings=[*order.warnings, *_about_fewer_rows(store, latest, dataset)])
 
 
 def retraining(store: Store, version: Version, changes: Json) -> Order:
@@ -46,7 +60,23 @@ def retraining(store: Store, version: Version, changes: Json) -> Order:
         for name in new_columns
         if name not in (*order.request["features"], request.target)
     ]
+    warnings += _about_fewer_rows(store, version, dataset)
     return order._replace(warnings=[*order.warnings, *warnings])
+
+
+def _about_fewer_rows(store: Store, earlier: Version, dataset: Dataset) -> list[DataWarning]:
+    """New rows that are uploaded under an old name replace the old ones, which is seldom meant."""
+    before = (earlier["evaluation"] or {}).get("row_count", 0)  # In case its dataset is gone.
+    with store.database.open() as connection, suppress(Problem):
+        before = datasets.find(connection, earlier["dataset"]).record["row_count"]
+    if dataset["row_count"] >= _MUCH_FEWER * before:
+        return []
+    detail = (
+        f"This version learns from {dataset['row_count']:,} rows, where version "
+        f"{earlier['version']} had {before:,}. To add rows to a dataset, upload them with "
+        '"append_to".'
+    )
+    return [{"code": "fewer_rows", "detail": detail, "count": dataset["row_count"]}]
 
 
 def evaluation(store: Store, body: Json) -> Order:
@@ -68,6 +98,28 @@ def evaluation(store: Store, body: Json) -> Order:
         raise unusable("invalid_parameter", detail, "evaluate.importance")
     resolved = body | {"model": version.reference, "dataset": dataset["id"]}
     return Order("evaluate", resolved, [dataset["id"]])
+
+
+def comparison(store: Store, body: Json) -> Order:
+    with store.database.open() as connection:
+        first, second = (version_in_body(connection, each, "models") for each in body["models"])
+    if _purpose(first.record) != _purpose(second.record):
+        detail = (
+            f"{first.reference} does {_purpose(first.record)}, and {second.reference} does "
+            f"{_purpose(second.record)}."
+        )
+        raise unusable("incomparable", detail, "models")
+    resolved = body | {"models": [first.reference, second.reference]}
+    dataset = _dataset(store, body["dataset"], "dataset")
+    for version in (first, second):
+        column_names.require([each["name"] for each in version.record["features"]], _names(dataset))
+    return Order("compare", resolved | {"dataset": dataset["id"]}, [dataset["id"]])
+
+
+def _purpose(version: Version) -> str:
+    if version["target"] is None or version["task"] == "clustering":
+        return version["task"]
+    return f"{version['task']} of {quoted(folded(version['target']))}"
 
 
 def _order(

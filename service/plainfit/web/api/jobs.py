@@ -16,6 +16,7 @@ from plainfit.training import validate
 from plainfit.web import bodies
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging, Wait
+from plainfit.web.api.schemas.comparisons import Comparing
 from plainfit.web.api.schemas.predictions import FileScoring, Scoring
 from plainfit.web.api.schemas.training import ModelOnDataset, Retraining, Training, Trial
 from plainfit.web.context import service, snapshot, store
@@ -78,6 +79,12 @@ def evaluate(query: Json) -> Response:
         return _start(lambda: validate.evaluation(store(), body), body, query)
     body = bodies.checked(_TRIAL, given)
     return _start(lambda: validate.training(store(), body), body, query)
+
+
+@routes.add("POST", "/comparisons", body=Comparing(), **_STARTS)
+def compare(body: Json, query: Json) -> Response:
+    """Score two versions on the same rows, and say whether one is better beyond chance."""
+    return _start(lambda: validate.comparison(store(), body), body, query)
 
 
 @routes.add(

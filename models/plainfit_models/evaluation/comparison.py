@@ -1,0 +1,117 @@
+"""Two models on the same rows: how far their answers differ, and whether one's are better.
+
+Each row has a loss under each model. The interval is Student's for the mean of the paired
+differences, which is far narrower than two separate intervals, since hard rows are hard for both.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.cautions import fingerprints
+
+METRICS = ("log_loss", "accuracy", "error_rate", "rmse", "mae")
+"""Those that come from a mean over rows, and so can be paired."""
+_TELLING_RUN = 20
+
+
+class Answered(NamedTuple):
+    """Rows as one model reads them, and its answers."""
+
+    table: Table
+    answers: Predictions
+
+    def take(self, places: Array) -> Self:
+        return type(self)(self.table.take(places), self.answers.take(places))
+
+
+class Difference(NamedTuple):
+    """The second model's figure less the first's, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def choose_metric(first: Answered, second: Answered, asked: str | None) -> str:
+    """By default a proper score, since accuracy is too noisy to tell two good models apart."""
+    if first.table.schema.task == "regression":
+        suitable = ["rmse", "mae"]
+    elif first.answers.probabilities is None or second.answers.probabilities is None:
+        suitable = ["accuracy", "error_rate"]
+    else:
+        suitable = ["log_loss", "accuracy", "error_rate"]
+    if asked and asked not in suitable:
+        detail = f"These two can be compared by {' or '.join(suitable)}, and not by {asked}."
+        raise Refusal("invalid_parameter", detail, "metric")
+    return asked or suitable[0]
+
+
+def difference(metric: str, first: Answered, second: Answered, examples: Array) -> Difference:
+    """Rows that share one of the `examples`, such as a sentence's words, count as one draw."""
+    from scipy.special import stdtrit
+
+    before, after = _row_figures(metric, first), _row_figures(metric, second)
+    gaps = np.where(np.isclose(after, before, rtol=1e-9, atol=0), 0, after - before)
+    weights = first.table.row_weights / first.table.row_weights.sum()
+    mean = float(weights @ gaps)
+    residuals = np.bincount(np.unique(examples, return_inverse=True)[1], weights * (gaps - mean))
+    draws = len(residuals)
+    if draws < 2:
+        detail = "A comparison needs at least two rows, or two sequences, with a target."
+        raise Refusal("too_few_rows", detail, "dataset")
+    error = float(np.linalg.norm(residuals)) * (draws / (draws - 1)) ** 0.5
+    margin = float(stdtrit(draws - 1, 0.975)) * error
+    scale = 1.0
+    if metric == "rmse":  # Two roots differ by the difference of their squares over their sum.
+        scale = float((weights @ before) ** 0.5 + (weights @ after) ** 0.5) or 1.0
+    return Difference(mean / scale, (mean - margin) / scale, (mean + margin) / scale)
+
+
+def _row_figures(metric: str, answered: Answered) -> Array:
+    """What the metric is the mean of. For `rmse`, these are the squared errors."""
+    truth, answers = answered.table.y, answered.answers
+    if metric == "log_loss":
+        return np.asarray(-np.log(np.maximum(answers.figures(truth), np.finfo(float).eps)))
+    if metric in ("accuracy", "error_rate"):
+        right = (answers.values == truth) * 1.0
+        return np.asarray(right if metric == "accuracy" else 1 - right)
+    errors = np.minimum(np.abs(answers.values - truth), 1e70)
+    return np.asarray(errors**2 if metric == "rmse" else errors)
+
+
+def with_classes(answers: Predictions, count: int) -> Predictions:
+    """For so many classes, of which the model knows only the first. The rest get no chance."""
+    if answers.probabilities is None:
+        return answers
+    unknown = count - answers.probabilities.shape[1]
+    return replace(answers, probabilities=np.pad(answers.probabilities, ((0, 0), (0, unknown))))
+
+
+def rows_trained_on(trained: Table, test: Table) -> Array:
+    """The places of the test rows that equal a training row, unless chance would explain them.
+
+    Rows of a few categories repeat by nature: a fresh one matches about as often as a training row
+    matches another (Good and Turing's estimate). Copies among those show as a long run of matches.
+    """
+    known, tested = fingerprints(trained.select(test.columns)), fingerprints(test)
+    shared = np.flatnonzero(np.isin(tested, known))
+    _, counts = np.unique(known, return_counts=True)
+    chance = (counts[counts > 1].sum() + 1) / (len(known) + 2)  # Never 0, as Laplace has it.
+    # The estimate has an error of its own, beside the test rows' noise.
+    variance = chance * (1 - chance) * (1 / len(tested) + 2 / len(known))
+    if len(shared) / len(tested) > chance + 3 * variance**0.5:
+        return shared
+    length = min(_TELLING_RUN, len(known), len(tested))
+    return shared if np.isin(_runs(tested, length), _runs(known, length)).any() else shared[:0]
+
+
+def _runs(prints: Array, length: int) -> Array:
+    """A fingerprint for each run of so many rows, which depends on their order."""
+    multipliers = np.cumprod(np.full(length, 0x9E3779B97F4A7C15, dtype=np.uint64))
+    return np.asarray(sliding_window_view(prints, length) @ multipliers)

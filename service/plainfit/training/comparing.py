@@ -1,0 +1,150 @@
+"""The job that compares two versions on the same rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plainfit.errors import Outage, Problem
+from plainfit.jobs.context import JobContext, Outcome
+from plainfit.prediction import model_cache
+from plainfit.prediction.labelled_rows import labelled_table, rows_with_target, whole_table
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.records import Comparison
+from plainfit.store import versions
+from plainfit.store.versions import StoredVersion
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.tabular.values.categories import folded
+from plainfit_models.core.errors import DataWarning, Refusal
+from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation import comparison, metrics
+from plainfit_models.evaluation.comparison import Answered
+
+
+@dataclass
+class Contender:
+    """`schema` is the model's, with any classes that only its rival knows."""
+
+    version: StoredVersion
+    loaded: LoadedModel
+    schema: Schema
+
+    def answer(self, stored: StoredRows, warnings: list[DataWarning]) -> Answered:
+        model, sequence = self.loaded.model, self.loaded.reader.sequence
+        found: list[DataWarning] = []
+        table = whole_table(stored, self.schema, self.version.readings, sequence, found)
+        warnings += [w | {"detail": f"For {self.version.reference}: {w['detail']}"} for w in found]
+        if not len(table):
+            detail = f"{self.version.reference} can read none of the rows. {found[0]['detail']}"
+            raise Refusal("too_few_rows", detail, "dataset")
+        answers = model.predict(replace(table, schema=model.schema, target=None))
+        if self.schema != model.schema:
+            answers = comparison.with_classes(answers, len(self.schema.classes))
+        return Answered(table, answers)
+
+    def as_shown(self, answered: Answered) -> Array:
+        """The answers in a form that does not depend on how the model numbers its classes."""
+        if not self.loaded.labels:
+            return answered.answers.values
+        return np.array(list(map(folded, self.loaded.labels)), object)[answered.answers.values]
+
+
+def compare(job: JobContext) -> Outcome:
+    contenders, warnings = _contenders(job), job.run.warnings
+    job.run.progress(0.1, "predicting")
+    with job.open_dataset(job.request["dataset"]) as (_, stored):
+        first, second = (each.answer(stored, warnings) for each in contenders)
+    shared, *places = np.intersect1d(first.table.rows, second.table.rows, return_indices=True)
+    if not len(shared):
+        raise Refusal("too_few_rows", "There is no row that both versions can read.", "dataset")
+    examples = first.table.examples()[places[0]]
+    pair = [first.take(places[0]), second.take(places[1])]
+    result = Comparison(
+        row_count=len(shared),
+        metric=None,
+        better=None,
+        changed=_changed(*map(Contender.as_shown, contenders, pair)),
+        models=[{"model": each.version.reference, "metrics": {}} for each in contenders],
+        difference=None,
+        warnings=warnings,
+    )
+    if len(labelled := _labelled(pair, warnings)):
+        pair = [each.take(labelled) for each in pair]
+        _judge(result, pair, examples[labelled], job.request.get("metric"))
+        job.run.progress(0.7, "looking for rows that were trained on")
+        for contender, answered in zip(contenders, (first, second), strict=True):
+            warnings += _about_overlap(job, contender, rows_with_target(answered.table, []))
+    return Outcome(lambda _: result)
+
+
+def _contenders(job: JobContext) -> list[Contender]:
+    with job.store.database.open() as connection:
+        found = [versions.find_to_predict(connection, each) for each in job.request["models"]]
+    models = [model_cache.load(job.store, version) for version in found]
+    contenders = []
+    for version, own, rival in zip(found, models, models[::-1], strict=True):
+        schema, known = own.model.schema, set(map(folded, own.labels))
+        unknown = [label for label in rival.labels if folded(label) not in known]
+        if unknown and schema.target and metrics.is_supervised(schema):
+            listed = ", ".join(quoted(spell(label)) for label in unknown[:5])
+            detail = f"{version.reference} never answers {listed}, so it gets such rows wrong."
+            job.run.warnings.append({"code": "classes_changed", "detail": detail})
+            target = replace(schema.target, levels=(*schema.target.levels, *unknown))
+            schema = replace(schema, target=target, positive=None)
+        contenders.append(Contender(version, own, schema))
+    return contenders
+
+
+def _changed(first: Array, second: Array) -> float:
+    """The share of rows whose answers differ by more than rounding."""
+    same = first == second if first.dtype == object else np.isclose(first, second, 1e-9, 0)
+    return float(np.mean(~same))
+
+
+def _labelled(pair: list[Answered], warnings: list[DataWarning]) -> Array:
+    """The places of the rows whose target both versions can read."""
+    tables = [each.table for each in pair]
+    for table in tables:
+        goal = table.schema.target
+        if not goal or table.target is None or not metrics.is_supervised(table.schema):
+            return np.arange(0)
+        if (np.isnan(table.y) if goal.is_number else table.y == len(goal.levels)).all():
+            return np.arange(0)
+    rows = np.intersect1d(
+        rows_with_target(tables[0], warnings).rows, rows_with_target(tables[1], []).rows
+    )
+    return np.flatnonzero(np.isin(tables[0].rows, rows))
+
+
+def _judge(result: Comparison, pair: list[Answered], examples: Array, asked: str | None) -> None:
+    first, second = pair
+    metric = comparison.choose_metric(first, second, asked)
+    value, low, high = comparison.difference(metric, first, second, examples)
+    result["row_count"], result["metric"] = len(examples), metric
+    result["difference"] = {"value": value, "interval": [low, high]}
+    for model, answered in zip(result["models"], pair, strict=True):
+        model["metrics"] = metrics.of_answers(*answered)
+    if not low <= 0 <= high:
+        second_wins = (value < 0) == (metric in metrics.LOWER_IS_BETTER)
+        result["better"] = result["models"][second_wins]["model"]
+
+
+def _about_overlap(job: JobContext, contender: Contender, test: Table) -> list[DataWarning]:
+    """Rows are known by their values, so it does not matter how they came to be in a dataset."""
+    version, sequence, count = contender.version, contender.loaded.reader.sequence, "{:,}"
+    try:
+        with job.open_dataset(version.record["dataset"]) as (_, stored):
+            trained = labelled_table(stored, contender.schema, version.readings, sequence, [])
+    except Outage:
+        raise
+    except Problem:  # The dataset was deleted, and only the model's sample of it is left.
+        trained, count = contender.loaded.artifact.sample, "At least {:,}"
+    if trained.target is None or not len(shared := comparison.rows_trained_on(trained, test)):
+        return []
+    detail = (
+        f"{count.format(len(shared))} of the {len(test):,} rows match rows that "
+        f"{version.reference} was trained on, so its score flatters it."
+    )
+    rows = test.rows[shared[:20]].tolist()
+    return [{"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}]

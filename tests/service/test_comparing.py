@@ -1,0 +1,110 @@
+"""Two versions on the same rows."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.support.servers import fresh_name, ok, refused
+
+QUICK = {"evaluate": {"method": "none"}}
+
+
+def lines(seed, count, classes=("no", "yes")):
+    """The class follows `signal`, and has nothing to do with `noise`."""
+    rng = np.random.default_rng(seed)
+    signal, noise, blur = rng.normal(size=(3, count))
+    places = np.digitize(signal + blur / 2, [0, 1][: len(classes) - 1])
+    return [f"{s:.4f},{n:.4f},{classes[p]}" for s, n, p in zip(signal, noise, places, strict=True)]
+
+
+def table(rows):
+    return "\n".join(["signal,noise,y", *rows])
+
+
+@pytest.fixture(scope="module")
+def rivals(server):
+    dataset, name = server.upload(table(lines(0, 200))), fresh_name()
+    return [
+        server.train(dataset, "naive_bayes", "y", name=name, features=[feature], **QUICK)
+        for feature in ("noise", "signal")
+    ]
+
+
+@pytest.fixture(scope="module")
+def fresh(server):
+    return server.upload(table(lines(1, 100)))
+
+
+def references(versions):
+    return [f"{each['name']}@{each['version']}" for each in versions]
+
+
+def submit(server, versions, dataset, **more):
+    body = {"models": references(versions), "dataset": dataset["id"], **more}
+    return server.api.post("/comparisons?wait=60", json=body)
+
+
+def test_the_result_follows_from_the_two_versions_answers(server, rivals, fresh):
+    rows = server.rows(fresh)
+    first, second = (server.predict(each, rows) for each in rivals)
+    before, after = (
+        -np.log([p[row["y"]] for p, row in zip(each["probabilities"], rows, strict=True)])
+        for each in (first, second)
+    )
+    result = server.result(submit(server, rivals, fresh))
+    assert (result["row_count"], result["metric"], result["warnings"]) == (100, "log_loss", [])
+    assert result["better"] == references(rivals)[1]
+    assert result["changed"] == np.mean(np.not_equal(first["predictions"], second["predictions"]))
+    losses = [each["metrics"]["log_loss"] for each in result["models"]]
+    assert losses == pytest.approx([before.mean(), after.mean()])
+    assert result["difference"] == {
+        "value": pytest.approx(after.mean() - before.mean()),
+        "interval": pytest.approx(list(stats.ttest_rel(after, before).confidence_interval())),
+    }
+    by_accuracy = server.result(submit(server, rivals[::-1], fresh, metric="accuracy"))
+    assert by_accuracy["better"] == result["better"] and by_accuracy["difference"]["value"] < 0
+
+
+def test_a_version_is_no_better_than_itself(server, rivals, fresh):
+    result = server.result(submit(server, rivals[:1] * 2, fresh))
+    assert (result["better"], result["changed"]) == (None, 0)
+
+
+@pytest.mark.parametrize("rows", ["signal,noise\n3,0\n-3,0\n", "signal,noise,y\n3,0,\n-3,0,\n"])
+def test_rows_without_a_target_show_only_what_changed(server, rivals, rows):
+    result = server.result(submit(server, rivals, server.upload(rows)))
+    assert (result["difference"], result["better"], result["changed"]) == (None, None, 0.5)
+
+
+def test_rows_that_were_trained_on_are_found_by_their_values(server, rivals):
+    """The new version knows a class more, and its dataset is then deleted."""
+    own = server.upload(table(lines(2, 150, ("no", "yes", "very"))))
+    new = server.train(own, "naive_bayes", "y", **QUICK)
+    ok(server.api.delete(f"/datasets/{own['id']}"), 204)
+    mixed = [*lines(0, 200)[:30], *lines(2, 150, ("no", "yes", "very"))[:40], *lines(3, 50), "1,1,"]
+    result = server.result(submit(server, [rivals[1], new], server.upload(table(mixed))))
+    assert result["row_count"] == 120
+    # A row of the unknown class costs the old version -log(2^-52), which is 36.
+    unknown = sum(line.endswith("very") for line in mixed)
+    assert result["models"][0]["metrics"]["log_loss"] > 36 * unknown / 120 > 0
+    assert [(each["code"], each.get("count")) for each in result["warnings"]] == [
+        ("classes_changed", None),
+        ("missing_target", 1),
+        ("test_overlap", 30),
+        ("test_overlap", 40),
+    ]
+
+
+def test_what_cannot_be_compared_is_refused(server, rivals, fresh, tennis, tennis_model):
+    refused(submit(server, [rivals[0], tennis_model], fresh), 422, "incomparable", '"play"')
+    refused(submit(server, rivals, tennis), 422, "absent_column", '"noise"')
+    refused(submit(server, rivals[:1], fresh), 422, "invalid_request", "two")
+    refused(submit(server, rivals, fresh, metric="rmse"), 422, "invalid_parameter", "log_loss")
+
+
+def test_retraining_on_far_fewer_rows_is_warned_of(server, rivals, fresh):
+    path, body = f"{server.path(rivals[1])}/retrain", {"dataset": fresh["id"], "name": fresh_name()}
+    [warning] = server.result(server.api.post(path, json=body))["warnings"]
+    assert (
+        warning["code"] == "fewer_rows" and "100 rows, where version 2 had 200" in warning["detail"]
+    )
