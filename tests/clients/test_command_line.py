@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import signal
 import subprocess
 
@@ -96,4 +97,4 @@ def test_one_command_makes_a_ranked_list_with_reasons(plainfit, tennis_model, tm
 
 def test_a_trace_is_printed_with_mitchell_s_gain(plainfit, server, tennis):
     version = server.train(tennis, "id3", "play", trace="full")
-    assert "gain: 0.2467" in plainfit("show", version["name"], "--trace").stdout
+    assert re.search(r"outlook +0.2467", plainfit("show", version["name"], "--trace").stdout)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plainfit_models.core import descriptions
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.splits import k_fold, tested_rows
 from plainfit_models.core.table import Array, Table
@@ -21,12 +22,25 @@ class Costs:
     false_positive: float
     false_negative: float
 
-    def cheapest_threshold(self, table: Table, probabilities: Array) -> float:
-        """Midway between two rows' probabilities. Of equals, the nearest to Bayes' threshold."""
+    def _totals(self, table: Table, probabilities: Array) -> tuple[Sweep, Array]:
+        """The cost of calling no row positive, and then at each of the sweep's thresholds."""
         positive = table.schema.positive or 0
         sweep = Sweep.of(probabilities[:, positive], table.y == positive, table.row_weights)
         misses, alarms = sweep.hits[-1] - np.append(0, sweep.hits), np.append(0, sweep.alarms)
-        totals = self.false_negative * misses + self.false_positive * alarms
+        return sweep, self.false_negative * misses + self.false_positive * alarms
+
+    def by_threshold(self, table: Table, probabilities: Array) -> descriptions.Curve:
+        sweep, totals = self._totals(table, probabilities)
+        thresholds = np.arange(101) / 100
+        passed = np.searchsorted(-sweep.thresholds, -thresholds, side="right")
+        series = {"cost per row": (totals[passed] / table.row_weights.sum()).tolist()}
+        return descriptions.curve(
+            "Cost by threshold", "threshold", "cost per row", series, thresholds.tolist()
+        )
+
+    def cheapest_threshold(self, table: Table, probabilities: Array) -> float:
+        """Midway between two rows' probabilities. Of equals, the nearest to Bayes' threshold."""
+        sweep, totals = self._totals(table, probabilities)
         above, below = np.append(1, sweep.thresholds), np.append(sweep.thresholds, 0)
         thresholds = np.maximum((above + below) / 2, np.nextafter(below, 1))
         thresholds[-1] = 0

@@ -150,6 +150,9 @@ def _add_decisions(report: Report, tested: Table, answers: Predictions, plan: Pl
     """What it takes to act on the answers: their cost, and where they cannot be trusted."""
     if plan.costs:
         report["cost"] = plan.costs.of_answers(tested, answers.values)
+        if answers.probabilities is not None:
+            curve = plan.costs.by_threshold(tested, answers.probabilities)
+            report.setdefault("curves", {})["cost"] = curve
     if plan.segments is not None:
         report["segments"] = segments.scores_by(plan.segments, tested, answers)
     if report["method"] != "training_set":

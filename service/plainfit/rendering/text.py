@@ -1,4 +1,4 @@
-"""Descriptions and scores as a person reads them."""
+"""Descriptions and scores as a person reads them. Templates reach all wording through here."""
 
 from __future__ import annotations
 
@@ -6,6 +6,13 @@ import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+from plainfit.rendering.figures import figure as figure
+from plainfit.rendering.figures import label as label
+from plainfit.rendering.figures import number as number
+from plainfit.rendering.figures import percent as percent
+from plainfit.rendering.figures import signed as signed
+from plainfit.rendering.traces import trace_tables as trace_tables
 
 if TYPE_CHECKING:
     from plainfit_models.core import descriptions as parts
@@ -21,35 +28,6 @@ _METHODS = {
     "training_set": "On its own training rows",
 }
 _SEPARATIONS = ((0.7, "very well"), (0.5, "well"), (0.25, "weakly"), (-1.0, "barely"))
-
-
-def figure(value: object) -> str:
-    """Any value in a few characters: a fraction gets four significant digits, and text stays."""
-    match value:
-        case None:
-            return "–"
-        case bool():
-            return str(value).lower()
-        case float() if 1000 <= abs(value) < 1e15:
-            return f"{value:.0f}"
-        case float():
-            return f"{value + 0.0:.4g}"
-        case Mapping():
-            return ", ".join(f"{key}: {_inner(item)}" for key, item in value.items())
-        case list() | tuple():
-            return ", ".join(map(_inner, value))
-    return str(value)
-
-
-def _inner(value: object) -> str:
-    return f"({figure(value)})" if isinstance(value, Mapping | list | tuple) else figure(value)
-
-
-def percent(rate: float) -> str:
-    """Only none is 0% and only all is 100%, however near the rest come."""
-    if 0 < rate < 0.001 or 0.999 < rate < 1:
-        return "<0.1%" if rate < 0.5 else ">99.9%"
-    return f"{100 * rate:.1f}".removesuffix(".0") + "%"
 
 
 def verdict(evaluation: Mapping[str, Any] | None) -> str:
@@ -89,7 +67,7 @@ def verdict(evaluation: Mapping[str, Any] | None) -> str:
 def savings(evaluation: Mapping[str, Any]) -> str:
     """For an evaluation that has a cost."""
     cost, threshold = evaluation["cost"], evaluation.get("threshold")
-    start = "Its" if threshold is None else f"At a threshold of {threshold:.3g}, its"
+    start = "Its" if threshold is None else f"At a threshold of {number(threshold, 3)}, its"
     return (
         f"{start} mistakes cost {figure(cost['per_row'])} a row, against "
         f"{figure(cost['baseline'])} for doing nothing and {figure(cost['all_positive'])} for "
@@ -98,23 +76,9 @@ def savings(evaluation: Mapping[str, Any]) -> str:
 
 
 def trace_text(trace: Sequence[Mapping[str, Any]]) -> str:
-    """Steps of plain figures make a table. Any others are listed, with their parts indented."""
-    if not trace:
-        return "This model has no trace."
-    if not any(isinstance(value, dict | list) for step in trace for value in step.values()):
-        return aligned(*steps(trace))
-    return "\n\n".join("\n".join(_outline(step, "")) for step in trace)
-
-
-def _outline(parts: Mapping[str, Any], indent: str) -> Iterable[str]:
-    for name, part in parts.items():
-        items = list(part.values()) if isinstance(part, dict) else part
-        if isinstance(items, list) and any(isinstance(item, dict | list) for item in items):
-            yield f"{indent}{name}:"
-            named = part if isinstance(part, dict) else {str(n): x for n, x in enumerate(part, 1)}
-            yield from _outline(named, indent + "  ")
-        else:
-            yield f"{indent}{name}: {figure(part)}"
+    """Each of the trace's tables under its title."""
+    tables = [f"{each.title}\n{aligned(each.headings, each.rows)}" for each in trace_tables(trace)]
+    return "\n\n".join(tables) or "This model has no trace."
 
 
 def headline(evaluation: Mapping[str, Any] | None) -> str:
@@ -194,11 +158,6 @@ def _tree(nodes: Sequence[parts.Node]) -> Iterable[str]:
         answer = f": {label(node['prediction'])} ({leaf_weights(node)})" if leaf else ""
         if leaf or node["parent"] is not None:
             yield f"{'|   ' * depths[-1]}{node['branch'] or 'always'}{answer}"
-
-
-def label(value: object) -> str:
-    """A class or a user's own value, which is never rounded."""
-    return str(value) if isinstance(value, float) else figure(value)
 
 
 def _coefficients(part: parts.Coefficients) -> tuple[list[str], list[list[Any]]]:

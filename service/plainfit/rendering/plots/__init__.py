@@ -1,27 +1,30 @@
-"""Plots as SVG, chosen by the kinds of part that a model describes."""
+"""Plots as SVG, chosen by the kinds of part that a model describes.
+
+Each is about 430 pixels wide, so a page may scale it to the width of a phone.
+"""
 
 import io
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from plainfit.errors import not_found
 from plainfit.records import Json
-from plainfit.rendering.plots import charts, scatters, trees
-from plainfit.rendering.plots.style import STYLE
+from plainfit.rendering.plots import bars, curves, grids, scatters, style, trees
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.descriptions import Description
+from plainfit_models.core.schema import Column
 
 _BY_KIND: dict[str, Callable[[Any, Any], None]] = {
     "tree": trees.tree,
     "merges": trees.dendrogram,
-    "coefficients": charts.coefficients,
-    "matrix": charts.matrix,
-    "bars": charts.bars,
-    "curve": charts.curve,
-    "leaderboard": charts.leaderboard,
+    "coefficients": grids.coefficients,
+    "matrix": grids.matrix,
+    "bars": bars.bars,
+    "curve": curves.curve,
+    "leaderboard": bars.leaderboard,
 }
 _DRAWING = threading.Lock()
 
@@ -50,6 +53,10 @@ def available(
                 else f"part_{number}"
             )
             found[name] = Plot(part["title"], partial(_BY_KIND[part["kind"]], part), key)
+            if part["kind"] == "coefficients":
+                found[f"standardised_{name}"] = Plot(
+                    "Which terms matter most", partial(grids.standardised_coefficients, part)
+                )
     if model.schema.task == "clustering":
         found["clusters"] = Plot("Clusters", partial(scatters.clusters, artifact, parts))
     elif (
@@ -59,31 +66,48 @@ def available(
     ):
         found["regions"] = Plot("Decision regions", partial(scatters.regions, artifact))
     for name, curve in evaluation.get("curves", {}).items():
-        found[name] = Plot(curve["title"], partial(charts.curve, curve))
+        found[name] = Plot(curve["title"], partial(curves.report_curve, name, evaluation))
     if "residuals" in evaluation:
-        found["residuals"] = Plot("Residuals", partial(charts.residuals, evaluation["residuals"]))
+        found["residuals"] = Plot("Residuals", partial(curves.residuals, evaluation))
     if "importance" in evaluation:
         found["importance"] = Plot(
-            "Permutation importance", partial(charts.importance, evaluation["importance"])
+            "Permutation importance", partial(bars.importance, evaluation["importance"])
         )
     return found
 
 
 def draw(plots: dict[str, Plot], name: str) -> bytes:
-    """matplotlib is large and not thread-safe, so it loads on first use and draws one at a time."""
     if name not in plots:
         raise not_found(
             f'plot "{name[:80]}"', f"This model has {', '.join(list(plots)[:20]) or 'none'}."
         )
+    return _svg(plots[name].draw)
+
+
+def draw_effect(effect: Mapping[str, Any], column: Column) -> bytes:
+    """`effect` is the reply of `/effects` for that column."""
+    return _svg(partial(curves.effect, effect, column))
+
+
+def draw_shares(
+    labels: Sequence[object], training: Sequence[float], live: Sequence[float]
+) -> bytes:
+    """A column's bins, with the share of the training rows and of the live rows in each."""
+    return _svg(partial(bars.shares, labels, training, live))
+
+
+def _svg(draw_on: Callable[[Any], None]) -> bytes:
+    """matplotlib is large and not thread-safe, so it loads on first use and draws one at a time."""
     import matplotlib
     from matplotlib.figure import Figure
 
-    with _DRAWING, matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with _DRAWING, matplotlib.rc_context(style.STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(6.4, 4), layout="constrained")
-        plots[name].draw(figure.subplots())
-        figure.savefig(
-            picture := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
-        )
+        figure = Figure(figsize=(style.WIDTH, style.HEIGHT), layout="constrained")
+        draw_on(figure.subplots())
+        for axes in figure.axes:
+            style.write_out_ticks(axes)
+        picture, metadata = io.BytesIO(), {"Date": None, "Creator": None}
+        figure.savefig(picture, format="svg", metadata=metadata, bbox_inches="tight")
     return picture.getvalue()

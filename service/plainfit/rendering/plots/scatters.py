@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from plainfit.rendering.plots.style import MARKERS, Axes, colour, legend, short
+from plainfit.rendering.plots import style
+from plainfit.rendering.plots.style import MARKERS, Axes, colour, short
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
-_GRID = 80
+_GRID, _MOST_LEVELS = 80, 14
 _CLOCK_STEPS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600, 43_200)
 
 
@@ -30,7 +31,11 @@ def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
         )
         for g in present
     ]
-    legend(axes, handles, [labels[group] for group in present])
+    style.legend(axes, handles, [labels[group] for group in present])
+
+
+def _note_sample(axes: Axes, sample: Table) -> None:
+    style.note(axes, f"The marks are a sample of {len(sample):,} training rows.")
 
 
 def _label_ticks(axis: Any, column: Column, span: float) -> None:
@@ -40,7 +45,7 @@ def _label_ticks(axis: Any, column: Column, span: float) -> None:
     if column.type in ("date", "time"):
         axis.set_major_formatter(lambda value, _: str(column.show(round(value))))
     if column.type == "date":
-        axis.get_major_locator().set_params(nbins=4)
+        axis.get_major_locator().set_params(nbins=3)
     if column.type == "time":
         whole_days = 86_400 * math.ceil(span / 5 / 86_400)
         step = next((step for step in _CLOCK_STEPS if span <= 5 * step), whole_days)
@@ -65,12 +70,9 @@ def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
         model.predict(sample).values,
         [f"cluster {n}" for n in model.labels],
     )
-    names = (
-        [short(column.name) for column in features]
-        if direct
-        else ["first principal component", "second"]
-    )
-    axes.set(xlabel=names[0], ylabel=names[1])
+    components = ["first principal component", "second principal component"]
+    style.name_axes(axes, *([column.name for column in features] if direct else components))
+    _note_sample(axes, sample)
     if direct:
         _label_ticks(axes.xaxis, features[0], np.ptp(flat[:, 0]))
         _label_ticks(axes.yaxis, features[1], np.ptp(flat[:, 1]))
@@ -85,19 +87,23 @@ def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
             ring = (2 * np.sqrt(np.abs(values)) * vectors) @ [np.cos(angles), np.sin(angles)]
             middle = (np.array(means) - design.shifts) @ stretch
             axes.plot(*(ring + middle[:, None]), color=colour(int(centre["label"])), linewidth=1.2)
+    if axes.lines:
+        style.note(axes, "Each ring is two standard deviations out.")
 
 
 def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
     """The values to ask about along one axis, and where the rows lie on it."""
     cells = sample[column.name]
-    axis.set_label_text(short(column.name))
     if not column.is_number:
-        shown = np.arange(min(max(len(column.levels), 1), 30))
-        axis.set_ticks(
-            shown[: len(column.levels)], [short(level, 14) for level in column.levels[:30]]
-        )
+        names = style.distinct(column.levels[:_MOST_LEVELS], 16)
+        shown = np.arange(max(len(names), 1))
+        upright = axis.axis_name == "x" and len(names) * max(map(len, names), default=0) > 30
+        axis.set_ticks(shown[: len(names)], names, rotation=90 * upright)
+        values = f"values of “{short(column.name)}”"
+        style.note_omitted(axis.axes, len(names), len(column.levels), values)
+        style.heighten(axis.axes, 6 * upright)
         jitter = np.random.default_rng(len(column.name)).uniform(-0.3, 0.3, len(cells))
-        return shown, np.where(cells <= shown[-1], cells + jitter, np.nan)
+        return shown, np.where(cells < len(names), cells + jitter, np.nan)
     known = cells[~np.isnan(cells)]
     low, high = (known.min(), known.max()) if len(known) else (0, 0)
     margin = (high - low) / 20 or 1
@@ -111,6 +117,11 @@ def regions(artifact: Artifact, axes: Axes) -> None:
     model, sample = artifact.model, artifact.sample
     first, second = model.schema.features
     (xs, x), (ys, y) = _ruler(axes.xaxis, first, sample), _ruler(axes.yaxis, second, sample)
+    style.name_axes(axes, first.name, second.name)
+    style.note(axes, "The background is the model's answer.")
+    _note_sample(axes, sample)
+    if unplaced := int(np.isnan(x + y).sum()):
+        style.note(axes, f"{unplaced:,} of them have no place on these axes.")
     cells = dict(
         zip((first.name, second.name), (each.ravel() for each in np.meshgrid(xs, ys)), strict=True)
     )
@@ -145,4 +156,5 @@ def regions(artifact: Artifact, axes: Axes) -> None:
             edgecolors="white",
             linewidths=0.5,
         )
-        axes.figure.colorbar(image)
+        style.heighten(axes, 4)
+        style.colour_bar(axes, image, model.schema.target.name if model.schema.target else "")

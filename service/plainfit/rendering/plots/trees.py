@@ -2,11 +2,15 @@
 
 import heapq
 
-from plainfit.rendering.plots.style import COLOURS, Axes, colour, rows_tall, short
+from plainfit.rendering.figures import figure
+from plainfit.rendering.plots import style
+from plainfit.rendering.plots.style import GREY, LINE, LINE_LENGTH, Axes, colour, short
 from plainfit.rendering.text import leaf_weights
 from plainfit_models.core import descriptions
 
 _MOST_LEAVES, _DEEPEST, _MOST_BRANCHES = 36, 5, 16
+_INDENT = 2.5
+"""For each level of a tree, in characters."""
 
 
 def tree(part: descriptions.Tree, axes: Axes) -> None:
@@ -15,6 +19,45 @@ def tree(part: descriptions.Tree, axes: Axes) -> None:
     children: list[list[int]] = [[] for _ in nodes]
     for place, node in enumerate(nodes[1:], 1):
         children[node["parent"] or 0].append(place)
+    opened = _opened(nodes, children)
+    pending, line, drawn = [(0, "all rows", 0.0, 0.0)], 0.0, 0
+    while pending:
+        place, text, x, above = pending.pop()
+        node, shown = nodes[place], opened.get(place, [])
+        if place:
+            elbow = [x - _INDENT, x - _INDENT, x], [above, line, line]
+            axes.plot(*elbow, color="#aaaaaa", linewidth=1, zorder=1)
+        if not shown:
+            text += f" → {_answer(node, bool(children[place]))}"
+        elif hidden := len(children[place]) - len(shown):
+            text += f" ({hidden} small branches are not drawn)"
+        commonest = classes.index(max(classes, key=node["counts"].__getitem__))
+        axes.plot(
+            x,
+            line,
+            "o" if children[place] else "s",
+            color=GREY if shown else colour(commonest),
+            markersize=7,
+            fillstyle="none" if children[place] and not shown else "full",
+        )
+        text = style.wrapped(text, int(LINE_LENGTH - 3 - x))
+        axes.text(x + 1.5, line - 0.4, text, va="top").set_in_layout(False)
+        branches = style.distinct([nodes[child]["branch"] for child in shown], 90)
+        below = zip(shown, branches, strict=True)
+        pending += reversed([(child, branch, x + _INDENT, line) for child, branch in below])
+        line, drawn = line + style.line_count(text) + 0.4, drawn + 1
+    axes.set(xlim=(-1, LINE_LENGTH + 2), ylim=(line - 0.4, -0.8))
+    axes.axis("off")
+    style.resize(axes, 0.2 + LINE * line)
+    wrong = " After a slash: those that it gets wrong." * (len(classes) > 1)
+    style.note(axes, f"In brackets: a leaf's rows, or their weight.{wrong}")
+    style.note_omitted(axes, drawn, len(nodes), "nodes", "largest")
+    if drawn < len(nodes):
+        style.note(axes, "A hollow node has more beneath it.")
+
+
+def _opened(nodes: list[descriptions.Node], children: list[list[int]]) -> dict[int, list[int]]:
+    """The nodes whose branches are drawn, each with those branches."""
     weights = [sum(node["counts"].values()) for node in nodes]
     opened, lines, frontier = dict[int, list[int]](), 1, [(0.0, 0, 0)]
     while frontier:
@@ -24,51 +67,15 @@ def tree(part: descriptions.Tree, axes: Axes) -> None:
             opened[place], lines = shown, lines + len(shown)
             for child in shown:
                 heapq.heappush(frontier, (-weights[child], child, depth + 1))
-    rows_tall(axes, lines, 7.4, 0.4)
-    pending, line = [(0, 0, 0)], 0
-    while pending:
-        place, depth, above = pending.pop()
-        node = nodes[place]
-        if depth:
-            axes.plot(
-                [depth - 1, depth - 1, depth],
-                [above, line, line],
-                color="#aaaaaa",
-                linewidth=1,
-                zorder=1,
-            )
-        text = short(node["branch"] or "all rows", 44)
-        if place not in opened:
-            text += (
-                f"  →  {'mostly ' * bool(children[place])}{short(node['prediction'], 26)} "
-                f"({leaf_weights(node)})"
-            )
-        elif hidden := len(children[place]) - len(opened[place]):
-            text += f"  ({hidden} small branches are not shown)"
-        ink = (
-            COLOURS[-1]
-            if place in opened
-            else colour(classes.index(max(classes, key=node["counts"].__getitem__)))
-        )
-        axes.plot(
-            depth,
-            line,
-            "s" if not children[place] else "o",
-            color=ink,
-            markersize=7,
-            fillstyle="none" if children[place] and place not in opened else "full",
-        )
-        axes.text(depth + 0.45, line, text, va="center", fontsize=9.5).set_in_layout(False)
-        pending += [(child, depth + 1, line) for child in reversed(opened.get(place, []))]
-        line += 1
-    if lines < len(nodes):
-        axes.set_title(
-            f"{lines} of {len(nodes):,} nodes; a hollow one has more beneath it",
-            loc="left",
-            fontsize=9,
-        )
-    axes.set(xlim=(-0.5, 30), ylim=(max(lines, 3) - 0.4, -0.6))
-    axes.axis("off")
+    return opened
+
+
+def _answer(node: descriptions.Node, has_branches: bool) -> str:
+    if list(node["counts"]) == ["rows"]:  # A regression tree's mean.
+        answer = f"{'about ' * has_branches}{figure(node['prediction'])}"
+    else:
+        answer = f"{'mostly ' * has_branches}{short(node['prediction'], 60)}"
+    return f"{answer} ({leaf_weights(node)})"
 
 
 def dendrogram(part: descriptions.Merges, axes: Axes) -> None:
@@ -79,7 +86,7 @@ def dendrogram(part: descriptions.Merges, axes: Axes) -> None:
         int(top) for merge in merges[first_cut - count :] for top in merge[:2] if top < first_cut
     ]
     tops.sort(key=lambda top: -1 if top < count else -merges[top - count][3])
-    order, pending, inks = [], [(2 * count - 2, COLOURS[-1])], {}
+    order, pending, inks = [], [(2 * count - 2, GREY)], {}
     while pending:
         node, ink = pending.pop()
         inks[node] = ink = colour(tops.index(node)) if node in tops else ink
@@ -96,10 +103,14 @@ def dendrogram(part: descriptions.Merges, axes: Axes) -> None:
         spots[node] = height, (spots[int(a)][1] + spots[int(b)][1]) / 2
     if 1 < part["k"] < count:
         cut = (merges[count - part["k"]][2] + merges[count - part["k"] - 1][2]) / 2
-        axes.axvline(cut, color=COLOURS[-1], linestyle=":", linewidth=1)
+        axes.axvline(cut, color=GREY, linestyle=":", linewidth=1)
     names = [
         f"row {node}" if node < count else f"{merges[node - count][3]:,.0f} rows" for node in order
     ]
-    axes.figure.set_size_inches(6.4, 1 + 0.17 * max(len(order), 8))
-    axes.set_yticks(range(len(order)), names, fontsize=8)
-    axes.set(xlabel="height", ylim=(len(order) - 0.4, -0.6), xlim=(0, None))
+    style.resize(axes, 0.8 + LINE * max(len(order), 8))
+    axes.set_yticks(range(len(order)), names)
+    axes.set(ylim=(len(order) - 0.4, -0.6), xlim=(0, None))
+    style.name_axes(axes, "height: the distance between the clusters that are merged")
+    style.note_omitted(axes, len(order) - 1, len(merges), "merges", "last")
+    if min(order) < count:
+        style.note(axes, "Rows are counted from 0.")

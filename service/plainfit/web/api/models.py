@@ -1,7 +1,6 @@
 """Routes that show, release and delete models."""
 
 import re
-from functools import partial
 from typing import Any
 
 from flask import Response
@@ -12,7 +11,6 @@ from plainfit.prediction import effects
 from plainfit.records import Alias, Inputs, Json, Version
 from plainfit.registry import aliases
 from plainfit.rendering import plots
-from plainfit.rendering.plots import charts
 from plainfit.rendering.text import description_text
 from plainfit.store import versions
 from plainfit.store.database import Window
@@ -121,8 +119,7 @@ def get_effects(model: str, query: Json) -> effects.Effect:
 def plot_effects(model: str, query: Json) -> Response:
     """The mean answer as one column alone varies, as a plot."""
     column = effects.feature_named(model_named(model)[1], query["column"])
-    plot = plots.Plot("Effect", partial(charts.effect, get_effects(model, query), column.type))
-    return _svg(plots.draw({"effect": plot}, "effect"))
+    return _svg(plots.draw_effect(get_effects(model, query), column))
 
 
 def _svg(picture: bytes) -> Response:
