@@ -13,12 +13,15 @@ Json = dict[str, Any]
 
 
 class Dataset(TypedDict):
+    """`appended_to` is the id of the dataset whose rows this one starts with."""
+
     id: str
     name: str
     filename: str
     row_count: int
     columns: list[Profile]
     read_as: Json
+    appended_to: NotRequired[str]
     warnings: list[DataWarning]
     created_at: str
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from plainfit.errors import Problem
 from plainfit.records import Job
-from plainfit.store import Store, jobs, retries
-from plainfit.training.validate import dataset_in_body
+from plainfit.store import Store, datasets, jobs, retries
 
 LONGEST_WAIT = 60
 
@@ -28,7 +27,7 @@ def submit(store: Store, prepare: Callable[[], jobs.Order], retry: retries.Retry
             )
             raise Problem(429, "queue_full", detail)
         for dataset in order.needs:
-            dataset_in_body(connection, dataset, "dataset")
+            datasets.find_in_request(connection, dataset, "dataset")
         id = jobs.add(connection, order)
         retries.remember(connection, retry, id)
     with suppress(Problem):  # A trainer sends again what the queue lacks.

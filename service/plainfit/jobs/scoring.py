@@ -6,14 +6,14 @@ from plainfit.names import name_from_file
 from plainfit.prediction import column_names
 from plainfit.prediction.options import Options, check_numbers, check_two_classes, class_code
 from plainfit.records import Json
-from plainfit.store import Store, versions
+from plainfit.store import Store, datasets, versions
 from plainfit.store.jobs import Order
-from plainfit.training.validate import dataset_in_body, version_in_body
+from plainfit.training.validate import version_in_body
 
 
 def dataset_order(store: Store, request: Json) -> Order:
     with store.database.open() as connection:
-        dataset = dataset_in_body(connection, request["dataset"], "dataset").record
+        dataset = datasets.find_in_request(connection, request["dataset"], "dataset").record
         version = version_in_body(connection, request["model"])
     column_names.require(
         [feature["name"] for feature in version.record["features"]],

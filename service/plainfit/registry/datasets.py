@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from plainfit.errors import unusable
+from plainfit.errors import Problem, unusable
 from plainfit.names import is_id, name_from_file, new_id
 from plainfit.records import Dataset, Json
 from plainfit.store import Store, datasets, retries, sweeping
 from plainfit.store.blobs import checksum
-from plainfit.store.database import Window, timestamp
+from plainfit.store.database import Connection, Window, timestamp
 from plainfit.store.datasets import StoredDataset
 from plainfit.tabular import reader_process
 from plainfit.tabular.grid import quoted
+from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.profile import Summary
 from plainfit_models.core.errors import suggestion
 
@@ -41,22 +42,58 @@ def upload(
     with store.database.open() as connection:
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
-    rows = file.with_name("rows.parquet")
-    reading = {k: v for k, v in options.items() if k != "name"}
-    summary = reader_process.run(
-        "read", store.settings, source=file, destination=rows, options=reading
-    )
-    summary["read_as"]["options"] = reading
-    name = options.get("name") or name_from_file(filename)
-    blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
-    dataset = StoredDataset(new_record(name, filename, summary), *blobs)
+    if "append_to" in options:
+        dataset = _appended(store, file, options)
+    else:
+        rows, reading = file.with_name("rows.parquet"), _read_options(options)
+        summary = reader_process.run(
+            "read", store.settings, source=file, destination=rows, options=reading
+        )
+        summary["read_as"]["options"] = reading
+        name = options.get("name") or name_from_file(filename)
+        blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
+        dataset = StoredDataset(new_record(name, filename, summary), *blobs)
     with store.database.write() as connection:
         if not (earlier := retries.recall(connection, retry)):
+            _check_not_overtaken(connection, dataset.record, options.get("append_to"))
             datasets.add(connection, dataset)
             retries.remember(connection, retry, dataset.record["id"])
             return dataset.record
     sweeping.discard(store, dataset[1:])
     return find(store, earlier).record
+
+
+def _read_options(options: Json) -> Json:
+    return {key: value for key, value in options.items() if key in ReadOptions.__annotations__}
+
+
+def _appended(store: Store, file: Path, options: Json) -> StoredDataset:
+    """It owes nothing to the first dataset's blobs: its original is a file of all its rows."""
+    with store.database.open() as connection:
+        first = datasets.find_in_request(connection, options["append_to"], "append_to")
+    summary = reader_process.run(
+        "append",
+        store.settings,
+        path=store.blobs.fetch(first.rows_blob, file.parent),
+        summary=first.record | {"columns": datasets.columns_with_replacements(first.record)},
+        source=file,
+        options=_read_options(options),
+        may_lack=options.get("absent") == "missing",
+    )
+    name = options.get("name") or first.record["name"]
+    record = new_record(name, f"{name}.parquet", summary)
+    record["appended_to"] = first.record["id"]
+    blobs = (store.blobs.add(file.with_name(each)) for each in ("rows.parquet", "original.parquet"))
+    return StoredDataset(record, *blobs)
+
+
+def _check_not_overtaken(connection: Connection, new: Dataset, append_to: str | None) -> None:
+    """Of two that append to one name at once, the later would hide the earlier's rows."""
+    if append_to == new["name"]:
+        newest = datasets.find_in_request(connection, new["name"], "append_to").record
+        if newest["id"] != new["appended_to"]:
+            detail = f'"{new["name"]}" changed while these rows were read. Send them again.'
+            raise Problem(409, "in_use", detail)
 
 
 def new_record(name: str, filename: str, summary: Summary) -> Dataset:
@@ -72,7 +109,8 @@ def read_again(
     record = source.record
     with store.scratch() as scratch:
         file = shutil.copyfile(store.blobs.fetch(source.original_blob, scratch), scratch / "file")
-        merged = {"name": record["name"], **record["read_as"].get("options", {}), **options}
+        named = {} if "append_to" in options else {"name": record["name"]}
+        merged = named | record["read_as"].get("options", {}) | options
         return upload(store, file, record["filename"], merged, retry_key)
 
 

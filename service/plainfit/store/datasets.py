@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from plainfit.errors import Problem, not_found
+from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import is_id, is_name
 from plainfit.records import Dataset
 from plainfit.store.database import Connection, Window, page
@@ -33,6 +33,14 @@ def find(connection: Connection, reference: str) -> StoredDataset:
         if row := connection.execute(newest).first():
             return StoredDataset(row.record, row.rows_blob, row.original_blob)
     raise not_found(f'dataset "{reference[:80]}"', "GET /api/v1/datasets lists them.")
+
+
+def find_in_request(connection: Connection, reference: str, field: str) -> StoredDataset:
+    """As `find`, where a field names it, and not the path."""
+    try:
+        return find(connection, reference)
+    except Problem as problem:
+        raise unusable("unknown_dataset", problem.detail, field) from None
 
 
 def columns_with_replacements(record: Dataset) -> list[Profile]:

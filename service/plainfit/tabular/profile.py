@@ -52,3 +52,9 @@ class Summary(TypedDict):
 def holds_figures(profile: Profile) -> bool:
     """Whether its values are stored as numbers or dates, as an identifier's may be."""
     return "whole" in profile
+
+
+def type_to_read(profile: Profile) -> str:
+    """The type under which more values are stored as this column's are."""
+    is_numbered = profile["type"] == "identifier" and holds_figures(profile)
+    return "numeric" if is_numbered else profile["type"]

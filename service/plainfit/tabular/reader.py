@@ -1,10 +1,12 @@
 """From an uploaded file to a dataset: one Parquet file with columns c0, c1, …, and a summary."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import MappingProxyType
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.detection import open_table, rename
@@ -12,29 +14,38 @@ from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.inference.column_types import Decider
 from plainfit.tabular.inference.profiling import profiles
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Summary
+from plainfit.tabular.profile import Profile, Summary, type_to_read
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import stage_grid, stage_parquet
 from plainfit.tabular.storage import loading
 from plainfit.tabular.totals.search import rows_of_totals
+from plainfit.tabular.values.categories import folded
 from plainfit.tabular.values.markers import MISSING_WORD
 from plainfit_models.core.errors import DataWarning, suggestion
 
 Replacements = dict[str, dict[str, str | None]]
 
 
-def read_file(source: Path, destination: Path, options: ReadOptions, settings: Settings) -> Summary:
-    replacements = _replacements(options)
+def read_file(
+    source: Path,
+    destination: Path,
+    options: ReadOptions,
+    settings: Settings,
+    like: Mapping[str, Profile] = MappingProxyType({}),
+) -> Summary:
+    """Any of the file's columns that is among those in `like` is read as that one was."""
     with (
         _collector_paused(),
         TemporaryDirectory(dir=destination.parent) as folder,
         loading.connect(Path(folder)) as database,
     ):
-        grid, cells = _stage(source, options, settings, database, Path(folder))
+        grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
         _check_names(grid, options)
+        replacements = _replacements(options)
         _replace(cells, grid, replacements)
         tallies = cells.tallies(MISSING_WORD if options.missing is None else options.missing)
-        decisions = Decider(cells, grid, options).decide(_used(grid, tallies))
+        readings = {name: each["read_as"] for name, each in like.items() if each["distinct"]}
+        decisions = Decider(cells, grid, options, readings).decide(_used(grid, tallies))
         weights = grid.weights if any(weight != 1 for weight in grid.weights) else []
         cells.write([decision.conversion for decision in decisions], weights, destination)
         columns = profiles(database, destination, decisions, cells.row_count)
@@ -60,24 +71,43 @@ def _collector_paused() -> Iterator[None]:
 def _stage(
     source: Path,
     options: ReadOptions,
+    like: Mapping[str, Profile],
     settings: Settings,
     database: loading.Database,
     scratch: Path,
-) -> tuple[Grid, Cells]:
+) -> tuple[Grid, Cells, ReadOptions]:
     """The file's rows of data: without totals, and without the last ones if that was asked."""
-    grid = open_table(source, options, settings, scratch)
+    grid = open_table(source, options, settings, scratch, like.keys())
     if isinstance(grid, Path):
         grid, cells = stage_parquet(grid, settings, database, scratch)
         rename(grid, options.names or grid.names)
+        options = _matched(grid, options, like)
         left_out = [*range(cells.row_count)[::-1][: options.skip_last_rows]]
     elif grid.names:
+        options = _matched(grid, options, like)
         cells = stage_grid(grid, options, settings, database, scratch)
         left_out = rows_of_totals(cells, grid, options)
     if not grid.names or cells.row_count == len(left_out):
         raise unreadable("empty_file", "The file has no rows of data.")
     if left_out:
         cells.drop(left_out)
-    return grid, cells
+    return grid, cells, options
+
+
+def _matched(grid: Grid, options: ReadOptions, like: Mapping[str, Profile]) -> ReadOptions:
+    """Spell the grid's names as `like` does, and add its types and replacements to the options."""
+    unmatched = {folded(name): name for name in like.keys() - set(grid.names)}
+    grid.names = [
+        name if name in like else unmatched.pop(folded(name), name) for name in grid.names
+    ]
+    types, changes = dict(options.types), dict(options.replace)
+    for column in (like[name] for name in grid.names if name in like):
+        name = column["name"]
+        if column["distinct"]:
+            types[name] = type_to_read(column)
+        if made := column["read_as"].get("replace"):
+            changes[name] = made | changes.get(name, {})
+    return replace(options, types=types, replace=changes)
 
 
 def _check_names(grid: Grid, options: ReadOptions) -> None:

@@ -84,6 +84,15 @@ def _read(settings: Settings, source: str, destination: str, options: dict[str, 
     return read_file(Path(source), Path(destination), ReadOptions(**options), settings)
 
 
+def _append(
+    settings: Settings, path: str, summary: Any, source: str, options: Any, may_lack: bool
+) -> Any:
+    from plainfit.tabular.appending import Part, append_file
+
+    first = Part(Path(path), summary)
+    return append_file(first, Path(source), ReadOptions(**options), may_lack, settings)
+
+
 def read_sent(file: SentFile) -> tuple[Grid, list[Row]]:
     """`file.read()`, in the other process. A typed cell travels as its text and its value."""
     names, read_as, warnings, rows, left_out = run(
@@ -143,6 +152,7 @@ def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict
     import duckdb
 
     tasks: dict[str, Any] = {"read": _read, "sent": _sent, "rows": _rows, "export": _export}
+    tasks["append"] = _append
     try:
         return {"result": tasks[task](Settings(**limits), **arguments)}
     except Problem as refusal:

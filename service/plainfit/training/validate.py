@@ -21,13 +21,6 @@ from plainfit_models.core.errors import DataWarning
 _MUCH_FEWER = 0.8
 
 
-def dataset_in_body(connection: Connection, reference: str, field: str) -> datasets.StoredDataset:
-    try:
-        return datasets.find(connection, reference)
-    except Problem as problem:
-        raise unusable("unknown_dataset", problem.detail, field) from None
-
-
 def version_in_body(
     connection: Connection, reference: str, field: str = "model"
 ) -> versions.StoredVersion:
@@ -148,7 +141,7 @@ def _order(
 
 def _dataset(store: Store, reference: str, field: str) -> Dataset:
     with store.database.open() as connection:
-        return dataset_in_body(connection, reference, field).record
+        return datasets.find_in_request(connection, reference, field).record
 
 
 def _names(dataset: Dataset) -> list[str]:

@@ -10,6 +10,7 @@ from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.profile import Reading
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values import markers
+from plainfit.tabular.values.dates import order_of
 from plainfit.tabular.values.simple_numbers import fold, is_simple, simple_values
 from plainfit.tabular.values.times import spell_exact_time
 from plainfit.tabular.values.typed import is_marked, unmarked
@@ -44,11 +45,15 @@ class Decision(NamedTuple):
 
 @dataclass
 class Decider:
-    """What one column proves about the decimal mark or the order of dates holds for the others."""
+    """What one column proves about the decimal mark or the order of dates holds for the others.
+
+    Where the file proves nothing, the `earlier` recipe of a column that it adds rows to decides.
+    """
 
     cells: Cells
     grid: Grid
     options: ReadOptions
+    earlier: Mapping[str, Reading]
     decimals: set[str] = field(default_factory=set)
     orders: set[str] = field(default_factory=set)
 
@@ -87,7 +92,10 @@ class Decider:
 
     def _date_format(self, place: int) -> str | None:
         """The option does not apply to dates that the file declares, which are spelt our way."""
-        return None if self.grid.declared.get(place) == "date" else self.options.date_format
+        if self.grid.declared.get(place) == "date":
+            return None
+        earlier = self.earlier.get(self.grid.names[place], {}).get("date_format", "")
+        return self.options.date_format or (earlier if "%" in earlier else None)
 
     def _decide(self, column: Evidence) -> Decision:
         kind = column.kind or column.wanted
@@ -130,6 +138,8 @@ class Decider:
         unsure = [text for text, number in numbers.items() if number.is_ambiguous]
         if not unsure and own:
             return own.most_common(1)[0][0]
+        if unsure and not (own or self.decimals) and (mark := self._earlier_mark(column, unsure)):
+            return mark
         if not own and (self.grid.is_typed or (column.all_simple and not unsure)):
             return "."
         marks = set(own) or self.decimals
@@ -148,10 +158,19 @@ class Decider:
         )
         raise unreadable("ambiguous_number", detail, line, column.name)
 
+    def _earlier_mark(self, column: Evidence, unsure: list[str]) -> str | None:
+        """It says nothing of the other mark, unless the earlier rows grouped thousands with it."""
+        earlier = self.earlier.get(column.name, {})
+        if column.place in self.grid.declared or not (mark := earlier.get("decimal")):
+            return None
+        return mark if earlier.get("grouped") or all(mark in text for text in unsure) else None
+
     def _dates(self, column: Evidence) -> tuple[Reading, Conversion]:
         moments, given = column.survey.moments, self._date_format(column.place)
         unsure = [text for text, found in moments.items() if len(set(found.values())) > 1]
         orders = {given} if given else column.survey.orders() or self.orders
+        if not orders and (earlier := self.earlier.get(column.name, {}).get("date_format")):
+            orders = {order_of(earlier) or earlier}
         if len(orders) != 1 and unsure:
             line, text = self._first_line(column, unsure)
             detail = (
@@ -191,6 +210,8 @@ class Decider:
 
     def _words(self, column: Evidence) -> tuple[Reading, Conversion]:
         survey, missing = column.survey, self.options.missing
+        if missing is None:
+            missing = self.earlier.get(column.name, {}).get("missing")
         if missing is None:
             declared = column.place in self.grid.declared
             missing = [] if declared else markers.among_words(survey.counts)

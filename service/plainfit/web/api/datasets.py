@@ -11,9 +11,9 @@ from plainfit.errors import unusable
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
 from plainfit.store.database import Window
+from plainfit.store.datasets import find_in_request
 from plainfit.tabular import reader_process
 from plainfit.tabular.storage.downloads import MEDIA_TYPES
-from plainfit.training import validate
 from plainfit.web import bodies
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging
@@ -46,10 +46,13 @@ def upload_dataset(query: Json) -> Response:
         if path and not filename and (fields := _options_alone(path)) is not None:
             path, form = None, fields
         options = query | bodies.checked(_UPLOAD, form)
+        if "append_to" in options and "types" in options:
+            detail = "Appended rows take the dataset's types."
+            raise unusable("invalid_option", detail, "types")
         source = options.pop("source", None)
         if source is not None and not (path and path.stat().st_size):
             with store().database.open() as connection:
-                original = validate.dataset_in_body(connection, source, "source")
+                original = find_in_request(connection, source, "source")
             dataset = datasets.read_again(store(), original, options, key)
         elif path and source is None:
             dataset = datasets.upload(store(), path, filename, options, key)

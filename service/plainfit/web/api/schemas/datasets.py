@@ -68,6 +68,12 @@ class Upload(Splitting):
     source = fields.String(
         **said("A dataset whose file is read again, with these options over its own.")
     )
+    append_to = fields.String(**said("A dataset whose rows come first, and whose name is taken."))
+    absent = choice(
+        "With append_to: what a column is that the new rows lack.",
+        ("error", "missing"),
+        usual="error",
+    )
 
 
 class RowRange(Schema):

@@ -1,0 +1,97 @@
+"""More rows for a dataset."""
+
+import json
+
+import pytest
+
+from tests.support.servers import fresh_name, ok, refused
+
+FIRST = "Day;Fee;Plan;Code\n25/01/2024;1.200,5 €;Basic;007\n26/01/2024;-999;std;NA\n"
+READING = {"missing": "-999", "replace": json.dumps({"Plan": {"std": "Basic"}})}
+OLD = [
+    {"Day": "2024-01-25", "Fee": 1200.5, "Plan": "Basic", "Code": "007"},
+    {"Day": "2024-01-26", "Fee": None, "Plan": "Basic", "Code": "NA"},
+]
+NEW = [
+    {"Day": "2024-02-01", "Fee": 2125, "Plan": "Basic", "Code": "12"},
+    {"Day": "2024-02-02", "Fee": None, "Plan": "Gold", "Code": "13"},
+]
+MORE = "Day;Fee;Plan;Code\n01/02/2024;2.125;std;12\n02/02/2024;-999;Gold;13\n"
+
+
+@pytest.fixture(scope="module")
+def first(server):
+    return server.upload(FIRST, **READING)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        MORE,
+        "February\n\ncode,PLAN,fee,day\n12,std,2125.0,2024-02-01\n\n13,Gold,,2 Feb 2024\n",
+        json.dumps(NEW),
+    ],
+    ids=["ambiguous by itself", "saved otherwise", "json"],
+)
+def test_new_rows_are_read_by_the_firsts_recipe(server, first, content):
+    both = server.upload(content, append_to=first["id"])
+    assert server.rows(both) == OLD + NEW and server.rows(first) == OLD
+    assert (both["name"], both["appended_to"], both["row_count"]) == (first["name"], first["id"], 4)
+    for old, new in zip(first["columns"], both["columns"], strict=True):
+        assert (new["type"], new["read_as"]) == (old["type"], old["read_as"])
+    assert (both["columns"][1]["max"], both["columns"][1]["missing"]) == (2125, 2)
+
+
+def test_an_appended_dataset_stands_alone_and_grows_again(server):
+    name = fresh_name()
+    first = server.upload(FIRST, name=name, **READING)
+    server.upload(MORE, append_to=name)
+    ok(server.api.delete(f"/datasets/{first['id']}"), 204)
+    third = server.upload(MORE, append_to=name)
+    assert server.rows(third) == OLD + NEW + NEW
+    again = ok(server.api.post("/datasets", params={"source": third["id"]}), 201)
+    assert server.rows(again) == OLD + NEW + NEW
+
+
+def test_a_typed_number_is_not_read_again(server, first):
+    both = server.upload(json.dumps([NEW[0] | {"Fee": 2.125}]), append_to=first["id"])
+    assert server.rows(both)[2]["Fee"] == 2.125
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "words"),
+    [
+        (MORE.replace("Plan", "Plans"), "absent_column", ['"Plan"', '"Plans"']),
+        ("Day;Fee;Plan\n01/02/2024;3;std\n", "absent_column", ['"Code"', '"absent"']),
+        (MORE.replace("2.125", "$3"), "column_mismatch", ['"Fee"', "€", "$"]),
+        (MORE.replace("02/02/2024", "soon"), "column_mismatch", ['"Day"', "line 3"]),
+        (MORE.replace("2.125", "much"), "invalid_option", ['"Fee"', '"much"']),
+    ],
+)
+def test_a_mismatch_is_named(server, first, content, code, words):
+    refused(server.send(content, append_to=first["id"]), 422, code, *words)
+
+
+def test_columns_that_differ_may_be_let_through_with_a_warning(server, first):
+    both = server.upload("Fee,Plan,Day,Note\n3,Gold,,x\n", append_to=first["id"], absent="missing")
+    assert server.rows(both) == [*OLD, {"Day": None, "Fee": 3, "Plan": "Gold", "Code": None}]
+    named = {(each["code"], each["column"]) for each in both["warnings"]}
+    assert named >= {("absent_column", "Code"), ("skipped_column", "Note")}
+    refused(server.send(MORE, append_to="nothing"), 422, "unknown_dataset")
+
+
+def test_booleans_empty_columns_and_files_without_a_header(server):
+    first = server.upload('[{"paid": true, "later": null}, {"paid": false, "later": null}]')
+    both = server.upload("paid,later\nTRUE,4\n", append_to=first["id"])
+    assert server.rows(both)[1:] == [{"paid": False, "later": None}, {"paid": True, "later": 4}]
+    bare = server.upload("a,x\nb,y\n", names="p,q")
+    for content in ("c,z\nd,z\n", "q,p\nz,e\n", "f,z\n"):
+        bare = server.upload(content, append_to=bare["id"])
+    assert [row["p"] for row in server.rows(bare)] == list("abcdef")
+
+
+def test_weights_are_kept(server):
+    arff = "@relation r\n@attribute x {a}\n@attribute y {p,q}\n@data\na,p,{5}\na,q\n"
+    both = server.upload("x,y\na,q\na,q\n", append_to=server.upload(arff)["id"])
+    version = server.train(both, "id3", "y", evaluate={"method": "none"})
+    assert server.predict(version, [{"x": "a"}])["predictions"] == ["p"]
