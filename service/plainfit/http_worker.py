@@ -116,6 +116,15 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
             self.permits.put(None)
         super().init_process()
 
+    def run(self) -> None:
+        """After the last request, what was counted and logged goes to the stores."""
+        recorder = self.wsgi.extensions["plainfit"].recorder
+        recorder.start()
+        try:
+            super().run()
+        finally:
+            recorder.stop()
+
     def get_thread_pool(self) -> ThreadPoolExecutor:
         """A thread is started only when none is idle."""
         return ThreadPoolExecutor(self.cfg.worker_connections)

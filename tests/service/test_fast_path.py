@@ -77,13 +77,13 @@ def test_keys_limits_and_unknown_models_are_refused_here(post):
 def test_a_prediction_is_observed_once(post, tennis_model):
     seen = []
 
-    def observe(loaded, batch, answers):
+    def observe(loaded, batch, answers, options, caller):
         seen.append((loaded.name, batch.unseen, answers.predictions))
 
     post(
         {"rows": [SUNNY, SUNNY | {"humidity": "damp", "outlook": "overcast"}]}, observers=[observe]
     )
-    assert seen == [(tennis_model["name"], 1, ["no", "yes"])]
+    assert seen == [(tennis_model["name"], {"humidity": {1: "damp"}}, ["no", "yes"])]
 
 
 def test_a_bug_is_logged_and_answered_as_one(post, capsys):

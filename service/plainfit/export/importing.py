@@ -6,7 +6,7 @@ from plainfit.errors import Problem
 from plainfit.export import version_file
 from plainfit.prediction import model_cache
 from plainfit.records import Version
-from plainfit.store import Store, retries, sweeping, versions
+from plainfit.store import Store, counts, retries, sweeping, versions
 from plainfit.store.blobs import checksum
 from plainfit.store.database import timestamp
 from plainfit_models.core.errors import Refusal
@@ -15,7 +15,7 @@ from plainfit_models.core.errors import Refusal
 def import_version(store: Store, path: Path, name: str | None, retry_key: str | None) -> Version:
     """`path` is in a scratch folder. Nothing is kept unless the whole file passes its checks."""
     retry = retries.Retry.of(retry_key, "import", retry_key and checksum(path), name)
-    record, readings, loaded = _read(store, path)
+    record, readings, loaded, baseline = _read(store, path)
     record["name"], record["aliases"] = name or record["name"], []
     record["request"]["name"], record["created_at"] = record["name"], timestamp()
     if "asked" in record:
@@ -25,6 +25,8 @@ def import_version(store: Store, path: Path, name: str | None, retry_key: str | 
     with store.database.write(cached=True) as connection:
         if not (earlier := retries.recall(connection, retry)):
             versions.add(connection, version)
+            if baseline:
+                counts.add_baseline(connection, record["name"], record["version"], baseline)
             retries.remember(connection, retry, version.reference)
             return record
     sweeping.discard(store, [blob])

@@ -1,10 +1,11 @@
-"""A version as one file: its model, its record, and the recipes for reading its columns."""
+"""A version as one file: its model, its record, and its columns' recipes and bins."""
 
 import math
 from typing import IO, Any, NamedTuple
 
 import orjson
 
+from plainfit.monitoring.baselines import Baseline, fits
 from plainfit.names import is_id, is_name
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
@@ -26,11 +27,15 @@ class VersionFile(NamedTuple):
     record: Version
     readings: dict[str, Reading]
     loaded: LoadedModel
+    baseline: Baseline | None
 
 
-def write(file: IO[bytes], version: StoredVersion, artifact: Artifact) -> None:
+def write(
+    file: IO[bytes], version: StoredVersion, artifact: Artifact, baseline: Baseline | None = None
+) -> None:
     """Aliases belong to the service that it leaves."""
-    manifest = {"version": {**version.record, "aliases": []}, "readings": version.readings}
+    record = {**version.record, "aliases": []}
+    manifest = {"version": record, "readings": version.readings, "baseline": baseline}
     model_file.write(file, artifact, manifest)
 
 
@@ -40,12 +45,15 @@ def read(file: IO[bytes], most_bytes: float = math.inf) -> VersionFile:
     with model_file.refusing("its record does not fit its model"):
         record, readings = _record(manifest["version"], artifact.model), manifest["readings"]
         require(conforms(readings, dict[str, Reading]), "its recipes have the wrong type")
+        if (baseline := manifest.get("baseline")) is not None:
+            require(conforms(baseline, Baseline), "its bins have the wrong type")
+            require(fits(baseline, artifact.model), "its bins do not fit its columns")
         reader = RowReader(artifact.model.schema, readings, record["request"].get("sequence"))
         loaded = LoadedModel(artifact, reader, 0, record["name"], record["version"])
         # What the service shows of any version, it must be able to show of this one.
         shown = verdict(record["evaluation"]), description_text(artifact.model.describe())
-        orjson.dumps([[[record, readings, shown, example_row(loaded)]]])
-    return VersionFile(record, readings, loaded)
+        orjson.dumps([[[record, readings, baseline, shown, example_row(loaded)]]])
+    return VersionFile(record, readings, loaded, baseline)
 
 
 def _record(given: Any, model: Model) -> Version:

@@ -18,9 +18,10 @@ from threadpoolctl import threadpool_limits
 from plainfit.errors import Outage, Problem, unavailable, unusable
 from plainfit.jobs.perform import perform
 from plainfit.logs import log, log_bug
+from plainfit.monitoring import upkeep
 from plainfit.processes import collect_rarely, die_with_parent
 from plainfit.settings import MIB, Settings
-from plainfit.store import Store, jobs, sweeping
+from plainfit.store import Store, jobs
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.warming import warm
@@ -201,7 +202,7 @@ class Worker:
             self.store.queue.send(id)
 
     def _sweep(self) -> None:
-        self.sweeper = self.sweeper or self._fork(sweeping.sweep)
+        self.sweeper = self.sweeper or self._fork(upkeep.sweep)
 
     def _hand_back(self) -> None:
         for child in self._alive():

@@ -11,6 +11,7 @@ from plainfit.errors import unusable
 from plainfit.records import Json
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array
 
@@ -55,6 +56,7 @@ class Answers:
     """One of each for every row that was sent, with None for a row that was skipped.
 
     `keys` are the classes, clusters or states, as text. A row has up to `reason_count` reasons.
+    `ids` are given while the model is logged. `found` is what the model said of the valid rows.
     """
 
     keys: list[str]
@@ -67,6 +69,8 @@ class Answers:
     intervals: list[list[float] | None] | None = None
     reasons: list[list[str] | None] | None = None
     reason_count: int = 0
+    ids: list[str | None] | None = None
+    found: Predictions | None = None
 
     @property
     def is_large(self) -> bool:
@@ -87,7 +91,7 @@ class Answers:
 
     def extras(self) -> Json:
         """Those of a reply's optional lists that were answered, under their keys."""
-        keys = "scores", "intervals", "reasons", "explanations"
+        keys = "ids", "scores", "intervals", "reasons", "explanations"
         return {key: found for key in keys if (found := getattr(self, key)) is not None}
 
     def _groups(self) -> Iterator[tuple[list[str], type, Iterable[list[Any] | None]]]:

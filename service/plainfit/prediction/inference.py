@@ -66,7 +66,7 @@ def infer(
 
     values = found.values.tolist()
     predictions = [*map(labels.__getitem__, values)] if labels else values
-    answers = Answers(loaded.keys, placed(predictions), batch.warnings)
+    answers = Answers(loaded.keys, placed(predictions), batch.warnings, found=found)
     if source:
         answers.probabilities = Probabilities(source, batch.count, len(labels), places)
     if found.scores is not None:

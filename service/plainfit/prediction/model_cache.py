@@ -15,7 +15,7 @@ from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
 from plainfit.prediction.rows import RowReader
 from plainfit.registry import keys
-from plainfit.store import Store, versions
+from plainfit.store import Store, prediction_log, versions
 from plainfit.store.database import Connection
 from plainfit.store.versions import StoredVersion
 from plainfit_models import artifact
@@ -102,6 +102,9 @@ class Snapshot:
             return self.version(f"{version.record['name']}@{canary['version']}")
         return version
 
+    def logged_names(self) -> frozenset[str]:
+        return self._recall(prediction_log, prediction_log.logged_names)
+
     def access_policy(self) -> keys.AccessPolicy:
         return self._recall(
             keys.AccessPolicy,
@@ -111,7 +114,7 @@ class Snapshot:
 
 class ModelCache:
     def __init__(self, store: Store) -> None:
-        self.store, self._snapshot = store, Snapshot(store, -1)
+        self.store, self.latest = store, Snapshot(store, -1)
         self._models: OrderedDict[str, LoadedModel] = OrderedDict()
         self._using, self._loading = threading.Lock(), threading.Lock()
         self._patient = ThreadQuota(store.settings.threads // 8)
@@ -119,9 +122,9 @@ class ModelCache:
 
     def now(self) -> Snapshot:
         """Records no older than every change that has been acknowledged."""
-        changes, snapshot = self.store.database.changes(), self._snapshot
+        changes, snapshot = self.store.database.changes(), self.latest
         if snapshot.changes != changes:
-            snapshot = self._snapshot = Snapshot(self.store, changes)
+            snapshot = self.latest = Snapshot(self.store, changes)
         return snapshot
 
     def model(self, version: StoredVersion) -> LoadedModel:

@@ -15,13 +15,18 @@ USUAL_REASONS, MOST_REASONS = 3, 20
 
 @dataclass(frozen=True)
 class Options(Policy):
-    """How to treat rows that are amiss, and what to answer."""
+    """How to treat rows that are amiss, and what to answer.
+
+    A caller's own `ids` for the log are given as a list, or as the name of a column that has them.
+    """
 
     threshold: float | None = None
     explain: bool = False
     interval: float | None = None
     toward: Value | None = None
     reasons: int = 0
+    ids: Any = None
+    id_column: str | None = None
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.cost import Work
+from plainfit.prediction.ids import sent_ids
 from plainfit.prediction.inference import infer
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
@@ -23,9 +24,6 @@ from plainfit.tabular.grid import check_rows
 MOST_EXPLAINED = 1000
 COSTLY_SECONDS = 0.1
 
-Observer = Callable[[LoadedModel, Batch, Answers], None]
-"""Is told of every prediction that was answered, on the caller's thread."""
-
 
 @dataclass
 class Caller:
@@ -34,11 +32,16 @@ class Caller:
     role: Role
     key_name: str | None = None
     models: frozenset[str] | None = None  # All that its key may call; None for every model.
+    is_trying: bool = False  # A what-if on a page is no part of the model's traffic.
     turn: ExitStack | None = None
 
     def close(self) -> None:
         if self.turn:
             self.turn.close()
+
+
+Observer = Callable[[LoadedModel, Batch, Answers, Options, Caller], None]
+"""Is told of every prediction that was answered, on the caller's thread."""
 
 
 class Predictor:
@@ -52,6 +55,8 @@ class Predictor:
         """A single row is never taken to be costly, and is not timed."""
         count, explain = len(rows), options.explain
         self._check_limits(count, explain)
+        if options.ids is not None or options.id_column is not None:
+            options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
         work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
         if count > 1:
             self.expect_work(loaded.cost.seconds(count, work), caller)
@@ -61,7 +66,7 @@ class Predictor:
         if started is not None:
             loaded.cost.record(len(batch.table), work, time.thread_time() - started)
         for observe in self._observers:
-            observe(loaded, batch, answers)
+            observe(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":
             _hide_training_rows(answers.explanations or ())
         return answers

@@ -12,7 +12,7 @@ import numpy as np
 
 from plainfit.prediction import column_names
 from plainfit.prediction.inputs import Columns, Records
-from plainfit.prediction.troubles import ABSENT, Policy, Troubles
+from plainfit.prediction.troubles import ABSENT, Policy, Troubles, Unseen
 from plainfit.tabular.profile import Reading
 from plainfit.tabular.values.recipe import Recipe
 from plainfit_models.core.errors import DataWarning
@@ -29,7 +29,7 @@ class Batch:
     table: Table
     count: int
     warnings: list[DataWarning]
-    unseen: int = 0
+    unseen: Unseen = field(default_factory=dict)
     sequences: list[Value | None] = field(default_factory=list)
 
 

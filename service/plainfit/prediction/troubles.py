@@ -18,6 +18,9 @@ from plainfit_models.core.table import Array
 ABSENT: Any = object()
 """In place of the value of a row that lacks the column."""
 
+Unseen = dict[str, dict[int, str]]
+"""The categories that training never held, by column and then by row."""
+
 _MOST_NAMED = 20
 _REMEDIES = {
     "absent_column": "Send null for a missing value, or add ?absent=missing.",
@@ -35,13 +38,13 @@ class Policy:
 
 @dataclass
 class Troubles:
-    """`skipped` are the rows that will get no answer, and `unseen` counts new categories."""
+    """`skipped` are the rows that will get no answer, and `unseen` has the new categories."""
 
     policy: Policy
     faults: dict[str, list[Fault]] = field(default_factory=dict)
     warnings: list[DataWarning] = field(default_factory=list)
     skipped: set[int] = field(default_factory=set)
-    unseen: int = 0
+    unseen: Unseen = field(default_factory=dict)
 
     def read(self, recipe: Recipe, values: Sequence[Any], spare: Collection[str]) -> Array:
         """`spare` are the sent names that are no feature's, one of which may be this misspelt."""
@@ -57,10 +60,10 @@ class Troubles:
         if column.type == "categorical" and (
             rows := np.flatnonzero(cells > recipe.missing).tolist()
         ):
-            self.unseen += len(rows)
+            unseen = self.unseen[column.name] = {row: spell(values[row]) for row in rows}
             details = {
-                row: f"{quoted(column.name)} never held {quoted(spell(values[row]))} in training."
-                for row in rows
+                row: f"{quoted(column.name)} never held {quoted(value)} in training."
+                for row, value in unseen.items()
             }
             self._note("unseen_category", column, details, self.policy.unseen == "error")
             cells[rows] = recipe.missing + column.symbols

@@ -53,9 +53,16 @@ def upload(
         name = options.get("name") or name_from_file(filename)
         blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
         dataset = StoredDataset(new_record(name, filename, summary), *blobs)
+    return keep(store, dataset, retry, options.get("append_to"))
+
+
+def keep(
+    store: Store, dataset: StoredDataset, retry: retries.Retry | None, append_to: str | None = None
+) -> Dataset:
+    """Add a dataset whose blobs are stored, unless the same request has added one meanwhile."""
     with store.database.write() as connection:
         if not (earlier := retries.recall(connection, retry)):
-            _check_not_overtaken(connection, dataset.record, options.get("append_to"))
+            _check_not_overtaken(connection, dataset.record, append_to)
             datasets.add(connection, dataset)
             retries.remember(connection, retry, dataset.record["id"])
             return dataset.record

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import orjson
@@ -95,9 +96,20 @@ class Database(ABC):
             raise outage(error) from error
 
 
+def insert_unless_present(connection: Connection, table: sa.Table, /, **values: Any) -> bool:
+    """Whether the row went in. It needs no lock: one of the table's unique indexes decides."""
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert
+    statement = insert(table).values(**values).on_conflict_do_nothing().returning(table.c.seq)
+    return connection.scalar(statement) is not None
+
+
 def timestamp(seconds: float | None = None) -> str:
     moment = datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def day_of(seconds: float) -> str:
+    return timestamp(seconds).partition("T")[0]
 
 
 class Window(NamedTuple):

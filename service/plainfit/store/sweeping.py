@@ -11,7 +11,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from plainfit.errors import Problem
-from plainfit.store import Store, jobs
+from plainfit.store import Store, counts, jobs, prediction_log
 from plainfit.store.database import Connection
 from plainfit.store.tables import datasets, state, versions
 
@@ -24,7 +24,7 @@ _BLOB = re.compile(r"[0-9a-f]{16}-[0-9a-f]{64}")
 def referenced(connection: Connection) -> set[str]:
     columns = (datasets.c.rows_blob, datasets.c.original_blob, versions.c.blob)
     kept = {blob for column in columns for blob in connection.scalars(sa.select(column))}
-    return kept | jobs.blobs_in_use(connection)
+    return kept | jobs.blobs_in_use(connection) | prediction_log.blobs_in_use(connection)
 
 
 def hold_blobs(connection: Connection, seconds: float) -> None:
@@ -71,9 +71,19 @@ def expire_jobs(store: Store) -> None:
         time.sleep(0.1)  # SQLite's writers do not queue: each looks again at about this interval.
 
 
+def expire_monitoring(store: Store) -> None:
+    """Delete old counts and logged rows, and any that were written as their version was deleted."""
+    with store.database.write() as connection:
+        counts.expire(connection)
+        counts.remove_orphans(connection)
+        blobs = prediction_log.expire(connection) + prediction_log.remove_orphans(connection)
+    discard(store, blobs)
+
+
 def sweep(store: Store) -> None:
     """Delete from the stores what is no longer wanted."""
     expire_jobs(store)
+    expire_monitoring(store)
     cutoff = time.time() - IN_FLIGHT_SECONDS
     old = {name for name, at in store.blobs.listing() if at < cutoff and _BLOB.fullmatch(name)}
     with store.database.open() as connection:

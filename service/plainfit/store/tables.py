@@ -115,3 +115,51 @@ sessions = _table(
     expires_at=sa.Double,
 )
 """Signed-in browsers. `digest` is the hash of the cookie, and `key_digest` that of the key."""
+
+baselines = _table(
+    "baselines",
+    sa.Index("baselines_by_version", "name", "version", unique=True),
+    name=sa.String,
+    version=sa.Integer,
+    content=sa.JSON,
+)
+"""Each version's bins, with its training rows' counts in them."""
+
+counts = _table(
+    "counts",
+    sa.Index("counts_by_version", "name", "version", "hour", "writer", unique=True),
+    sa.Index("counts_by_hour", "hour"),
+    name=sa.String,
+    version=sa.Integer,
+    hour=sa.Integer,
+    writer=sa.String,
+    row_count=sa.BigInteger,
+    dropped=sa.BigInteger,
+    bins=sa.JSON,
+)
+"""What one web worker counted of one version in one `hour` since 1970. No other writes its row."""
+
+log_settings = _table(
+    "log_settings",
+    sa.Index("log_settings_by_name", "name", unique=True),
+    name=sa.String,
+    enabled=sa.Boolean,
+    keep_days=sa.Integer,
+)
+log_segments = _table(
+    "log_segments",
+    sa.Column("outcomes_blob", sa.String),
+    sa.Index("log_segments_by_id", "id", unique=True),
+    sa.Index("log_segments_by_name", "name", "last_at"),
+    id=sa.String,
+    name=sa.String,
+    version=sa.Integer,
+    first_at=sa.Double,
+    last_at=sa.Double,
+    row_count=sa.Integer,
+    size=sa.BigInteger,
+    ids_blob=sa.String,
+    rows_blob=sa.String,
+    outcome_count=sa.Integer,
+)
+"""Logged rows of one version, all of one day. `size` is the bytes that they take in memory."""

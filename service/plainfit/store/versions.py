@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, not_found
 from plainfit.names import ALIAS, NAME
 from plainfit.records import Alias, Canary, Move, Version
-from plainfit.store import datasets
+from plainfit.store import counts, datasets, prediction_log
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
 from plainfit.tabular.profile import Reading
@@ -107,7 +107,7 @@ def numbers(connection: Connection, name: str) -> list[int]:
 
 
 def remove(connection: Connection, name: str, number: int | None) -> list[str]:
-    """One version, or all. Returns their blobs."""
+    """One version, or all, with what was counted and logged of them. Returns their blobs."""
 
     def matching(table: sa.Table) -> list[Any]:
         return [table.c.name == name, *([table.c.version == number] if number else [])]
@@ -119,9 +119,10 @@ def remove(connection: Connection, name: str, number: int | None) -> list[str]:
         if row.canary and row.canary["version"] == number:
             detail = f'{name}@{number} is the canary of "{row.alias}". End its trial first.'
             raise Problem(409, "in_use", detail)
-    return list(
-        connection.scalars(versions.delete().where(*matching(versions)).returning(versions.c.blob))
-    )
+    deleted = versions.delete().where(*matching(versions)).returning(versions.c.blob)
+    blobs = list(connection.scalars(deleted))
+    counts.remove_orphans(connection, name)
+    return blobs + prediction_log.remove_orphans(connection, name)
 
 
 def point(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import orjson
@@ -28,7 +29,7 @@ _lingering: dict[threading.Timer, Process] = {}
 
 
 def run(task: str, settings: Settings, **arguments: Any) -> Any:
-    """Call the function of this name below, with arguments and a result that are JSON."""
+    """Call a function below, or a "module:function", with arguments and a result that are JSON."""
     limits = {name: value for name, value in asdict(settings).items() if name.startswith("max_")}
     request = {"task": task, "limits": limits, "arguments": arguments}
     process, started = _ready(), time.monotonic()
@@ -153,8 +154,9 @@ def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict
 
     tasks: dict[str, Any] = {"read": _read, "sent": _sent, "rows": _rows, "export": _export}
     tasks["append"] = _append
+    function = tasks.get(task) or resolve_name(task)
     try:
-        return {"result": tasks[task](Settings(**limits), **arguments)}
+        return {"result": function(Settings(**limits), **arguments)}
     except Problem as refusal:
         problem = refusal
     except (MemoryError, duckdb.OutOfMemoryException):

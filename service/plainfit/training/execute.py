@@ -7,12 +7,13 @@ import numpy as np
 
 from plainfit.errors import Problem
 from plainfit.jobs.context import JobContext, Outcome
+from plainfit.monitoring.baselines import baseline_of
 from plainfit.prediction import model_cache
 from plainfit.prediction.labelled_rows import labelled_table
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Json, Version
-from plainfit.store import versions
-from plainfit.store.database import timestamp
+from plainfit.store import counts, versions
+from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.profile import Reading
 from plainfit.training.resolve import resolve
 from plainfit.training.segment_columns import segment_table
@@ -89,7 +90,14 @@ def train(job: JobContext) -> Outcome:
     if trained.chosen:
         record["chosen"] = trained.chosen.spec()
     version = versions.StoredVersion(record, readings, blob)
-    return Outcome(lambda connection: versions.add(connection, version), (blob,))
+    baseline = baseline_of(model, table, trained.report)
+
+    def commit(connection: Connection) -> Version:
+        number = versions.add(connection, version)["version"]
+        counts.add_baseline(connection, record["name"], number, baseline)
+        return record
+
+    return Outcome(commit, (blob,))
 
 
 def _forward_if_series(request: TrainingRequest, table: Table) -> TrainingRequest:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from flask import Response, after_this_request, current_app, g
+from flask import Response, after_this_request, current_app, g, request
 
+from plainfit.monitoring.recorder import Recorder
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel, ModelCache, Snapshot
@@ -26,7 +27,8 @@ class Service:
         self.settings = settings
         self.store = Store(settings)
         self.cache = ModelCache(self.store)
-        self.predictor = Predictor(settings, observers)
+        self.recorder = Recorder(self.cache)
+        self.predictor = Predictor(settings, [*observers, self.recorder.observe])
         self.waits = ThreadQuota(settings.threads // 4)
         self.files = ThreadQuota(settings.threads // 4)
 
@@ -67,7 +69,7 @@ def model_to_call(reference: str) -> LoadedModel:
 def caller() -> Caller:
     """This request's caller, which is closed once the reply has been sent."""
     if "caller" not in g:
-        g.caller = Caller(*grant())
+        g.caller = Caller(*grant(), is_trying=request.path.startswith("/ui/"))
         after_this_request(_close_caller)
     found: Caller = g.caller
     return found

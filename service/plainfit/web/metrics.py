@@ -19,10 +19,10 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from plainfit.errors import Problem
 from plainfit.logs import log
-from plainfit.prediction.answers import Answers
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.rows import Batch
 from plainfit.store import Store, jobs
+from plainfit.web.drift_metrics import Drift
 
 _REQUESTS = Counter("plainfit_requests", "Requests answered.", ["route", "status"])
 _SECONDS = Histogram(
@@ -101,13 +101,13 @@ def finish(response: Response) -> Response:
     return response
 
 
-def count_prediction(loaded: LoadedModel, batch: Batch, answers: Answers) -> None:
+def count_prediction(loaded: LoadedModel, batch: Batch, *_: object) -> None:
     """An observer of the predictor."""
     with suppress(OSError):
         _series(_PREDICTIONS, loaded.name, loaded.version).inc(len(batch.table))
         counter = _series(_UNSEEN, loaded.name, loaded.version)
         if batch.unseen:
-            counter.inc(batch.unseen)
+            counter.inc(sum(map(len, batch.unseen.values())))
 
 
 class Jobs:
@@ -142,4 +142,5 @@ def exposition(store: Store) -> bytes:
     else:
         registry.register(REGISTRY)
     registry.register(Jobs(store))
+    registry.register(Drift(store))
     return generate_latest(registry)

@@ -11,6 +11,7 @@ from werkzeug.wsgi import FileWrapper
 
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
+from plainfit.prediction.ids import ID_COLUMN
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.settings import MIB
@@ -30,21 +31,34 @@ def answer_file(
 ) -> Response:
     sent = rows.values if isinstance(rows, Columns) else _as_columns(rows)
     names = [*sent, *answers.column_names(sent, prefix)]
+    lines = _lines(sent, answers)
+    if answers.ids is not None:
+        names.append(_unused(prefix + ID_COLUMN, names))
+        lines = ([*line, id] for line, id in zip(lines, answers.ids, strict=True))
     service().predictor.expect_work(len(names) * len(rows) / _CELLS_A_SECOND[media_type], caller())
-    pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
-    lines = ([*given, *answer] for given, answer in pairs) if sent else answers.rows()
     if media_type == XLSX:
         response = _workbook(names, lines)
     else:
-        texts = chain(
-            names, answers.predictions, *sent.values(), *filter(None, answers.reasons or ())
-        )
+        reasons = filter(None, answers.reasons or ())
+        texts = chain(names, answers.predictions, answers.ids or (), *sent.values(), *reasons)
         is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
         pieces = downloads.csv_pieces(names, lines, is_ascii)
         response = Response(pieces if answers.is_large else b"".join(pieces), mimetype=CSV)
     response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
     response.headers.update(warning_header(answers.warnings))
     return response
+
+
+def _lines(sent: Mapping[str, Sequence[Any]], answers: Answers) -> Iterator[list[Any]]:
+    pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
+    return ([*given, *answer] for given, answer in pairs) if sent else answers.rows()
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    """Turning a log on must not make a request fail that worked before."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _as_columns(records: Records) -> Mapping[str, Sequence[Any]]:

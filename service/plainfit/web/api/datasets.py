@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 from flask import Response, request, send_file
 
 from plainfit.errors import unusable
+from plainfit.monitoring.log_dataset import dataset_of_log
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
 from plainfit.store.database import Window
@@ -50,7 +51,14 @@ def upload_dataset(query: Json) -> Response:
             detail = "Appended rows take the dataset's types."
             raise unusable("invalid_option", detail, "types")
         source = options.pop("source", None)
-        if source is not None and not (path and path.stat().st_size):
+        has_file = path and path.stat().st_size
+        if "log" not in options and (of_log := options.keys() & {"since", "until", "prefix"}):
+            raise unusable("invalid_request", f'"{min(of_log)}" needs "log".', min(of_log))
+        if "log" in options and source is None and not has_file:
+            dataset = dataset_of_log(store(), scratch, options, key)
+        elif "log" in options:
+            raise unusable("invalid_request", 'With "log", send no "file" or "source".', "log")
+        elif source is not None and not has_file:
             with store().database.open() as connection:
                 original = find_in_request(connection, source, "source")
             dataset = datasets.read_again(store(), original, options, key)
@@ -64,13 +72,13 @@ def upload_dataset(query: Json) -> Response:
 
 
 def _options_alone(path: Path) -> Any:
-    """The fields of a body that is no table, but a form or an object that names a `source`."""
+    """The fields of a body that is no table, but a form or an object with a `source` or `log`."""
     content = path.read_bytes() if path.stat().st_size < 2**16 else b""
     if request.mimetype in bodies.UNLABELLED and re.fullmatch(
-        rb"(\w+=[^&\n]*&)*source=[^\n]*", content
+        rb"(\w+=[^&\n]*&)*(source|log)=[^\n]*", content
     ):
         return dict(parse_qsl(content.decode(errors="replace"), keep_blank_values=True))
-    if re.fullmatch(rb'\s*\{[^\n]*"source"[^\n]*\}\s*', content):
+    if re.fullmatch(rb'\s*\{[^\n]*"(source|log)"[^\n]*\}\s*', content):
         fields = bodies.parsed(content)
         return fields if fields.keys() <= _UPLOAD.fields.keys() else None
     return None

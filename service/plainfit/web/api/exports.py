@@ -4,6 +4,7 @@ from flask import Response, request, send_file
 
 from plainfit.errors import unusable
 from plainfit.export import importing, onnx_file, version_file
+from plainfit.monitoring.baselines import find_baseline
 from plainfit.records import Json, Version
 from plainfit.web import bodies
 from plainfit.web.api.schemas.exports import Export, Import
@@ -27,8 +28,9 @@ def export_model(model: str, query: Json) -> Response:
         if format == "onnx":
             path.write_bytes(onnx_file.to_bytes(loaded))
         else:
+            baseline = find_baseline(store(), loaded.name, loaded.version)
             with path.open("wb") as file:
-                version_file.write(file, version, loaded.artifact)
+                version_file.write(file, version, loaded.artifact, baseline)
         response = send_file(
             path, _MEDIA_TYPES[format], as_attachment=True, conditional=False, etag=False
         )

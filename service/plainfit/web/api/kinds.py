@@ -45,6 +45,11 @@ def name(description: str, **more: Any) -> fields.String:
     )
 
 
+def prefix(description: str) -> fields.String:
+    letters = validate.Regexp(r"[\w.-]{0,63}\Z")
+    return fields.String(**said(description, validate=letters, usual=""))
+
+
 def check_value(value: Any) -> None:
     if not isinstance(value, str | int | float):
         raise ValidationError("Must be text, a number or a boolean.")

@@ -50,6 +50,7 @@ class Answers(TypedDict):
     model: str
     version: int
     predictions: list[Value | None]
+    ids: NotRequired[list[str | None]]
     probabilities: NotRequired[list[dict[str, float] | None]]
     scores: NotRequired[list[float | None]]
     intervals: NotRequired[list[list[float] | None]]

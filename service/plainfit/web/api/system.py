@@ -5,7 +5,17 @@ from functools import cache
 from flask import Response
 
 from plainfit.records import Json
-from plainfit.web.api import datasets, exports, jobs, keys, models, predictions, replies, theory
+from plainfit.web.api import (
+    datasets,
+    exports,
+    jobs,
+    keys,
+    models,
+    monitoring,
+    predictions,
+    replies,
+    theory,
+)
 from plainfit.web.api.protocols import mlflow, open_inference
 from plainfit.web.context import store
 from plainfit.web.metrics import exposition
@@ -13,7 +23,10 @@ from plainfit.web.routing import Routes
 
 routes = Routes("Service", prefix="")
 GROUPS = (
-    *(module.routes for module in (datasets, jobs, models, exports, predictions, theory, keys)),
+    *(
+        module.routes
+        for module in (datasets, jobs, models, monitoring, exports, predictions, theory, keys)
+    ),
     routes,
     open_inference.routes,
     mlflow.routes,

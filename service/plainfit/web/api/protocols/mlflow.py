@@ -8,6 +8,7 @@ from flask import Response, request
 from plainfit.errors import Problem, unusable
 from plainfit.prediction import files
 from plainfit.prediction.inputs import Columns, Records
+from plainfit.prediction.options import Options
 from plainfit.records import Json
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
@@ -33,6 +34,7 @@ class ScoringError(TypedDict):
 
 class Scores(TypedDict):
     predictions: list[Any]
+    ids: NotRequired[list[str | None]]
     scores: NotRequired[list[float | None]]
 
 
@@ -61,17 +63,19 @@ def invoke(model: str) -> Response:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
     reader, loaded = model_named(model)[1].reader, model_to_call(model)
     rows: Records | Columns
-    warnings: list[DataWarning] = []
+    warnings, options = list[DataWarning](), Options()
     if request.mimetype == "text/csv":
         with bodies.file_of_rows() as (path, _):
             rows, warnings = files.read_as_pandas_would(reader, path, service().settings)
     elif request.is_json:
-        rows = _rows(bodies.parsed_rows(bodies.raw_body()), reader.features)
+        body = bodies.parsed_rows(bodies.raw_body())
+        rows = _rows(body, reader.features)
+        if isinstance(params := body.get("params"), dict):
+            options = Options(ids=params.get("ids"))
     else:
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
-    answers = predict(loaded, rows)
-    scores = {} if answers.scores is None else {"scores": answers.scores}
-    response = reply({"predictions": answers.predictions, **scores})
+    answers = predict(loaded, rows, options)
+    response = reply({"predictions": answers.predictions, **answers.extras()})
     response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
     response.headers.update(warning_header(warnings + answers.warnings))
     return response

@@ -13,6 +13,7 @@ from plainfit.errors import Problem
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.options import Options
 from plainfit.records import Json
 from plainfit.store import versions
 from plainfit.tabular.grid import quoted
@@ -154,7 +155,13 @@ def infer(model: str, version: str | None = None) -> Response:
     length = request.headers.get(_JSON_LENGTH, len(content), int)
     body = bodies.checked(_INFERENCE, bodies.parsed_rows(content[:length]))
     inputs = list(tensors.decode(body["inputs"], content[length:]))
-    return _reply(body, loaded, predict(loaded, _columns(inputs, features)))
+    return _reply(body, loaded, predict(loaded, _columns(inputs, features), _options(body)))
+
+
+def _options(body: Json) -> Options:
+    """The protocol's parameters are single values, so a list of ids may come as JSON text."""
+    ids = (body.get("parameters") or {}).get("ids")
+    return Options(ids=bodies.parsed(ids.encode()) if isinstance(ids, str) else ids)
 
 
 def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Response:
@@ -191,8 +198,9 @@ def _contents(
         "outputs": outputs,
     }
     head |= {"id": body["id"]} if body.get("id") is not None else {}
-    if answers.warnings:
-        head["parameters"] = {"warnings": orjson.dumps(answers.warnings).decode()}
+    lists = {"warnings": answers.warnings, "ids": answers.ids}
+    if parameters := {key: orjson.dumps(each).decode() for key, each in lists.items() if each}:
+        head["parameters"] = parameters
     return head, binary
 
 

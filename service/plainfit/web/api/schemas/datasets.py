@@ -13,9 +13,11 @@ from plainfit.web.api.kinds import (
     Listed,
     choice,
     name,
+    prefix,
     said,
     whole,
 )
+from plainfit.web.api.schemas.monitoring import Period
 
 
 def _check_encoding(text: str) -> None:
@@ -50,7 +52,8 @@ class Splitting(Schema):
     )
 
 
-class Upload(Splitting):
+class Upload(Splitting, Period):
+    log = name("A model whose logged rows, with their outcomes, are to be the dataset.")
     name = name("By default it is made from the file's.")
     format = choice("By default the content decides.", FORMATS)
     decimal = choice("The decimal mark.", (".", ","))
@@ -74,6 +77,7 @@ class Upload(Splitting):
         ("error", "missing"),
         usual="error",
     )
+    prefix = prefix("Put before the names of a log's own columns.")
 
 
 class RowRange(Schema):

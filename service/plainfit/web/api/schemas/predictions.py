@@ -1,15 +1,13 @@
 """What requests to predict may hold."""
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields
 
 from plainfit.prediction.options import MOST_REASONS
-from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
+from plainfit.web.api.kinds import check_value, choice, name, prefix, said, share, whole
 from plainfit.web.api.schemas.common import ModelAndDataset
 from plainfit.web.api.schemas.datasets import Splitting
 
-_PREFIX = said(
-    "Put before the new columns' names.", validate=validate.Regexp(r"[\w.-]{0,63}\Z"), usual=""
-)
+_PREFIX = "Put before the new columns' names."
 
 
 class Asking(Schema):
@@ -28,13 +26,13 @@ class Asking(Schema):
 
 class Scoring(ModelAndDataset, Asking):
     name = name("The new dataset's. By default <dataset>-scored.")
-    prefix = fields.String(**_PREFIX)
+    prefix = prefix(_PREFIX)
 
 
 class FileScoring(Splitting, Asking):
     model = fields.String(**said("name, name@3 or name@alias.", required=True))
     name = name("The new dataset's. By default <file>-scored.")
-    prefix = fields.String(**_PREFIX)
+    prefix = prefix(_PREFIX)
 
 
 class Prediction(Asking):
@@ -45,6 +43,13 @@ class Prediction(Asking):
             metadata={"type": "array", "items": {"type": "object"}},
         )
     )
+    ids = fields.Raw(
+        **said(
+            "Your own id for each row, for the log.",
+            allow_none=True,
+            metadata={"type": "array", "items": {"type": ["string", "integer"]}},
+        )
+    )
 
 
 class PredictionOptions(Asking, Splitting):
@@ -53,4 +58,5 @@ class PredictionOptions(Asking, Splitting):
         "For a category that training never held.", ("missing", "error"), usual="missing"
     )
     invalid = choice("For a value that cannot be read.", ("error", "skip"), usual="error")
-    prefix = fields.String(**_PREFIX)
+    id_column = fields.String(**said("The column with your own id for each row, for the log."))
+    prefix = prefix(_PREFIX)

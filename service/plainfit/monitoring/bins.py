@@ -1,0 +1,113 @@
+"""A column's bins, which are fixed at training. Counts in them add up exactly, and hold no row."""
+
+from itertools import pairwise
+from typing import TypedDict
+
+import numpy as np
+
+from plainfit_models.core.schema import Column, ColumnType, spell
+from plainfit_models.core.table import Array
+
+_DECILES = np.linspace(0, 1, 11)
+_MOST_CATEGORIES = 20
+_COMMON_SHARE = 0.05
+_ROUNDING = 1e-6
+"""How far, for its size, a number may move on its way here, as it does in single precision."""
+
+
+class Bins(TypedDict):
+    """`labels` names each bin, and `training` counts the training rows in it.
+
+    A categorical column has a bin for each of its commonest `codes`, and then for other, unseen
+    and missing values. Any other has a bin up to each of its `edges`, one beyond the last, and one
+    for missing values. A text is binned by its length.
+    """
+
+    column: str
+    type: ColumnType
+    codes: list[int]
+    edges: list[float]
+    labels: list[str]
+    training: list[float]
+
+
+def fit_bins(column: Column, cells: Array) -> Bins:
+    bins = Bins(column=column.name, type=column.type, codes=[], edges=[], labels=[], training=[])
+    if column.type == "categorical":
+        return _of_categories(bins, column, cells)
+    figures = _lengths(cells) if column.type == "text" else cells
+    known = np.sort(figures[~np.isnan(figures)])
+    if not len(known):
+        labels = ["any value"]
+    elif column.type == "date":
+        # Rows in service are always later than training's, so only going back in time is a change.
+        first = column.show(day := np.floor(known[0]))
+        bins["edges"], labels = [day.item() - _ROUNDING], [f"before {first}", f"from {first}"]
+    else:
+        bins["edges"], labels = _edges_and_labels(column, known)
+    bins["labels"] = [*labels, "missing"]
+    bins["training"] = count(bins, column, cells).tolist()
+    return bins
+
+
+def count(bins: Bins, column: Column, cells: Array) -> Array:
+    """The rows in each bin. An unseen category has the code that follows a missing one's."""
+    if column.type == "categorical":
+        missing = len(column.levels)
+        by_code = np.bincount(cells, minlength=missing + 2)
+        common = by_code[bins["codes"]]
+        other = by_code[:missing].sum() - common.sum()
+        return np.append(common, [other, by_code[missing + 1], by_code[missing]])
+    figures = np.sort(_lengths(cells) if column.type == "text" else cells)  # NaN goes last.
+    ends = figures.searchsorted([*bins["edges"], np.inf], side="right")
+    return np.diff([0, *ends.tolist(), len(figures)])
+
+
+def _lengths(texts: Array) -> Array:
+    lengths = np.fromiter(map(len, texts), float, len(texts))
+    return np.where(lengths > 0, lengths, np.nan)
+
+
+def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
+    """Some unseen categories are to be expected: as many as training saw once (Good–Turing)."""
+    sizes = np.bincount(cells, minlength=len(column.levels))[: len(column.levels)]
+    commonest = np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES]
+    bins["codes"] = sorted(commonest[sizes[commonest] > 1].tolist())
+    named = [spell(column.levels[code]) for code in bins["codes"]]
+    bins["labels"] = [*named, "other", "unseen", "missing"]
+    *common, other, unseen, missing = count(bins, column, cells).tolist()
+    seen_once = int(np.count_nonzero(sizes == 1))
+    bins["training"] = [*common, other - seen_once, unseen + seen_once, missing]
+    return bins
+
+
+def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[str]]:
+    """Deciles of sorted figures, and a bin beyond each end. A common value has a bin to itself."""
+    cuts = np.unique(np.quantile(known, _DECILES, method="inverted_cdf"))
+    sizes = known.searchsorted(cuts, side="right") - known.searchsorted(cuts)
+    is_common = (sizes >= max(_COMMON_SHARE * len(known), 2)) | (len(cuts) == 1)
+    gap = np.diff(cuts).min() if len(cuts) > 1 else abs(cuts[0]) or 1.0
+    margins = np.minimum(_ROUNDING * np.maximum(abs(cuts), gap), gap / 4)
+    names = _names(column, cuts.tolist())
+    edges, labels = [cuts[0] - margins[0]], [f"under {names[0]}"]
+    for place, (cut, margin, name) in enumerate(zip(cuts, margins, names, strict=True)):
+        if place:
+            edges.append(cut - margin if is_common[place] else cut + margin)
+            labels.append(f"{names[place - 1]} to {name}")
+        if is_common[place]:
+            edges.append(cut + margin)
+            labels.append(name)
+    labels.append(f"over {names[-1]}")
+    unit = " characters" if column.type == "text" else ""
+    return [*map(float, edges)], [label + unit for label in labels]
+
+
+def _names(column: Column, cuts: list[float]) -> list[str]:
+    """With the fewest digits, from four, that tell the cuts apart."""
+    if column.type == "time":
+        return [str(column.show(cut)) for cut in cuts]
+    for digits in range(4, 18):
+        rounded = [cut if cut.is_integer() else float(f"{cut:.{digits}g}") for cut in cuts]
+        if all(low < high for low, high in pairwise(rounded)):
+            break
+    return [repr(cut).removesuffix(".0") for cut in rounded]

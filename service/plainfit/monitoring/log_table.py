@@ -1,0 +1,155 @@
+"""A model's logged rows, with their outcomes, as a dataset."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import orjson
+
+from plainfit.errors import unusable
+from plainfit.monitoring import segments
+from plainfit.monitoring.baselines import answer_column
+from plainfit.monitoring.outcomes import target_of
+from plainfit.monitoring.recorder import wait_for_entries
+from plainfit.prediction import model_cache
+from plainfit.records import Json
+from plainfit.store import Store, prediction_log, versions
+from plainfit.store.database import timestamp
+from plainfit.store.prediction_log import Segment
+from plainfit.tabular.grid import quoted
+from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.profile import Reading, Summary
+from plainfit.tabular.values.times import spell_exact_time
+from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.table import Array
+
+LINES, ROWS = "log.jsonl", "log.parquet"
+_OWN_COLUMNS = "id", "time", "version", "key", "prediction"
+
+
+def log_table(
+    store: Store,
+    name: str,
+    folder: Path | str,
+    since: float | None = None,
+    until: float | None = None,
+    prefix: str = "",
+) -> Summary:
+    """Write the log into `folder`: as JSON in `LINES`, and as a dataset's file in `ROWS`.
+
+    `StoredRows(folder / ROWS, summary["columns"], folder)` opens it. The log's own columns come
+    first, after any `prefix`, then every logged version's features, and last the target.
+    """
+    from plainfit.tabular.reader import read_file
+
+    lines, rows = Path(folder, LINES), Path(folder, ROWS)
+    until = time.time() if until is None else min(until, time.time())
+    wait_for_entries(until)
+
+    def write() -> list[_Version]:
+        with lines.open("wb") as file:
+            return _write_lines(store, name, file, since, until, prefix)
+
+    logged = segments.retried(write)
+    if not lines.stat().st_size:
+        detail = f"{name} has no logged rows of that time. PUT /models/{name}/log turns its log on."
+        raise unusable("empty_log", detail, "log")
+    types = {name: kind for version in logged for name, kind in version.types.items()}
+    options: Json = {"format": "jsonl", "types": types, "missing": [], "keep_rows": True}
+    summary = read_file(lines, rows, ReadOptions(**options), store.settings)
+    summary["read_as"]["options"] = options
+    readings = {name: each for version in logged for name, each in version.readings.items()}
+    for column in summary["columns"]:
+        # A model that learns from these rows must read its callers' values as this one does.
+        column["read_as"] = readings.get(column["name"], column["read_as"])
+        if column["name"] in [prefix + each for each in _OWN_COLUMNS]:
+            column["type"] = "identifier"  # So none is ever taken for a feature.
+    summary["warnings"] = [each for each in summary["warnings"] if each["code"] != "identifier"]
+    return summary
+
+
+def _write_lines(
+    store: Store, name: str, file: IO[bytes], since: float | None, until: float, prefix: str
+) -> list["_Version"]:
+    """Returns the versions that have rows, oldest first."""
+    with store.database.open() as connection:
+        since = max(since or 0, prediction_log.kept_since(connection, name))
+        found = prediction_log.between(connection, name, since, until)
+    numbers = sorted({segment.version for segment in found})
+    logged = {number: _Version(store, name, number, prefix) for number in numbers}
+    # The first line settles the order of the columns, so each line has them all.
+    blank = dict.fromkeys(column for each in reversed(logged.values()) for column in each.types)
+    for segment in found:
+        times, columns = logged[segment.version].read(segments.current(store, segment))
+        for at, *row in zip(times.tolist(), *columns.values(), strict=True):
+            if since <= at < until:
+                file.write(orjson.dumps(blank | dict(zip(columns, row, strict=True))) + b"\n")
+    return list(logged.values())
+
+
+class _Version:
+    """One version's part of a log. `types` has its columns, in order, as an upload would say."""
+
+    def __init__(self, store: Store, name: str, number: int, prefix: str) -> None:
+        with store.database.open() as connection:
+            version = versions.find_to_predict(connection, f"{name}@{number}")
+        loaded = model_cache.load(store, version)
+        self._store, self._number = store, number
+        self._schema, self._sequence = loaded.model.schema, loaded.reader.sequence
+        self._answer, self._target = answer_column(loaded.model), target_of(version.record)
+        self._own = [prefix + each for each in _OWN_COLUMNS]
+        self.readings: dict[str, Reading] = version.readings
+        theirs: dict[str, str] = {column.name: column.type for column in self._schema.features}
+        theirs |= {self._sequence: "identifier"} if self._sequence else {}
+        theirs |= {self._target.name: _type_of_answers(self._target)} if self._target else {}
+        if clash := next((each for each in self._own if each in theirs), None):
+            detail = (
+                f'The model already has a column {quoted(clash)}. Set "prefix" to tell the '
+                "log's own apart."
+            )
+            raise unusable("column_exists", detail, "prefix")
+        own = "identifier", "date", "numeric", "identifier", _type_of_answers(self._answer)
+        self.types = dict(zip(self._own, own, strict=True)) | theirs
+
+    def read(self, segment: Segment) -> tuple[Array, dict[str, Sequence[Any]]]:
+        """Its rows' times, and its columns with values as JSON has them."""
+        truths = segments.read_truths(self._store, segment)
+        entries = segments.read_entries(self._store, segment)
+        own = (
+            entries.ids,
+            [timestamp(at).removesuffix("Z") for at in entries.times.tolist()],
+            [self._number] * segment.row_count,
+            entries.key_names,
+            _values(self._answer, entries.answers),
+        )
+        columns: dict[str, Sequence[Any]] = dict(zip(self._own, own, strict=True))
+        cells = entries.cells.by_column(self._schema)
+        unseen = dict(zip(self._schema.categories, entries.cells.unseen, strict=True))
+        for column in self._schema.features:
+            columns[column.name] = _values(column, cells[column.name], unseen.get(column, ()))
+        if self._sequence:
+            columns[self._sequence] = entries.sequences
+        if target := self._target:
+            if target.levels:
+                truths = np.nan_to_num(truths, nan=len(target.levels)).astype(np.int64)
+            columns[target.name] = _values(target, truths)
+        return entries.times, columns
+
+
+def _type_of_answers(column: Column) -> str:
+    """Classes that are numbers came from a numeric column."""
+    are_numbers = all(type(level) in (int, float) for level in column.levels)
+    return "numeric" if are_numbers else "categorical"
+
+
+def _values(column: Column, cells: Any, unseen: Sequence[str] = ()) -> list[Value | None]:
+    if column.type == "categorical":
+        values = np.array([*column.levels, None, None], dtype=object)[cells]
+        values[cells > len(column.levels)] = np.array(unseen, dtype=object)
+        return list(values)
+    if column.type == "time":
+        return [None if math.isnan(cell) else spell_exact_time(cell) for cell in cells.tolist()]
+    return list(map(column.show, cells))

@@ -1,0 +1,157 @@
+"""What a version was asked and answered in some period, against its training rows."""
+
+from collections import Counter
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from plainfit.monitoring import child, drift
+from plainfit.monitoring.baselines import Baseline, find_baseline
+from plainfit.monitoring.bins import Bins
+from plainfit.monitoring.live_metrics import LiveScore, live_scores, segments_with_outcomes
+from plainfit.store import Store, counts, prediction_log
+from plainfit.store.database import Connection, day_of, timestamp
+from plainfit_models.core.schema import ColumnType
+from plainfit_models.core.table import Array
+
+
+class BinShares(TypedDict):
+    """The share of the training rows, and of the live ones, that fell into one bin."""
+
+    label: str
+    training: float
+    live: float
+
+
+class Drift(TypedDict):
+    """`distance` is the largest share of the rows that moved, from 0 to 1."""
+
+    distance: float
+    drifted: bool
+    bins: list[BinShares]
+
+
+class ColumnDrift(Drift):
+    """`missing` and `unseen` are shares of the live rows."""
+
+    column: str
+    type: ColumnType
+    missing: float
+    unseen: float
+
+
+class DriftReport(TypedDict):
+    drifted: bool
+    columns: list[ColumnDrift]
+    predictions: Drift
+
+
+class Day(TypedDict):
+    day: str
+    row_count: int
+
+
+class Monitoring(DriftReport):
+    """Columns come most drifted first. `dropped` counts rows that the log had no room for.
+
+    `live` scores this version on its outcomes, and `versions` each version that has any.
+    """
+
+    model: str
+    version: int
+    since: str
+    until: str
+    row_count: int
+    dropped: int
+    days: list[Day]
+    live: LiveScore | None
+    versions: list[LiveScore]
+
+
+class Counted(NamedTuple):
+    """The sums over every web worker. `bins` is None if nothing was counted."""
+
+    by_day: Counter[str]
+    dropped: int
+    bins: Array | None
+
+
+def monitoring_report(
+    store: Store, name: str, version: int, since: float, until: float
+) -> Monitoring:
+    baseline = find_baseline(store, name, version)
+    with store.database.open() as connection:
+        counted = summed(connection, name, version, since, until)
+        logged_since = max(since, prediction_log.kept_since(connection, name))
+    scores: list[LiveScore] = []
+    if segments_with_outcomes(store, name, logged_since, until):
+        scores = child.run(store, live_scores, name=name, since=logged_since, until=until)
+    return {
+        "model": name,
+        "version": version,
+        "since": timestamp(since),
+        "until": timestamp(until),
+        "row_count": counted.by_day.total(),
+        **drift_report(baseline, counted.bins),
+        "live": next((score for score in scores if score["version"] == version), None),
+        "versions": scores,
+        "days": [Day(day=day, row_count=rows) for day, rows in sorted(counted.by_day.items())],
+        "dropped": counted.dropped,
+    }
+
+
+def summed(connection: Connection, name: str, version: int, since: float, until: float) -> Counted:
+    by_day, dropped, bins = Counter[str](), 0, None
+    for row in counts.between(connection, name, version, since, until):
+        dropped += row.dropped
+        if row.row_count:
+            by_day[day_of(row.hour * counts.HOUR)] += row.row_count
+            bins = np.array(row.bins) if bins is None else bins + row.bins
+    return Counted(by_day, dropped, bins)
+
+
+def drift_report(baseline: Baseline, live: Array | None) -> DriftReport:
+    """`live` has each column's counts in turn, and last those of the answers."""
+    binned = [*baseline["columns"], baseline["predictions"]]
+    ends = np.cumsum([len(bins["labels"]) for bins in binned])
+    *asked, answered = np.split(np.zeros(ends[-1]) if live is None else live, ends[:-1])
+    pairs = zip(baseline["columns"], asked, strict=True)
+    columns = [_column_drift(bins, found, len(binned)) for bins, found in pairs]
+    columns.sort(key=lambda column: (column["drifted"], column["distance"]), reverse=True)
+    # Answers are usual if they are like those for the training rows, or those for held-out rows.
+    usual = filter(None, (baseline["predictions"]["training"], baseline["held_out"]))
+    predictions = min(
+        (_drift(baseline["predictions"], each, answered, len(binned)) for each in usual),
+        key=lambda found: (found["drifted"], found["distance"]),
+    )
+    drifted = any(each["drifted"] for each in (*columns, predictions))
+    return DriftReport(drifted=drifted, columns=columns, predictions=predictions)
+
+
+def _column_drift(bins: Bins, live: Array, column_count: int) -> ColumnDrift:
+    *_, unseen, missing = _shares(live)
+    return {
+        "column": bins["column"],
+        "type": bins["type"],
+        "missing": missing,
+        "unseen": unseen if bins["type"] == "categorical" else 0.0,
+        **_drift(bins, bins["training"], live, column_count),
+    }
+
+
+def _drift(bins: Bins, usual: list[float], live: Array, column_count: int) -> Drift:
+    """A bin that is empty on both sides is not shown."""
+    training = np.array(usual)
+    change = drift.compare(training, live, bins["type"] != "categorical", column_count)
+    shares = zip(bins["labels"], _shares(training), _shares(live), strict=True)
+    shown = [BinShares(label=label, training=then, live=now) for label, then, now in shares]
+    return Drift(
+        distance=change.distance,
+        drifted=change.drifted,
+        bins=[each for each in shown if each["training"] or each["live"]],
+    )
+
+
+def _shares(rows: Array) -> list[float]:
+    shares: list[float] = (rows / (rows.sum() or 1)).tolist()
+    return shares

@@ -1,0 +1,123 @@
+"""One web worker's counts, which it keeps in memory and saves to rows of its own."""
+
+import secrets
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from plainfit.errors import Problem
+from plainfit.logs import log
+from plainfit.monitoring.baselines import Baseline, find_baseline
+from plainfit.monitoring.bins import count
+from plainfit.monitoring.traffic import Traffic
+from plainfit.settings import MIB
+from plainfit.store import Store, counts
+from plainfit.store.counts import HOUR, Key
+from plainfit_models.core.table import Array
+
+_MOST_UNBINNED_BYTES = 64 * MIB
+
+
+@dataclass
+class _Totals:
+    """`bins` has each column's counts in turn, and last those of the answers.
+
+    `writer` is new each time, so totals that were forgotten here are never saved over.
+    """
+
+    writer: str = field(default_factory=lambda: secrets.token_hex(8))
+    row_count: int = 0
+    dropped: int = 0
+    bins: Array | None = None
+
+
+def count_traffic(baseline: Baseline, traffic: Traffic) -> Array:
+    cells = traffic.cells.by_column(traffic.schema)
+    pairs = zip(baseline["columns"], traffic.schema.features, strict=True)
+    columns = [count(bins, column, cells[column.name]) for bins, column in pairs]
+    answers = count(baseline["predictions"], traffic.answer_column, traffic.answers)
+    return np.concatenate([*columns, answers])
+
+
+class Tally:
+    """Only `write` waits for a store. A version's first rows wait until that has its bins."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, threading.Lock()
+        self._baselines: dict[tuple[str, int], Baseline] = {}
+        self._unbinned = defaultdict[tuple[str, int], list[tuple[Key, Traffic]]](list)
+        self._totals = defaultdict[Key, _Totals](_Totals)
+        self._saved: dict[Key, tuple[int, int]] = {}
+
+    def add(self, key: Key, traffic: Traffic) -> None:
+        with self._lock:
+            if key[:2] in self._baselines:
+                self._count(key, traffic)
+            elif self._unbinned_bytes() < _MOST_UNBINNED_BYTES:
+                self._unbinned[key[:2]].append((key, traffic))
+            else:
+                log("rows_uncounted", "warning", model=key.name, rows=traffic.row_count)
+
+    def add_dropped(self, key: Key, row_count: int) -> None:
+        """Rows that the log had no room for."""
+        with self._lock:
+            self._totals[key].dropped += row_count
+
+    def _unbinned_bytes(self) -> int:
+        return sum(each.cells.size for waiting in self._unbinned.values() for _, each in waiting)
+
+    def _count(self, key: Key, traffic: Traffic) -> None:
+        totals, found = self._totals[key], count_traffic(self._baselines[key[:2]], traffic)
+        totals.row_count += traffic.row_count
+        totals.bins = found if totals.bins is None else totals.bins + found
+
+    def write(self) -> None:
+        try:
+            for name, version in list(self._unbinned):
+                self._fetch_baseline(name, version)
+        finally:
+            self._save()
+        self._forget_past_hours()
+
+    def _fetch_baseline(self, name: str, version: int) -> None:
+        try:
+            baseline = find_baseline(self._store, name, version)
+        except Problem as problem:
+            if problem.code != "not_found":
+                raise
+            with self._lock:
+                del self._unbinned[name, version]
+            return
+        with self._lock:
+            self._baselines[name, version] = baseline
+            for key, traffic in self._unbinned.pop((name, version)):
+                self._count(key, traffic)
+
+    def _unsaved(self) -> dict[Key, _Totals]:
+        return {
+            key: replace(totals)
+            for key, totals in self._totals.items()
+            if self._saved.get(key) != (totals.row_count, totals.dropped)
+        }
+
+    def _save(self) -> None:
+        with self._lock:
+            unsaved = self._unsaved()
+        if not unsaved:
+            return
+        self._store.disk.check()  # The last room on a disk is for deleting.
+        with self._store.database.open() as connection:
+            for key, totals in unsaved.items():
+                counts.save(connection, key, **vars(totals))
+        self._saved |= {key: (each.row_count, each.dropped) for key, each in unsaved.items()}
+
+    def _forget_past_hours(self) -> None:
+        with self._lock:
+            for key in self._totals.keys() - self._unsaved().keys():
+                if key.hour < time.time() // HOUR - 1:
+                    del self._totals[key], self._saved[key]
+            in_use = {key[:2] for key in self._totals}
+            self._baselines = {key: each for key, each in self._baselines.items() if key in in_use}

@@ -1,0 +1,112 @@
+"""Routes about a model in service: its drift, its log, and the outcomes of its predictions."""
+
+import time
+
+from flask import request
+
+from plainfit.errors import unusable
+from plainfit.monitoring import child, sent_outcomes
+from plainfit.monitoring.outcomes import Matches, record_outcomes
+from plainfit.monitoring.report import Monitoring, monitoring_report
+from plainfit.prediction import files
+from plainfit.prediction.inputs import Records
+from plainfit.records import Json, Version
+from plainfit.store import prediction_log, versions
+from plainfit.store.counts import DAY
+from plainfit.store.database import Connection
+from plainfit.store.prediction_log import LogSettings
+from plainfit.web import bodies
+from plainfit.web.api.schemas.datasets import Splitting
+from plainfit.web.api.schemas.monitoring import LogChange, Period, SentOutcomes
+from plainfit.web.context import snapshot, store
+from plainfit.web.routing import Routes
+
+routes = Routes("Monitoring")
+_USUAL_DAYS = 7
+_OUTCOMES, _SPLITTING = SentOutcomes(), Splitting()
+
+
+class Log(LogSettings):
+    """It holds `row_count` rows, of which `outcome_count` have an outcome."""
+
+    row_count: int
+    outcome_count: int
+
+
+@routes.add("GET", "/models/<model>/monitoring", query=Period(), replies={200: Monitoring})
+def get_monitoring(model: str, query: Json) -> Monitoring:
+    """What a version was asked, against its training rows. By default, in the last seven days."""
+    record = snapshot().version(model).record
+    until: float = query.get("until", max(time.time(), query.get("since", 0)))
+    since = query.get("since", until - _USUAL_DAYS * DAY)
+    if since > until:
+        raise unusable("invalid_request", '"since" must come before "until".', "since")
+    with bodies.file_work():
+        return monitoring_report(store(), record["name"], record["version"], since, until)
+
+
+@routes.add("GET", "/models/<name>/log", replies={200: Log})
+def get_log(name: str) -> Log:
+    """Whether a name's predictions are logged, for how long, and how many there are."""
+    with store().database.open() as connection:
+        _latest(connection, name)
+        rows, outcomes = prediction_log.totals(connection, name)
+        settings = prediction_log.settings(connection, name)
+    return {**settings, "row_count": rows, "outcome_count": outcomes}
+
+
+@routes.add("PUT", "/models/<name>/log", body=LogChange(), replies={200: Log})
+def set_log(name: str, body: Json) -> Log:
+    """Start or stop logging every version of a name. What is logged stays until it expires."""
+    with store().database.write(cached=True) as connection:
+        _latest(connection, name)
+        keep_days = body.get("keep_days", prediction_log.settings(connection, name)["keep_days"])
+        wanted = LogSettings(enabled=body["enabled"], keep_days=keep_days)
+        prediction_log.set_settings(connection, name, wanted)
+    return get_log(name)
+
+
+@routes.add(
+    "POST",
+    "/models/<name>/outcomes",
+    query=_SPLITTING,
+    accepts={
+        "application/json": _OUTCOMES,
+        "text/csv": {"type": "string"},
+        "multipart/form-data": {
+            "type": "object",
+            "properties": {"file": {"type": "string", "format": "binary"}},
+        },
+    },
+    replies={200: Matches},
+)
+def send_outcomes(name: str, query: Json) -> Matches:
+    """Say what really happened to logged rows, by their ids: as JSON, or as a file."""
+    sent_at = time.time()
+    with store().database.open() as connection:
+        record = _latest(connection, name)
+    actuals = _sent_outcomes(record, query)
+    with bodies.file_work():
+        matches: Matches = child.run(
+            store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at
+        )
+    return matches
+
+
+def _sent_outcomes(record: Version, query: Json) -> sent_outcomes.Actuals:
+    settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
+    if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
+        body = bodies.checked(_OUTCOMES, bodies.parsed_rows(bodies.raw_body()))
+        return sent_outcomes.of_objects(
+            Records.checked(body["outcomes"], "outcomes").rows, settings
+        )
+    with bodies.file_of_rows() as (path, form):
+        options = files.read_options(query | bodies.checked(_SPLITTING, form))
+        return sent_outcomes.of_file(path, options, record, settings)
+
+
+def _latest(connection: Connection, name: str) -> Version:
+    if "@" in name:
+        detail = f'All versions share one log. Leave out "@{name.partition("@")[2][:80]}".'
+        raise unusable("invalid_request", detail, "name")
+    return versions.find(connection, f"{name}@latest").record
