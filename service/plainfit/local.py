@@ -11,7 +11,8 @@ from typing import IO, Any
 
 from marshmallow import ValidationError
 
-from plainfit.client import PlainfitError, _dumps, _records
+from plainfit.client import PlainfitError
+from plainfit.client.encoding import dumps, records
 from plainfit.errors import Problem, unusable
 from plainfit.export import version_file
 from plainfit.prediction import files
@@ -50,7 +51,7 @@ class LocalModel:
         """Predict a dict, records or a frame. Keywords are those of `Client.predict`."""
         with _as_client_errors():
             checked = _checked({key: value for key, value in options.items() if value is not None})
-            as_sent = json.loads(_dumps(_records(rows)))
+            as_sent = json.loads(dumps(records(rows)))
             return self._reply(self._answers(Records(as_sent), Options.among(checked)))
 
     def predict_file(

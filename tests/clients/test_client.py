@@ -73,7 +73,7 @@ def scripted(monkeypatch, *replies):
         return reply
 
     client._http = httpx.Client(base_url=client.url, transport=httpx.MockTransport(answer))
-    monkeypatch.setattr("plainfit.client.time.sleep", pauses.append)
+    monkeypatch.setattr("plainfit.client.connection.time.sleep", pauses.append)
     return client, requests, pauses
 
 

@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from plainfit.cli import moving, operating, using
+from plainfit.cli import (
+    deleting,
+    listing,
+    moving,
+    operating,
+    predicting,
+    releasing,
+    training,
+    uploading,
+    watching,
+)
 
 app = typer.Typer(
     help="Upload a table, train a classic machine-learning model, and serve its predictions.",
@@ -14,9 +24,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(using.app)
-app.add_typer(moving.app)
-app.add_typer(operating.app)
+for group in (
+    uploading,
+    training,
+    predicting,
+    releasing,
+    watching,
+    listing,
+    deleting,
+    moving,
+    operating,
+):
+    app.add_typer(group.app)
 
 
 def main() -> None:

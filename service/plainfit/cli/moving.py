@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from plainfit.cli.arguments import Key, Model, Url, connect
 from plainfit.cli.printing import AsJson, say, show, warn
-from plainfit.cli.using import Key, Model, Url, _client
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def export_model(
     """Save a model as one file: to import or load, or for an ONNX runtime."""
     if format is None:
         format = Format.onnx if output and output.suffix.lower() == ".onnx" else Format.plainfit
-    client = _client(url, key)
+    client = connect(url, key)
     version = client.model(model)
     content = client.export_model(version, format.value)
     output = output or Path(f"{version['name']}-{version['version']}.{format}")
@@ -63,5 +63,5 @@ def import_model(
     as_json: AsJson = False,
 ) -> None:
     """Make a new version from an exported file."""
-    version = _client(url, key).import_model(file, name)
+    version = connect(url, key).import_model(file, name)
     show(version, as_json, lambda: say(f"Imported {version['name']}@{version['version']}."))

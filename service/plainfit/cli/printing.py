@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from plainfit.rendering.text import aligned, label, savings, verdict
+from plainfit.rendering.text import aligned, figure, label, savings, verdict
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 _SEGMENT_METRICS = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
@@ -37,6 +37,32 @@ def listing(items: Iterable[Mapping[str, Any]], as_json: bool, *keys: str) -> No
 def warn(warnings: Iterable[Mapping[str, Any]]) -> None:
     for warning in warnings:
         say(f"warning: {warning['detail']}", error=True)
+
+
+def dataset_heading(dataset: Mapping[str, Any]) -> str:
+    return f"{dataset['name']} ({dataset['id']}): {dataset['row_count']:,} rows"
+
+
+def canary(trial: Mapping[str, Any] | None) -> str:
+    return f"{100 * trial['share']:g}% of requests to version {trial['version']}" if trial else ""
+
+
+def comparison(result: Mapping[str, Any]) -> None:
+    first, second = result["models"]
+    changed = f"{result['changed']:.1%} of their answers differ."
+    if result["difference"] is None:
+        say(f"On {result['row_count']:,} rows with no target, {changed}")
+        return
+    winner = f"{result['better']} is" if result["better"] else "neither is clearly"
+    value, (low, high) = result["difference"]["value"], result["difference"]["interval"]
+    say(f"On {result['row_count']:,} rows, {winner} better. {changed}")
+    say(
+        f"From {first['model']} to {second['model']}, {result['metric']} changes by "
+        f"{figure(value)} (95% interval: {figure(low)} to {figure(high)}).\n"
+    )
+    names = first["metrics"] | second["metrics"]
+    rows = [[name, first["metrics"].get(name), second["metrics"].get(name)] for name in names]
+    say(aligned(["metric", first["model"], second["model"]], rows))
 
 
 def evaluation(report: Mapping[str, Any] | None) -> None:

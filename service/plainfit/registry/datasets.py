@@ -105,7 +105,14 @@ def _check_not_overtaken(connection: Connection, new: Dataset, append_to: str | 
 
 def new_record(name: str, filename: str, summary: Summary) -> Dataset:
     return Dataset(
-        id=new_id("ds"), name=name, filename=filename[-200:], created_at=timestamp(), **summary
+        id=new_id("ds"),
+        name=name,
+        filename=filename[-200:],
+        created_at=timestamp(),
+        row_count=summary["row_count"],
+        columns=summary["columns"],
+        read_as=summary["read_as"],
+        warnings=summary["warnings"],
     )
 
 

@@ -1,0 +1,67 @@
+"""The arguments that commands for a running service share, and what they stand for."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from plainfit.cli.printing import warn
+
+if TYPE_CHECKING:
+    from plainfit.client import Client
+
+Url = Annotated[
+    str | None, Option(envvar="PLAINFIT_URL", help="The service. [default: http://127.0.0.1:8000]")
+]
+Key = Annotated[str | None, Option(envvar="PLAINFIT_KEY", help="A key, if the service needs one.")]
+Model = Annotated[str, Argument(help="name, name@3 or name@alias.")]
+Table = Annotated[str, Argument(help="A file to upload, or a dataset's name or id.")]
+Pairs = Annotated[
+    list[str] | None, Option("--option", "-o", help="How to read the file, as key=value.")
+]
+Keys = Annotated[
+    list[str] | None, Option("--set", help="Another key of the request, as key=value.")
+]
+Name = Annotated[str, Argument(help="A model's name.")]
+Params = Annotated[list[str] | None, Option("--param", "-p", help="A parameter, as key=value.")]
+Since = Annotated[str | None, Option(help="The first day or moment, such as 2026-12-01.")]
+Until = Annotated[str | None, Option(help="The last day or moment. By default now.")]
+
+
+def connect(url: str | None, key: str | None) -> "Client":
+    from plainfit.client import Client
+
+    return Client(url, key)
+
+
+def key_values(given: list[str] | None, as_values: bool = False) -> dict[str, Any]:
+    """With `as_values`, what is JSON is read as JSON."""
+    pairs: dict[str, Any] = {}
+    for pair in given or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise typer.BadParameter(f'Write "{pair}" as key=value.')
+        try:
+            pairs[key] = json.loads(text) if as_values else text
+        except ValueError:
+            pairs[key] = text
+    return pairs
+
+
+def is_file(table: str) -> bool:
+    """A name that looks like a file's is taken for one, so that the error is about the file."""
+    return Path(table).is_file() or "/" in table or Path(table).suffix[1:].isalpha()
+
+
+def dataset_of(client: "Client", table: str, options: list[str] | None) -> dict[str, Any]:
+    if not is_file(table):
+        return client.dataset(table)
+    dataset = client.upload(table, **key_values(options))
+    warn(each for each in dataset["warnings"] if each["code"] != "identifier")
+    return dataset
+
+
+def only_given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}

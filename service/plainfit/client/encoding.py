@@ -1,0 +1,55 @@
+"""Python's values as a request carries them."""
+
+import json
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+from urllib.parse import quote
+
+Json = dict[str, Any]
+
+
+def reference(thing: str | Json) -> str:
+    """A dataset or a version may be given as the server returned it."""
+    if isinstance(thing, str):
+        return thing
+    return str(thing.get("id") or f"{thing['name']}@{thing['version']}")
+
+
+def path_part(thing: str | Json) -> str:
+    return quote(reference(thing), safe="@")
+
+
+def form_fields(options: Json) -> dict[str, str]:
+    """Options as a form or a query has them."""
+    return {key: _field(value) for key, value in options.items() if value is not None}
+
+
+def _field(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(value)
+    return str(value) if isinstance(value, str | date) else json.dumps(value)
+
+
+def records(table: Any) -> list[Json]:
+    if hasattr(table, "to_dicts"):
+        table = table.to_dicts()
+    elif hasattr(table, "to_dict"):
+        table = table.to_dict("records") if table.ndim == 2 else table.to_dict()
+    rows = [table] if isinstance(table, Mapping) else table
+    return [{str(name): _cell(value) for name, value in row.items()} for row in rows]
+
+
+def _cell(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    value = value.item() if hasattr(value, "item") and not hasattr(value, "isoformat") else value
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def dumps(value: Any) -> bytes:
+    """NumPy's numbers are numbers; dates and decimals are their text."""
+    return json.dumps(
+        value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)
+    ).encode()
