@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import data
+from benchmarks.frames import adult, table_of
 from benchmarks.measuring import RUNS, figure, heading, megabytes, row, seconds, spread
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema
-from plainfit_models.core.table import Table
 
 EQUAL = {"rounds": 100, "early_stopping": False, "learning_rate": 0.1, "max_leaves": 31}
 EQUAL |= {"min_leaf": 20, "l2": 0, "row_share": 1, "column_share": 1, "most_levels": 63}
@@ -35,29 +34,6 @@ def diamonds(part: str = "train") -> pd.DataFrame:
     frame = pd.read_csv(data.FOLDER / "tables" / f"diamonds.{part}.csv.gz")
     measures = frame.drop(columns="price").rename(columns={"y": "width"})
     return measures.assign(y=frame.price * 1.0)
-
-
-def adult(name: str = "adult.data") -> pd.DataFrame:
-    frame = data.adult(name)
-    return frame.drop(columns="income").assign(y=frame.income == ">50K")
-
-
-def table_of(frame: pd.DataFrame, like: Schema | None = None) -> Table:
-    """Strings become codes here, inside our time, as they do inside the peer's."""
-    features, cells = [], {}
-    for place, name in enumerate(frame.columns[:-1]):
-        if pd.api.types.is_numeric_dtype(frame[name]):
-            features.append(Column(name, "numeric"))
-            cells[name] = frame[name].to_numpy(float)
-        else:
-            levels = pd.Categorical(frame[name], like and like.features[place].levels)
-            features.append(Column(name, "categorical", tuple(levels.categories)))
-            cells[name] = levels.codes.astype(np.int32) % (len(levels.categories) + 1)
-    if frame.y.dtype == bool:
-        schema = Schema(tuple(features), "classification", Column("y", "categorical", (0, 1)), 1)
-        return Table(schema, cells, np.arange(len(frame)), frame.y.to_numpy(np.int32))
-    schema = Schema(tuple(features), "regression", Column("y", "numeric"))
-    return Table(schema, cells, np.arange(len(frame)), frame.y.to_numpy())
 
 
 def ours(algorithm: str, params: dict, frame: pd.DataFrame, cores: int):

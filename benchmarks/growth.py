@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.measuring import figure, heading, row
-from benchmarks.ours import values
 from plainfit_models import catalog
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.run import Run
@@ -42,7 +41,8 @@ def _table(learner: Learner, rows: int) -> Table:
     if learner.name == "candidate_elimination":
         frame["income"] = np.where(frame.sex.eq("Female") & frame.race.eq("White"), "yes", "no")
     target = {"classification": "income", "regression": "age"}.get(task)
-    return usable(learner, table_of(values(frame), target, task))
+    values = frame.astype(object).where(frame.notna(), None).to_dict("list")
+    return usable(learner, table_of(values, target, task))
 
 
 def _status(name: str) -> float:

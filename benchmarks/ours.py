@@ -1,42 +1,45 @@
-"""plainfit's side of the training benchmark, with its cores shared as in a job."""
+"""plainfit's side of the training benchmark, with its cores shared as in a job.
+
+Each piece of work starts from the frame or the matrix that its peer starts from.
+"""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.fitting import Work, answer
+from benchmarks.frames import points_of, sequence_of, table_of, with_target
 from plainfit_models import catalog
 from plainfit_models.core import splits
 from plainfit_models.core.model import Model
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
-from tests.support.tables import accuracy, table_of, table_of_matrix
+from tests.support.tables import accuracy
 
 POOL = ThreadPoolExecutor(2)
 
 
-def values(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("list")
-
-
 def fit(algorithm: str, table: Table, **params: Any) -> Model:
-    return catalog.parse({"algorithm": algorithm, "params": params}).fit(table, Run(map=POOL.map))
+    learner = catalog.parse({"algorithm": algorithm, "params": params})
+    return learner.fit(table, Run(map=POOL.map, cores=2))
 
 
 def classifier(
     algorithm: str, rows: int | None = None, numeric: bool = False, **params: Any
 ) -> Work:
     frames = data.adult()[:rows], data.adult("adult.test")
-    train, test = map(values, data.as_numbers(*frames) if numeric else frames)
-    table = table_of(train, "income")
-    held = Table.of(table.schema, test)
-    return lambda: fit(algorithm, table, **params), lambda model: accuracy(model, held)
+    train, test = map(with_target, data.as_numbers(*frames) if numeric else frames)
+    schema = table_of(train).schema
+    return (
+        lambda: fit(algorithm, table_of(train), **params),
+        lambda model: accuracy(model, table_of(test, schema)),
+    )
 
 
 def knn() -> Work:
@@ -45,46 +48,49 @@ def knn() -> Work:
     return lambda: score(replace(model, memory=replace(model.memory))), float
 
 
-def descent(algorithm: str, table: Table, steps: int, **params: Any) -> Work:
+def descent(algorithm: str, table: Callable[[], Table], steps: int, **params: Any) -> Work:
     def objective(model: Any) -> float:
         assert len(model.history) == steps + 1
         return model.history[-1]
 
-    return lambda: fit(algorithm, table, max_iterations=steps, tolerance=0, **params), objective
+    return lambda: fit(algorithm, table(), max_iterations=steps, tolerance=0, **params), objective
 
 
 def kmeans() -> Work:
     x = data.blobs(200_000, 16, 40)
-    return descent("kmeans", table_of_matrix(x), 30, init=x[:16].tolist(), scale="none")
+    return descent("kmeans", lambda: points_of(x), 30, init=x[:16].tolist(), scale="none")
 
 
 def gaussian_mixture() -> Work:
     x = data.blobs(100_000, 8, 8)
     start = {"means": x[:8].tolist(), "covariances": [1] * 8}
-    return descent("gaussian_mixture", table_of_matrix(x), 20, init=start)
+    return descent("gaussian_mixture", lambda: points_of(x), 20, init=start)
 
 
 def linkage(method: str) -> Work:
-    table = table_of_matrix(data.blobs(10_000, 8, 8))
-    return lambda: fit("hierarchical", table, linkage=method, scale="none"), lambda m: m.merges[
-        :, 2
-    ].sum()
+    x = data.blobs(10_000, 8, 8)
+    return (
+        lambda: fit("hierarchical", points_of(x), linkage=method, scale="none"),
+        lambda model: model.merges[:, 2].sum(),
+    )
 
 
 def baum_welch() -> Work:
     seen, transitions, emissions = data.symbols()
-    table = table_of({"x": [f"s{symbol}" for symbol in seen]}, task="sequence")
-    each = [{f"s{symbol}": p for symbol, p in enumerate(state)} for state in emissions.tolist()]
+    each = [{str(symbol): p for symbol, p in enumerate(state)} for state in emissions.tolist()]
     start = {"start": [1 / 8] * 8, "transitions": transitions.tolist(), "emissions": {"x": each}}
-    return descent("hmm", table, 10, init=start)
+    return descent("hmm", lambda: sequence_of(seen), 10, init=start)
 
 
 def leave_one_out() -> Work:
-    table = table_of(values(*data.as_numbers(data.adult()[:2000])), "income")
+    frame = with_target(*data.as_numbers(data.adult()[:2000]))
     learner = catalog.parse({"algorithm": "naive_bayes"})
-    return lambda: learner.held_out(table, splits.leave_one_out(table), Run()), lambda a: np.mean(
-        a.values == table.y
-    )
+
+    def held_out() -> Any:
+        table = table_of(frame)
+        return learner.held_out(table, splits.leave_one_out(table), Run())
+
+    return held_out, lambda answers: np.mean(answers.values == frame.y)
 
 
 WORK = {

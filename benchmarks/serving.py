@@ -1,4 +1,7 @@
-"""Serving one model from one worker on one core, with wrk on another. Servers take turns."""
+"""Serving one model from one worker on one core, with wrk on another. Servers take turns.
+
+`SERVERS` picks among them, by words of their titles.
+"""
 
 import json
 import os
@@ -15,12 +18,13 @@ import httpx
 import psutil
 
 from benchmarks import data
+from benchmarks.boosting import EQUAL
 from benchmarks.measuring import RUNS, heading, load, megabytes, row, seconds, spread
 from tests.support.servers import Server, until
 from tests.support.stores import free_ports
 from tests.support.tables import ROOT, peer_python
 
-ALGORITHMS = ("logistic_regression", "c45", "naive_bayes", "adaboost")
+ALGORITHMS = {"logistic_regression": {}, "gradient_boosting": EQUAL | {"rounds": 500}}
 GUNICORN = (
     "gunicorn -k gthread --threads 16 --no-control-socket -b 127.0.0.1:{port} benchmarks.peers."
 )
@@ -47,6 +51,12 @@ CONTENDERS = {
         )
         for name in ALGORITHMS
     },
+    **{
+        f"ONNX Runtime, {title}": Contender(
+            "onnx", f"env GRAPH={graph}.onnx {GUNICORN}onnx_script:app"
+        )
+        for title, graph in (("logistic regression", "logistic"), ("500 trees", "trees"))
+    },
     "Flask, pandas and scikit-learn": Contender("scikit-learn", GUNICORN + "flask_script:app"),
     "MLServer": Contender("mlserver", "mlserver start .", "/v2/models/adult/infer", "inputs"),
     "BentoML": Contender(
@@ -58,7 +68,7 @@ CONTENDERS = {
         "/invocations",
         "dataframe_records",
     ),
-    "Ceiling: empty Flask": Contender("scikit-learn", GUNICORN + "flask_empty:app"),
+    "An empty WSGI application": Contender("scikit-learn", GUNICORN + "empty:app"),
 }
 
 
@@ -68,7 +78,8 @@ def adult_rows(count: int) -> list[dict[str, Any]]:
 
 def train_on_adult(server: Server, algorithm: str) -> None:
     dataset = server.upload(data.FOLDER / "adult.data", names=",".join(data.COLUMNS))
-    server.promote(server.train(dataset, algorithm, "income", name=algorithm))
+    request = {"params": ALGORITHMS[algorithm], "evaluate": {"method": "holdout"}}
+    server.promote(server.train(dataset, algorithm, "income", name=algorithm, **request))
 
 
 def single_row_rate(server: Server, version: dict[str, Any]) -> float:
@@ -143,16 +154,23 @@ def main(folder: Path) -> None:
     with Server(folder / "ours") as server:
         for algorithm in ALGORITHMS:
             train_on_adult(server, algorithm)
-    for name in {each.environment for each in CONTENDERS.values()} - {None}:
+    wanted = os.environ.get("SERVERS", "").split()
+    contenders = {
+        title: each
+        for title, each in CONTENDERS.items()
+        if not wanted or any(word in title for word in wanted)
+    }
+    for name in {each.environment for each in contenders.values()} - {None}:
         (folder / name).mkdir()
-        command = [peer_python(name), "-m", "benchmarks.peers.pipelines", name]
+        saving = "graphs" if name == "onnx" else "pipelines"
+        command = [peer_python(name), "-m", f"benchmarks.peers.{saving}", name]
         subprocess.run(
             command, cwd=folder / name, env=os.environ | QUIET, check=True, capture_output=True
         )
     cores, runs = os.sched_getaffinity(0), defaultdict(list)
     os.sched_setaffinity(0, {1})
     for _ in range(RUNS):
-        for title, contender in CONTENDERS.items():
+        for title, contender in contenders.items():
             runs[title].append(_measure(contender, folder / (contender.environment or "ours")))
     os.sched_setaffinity(0, cores)
     truth = data.adult("adult.test").dropna().income[:1000]

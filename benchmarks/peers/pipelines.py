@@ -19,9 +19,12 @@ def encoded(model: object, scaler: object) -> Pipeline:
     return make_pipeline(columns, model)
 
 
+def logistic_regression() -> Pipeline:
+    return encoded(LogisticRegression(C=1 / 0.3, solver="newton-cholesky"), StandardScaler())
+
+
 if __name__ == "__main__":
-    frame = data.adult()
-    pipeline = encoded(LogisticRegression(C=1 / 0.3, solver="newton-cholesky"), StandardScaler())
+    frame, pipeline = data.adult(), logistic_regression()
     joblib.dump(pipeline.fit(frame[data.COLUMNS[:-1]], frame.income), "model.joblib")
     if sys.argv[1] == "mlflow":
         import mlflow

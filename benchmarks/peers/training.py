@@ -8,14 +8,13 @@ import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 from sklearn import cluster, ensemble, mixture, naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OrdinalEncoder, StandardScaler
 
 from benchmarks import data
 from benchmarks.fitting import Work, answer
-from benchmarks.peers.pipelines import encoded
+from benchmarks.peers.pipelines import encoded, logistic_regression
 
 
 def classifier(model: object, rows: int | None = None, numeric: bool = False) -> Work:
@@ -99,9 +98,7 @@ WORK = {
     "c45": entropy_tree,
     "id3": entropy_tree,
     "naive_bayes": lambda: classifier(MixedBayes()),
-    "logistic": lambda: classifier(
-        encoded(LogisticRegression(C=1 / 0.3, solver="newton-cholesky"), StandardScaler())
-    ),
+    "logistic": lambda: classifier(logistic_regression()),
     "knn": knn,
     "svm": lambda: classifier(encoded(svm.SVC(gamma=0.1), StandardScaler()), 10_000),
     "network": lambda: classifier(
