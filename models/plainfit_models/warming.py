@@ -1,57 +1,102 @@
-"""Loading the compiled kernels before they are needed. The first time, this compiles them."""
+"""Loading the compiled kernels before they are needed. The first time, this compiles them.
 
-from dataclasses import replace
-from functools import cache
+A step fits one algorithm on a few rows, which calls its kernels as a real fit would.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.schema import Column, Schema, Task
 from plainfit_models.core.table import Table
 from plainfit_models.linear import solvers
 from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
-_OTHER_PATHS = (
-    {"algorithm": "hierarchical", "params": {"linkage": "average"}},
-    {"algorithm": "hierarchical", "params": {"linkage": "centroid"}},
-    {"algorithm": "adaboost", "params": {"loss": "logistic", "rounds": 2}},
+Step = Callable[[], None]
+
+
+def _rows(count: int, task: Task = "classification", classes: int = 2) -> Table:
+    target = {
+        "classification": Column("y", "categorical", tuple(range(classes))),
+        "regression": Column("y", "numeric"),
+    }.get(task)
+    schema = Schema((Column("x", "numeric"),), task, target, 1 if classes == 2 else None)
+    places = np.arange(count)
+    return Table.of(schema, {"x": places.tolist(), "y": (places // 2 % classes).tolist()})
+
+
+def _fit(
+    algorithm: str, rows: int = 40, classes: int = 2, explain: bool = False, **params: Any
+) -> None:
+    learner = catalog.parse({"algorithm": algorithm, "params": params})
+    table = _rows(rows, learner.tasks[0], classes)
+    model = learner.fit(table, Run())
+    model.predict(table)
+    if explain:
+        model.explain(table)
+
+
+def _sparse_logistic() -> None:
+    table = _rows(40)
+    solvers.logistic(
+        DesignMatrix.fit(table, "none").sparse(table), table.y, table.row_weights, 1, Run()
+    )
+
+
+_BOOSTING: tuple[Step, ...] = (
+    partial(_fit, "gradient_boosting", rounds=2),
+    partial(_fit, "gradient_boosting", classes=3, rounds=2),
+)
+_REST_OF_AUTO: tuple[Step, ...] = (partial(_fit, "random_forest", trees=2), _sparse_logistic)
+_OTHERS: tuple[Step, ...] = (
+    partial(_fit, "c45"),
+    partial(_fit, "id3"),
+    partial(_fit, "adaboost", loss="logistic", rounds=2),
+    partial(_fit, "gradient_boosting", explain=True, rounds=2),
+    partial(_fit, "regression_tree"),
+    partial(_fit, "outliers", rows=100),
+    partial(_fit, "kmeans", restarts=1),
+    partial(_fit, "svm", calibrate=False),
+    partial(_fit, "svm", MOST_ROWS_FOR_LINEAR_SMO + 1, kernel="linear", calibrate=False),
+    *(partial(_fit, "hierarchical", linkage=each) for each in ("ward", "average", "centroid")),
+    partial(_fit, "hmm", restarts=1, max_iterations=2),
 )
 
-
-@cache
-def warm() -> None:
-    """Fit every algorithm on a few rows."""
-    for learner in (*catalog.defaults(), *map(catalog.parse, _OTHER_PATHS)):
-        task = learner.tasks[0]
-        table = _rows(12, Schema((Column("x", "numeric"),), task, _TARGETS.get(task), 1))
-        if learner.can_use(table.schema.features[0]):
-            learner.fit(table, Run()).predict(table)
-    unlabelled = _rows(100, Schema((Column("x", "numeric"),), "anomaly"))
-    catalog.parse({"algorithm": "outliers"}).fit(unlabelled, Run())
-    three = Schema(
-        (Column("x", "numeric"),), "classification", Column("y", "categorical", (0, 1, 2))
-    )
-    rows = replace(_rows(12, three), target=np.arange(12, dtype=np.int32) % 3)
-    catalog.parse({"algorithm": "gradient_boosting"}).fit(rows, Run()).explain(rows)
-    many = Schema((Column("x", "numeric"),), "classification", _TARGETS["classification"], 1)
-    linear = catalog.parse({"algorithm": "svm", "params": {"kernel": "linear", "calibrate": False}})
-    linear.fit(rows := _rows(MOST_ROWS_FOR_LINEAR_SMO + 1, many), Run())
-    solvers.logistic(
-        DesignMatrix.fit(rows, "none").sparse(rows), rows.y, rows.row_weights, 1, Run()
-    )
+FOR_AUTO = (*_BOOSTING, *_REST_OF_AUTO)
+EVERY_STEP = (*_REST_OF_AUTO, *_BOOSTING, *_OTHERS)
+"""In another order than `FOR_AUTO`, so that two processes that start together share the work."""
 
 
-_TARGETS = {
-    "classification": Column("y", "categorical", (0, 1)),
-    "regression": Column("y", "numeric"),
-}
+def warm(steps: Iterable[Step] = EVERY_STEP) -> None:
+    for step in steps:
+        step()
 
 
-def _rows(count: int, schema: Schema) -> Table:
-    x = np.linspace(0, 1, count)
-    return Table.of(schema, {"x": x.tolist(), "y": (np.sin(9 * x) > 0).astype(int).tolist()})
+class _NotCompiled(Exception):
+    pass
+
+
+def load(step: Step) -> bool:
+    """Take the step if that needs no compiling, and say whether it was taken."""
+    from numba.core import event
+
+    class Refusing(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            raise _NotCompiled
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with suppress(_NotCompiled), event.install_listener("numba:compile", Refusing()):
+        step()
+        return True
+    return False
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from plainfit.errors import Outage, Problem, unavailable, unusable
+from plainfit.jobs.kernels import KernelLoader
 from plainfit.jobs.perform import perform
 from plainfit.logs import log, log_bug
 from plainfit.monitoring import upkeep
@@ -24,9 +25,8 @@ from plainfit.settings import MIB, Settings
 from plainfit.store import Store, jobs
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
-from plainfit_models.warming import warm
 
-_TICK, _STARTING_SECONDS, _SWEEP_SECONDS = 0.02, 10, 600
+_TICK, _SWEEP_SECONDS = 0.02, 600
 _MET_AN_OUTAGE = os.EX_TEMPFAIL
 """A child's exit status."""
 
@@ -47,14 +47,13 @@ class Worker:
         self.children: list[Child] = []
         self.sweeper: int | None = None
         self.due: dict[Callable[[], None], float] = {}
-        self.compiler: psutil.Process | None = None
+        self.kernels = KernelLoader(lambda work: self._fork(lambda _: work()))
         self.stopping = False
 
     def run(self) -> None:
         os.nice(10)
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: setattr(self, "stopping", True))
-        self.due[self._warm] = time.monotonic() + _STARTING_SECONDS
         self._wait_for_renewals()
         chores = {
             self._collect: 0,
@@ -64,15 +63,13 @@ class Worker:
             self._reap: 1,
             self._resend: 1,
             self._sweep: _SWEEP_SECONDS,
-            self._warm: 0.2,
+            self._warm: 0,
         }
         while not self.stopping:
             for chore, seconds in chores.items():
                 self._do(chore, seconds)
             time.sleep(_TICK)
-        if self.compiler:
-            self.compiler.kill()
-            self.compiler.wait()
+        self.kernels.stop()
         self._hand_back()
 
     def _do(self, chore: Callable[[], None], seconds: float) -> None:
@@ -90,14 +87,11 @@ class Worker:
         self.due[self._reap] = time.monotonic() + self.settings.lease_seconds
 
     def _warm(self) -> None:
-        """Load the kernels for every later job, once the service has started and is idle.
-
-        They may need compiling, so another process tries first, and no job waits for that.
-        """
-        self.compiler = self.compiler or psutil.Process(self._fork(_compile))
-        if not self.children and os.waitpid(self.compiler.pid, os.WNOHANG)[0]:
-            self.compiler, self.due[self._warm] = None, math.inf
-            warm()
+        """Only while no job runs, since a slow step would hold up the renewal of its lease."""
+        if not self.children:
+            self.kernels.step()
+        if self.kernels.is_done:
+            self.due[self._warm] = math.inf
             log("trainers_warm")
 
     def _fork(self, work: Callable[[Store], None]) -> int:
@@ -211,11 +205,6 @@ class Worker:
         for child in self.children:
             with suppress(Problem), self.store.database.open() as connection:
                 jobs.hand_back(connection, child.attempt)
-
-
-def _compile(_: Store) -> None:
-    os.nice(5)
-    warm()
 
 
 def _out_of_memory(settings: Settings) -> Problem:

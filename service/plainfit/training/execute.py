@@ -29,7 +29,7 @@ from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import FORWARD_FOLDS, Plan
 from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.rare_classes import Thresholded
-from plainfit_models.warming import warm
+from plainfit_models.warming import FOR_AUTO, warm
 
 _SAMPLE_ROWS = 500
 
@@ -54,7 +54,7 @@ def train(job: JobContext) -> Outcome:
     learner.check(table.schema, len(table))
     if learner.has_time_limit():  # Compiling would use the limit up.
         run.progress(0, "compiling the kernels")
-        warm()
+        warm(FOR_AUTO)
     run.seed, run.full_trace = request.seed, request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
     warnings = run.warnings + (trained.report["warnings"] if trained.report else [])
