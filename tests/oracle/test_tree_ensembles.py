@@ -310,3 +310,12 @@ def test_text_reaches_the_trees(words):
 def test_boosting_passes_87_3_percent_on_adult():
     train, test = adult()
     assert accuracy(fit("gradient_boosting", train), test) > 0.873
+
+
+@pytest.mark.parametrize("most_nodes", [0, 10**6])
+def test_one_row_walks_small_and_large_models_as_the_kernel_does(most_nodes, monkeypatch):
+    monkeypatch.setattr("plainfit_models.trees.binary_trees._MOST_NODES_TESTED_AHEAD", most_nodes)
+    table = mixed()
+    model = fit("random_forest", table, trees=8)
+    alone = [model.predict(table.take([row])).values[0] for row in range(len(table))]
+    assert_allclose(alone, model.predict(table).values)

@@ -1,6 +1,6 @@
 """Many binary trees as one set of flat arrays, and the sum of their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,6 +13,8 @@ from plainfit_models.preprocessing.binning import Bins, thresholds_between
 
 # Up to this many rows NumPy is quick enough, and spares a web worker from loading Numba.
 _MOST_ROWS_WITHOUT_KERNEL = 8
+# Up to this many nodes, putting one row to every distinct test is quicker than picking tests out.
+_MOST_NODES_TESTED_AHEAD = 100_000
 
 SPLIT_FIELDS = [
     ("input", np.int32),
@@ -32,6 +34,20 @@ class GrownTree(NamedTuple):
     nodes: Array
     values: Array
     output: int = 0
+
+
+class _Tests(NamedTuple):
+    inputs: Array
+    thresholds: Array
+    masks: Array
+
+    def take(self, places: Array) -> "_Tests":
+        return _Tests(self.inputs[places], self.thresholds[places], self.masks[places])
+
+    def outcomes(self, numbers: Array, bits: Array) -> Array:
+        above = numbers[self.inputs] > self.thresholds
+        listed = (bits[self.inputs] & self.masks).astype(bool)
+        return np.asarray(above | listed, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,21 +151,35 @@ class BinaryTrees(Stored, kind="binary_trees"):
         return np.argsort(-self.depths, kind="stable"), reaching
 
     @cached_property
-    def _as_indices(self) -> tuple[Array, Array]:
-        """`inputs` and `children` in the type that NumPy indexes by without converting."""
-        return self.inputs.astype(np.intp), self.children.astype(np.intp)
+    def _children_as_indices(self) -> Array:
+        return self.children.astype(np.intp)
+
+    @cached_property
+    def _node_tests(self) -> _Tests:
+        return _Tests(self.inputs.astype(np.intp), self.thresholds, self.masks)
+
+    @cached_property
+    def _distinct_tests(self) -> tuple[_Tests, Array]:
+        """Many nodes make the same test. This has each test once, and each node's place in them."""
+        keys = np.rec.fromarrays(self._node_tests)
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        return self._node_tests.take(firsts), places
+
+    def _router(self, numbers: Array, bits: Array) -> Callable[[Array], Array]:
+        """For one row, a function from nodes to 1 where it goes right, and otherwise 0."""
+        if len(self.children) > _MOST_NODES_TESTED_AHEAD:
+            return lambda nodes: self._node_tests.take(nodes).outcomes(numbers, bits)
+        tests, places = self._distinct_tests
+        outcomes = tests.outcomes(numbers, bits)
+        return lambda nodes: outcomes[places[nodes]]
 
     def leaves(self, numbers: Array, bits: Array) -> Array:
         """The leaf that one row reaches in each tree. All trees are walked a level at a time."""
-        (deepest_first, reaching), (inputs, children) = self._levels, self._as_indices
-        nodes, has_bits = self.starts[deepest_first], bits.any()
+        (deepest_first, reaching), children = self._levels, self._children_as_indices
+        nodes, goes_right = self.starts[deepest_first], self._router(numbers, bits)
         for count in reaching:
             walking = nodes[:count]
-            tested = inputs[walking]
-            goes_right = numbers[tested] > self.thresholds[walking]
-            if has_bits:
-                goes_right |= (bits[tested] & self.masks[walking]).astype(bool)
-            nodes[:count] = children[walking] + goes_right.astype(np.intp)
+            np.add(children[walking], goes_right(walking), walking)
         leaves = np.empty_like(nodes)
         leaves[deepest_first] = nodes
         return leaves
