@@ -27,6 +27,9 @@ Permits = SimpleQueue[None]
 _SMALL_BODY_BYTES = MIB
 """A request that has sent more keeps its permit, so that few large bodies are in memory at once."""
 _FIRST_BYTE_SECONDS = 0.01
+_NEXT_REQUEST_SECONDS = 0.05
+"""A thread waits this long for its client's next request, which saves two changes of thread."""
+_PACKET_BYTES = 16_384
 _DO_NOT_WAIT = int(socket.MSG_DONTWAIT)
 
 
@@ -44,8 +47,20 @@ class ClientSocket(socket.socket):
         self.patience = patience
         self.permit_from: Permits | None = None
         self.received = 0
+        self._held: bytes | None = None
+
+    def hold_short_writes(self) -> None:
+        """Until `flush`, so that a reply's head and its short body leave in one packet."""
+        self._held = b""
+
+    def flush(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self.sendall(held)
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
+        if self._held:  # The client may be waiting for "100 Continue".
+            self.flush()
         while True:
             try:
                 data = super().recv(size, flags | _DO_NOT_WAIT)
@@ -55,6 +70,11 @@ class ClientSocket(socket.socket):
                 self._wait(select.POLLIN, keep_permit=self.received > _SMALL_BODY_BYTES)
 
     def sendall(self, data: Any, flags: int = 0, /) -> None:
+        if self._held is not None:
+            if len(self._held) + len(data) <= _PACKET_BYTES:
+                self._held += data
+                return
+            self.flush()
         while data:
             try:
                 sent = self.send(data, flags | _DO_NOT_WAIT)
@@ -63,6 +83,7 @@ class ClientSocket(socket.socket):
                 self._wait(select.POLLOUT)
 
     def sendfile(self, file: Any, offset: int = 0, count: int | None = None) -> int:
+        self.flush()
         with self._without_permit():
             self.settimeout(self.patience)
             try:
@@ -102,6 +123,10 @@ class Connection(TConn):  # type: ignore[misc]
     def wait_for_data(self, timeout: float) -> bool:
         """A new connection that stays silent goes to the event loop, where it holds no thread."""
         return _is_ready(self.sock, select.POLLIN, _FIRST_BYTE_SECONDS)
+
+    def asks_again_soon(self) -> bool:
+        is_pipelined = bool(self.parser.unreader.buf.getvalue())
+        return is_pipelined or _is_ready(self.sock, select.POLLIN, _NEXT_REQUEST_SECONDS)
 
     def close(self, graceful: bool = False) -> None:
         """The event loop calls this, so it must not wait for the client: `handle` has done that."""
@@ -143,6 +168,8 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
 
     def handle(self, connection: Connection) -> Any:
         keep_open = super().handle(connection)
+        while keep_open is True and connection.asks_again_soon():
+            keep_open = super().handle(connection)
         if not keep_open:
             util.close_graceful(connection.sock)
         return keep_open
@@ -153,8 +180,10 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
         client = connection.sock
         self.permits.get()
         client.permit_from, client.received = self.permits, 0
+        client.hold_short_writes()
         try:
             return super().handle_request(request, connection)
         finally:
             client.permit_from = None
             self.permits.put(None)
+            client.flush()
