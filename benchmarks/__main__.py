@@ -10,6 +10,7 @@ SECTIONS = (
     "serving",
     "release",
     "sharing",
+    "starting",
     "fairness",
     "training",
     "boosting",

@@ -52,6 +52,11 @@ def megabytes(processes: Sequence[psutil.Process]) -> list[float]:
     return sizes
 
 
+def pin(process: psutil.Process, core: int) -> None:
+    for thread in process.threads():
+        os.sched_setaffinity(thread.id, {core})
+
+
 @contextmanager
 def watching(processes: Callable[[], Sequence[psutil.Process]]) -> Iterator[list[float]]:
     """Samples of the largest one's memory."""

@@ -1,7 +1,6 @@
 """Serving logistic regression, side by side with release 1.0, from that release's own model."""
 
 import subprocess
-import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -11,10 +10,9 @@ import orjson
 
 from benchmarks.measuring import RUNS, heading, row, seconds, spread
 from benchmarks.serving import adult_rows, single_row_rate, train_on_adult
+from tests.support import first_release
 from tests.support.servers import Server
-from tests.support.tables import ROOT
 
-RELEASE = "c95f930"
 MODEL = {"name": "logistic_regression", "version": 1}
 
 
@@ -29,15 +27,7 @@ def _milliseconds_for_1000(server: Server) -> float:
 
 
 def main(folder: Path) -> None:
-    source = subprocess.check_output(["git", "archive", RELEASE, "models", "service"], cwd=ROOT)
-    subprocess.run(["tar", "x", "-C", folder], input=source, check=True)
-    old = [
-        "env",
-        f"PYTHONPATH={folder / 'models'}:{folder / 'service'}",
-        sys.executable,
-        "-m",
-        "plainfit",
-    ]
+    old = [*first_release.unpack(folder / "source"), "-m", "plainfit"]
     with Server(folder / "old", program=old) as server:
         train_on_adult(server, MODEL["name"])
     subprocess.run(["cp", "-r", folder / "old", folder / "new"], check=True)

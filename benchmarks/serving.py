@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks import data
 from benchmarks.boosting import EQUAL
-from benchmarks.measuring import RUNS, heading, load, megabytes, row, seconds, spread
+from benchmarks.measuring import RUNS, heading, load, megabytes, pin, row, seconds, spread
 from tests.support.servers import Server, until
 from tests.support.stores import free_ports
 from tests.support.tables import ROOT, peer_python
@@ -85,8 +85,7 @@ def train_on_adult(server: Server, algorithm: str) -> None:
 def single_row_rate(server: Server, version: dict[str, Any]) -> float:
     """Requests a second for one of Adult's rows. The web worker has one core, and wrk another."""
     for process in server.part("web"):
-        for thread in process.threads():
-            os.sched_setaffinity(thread.id, {0})
+        pin(process, 0)
     url, body = f"{server.url}/api/v1{server.path(version)}/predict", {"rows": adult_rows(1)}
     httpx.post(url, json=body).raise_for_status()
     rate, _, _, errors = load(server.folder, [url], body, duration=3, prefix=["taskset", "-c", "1"])
