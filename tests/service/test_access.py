@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from plainfit import Client
 from plainfit.store import tables
 from plainfit.web.api.system import GROUPS
 from plainfit.web.ui import views
@@ -242,3 +243,13 @@ def test_a_key_for_one_model_reaches_no_other(locked):
 def test_a_limit_that_would_not_hold_is_refused(locked, role, models):
     body = {"name": "app", "role": role, "models": models}
     refused(locked.api.post("/keys", json=body), 422, "invalid_request")
+
+
+def test_the_client_and_the_command_line_make_keys_for_one_model(locked):
+    with Client(locked.url, "admin-secret") as admin:
+        made = admin.create_key("till", models=["a"])
+        assert locked.command_line("keys", "create", "door", "--model", "b").returncode == 0
+        newest = [(key["name"], key.get("models")) for key in admin.api_keys()][:2]
+        assert newest == [("door", ["b"]), ("till", ["a"])]
+        admin.revoke_key(made["id"])
+    refused(locked.client(made["key"]).get("/models/a"), 401, "unauthorized")

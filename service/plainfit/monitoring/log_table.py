@@ -27,6 +27,8 @@ from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array
 
 LINES, ROWS = "log.jsonl", "log.parquet"
+APART = "log:"
+"""A prefix for when the log's own columns are not wanted, and must match no other."""
 _OWN_COLUMNS = "id", "time", "version", "key", "prediction"
 
 

@@ -43,7 +43,7 @@ def upload(
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
     if "append_to" in options:
-        dataset = _appended(store, file, options)
+        dataset = appended(store, file, options)
     else:
         rows, reading = file.with_name("rows.parquet"), _read_options(options)
         summary = reader_process.run(
@@ -74,7 +74,7 @@ def _read_options(options: Json) -> Json:
     return {key: value for key, value in options.items() if key in ReadOptions.__annotations__}
 
 
-def _appended(store: Store, file: Path, options: Json) -> StoredDataset:
+def appended(store: Store, file: Path, options: Json, is_replaced: bool = False) -> StoredDataset:
     """It owes nothing to the first dataset's blobs: its original is a file of all its rows."""
     with store.database.open() as connection:
         first = datasets.find_in_request(connection, options["append_to"], "append_to")
@@ -86,6 +86,7 @@ def _appended(store: Store, file: Path, options: Json) -> StoredDataset:
         source=file,
         options=_read_options(options),
         may_lack=options.get("absent") == "missing",
+        is_replaced=is_replaced,
     )
     name = options.get("name") or first.record["name"]
     record = new_record(name, f"{name}.parquet", summary)

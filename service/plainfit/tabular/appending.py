@@ -1,5 +1,6 @@
 """A dataset's rows and then a file's, which is read by the dataset's columns and recipes."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
@@ -36,14 +37,21 @@ class Part:
 
 
 def append_file(
-    first: Part, source: Path, options: ReadOptions, may_lack: bool, settings: Settings
+    first: Part,
+    source: Path,
+    options: ReadOptions,
+    settings: Settings,
+    *,
+    may_lack: bool,
+    is_replaced: bool,
 ) -> Summary:
     """Write `rows.parquet` beside the source, and `original.parquet` with the columns' names.
 
     With `may_lack`, a column that the file lacks is missing in its rows, and is no error.
+    A file that `is_replaced` has had the dataset's replacements, and does not get them again.
     """
     folder = source.parent
-    added = _read_like(first, source, options, settings)
+    added = _read_like(first, source, options, settings, is_replaced)
     warnings = [*_compare_columns(first, added, may_lack), *_own_warnings(first, added)]
     # A column that was empty has had no type until now.
     columns = [
@@ -72,7 +80,9 @@ def _lasting_options(first: Part) -> dict[str, Any]:
     return {key: options[key] for key in ("missing", "names") if key in options}
 
 
-def _read_like(first: Part, source: Path, options: ReadOptions, settings: Settings) -> Part:
+def _read_like(
+    first: Part, source: Path, options: ReadOptions, settings: Settings, is_replaced: bool
+) -> Part:
     """A file that names none of the columns is taken by position, if the first one was."""
     lasting, rows = _lasting_options(first), source.with_name("added.parquet")
     header = first.summary["read_as"].get("header")
@@ -85,7 +95,11 @@ def _read_like(first: Part, source: Path, options: ReadOptions, settings: Settin
             map(folded, first.columns)
         ):
             options = replace(options, names=list(first.columns), header=header)
-    return Part(rows, read_file(source, rows, options, settings, like=first.columns))
+    like = deepcopy(first.columns)
+    if is_replaced:
+        for column in like.values():
+            column["read_as"].pop("replace", None)
+    return Part(rows, read_file(source, rows, options, settings, like))
 
 
 def _compare_columns(first: Part, added: Part, may_lack: bool) -> list[DataWarning]:

@@ -86,12 +86,12 @@ def _read(settings: Settings, source: str, destination: str, options: dict[str, 
 
 
 def _append(
-    settings: Settings, path: str, summary: Any, source: str, options: Any, may_lack: bool
+    settings: Settings, path: str, summary: Any, source: str, options: Any, **how: bool
 ) -> Any:
     from plainfit.tabular.appending import Part, append_file
 
     first = Part(Path(path), summary)
-    return append_file(first, Path(source), ReadOptions(**options), may_lack, settings)
+    return append_file(first, Path(source), ReadOptions(**options), settings, **how)
 
 
 def read_sent(file: SentFile) -> tuple[Grid, list[Row]]:

@@ -1,11 +1,14 @@
 """The job that compares two versions on the same rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext, Outcome
+from plainfit.monitoring.log_table import APART, ROWS, log_table
 from plainfit.prediction import model_cache
 from plainfit.prediction.labelled_rows import labelled_table, rows_with_target, whole_table
 from plainfit.prediction.model_cache import LoadedModel
@@ -53,7 +56,7 @@ class Contender:
 def compare(job: JobContext) -> Outcome:
     contenders, warnings = _contenders(job), job.run.warnings
     job.run.progress(0.1, "predicting")
-    with job.open_dataset(job.request["dataset"]) as (_, stored):
+    with _rows(job, contenders[0].loaded.name) as stored:
         first, second = (each.answer(stored, warnings) for each in contenders)
     shared, *places = np.intersect1d(first.table.rows, second.table.rows, return_indices=True)
     if not len(shared):
@@ -76,6 +79,19 @@ def compare(job: JobContext) -> Outcome:
         for contender, answered in zip(contenders, (first, second), strict=True):
             warnings += _about_overlap(job, contender, rows_with_target(answered.table, []))
     return Outcome(lambda _: result)
+
+
+@contextmanager
+def _rows(job: JobContext, name: str) -> Iterator[StoredRows]:
+    """The request's dataset, or else this name's log, with outcomes for its target."""
+    request, folder = job.request, job.scratch
+    if "dataset" in request:
+        with job.open_dataset(request["dataset"]) as (_, stored):
+            yield stored
+        return
+    summary = log_table(job.store, name, folder, request.get("since"), request.get("until"), APART)
+    with StoredRows(folder / ROWS, summary["columns"], folder) as stored:
+        yield stored
 
 
 def _contenders(job: JobContext) -> list[Contender]:
@@ -132,18 +148,18 @@ def _judge(result: Comparison, pair: list[Answered], examples: Array, asked: str
 
 def _about_overlap(job: JobContext, contender: Contender, test: Table) -> list[DataWarning]:
     """Rows are known by their values, so it does not matter how they came to be in a dataset."""
-    version, sequence, count = contender.version, contender.loaded.reader.sequence, "{:,}"
+    version, sequence, at_least = contender.version, contender.loaded.reader.sequence, ""
     try:
         with job.open_dataset(version.record["dataset"]) as (_, stored):
             trained = labelled_table(stored, contender.schema, version.readings, sequence, [])
     except Outage:
         raise
     except Problem:  # The dataset was deleted, and only the model's sample of it is left.
-        trained, count = contender.loaded.artifact.sample, "At least {:,}"
+        trained, at_least = contender.loaded.artifact.sample, "At least "
     if trained.target is None or not len(shared := comparison.rows_trained_on(trained, test)):
         return []
     detail = (
-        f"{count.format(len(shared))} of the {len(test):,} rows match rows that "
+        f"{at_least}{len(shared):,} of the {len(test):,} rows match rows that "
         f"{version.reference} was trained on, so its score flatters it."
     )
     rows = test.rows[shared[:20]].tolist()

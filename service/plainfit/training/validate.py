@@ -94,6 +94,10 @@ def evaluation(store: Store, body: Json) -> Order:
 
 
 def comparison(store: Store, body: Json) -> Order:
+    if bool(body.get("log")) == ("dataset" in body):
+        raise unusable("invalid_request", 'Send either a "dataset" or "log": true.', "dataset")
+    if "dataset" in body and (of_log := body.keys() & {"since", "until"}):
+        raise unusable("invalid_request", f'"{min(of_log)}" needs "log".', min(of_log))
     with store.database.open() as connection:
         first, second = (version_in_body(connection, each, "models") for each in body["models"])
     if _purpose(first.record) != _purpose(second.record):
@@ -103,6 +107,8 @@ def comparison(store: Store, body: Json) -> Order:
         )
         raise unusable("incomparable", detail, "models")
     resolved = body | {"models": [first.reference, second.reference]}
+    if body.get("log"):
+        return Order("compare", resolved, [])
     dataset = _dataset(store, body["dataset"], "dataset")
     for version in (first, second):
         column_names.require([each["name"] for each in version.record["features"]], _names(dataset))

@@ -1,16 +1,18 @@
 """What a request to compare two versions may hold."""
 
-from marshmallow import Schema, fields, validate
+from marshmallow import fields, validate
 
 from plainfit.web.api.kinds import choice, said
+from plainfit.web.api.schemas.monitoring import Period
 from plainfit_models.evaluation.comparison import METRICS
 
 
-class Comparing(Schema):
+class Comparing(Period):
     models = fields.List(
         fields.String(),
         **said("Two versions, such as the one in use and a new one.", required=True),
         validate=validate.Length(2, 2, error="Must name two versions."),
     )
-    dataset = fields.String(**said("An id, or a name.", required=True))
+    dataset = fields.String(**said("An id, or a name."))
+    log = fields.Boolean(**said("Use the first model's logged rows, in place of a dataset."))
     metric = choice("By default log_loss, or rmse for numbers.", METRICS)
