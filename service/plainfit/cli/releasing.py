@@ -1,7 +1,6 @@
 """Commands that compare versions, and put one into service."""
 
 import json
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -116,4 +115,5 @@ def _insist_not_worse(result: dict[str, Any], as_json: bool) -> None:
         return
     if as_json:
         print(json.dumps({"comparison": result}, indent=2))
-    sys.exit(f"plainfit: {reason}, so nothing was promoted.")
+    say(f"plainfit: {reason}, so nothing was promoted.", error=True)
+    raise typer.Exit(1)
