@@ -20,7 +20,7 @@ from plainfit_models import catalog
 from tests.support.tables import ROOT
 
 RECORD = Path(__file__).with_suffix(".txt")
-_PROSE = ("description", "summary", "title", "info", "tags")
+_PROSE = ("description", "summary", "title", "info", "tags", "example")
 _CODE = re.compile(
     r"""(?:Problem\(\s*\d+,|unusable\(|unreadable\(|Refusal\(|"code":|\bcode=|_warn\(\w+,
         |_warnings\(\w+,\ \w+,|_note\(|\d{3}:\ \(|or\ 400,\ \()\s*"([a-z_]+)" """,

@@ -77,10 +77,11 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
             ),
         },
         "explain": {"type": "boolean", "default": False},
-        "threshold": {"type": "number", "minimum": 0, "maximum": 1},
     }
     asking["reasons"] = {"type": "integer", "minimum": 0, "maximum": MOST_REASONS}
     answers["reasons"] = components.of(list[list[str]])
+    if loaded.model.schema.positive is not None:
+        asking["threshold"] = {"type": "number", "minimum": 0, "maximum": 1}
     if loaded.labels:
         asking["toward"] = _one_of(loaded.labels)
     if loaded.model.intervals:
@@ -88,7 +89,10 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
         answers["intervals"] = components.of(list[list[float]])
     if version["task"] == "anomaly":
         answers["scores"] = components.of(list[float])
-    request = components.named("PredictionRequest", _object(asking, *asking.keys() - {"rows"}))
+    body = {"rows": [example]}
+    request = components.named(
+        "PredictionRequest", _object(asking, *asking.keys() - {"rows"}) | {"examples": [body]}
+    )
     optional = answers.keys() - {"model", "version", "predictions", "warnings"}
     answer = components.named("PredictionReply", _object(answers, *optional))
     problem = {
@@ -100,7 +104,7 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
         "summary": f"Predict {version['target'] or 'clusters or states'}. A value may be null.",
         "requestBody": {
             "required": True,
-            "content": {"application/json": {"schema": request, "example": {"rows": [example]}}},
+            "content": {"application/json": {"schema": request, "example": body}},
         },
         "responses": {
             "200": {

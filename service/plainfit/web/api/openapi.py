@@ -12,7 +12,7 @@ from apispec.ext.marshmallow import MarshmallowPlugin
 from marshmallow import Schema
 
 from plainfit.records import Json
-from plainfit.web.api import replies
+from plainfit.web.api import replies, request_examples
 from plainfit.web.api.json_schemas import Components
 from plainfit.web.routing import Route, Routes
 
@@ -35,7 +35,7 @@ class Writer:
         self.converter: Any = plugin.converter
 
     def schema(self, given: Any) -> Json:
-        """Of a marshmallow schema, all of a list, one of a tuple, or as it is written."""
+        """Of a marshmallow schema, a list's fields as one form, any of a tuple, or as written."""
         if isinstance(given, Schema):
             return self.components.named(
                 type(given).__name__, self.converter.schema2jsonschema(given)
@@ -46,7 +46,11 @@ class Writer:
             ]
             return {
                 "type": "object",
-                "properties": {k: v for each in merged for k, v in each["properties"].items()},
+                "properties": {
+                    name: _form_field(name, field)
+                    for each in merged
+                    for name, field in each["properties"].items()
+                },
             }
         return {"anyOf": list(map(self.schema, given))} if isinstance(given, tuple) else given
 
@@ -67,6 +71,8 @@ class Writer:
         ]
         if route.query:
             parameters += self.converter.schema2parameters(route.query, location="query")
+        if route.method != "DELETE":  # What to delete is for the reader to type.
+            parameters = [parameter | _example_of(parameter) for parameter in parameters]
         responses = {
             str(status): {"description": HTTPStatus(status).phrase}
             | ({"content": self.content(shape)} if shape else {})
@@ -86,10 +92,28 @@ class Writer:
             **({} if route.role else {"security": []}),
         }
         if accepts := {"application/json": route.body} if route.body else route.accepts:
+            examples = request_examples.BODIES.get(route.view.__name__, {})
             operation["requestBody"] = {
-                "content": {kind: {"schema": self.schema(s)} for kind, s in accepts.items()}
+                "content": {
+                    kind: {"schema": self.schema(shape)}
+                    | ({"example": examples[kind]} if kind in examples else {})
+                    for kind, shape in accepts.items()
+                }
             }
         return operation
+
+
+def _example_of(parameter: Json) -> Json:
+    name = parameter["name"]
+    if name == "name" and parameter["in"] == "path":
+        name = "model"
+    known = request_examples.PARAMETERS
+    return {"example": known[name]} if name in known else {}
+
+
+def _form_field(name: str, schema: Json) -> Json:
+    """An empty example keeps Swagger UI from making a value up."""
+    return schema | {"example": request_examples.PARAMETERS.get(name, "")}
 
 
 def document(groups: Iterable[Routes]) -> Json:
