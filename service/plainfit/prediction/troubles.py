@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any, Literal
 
 import numpy as np
 
 from plainfit.errors import Fault, Problem
 from plainfit.prediction.answers import MOST_ROW_INDICES
+from plainfit.prediction.column_names import listed, misspellings
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning
@@ -51,7 +51,9 @@ class Troubles:
         column = recipe.column
         cells, absent, invalid = _read_each(recipe, values)
         if absent:
-            detail = f"The column {quoted(column.name)} is absent.{_misspelt(column.name, spare)}"
+            detail = (
+                f"The column {quoted(column.name)} is absent.{misspellings([column.name], spare)}"
+            )
             refused = self.policy.absent == "error"
             self._note("absent_column", column, dict.fromkeys(absent, detail), refused)
         if invalid:
@@ -84,7 +86,11 @@ class Troubles:
         """Refuse what the policy refuses, or else return the warnings."""
         for code, remedy in _REMEDIES.items():
             if faults := self.faults.get(code):
-                raise Problem(422, code, f"{faults[0]['detail']} {remedy}", faults[:100])
+                detail = faults[0]["detail"]
+                if code == "absent_column" and len(faults) > 1:
+                    others = [fault["column"] for fault in faults[1:]]
+                    detail += f" Also absent: {listed(others)}."
+                raise Problem(422, code, f"{detail} {remedy}", faults[:100])
         return self.warnings
 
     def _note(self, code: str, column: Column, details: dict[int, str], refused: bool) -> None:
@@ -131,9 +137,3 @@ def _read_each(recipe: Recipe, values: Sequence[Any]) -> tuple[Array, list[int],
         cells.append(cell)
     kind = {"categorical": np.int32, "text": object}.get(column.type, float)
     return np.array(cells, dtype=kind), absent, invalid
-
-
-def _misspelt(name: str, spare: Collection[str]) -> str:
-    names = {each.casefold(): each for each in spare}
-    nearest = get_close_matches(name.casefold()[:200], names, n=1)
-    return f" Is it {quoted(names[nearest[0]])} misspelt?" if nearest else ""
