@@ -54,7 +54,7 @@ def emitting(emissions):
         ("grid_search", {"learner": KNN | {"k": 1}}, "learner"),
         ("grid_search", {"learner": KNN, "grid": {"k": 3}}, "must be a list"),
         ("grid_search", {"learner": KNN, "grid": {c: [*range(9)] for c in "abcdef"}}, "samples"),
-        ("grid_search", {"learner": KNN, "metric": "rmse"}, "cannot judge"),
+        ("grid_search", {"learner": KNN, "metric": "rmse"}, "is not a metric"),
         ("grid_search", {"learner": NESTED | {"params": {"learner": NESTED}}}, "nested 3 deep"),
         ("neural_network", {"optimizer": "sgd", "learning_rate": 100, "l2": 1e9}, "without bound"),
     ],

@@ -46,9 +46,9 @@ class AdaBoost(Learner):
         tune=(3, 5),
     )
     loss: Literal["exponential", "logistic"] = param(
-        "exponential", help="The loss to descend.", tune=("exponential", "logistic")
+        "exponential", help="The loss that is minimised.", tune=("exponential", "logistic")
     )
-    criterion: Literal["gini", "error"] = param("gini", help="What each tree's splits lower.")
+    criterion: Literal["gini", "error"] = param("gini", help="The impurity that each split lowers.")
 
     def seconds(self, schema: Schema, rows: int) -> float:
         depth = self._depth(len(schema.classes))

@@ -33,13 +33,21 @@ class C45(Learner):
     column_types = (*NUMBER_TYPES, "categorical")
 
     max_depth: int | None = param(
-        None, minimum=1, maximum=10_000, help="Tests on the way to a leaf."
+        None, minimum=1, maximum=10_000, help="The most tests on the way to a leaf."
     )
     min_rows: int = param(
-        2, minimum=1, maximum=10**9, help="Rows that two branches of a test need.", tune=(2, 10)
+        2,
+        minimum=1,
+        maximum=10**9,
+        help="A test needs two branches with this many rows.",
+        tune=(2, 10),
     )
     confidence: float | None = param(
-        0.25, above=0, maximum=0.5, help="Lower prunes more; null not at all.", tune=(0.05, 0.25)
+        0.25,
+        above=0,
+        maximum=0.5,
+        help="The confidence for pruning. Lower prunes more, and null does not prune.",
+        tune=(0.05, 0.25),
     )
 
     def fit(self, table: Table, run: Run) -> Model:

@@ -60,7 +60,7 @@ class CandidateElimination(Learner):
         }
         for name, given in (self.values or {}).items():
             if name not in domains:
-                detail = f'"{name}" has values but is no feature. {suggestion(name, domains)}'
+                detail = f'"{name}" has values but is not a feature. {suggestion(name, domains)}'
                 raise Refusal("invalid_parameter", detail, "params.values")
             if not isinstance(given, list) or len(given) > 1000:
                 detail = f'The values of "{name}" must be a list of up to 1,000.'
@@ -102,7 +102,9 @@ class CandidateElimination(Learner):
 def _emptied(table: Table, row: int) -> Refusal:
     shown = ", ".join(f"{name} = {value}" for name, value in table.record(row).items())
     detail = f"No conjunction fits: row {table.rows[row]} ({shown}) emptied the version space."
-    return Refusal("empty_version_space", f"{detail} Try id3, which needs none.")
+    return Refusal(
+        "empty_version_space", f"{detail} Try id3, which does not need one rule to fit every row."
+    )
 
 
 def _examples(table: Table, schema: Schema | None = None) -> Array:

@@ -33,7 +33,7 @@ class CaseBased(Learner):
     """The answer of the most similar past cases, adapted for how they differ.
 
     Similarity is Σ wᵢ·simᵢ / Σ wᵢ over the columns that the row knows: 1 − |a − b| / range for
-    numbers, 1 or 0 for categories, and the cosine of the words for text. A gap in a case counts as
+    numbers, 1 or 0 for categories, and the cosine of the words for text. A case's missing value has
     the other cases' mean similarity. A case's numeric answer is moved by a linear estimate of what
     the differences are worth.
     """
@@ -41,19 +41,25 @@ class CaseBased(Learner):
     name = "case_based"
     tasks = ("classification", "regression")
 
-    k: int = param(3, minimum=1, maximum=1000, help="Cases to reuse.", tune=(1, 3, 9))
+    k: int = param(
+        3, minimum=1, maximum=1000, help="How many similar cases give the answer.", tune=(1, 3, 9)
+    )
     weights: dict[str, Any] | None = param(
         None,
-        help="Each column's weight; one not named has 1. By default, what it tells of the target.",
+        help="Each column's weight; one not named has 1. By default, its predictive value.",
     )
-    adapt: bool = param(True, help="Whether to adapt a numeric answer.", tune=(True, False))
+    adapt: bool = param(
+        True,
+        help="Whether to adjust a number for how the cases differ from the row.",
+        tune=(True, False),
+    )
 
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
         names = [column.name for column in schema.features]
         for name, weight in (self.weights or {}).items():
             if name not in names:
-                detail = f'"{name}" has a weight but is no feature. {suggestion(name, names)}'
+                detail = f'"{name}" has a weight but is not a feature. {suggestion(name, names)}'
                 raise Refusal("invalid_parameter", detail, "params.weights")
             if type(weight) not in (int, float) or not 0 <= weight < 1e100:
                 detail = f'The weight of "{name}" must be a number of 0 or more.'
@@ -214,6 +220,6 @@ class CaseBase(Model, kind="cases"):
         }
         if self.line:
             parts["adaptation"] = self.line.describe(
-                "What a difference of one is worth", ["change"]
+                "Adjustment for a difference of one unit", ["change"]
             )
         return parts

@@ -32,13 +32,15 @@ class GaussianBayes(Learner):
     tasks = ("classification",)
 
     covariance: Literal["full", "shared", "diagonal"] = param(
-        "full", help="Each class's own, one for all, or no correlations.", tune=("full", "shared")
+        "full",
+        help="full: one for each class; shared: one for all; diagonal: no correlations.",
+        tune=("full", "shared"),
     )
     shrinkage: float | None = param(
         None,
         minimum=1e-6,
         maximum=1,
-        help="How far to move every covariance toward independence; null: 0.1 where singular.",
+        help="How far to move every covariance toward independence. By default 0.1 where singular.",
         tune=(None, 0.1),
     )
 

@@ -13,7 +13,7 @@ from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalis
 from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Map, Run
-from plainfit_models.core.schema import NUMBER_TYPES, Schema
+from plainfit_models.core.schema import NUMBER_TYPES, Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.lloyd import Lloyd, kmeans_plus_plus
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
@@ -52,12 +52,14 @@ class GaussianMixture(EMLearner):
     tasks = ("clustering",)
     column_types = NUMBER_TYPES
 
-    k: clusters.Count = param(3, minimum=1, maximum=200, help='Components; "auto" goes by BIC.')
+    k: clusters.Count = param(
+        3, minimum=1, maximum=200, help='The number of clusters. "auto" chooses it by BIC.'
+    )
     covariance: Shape = param("full", help="The shape of the components.")
     init: dict[str, Any] | None = param(
         None,
         help='Starting "means", which set k, and optionally "weights" and "covariances" (matrices, '
-        "lists of variances, or one variance each); one run.",
+        "lists of variances, or one variance each). There are then no restarts.",
     )
     fixed: tuple[Literal["weights", "means", "covariances"], ...] = param(
         (), help="The parts of init that EM leaves alone."
@@ -205,6 +207,9 @@ class GaussianMixtureModel(Mixture, kind="gaussian_clusters"):
 
     def log_joint(self, table: Table) -> Array:
         return _log_joint(self.design, Parameters(self.weights, self.gaussians), table)
+
+    def component_means(self) -> list[dict[str, Value | None]]:
+        return [self.design.in_own_units(mean) for mean in self.gaussians.means]
 
     def describe(self) -> descriptions.Description:
         sizes = np.array([cluster["size"] for cluster in self.summary])

@@ -118,9 +118,7 @@ class GradientBoosting(Learner):
         numbers = [column.name for column in schema.numbers]
         for name, sign in (self.monotone or {}).items():
             if name not in numbers:
-                return (
-                    f'"{name[:60]}" is no feature that holds numbers. {suggestion(name, numbers)}'
-                )
+                return f'"{name[:60]}" is not a numeric feature. {suggestion(name, numbers)}'
             if sign not in (1, -1) or isinstance(sign, bool):
                 return f'In "monotone", "{name[:60]}" must be 1 or -1.'
         if self.monotone and (len(schema.classes) > 2 or self.loss == "absolute"):

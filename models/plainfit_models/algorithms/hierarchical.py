@@ -43,9 +43,11 @@ class Hierarchical(Learner):
         None,
         minimum=1,
         maximum=clusters.MOST_CLUSTERS,
-        help='Clusters to cut; "auto" goes by silhouette. With no height either, 3.',
+        help='The number of clusters, by default 3. "auto" chooses it by silhouette.',
     )
-    height: float | None = param(None, minimum=0, help="Cut here, in scaled units, in place of k.")
+    height: float | None = param(
+        None, minimum=0, help="Cut the tree at this scaled distance, in place of k."
+    )
     linkage: Literal["single", "complete", "average", "centroid", "ward"] | None = param(
         None, help="How clusters are compared. By default ward if Euclidean, and otherwise average."
     )

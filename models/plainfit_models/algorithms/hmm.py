@@ -48,7 +48,7 @@ class HMM(EMLearner):
     init: dict[str, Any] | None = param(
         None,
         help='Starting "start", "transitions" and "emissions": for each column, a list of {symbol: '
-        'probability} or of {"mean", "variance"}; one run.',
+        'probability} or of {"mean", "variance"}. There are then no restarts.',
     )
     fixed: tuple[Literal["start", "transitions", "emissions"], ...] = param(
         (), help="The parts of init that EM leaves alone."
@@ -212,7 +212,10 @@ class HiddenMarkovModel(Model, kind="tagger"):
         logs = [factor.log_likelihoods(table[factor.column.name]) for factor in self.chain.factors]
         amounts = np.column_stack([each[rows, states] - each[rows, rivals] for each in logs])
         context = posteriors[rows, states] - posteriors[rows, rivals] - amounts.sum(axis=1)
-        explanations, unit = list[Explanation](), "log odds; the base is what the other steps say"
+        explanations, unit = (
+            list[Explanation](),
+            "log odds, starting from those that the sequence's other rows give",
+        )
         for row in range(len(table)):
             shown = self.contributions(table, row, amounts[row], unit, states[row])
             shown["against"], shown["base"] = self.states[rivals[row]], float(context[row])
@@ -224,7 +227,9 @@ class HiddenMarkovModel(Model, kind="tagger"):
         start = dict(zip(map(spell, states), chain.start.tolist(), strict=True))
         return {
             "start": descriptions.facts("Start probabilities", start),
-            "transitions": descriptions.matrix("Transitions", states, states, chain.transitions),
+            "transitions": descriptions.matrix(
+                "Transitions, from each row to each column", states, states, chain.transitions
+            ),
             **{f"column:{f.column.name}": f.describe(states) for f in chain.factors},
             **({"log_likelihood": likelihood_curve(self.history)} if self.history else {}),
         }

@@ -58,7 +58,7 @@ class ID3(Learner):
     column_types = (*NUMBER_TYPES, "categorical")
 
     max_depth: int | None = param(
-        None, minimum=1, maximum=10_000, help="Tests on the way to a leaf.", tune=(2, 4, 8)
+        None, minimum=1, maximum=10_000, help="The most tests on the way to a leaf.", tune=(2, 4, 8)
     )
 
     def fit(self, table: Table, run: Run) -> Model:

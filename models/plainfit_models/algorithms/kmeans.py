@@ -33,15 +33,25 @@ class KMeans(Learner):
     tasks = ("clustering",)
 
     k: clusters.Count = param(
-        3, minimum=1, maximum=clusters.MOST_CLUSTERS, help='Clusters; "auto" goes by silhouette.'
+        3,
+        minimum=1,
+        maximum=clusters.MOST_CLUSTERS,
+        help='The number of clusters. "auto" chooses it by silhouette.',
     )
-    restarts: int = param(10, minimum=1, maximum=1000, help="Runs; the lowest J wins.")
-    max_iterations: int = param(300, minimum=0, maximum=100_000, help="Moves of the centres.")
+    restarts: int = param(
+        10,
+        minimum=1,
+        maximum=1000,
+        help="Runs from different starts. The one with the lowest J is kept.",
+    )
+    max_iterations: int = param(
+        300, minimum=0, maximum=100_000, help="The most times that the centres move."
+    )
     tolerance: float = param(1e-6, minimum=0, help="Stop when J falls by no more than this share.")
     init: tuple[tuple[float, ...] | dict[str, Any], ...] | None = param(
         None,
         max_items=clusters.MOST_CLUSTERS,
-        help="Starting centres, each a list of the numbers or a row; it sets k, and one run.",
+        help="Starting centres, each a list of the numbers or a row. They set k, with no restarts.",
     )
     scale: Scale = param("standard", help="How numbers are scaled.")
 
@@ -68,7 +78,7 @@ class KMeans(Learner):
         labels = order.argsort()[best.labels]
         _trace(best, order, metric, run)
         if empty := count - np.count_nonzero(np.bincount(labels)):
-            detail = f"{empty} of the {count} clusters got no row. Lower k."
+            detail = f"{empty} of the {count} clusters are empty. Lower k."
             run.warn({"code": "empty_cluster", "detail": detail, "count": int(empty)})
         summary = clusters.summarise(table, labels, count, run.map)
         return KMeansModel(
@@ -147,7 +157,9 @@ class KMeansModel(Clustering, kind="centres"):
 
     def clusters(self, k: int | None = None) -> descriptions.Clusters:
         clusters.refuse_recutting(k, len(self.centres))
-        return {"clusters": self.summary, "assignments": self.assignments.tolist()}
+        centres = map(self.metric.design.in_own_units, self.centres)
+        summary = clusters.recentred(self.summary, self.schema, centres)
+        return {"clusters": summary, "assignments": self.assignments.tolist()}
 
     def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:
         squared = self._squared(table)
@@ -157,15 +169,12 @@ class KMeansModel(Clustering, kind="centres"):
         }
 
     def describe(self) -> descriptions.Description:
-        exact = [
-            each | {"centre": each["centre"] | self.metric.design.in_own_units(centre)}
-            for each, centre in zip(self.summary, self.centres, strict=True)
-        ]
+        summary, cost = self.clusters()["clusters"], "sum of squared distances"
         return {
-            "centres": clusters.centres_part(exact),
-            "distinctions": clusters.distinctions_part(self.summary),
+            "centres": clusters.centres_part(summary),
+            "distinctions": clusters.distinctions_part(summary),
             "sse": descriptions.curve(
-                "J, the sum of squares", "iteration", "J", {"J": self.history}
+                "J, the sum of squares", "iteration", cost, {"J": self.history}
             ),
             **({"choice": self.choice} if self.choice else {}),
         }

@@ -31,7 +31,9 @@ class KNN(Learner):
     name = "knn"
     tasks = ("classification", "regression")
 
-    k: int = param(5, minimum=1, maximum=10_000, help="Neighbours to ask.", tune=(1, 5, 15, 31))
+    k: int = param(
+        5, minimum=1, maximum=10_000, help="How many neighbours vote.", tune=(1, 5, 15, 31)
+    )
     distance: Distance = param("euclidean", help="How rows are compared.")
     weighting: Literal["uniform", "distance"] = param(
         "uniform", help="Whether nearer neighbours count for more.", tune=("uniform", "distance")

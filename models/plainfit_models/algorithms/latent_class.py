@@ -11,13 +11,13 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.probability import initial_values
 from plainfit_models.probability.bayes_rule import NaiveBayesModel
 from plainfit_models.probability.em import EMLearner, EMRun, EMSteps
 from plainfit_models.probability.emissions import Emissions
-from plainfit_models.probability.factors import Factor, Memberships, log
+from plainfit_models.probability.factors import Factor, GaussianFactor, Memberships, log
 
 
 class Parameters(NamedTuple):
@@ -36,12 +36,14 @@ class LatentClass(EMLearner):
     name = "latent_class"
     tasks = ("clustering",)
 
-    k: clusters.Count = param(3, minimum=1, maximum=200, help='Classes; "auto" goes by BIC.')
+    k: clusters.Count = param(
+        3, minimum=1, maximum=200, help='The number of clusters. "auto" chooses it by BIC.'
+    )
     smoothing: float = param(0.01, minimum=0, help="Added to each count of a category.")
     init: dict[str, Any] | None = param(
         None,
         help='Starting "weights", which set k, and "columns": for each, a list of {value: '
-        'probability} or of {"mean", "variance"}; one run.',
+        'probability} or of {"mean", "variance"}. There are then no restarts.',
     )
     fixed: tuple[Literal["weights", "columns"], ...] = param(
         (), help="The parts of init that EM leaves alone."
@@ -133,6 +135,13 @@ class LatentClassModel(Mixture, kind="latent_classes"):
     def explain(self, table: Table) -> list[Explanation]:
         return self.product.explain(table)
 
+    def component_means(self) -> list[dict[str, Value | None]]:
+        gaussians = [each for each in self.product.factors if isinstance(each, GaussianFactor)]
+        return [
+            {each.column.name: each.column.show(each.means[component]) for each in gaussians}
+            for component in range(len(self.summary))
+        ]
+
     def describe(self) -> descriptions.Description:
-        centres = clusters.centres_part(self.summary)
+        centres = clusters.centres_part(self.clusters()["clusters"])
         return {"centres": centres, **self.shared_parts(), **self.product.describe()}

@@ -43,7 +43,7 @@ class NaiveBayes(Learner):
     m: float | None = param(
         None,
         minimum=0,
-        help="The m-estimate's equivalent sample size. 0 is none; null adds one to each count.",
+        help="Smoothing, as a number of imagined rows. 0 is none; null adds one to each count.",
         tune=(None, 1),
     )
     numeric: Literal["gaussian", "discretize"] = param(

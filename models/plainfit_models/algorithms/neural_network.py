@@ -78,7 +78,7 @@ class NeuralNetwork(Learner):
     schedule: Literal["constant", "cosine"] = param(
         "constant", help="cosine lowers the learning rate to nothing by the last epoch."
     )
-    compress: bool = param(False, help="Draw in the long tails of numbers before scaling them.")
+    compress: bool = param(False, help="Shrink extreme numbers before scaling them.")
     momentum: float = param(
         0.0, minimum=0, below=1, help="For sgd: the share of each update that the next repeats."
     )

@@ -38,7 +38,7 @@ class Outliers(Learner):
     column_types = (*NUMBER_TYPES, "categorical")
 
     share: float = param(
-        0.01, above=0, maximum=0.5, help="The part of the training rows to be called unusual."
+        0.01, above=0, maximum=0.5, help="The share of the training rows to be called unusual."
     )
 
     def check(self, schema: Schema, rows: int) -> None:
@@ -152,7 +152,7 @@ class OutlierModel(Model, kind="outliers"):
         return {
             "rule": descriptions.facts("What is called unusual", rule),
             "strangest": descriptions.listing(
-                "The strangest training rows", headings, self.strangest
+                "The most unusual training rows", headings, self.strangest
             ),
             "relations": descriptions.listing(
                 "What each column is checked against", ["column", "chiefly"], self._relations()

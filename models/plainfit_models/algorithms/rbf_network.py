@@ -21,7 +21,7 @@ from plainfit_models.preprocessing.design_matrix import Scale
 
 @dataclass(frozen=True)
 class RBFNetwork(Learner):
-    """Gaussian bumps around centres found by k-means, under a linear output.
+    """Gaussian basis functions around centres found by k-means, under a linear output.
 
     f(x) = w₀ + Σ w_u·exp(−d(x, x_u)² / 2σ²), fitted by least squares, or for classes as log odds.
     """
@@ -37,7 +37,9 @@ class RBFNetwork(Learner):
         minimum=1e-9,
         help="σ, in scaled units. By default the rows' RMS distance from centres.",
     )
-    l2: float = param(0.01, minimum=1e-8, help="The penalty on outputs.", tune=(0.001, 0.01, 0.1))
+    l2: float = param(
+        0.01, minimum=1e-8, help="The penalty on output weights.", tune=(0.001, 0.01, 0.1)
+    )
     scale: Scale = param("standard", help="How numbers are scaled.")
 
     def seconds(self, schema: Schema, rows: int) -> float:

@@ -39,9 +39,18 @@ class SVM(Learner):
     kernel: Literal["linear", "polynomial", "rbf"] = param(
         "rbf", help="x·z, (γ x·z + offset)^degree or exp(−γ‖x − z‖²).", tune=("rbf", "linear")
     )
-    c: float = param(1.0, above=0, maximum=1e9, help="The cost of slack.", tune=(0.2, 1, 5))
+    c: float = param(
+        1.0,
+        above=0,
+        maximum=1e9,
+        help="The penalty for rows inside the margin. Higher fits the rows more closely.",
+        tune=(0.2, 1, 5),
+    )
     gamma: float | None = param(
-        None, above=0, maximum=1e9, help="By default 1 over the terms' total variance."
+        None,
+        above=0,
+        maximum=1e9,
+        help="The kernel's γ. By default 1 over the inputs' total variance.",
     )
     degree: int = param(3, minimum=1, maximum=10, help="The polynomial's degree.")
     offset: float = param(1.0, minimum=0, maximum=1e6, help="The polynomial's constant.")

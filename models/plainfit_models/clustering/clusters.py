@@ -1,6 +1,6 @@
 """What every clusterer shares: numbering, summaries, the silhouette and the choice of k."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.descriptions import Cluster, Distinction
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Map, Run
-from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric
 from plainfit_models.preprocessing.words import Vocabulary
@@ -29,7 +29,7 @@ def check_count(k: Count | None, rows: int) -> None:
 
 def refuse_recutting(k: int | None, own: int) -> None:
     if k not in (None, own):
-        detail = f"Only a hierarchy can be cut again. This model has {own} clusters: retrain it."
+        detail = f"This model has {own} clusters. For another k, retrain it or use hierarchical."
         raise Refusal("cannot_cut", detail, "k")
 
 
@@ -79,16 +79,53 @@ def summarise(table: Table, labels: Array, k: int, across: Map = map) -> list[Cl
     for cluster, size in enumerate(np.bincount(labels, minlength=k).tolist()):
         typical = [profile.typical[cluster] for profile in profiles]
         distinctive = [profile.distinctive[cluster] for profile in profiles]
-        strongest = sorted(distinctive, key=lambda each: -each["strength"])[:5]
         summary.append(
             Cluster(
                 cluster=cluster,
                 size=size,
                 centre={each["column"]: each["value"] for each in typical},
-                distinctions=[each for each in strongest if each["strength"] > 0.1],
+                distinctions=_strongest(distinctive),
             )
         )
     return summary
+
+
+def _strongest(distinctions: list[Distinction]) -> list[Distinction]:
+    ranked = sorted(distinctions, key=lambda each: -each["strength"])
+    return [each for each in ranked[:5] if each["strength"] > 0.1]
+
+
+def recentred(
+    summary: list[Cluster], schema: Schema, centres: Iterable[Mapping[str, Value | None]]
+) -> list[Cluster]:
+    """A summary with a model's own `centres` in place of the means of the rows it assigned.
+
+    The two differ where rows belong partly to several clusters, or where values are missing.
+    """
+    columns = {column.name: column for column in schema.features}
+    return [
+        Cluster(
+            cluster=cluster["cluster"],
+            size=cluster["size"],
+            centre={**cluster["centre"], **centre},
+            distinctions=_strongest(
+                [
+                    _moved(each, columns[each["column"]], centre.get(each["column"]))
+                    for each in cluster["distinctions"]
+                ]
+            ),
+        )
+        for cluster, centre in zip(summary, centres, strict=True)
+    ]
+
+
+def _moved(old: Distinction, column: Column, value: Value | None) -> Distinction:
+    if value is None or old["value"] is None or old["overall"] is None:
+        return old
+    overall = column.figure(old["overall"])
+    spread = abs(column.figure(old["value"]) - overall) / old["strength"]
+    z = (column.figure(value) - overall) / spread if spread else 0.0
+    return old | {"value": value, "strength": abs(z), "detail": _how_far(z)}
 
 
 class _Profile(NamedTuple):
@@ -110,17 +147,20 @@ def _number_profile(column: Column, cells: Array, members: Memberships) -> _Prof
     varies, centres = spread > 1e-12 * abs(mean), []
     for total, centre in zip(totals, means, strict=True):
         z = float(centre - mean) / spread if total and varies else 0.0
-        side = "above" if z > 0 else "below"
         centres.append(
             Distinction(
                 column=column.name,
                 value=column.show(centre) if total else None,
                 overall=column.show(mean),
                 strength=abs(z),
-                detail=f"{abs(z):.1f} standard deviations {side} the mean",
+                detail=_how_far(z),
             )
         )
     return _Profile(typical=centres, distinctive=centres)
+
+
+def _how_far(z: float) -> str:
+    return f"{abs(z):.1f} standard deviations {'above' if z > 0 else 'below'} the mean"
 
 
 def _level_profile(column: Column, cells: Array, members: Memberships) -> _Profile:

@@ -63,6 +63,10 @@ class Mixture(Clustering):
     def log_joint(self, table: Table) -> Array:
         """ln P(row, component), in the data's own units."""
 
+    @abstractmethod
+    def component_means(self) -> list[dict[str, Value | None]]:
+        """Of the columns that each component models as Gaussian."""
+
     @property
     def labels(self) -> tuple[Value, ...]:
         return tuple(range(len(self.summary)))
@@ -72,7 +76,8 @@ class Mixture(Clustering):
 
     def clusters(self, k: int | None = None) -> descriptions.Clusters:
         clusters.refuse_recutting(k, len(self.summary))
-        return {"clusters": self.summary, "assignments": self.assignments.tolist()}
+        summary = clusters.recentred(self.summary, self.schema, self.component_means())
+        return {"clusters": summary, "assignments": self.assignments.tolist()}
 
     def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:
         shares, likelihoods = normalised(self.log_joint(table))
@@ -85,5 +90,5 @@ class Mixture(Clustering):
 
     def shared_parts(self) -> dict[str, Any]:
         choice = {"choice": self.choice} if self.choice else {}
-        apart, curve = clusters.distinctions_part(self.summary), likelihood_curve(self.history)
-        return {"distinctions": apart, "log_likelihood": curve, **choice}
+        apart = clusters.distinctions_part(self.clusters()["clusters"])
+        return {"distinctions": apart, "log_likelihood": likelihood_curve(self.history), **choice}

@@ -74,6 +74,15 @@ class Column(Stored, kind="column"):
             return spell_time(number)
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
+    def figure(self, shown: Value) -> float:
+        """A number, date or time that `show` gave, in the column's units again."""
+        if self.type == "date":
+            return (datetime.fromisoformat(str(shown)) - EPOCH) / timedelta(days=1)
+        if self.type == "time":
+            hours, minutes, seconds = map(int, str(shown).lstrip("-").split(":"))
+            return (3600 * hours + 60 * minutes + seconds) * (-1 if str(shown)[0] == "-" else 1)
+        return float(shown)
+
 
 @dataclass(frozen=True)
 class Schema(Stored, kind="schema"):

@@ -53,7 +53,7 @@ def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarnin
         detail = (
             f"The probabilities are off by {100 * found.error:.0f} points on average: where the "
             f"model gives {what} {found.predicted[worst]:.0%}, that is right "
-            f'{found.observed[worst]:.0%} of the time. Train with "calibrate": true to mend them.'
+            f'{found.observed[worst]:.0%} of the time. Train with "calibrate": true to fix that.'
         )
         yield {"code": "miscalibrated", "detail": detail}
 
@@ -65,8 +65,8 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
     for column in table.schema.features:
         if column.type != "text" and _gives_away(sample, column):
             detail = (
-                f'"{column.name}" alone gives the target away. If it is not known at the time of '
-                "predicting, exclude it."
+                f'"{column.name}" alone predicts the target almost perfectly. If it is not known '
+                "at the time of predicting, exclude it."
             )
             yield {"code": "target_leak", "detail": detail, "column": column.name}
 
@@ -120,7 +120,7 @@ def about_time_order(
         if gaps.mean() > max(0.25 * flattered.mean(), 3 * gaps.std() / len(gaps) ** 0.5):
             detail = (
                 f'The latest rows by "{column.name}" get far worse answers when only earlier rows '
-                "are learned from, so this score flatters the model if it is to predict the "
+                "are learned from, so this score is too good if the model is to predict the "
                 f'future. For that, evaluate with "order_by": "{column.name}".'
             )
             yield {"code": "time_order", "detail": detail, "column": column.name}

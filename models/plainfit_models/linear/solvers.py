@@ -136,7 +136,7 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
         if promise <= 1e-9 * loss or losses[-1] == losses[-2]:
             break
     else:
-        detail = "The weights had not settled after 200 steps. Raise l2, or scale the columns."
+        detail = "The weights had not converged after 200 steps. Raise l2, or scale the columns."
         run.warn({"code": "not_converged", "detail": detail})
     return Solution(theta[:-1], theta[-1] - (theta[-1].mean() if outputs > 1 else 0), losses)
 

@@ -35,7 +35,7 @@ _CHECKING_FOLDS = 5
 class Auto(Learner):
     """Try boosting, linear models, networks and a forest, and keep the best one or the best blend.
 
-    All answer for the same held-out rows, and the choice is made from those answers. To score it,
+    All predict the same held-out rows, and the choice is made from those answers. To score it,
     the choice is made again without each fifth of the rows, and tested on that fifth.
     """
 
@@ -43,7 +43,9 @@ class Auto(Learner):
     tasks = ("classification", "regression")
 
     time_limit: float = param(60, above=0, maximum=86_400, help="Seconds for the whole job.")
-    metric: Metric | None = param(None, help="What to judge by. By default log_loss, or rmse.")
+    metric: Metric | None = param(
+        None, help="The metric to choose by. By default log_loss, or rmse."
+    )
 
     def has_time_limit(self) -> bool:
         return True

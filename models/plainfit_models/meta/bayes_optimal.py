@@ -35,7 +35,9 @@ class BayesOptimal(Learner):
     priors: tuple[float, ...] | None = param(
         None, minimum=0, max_items=20, help="One for each hypothesis. By default they are equal."
     )
-    rule: Literal["optimal", "map"] = param("optimal", help="The vote, or the likeliest alone.")
+    rule: Literal["optimal", "map"] = param(
+        "optimal", help="optimal lets all vote; map keeps only the likeliest."
+    )
     folds: int = param(5, minimum=2, maximum=100, help="Folds that give the likelihood.")
     noise: float = param(0.01, above=0, below=1, help="The share of labels taken to be random.")
 

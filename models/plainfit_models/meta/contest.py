@@ -136,7 +136,7 @@ class Contest:
                 if trial is not ranked[0] and (doubt := self._doubt(gaps)) is not None:
                     entry["significant"] = bool(abs(np.nanmean(gaps)) > doubt)
             if trial.was_cut:
-                entry["note"] = "The clock cut its rounds short."
+                entry["note"] = "The time limit stopped its training early."
             entries.append(entry)
         title = descriptions.cut(title, len(ranked))
         return {"kind": "leaderboard", "title": title, "metric": self.metric, "entries": entries}

@@ -28,8 +28,8 @@ _FOLDS = 4
 class Ensemble(Learner):
     """The weighted mean of several learners' numbers, or of their probabilities.
 
-    By default the weights are found greedily from held-out answers, and a member that adds less
-    than the noise gets none.
+    By default the weights are found greedily from held-out answers, and a member whose gain
+    could be chance gets none.
     """
 
     name = "ensemble"

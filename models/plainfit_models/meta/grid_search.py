@@ -34,7 +34,7 @@ class GridSearch(Search):
     tasks = ("classification", "regression", "clustering", "sequence")
 
     grid: dict[str, Any] | None = param(
-        None, help="Each parameter's list of values. By default, those worth trying."
+        None, help="Each parameter's list of values. By default, some usual values."
     )
     samples: int | None = param(
         None, minimum=1, maximum=MOST_TRIED, help="Try only this many combinations, at random."

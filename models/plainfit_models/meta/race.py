@@ -103,7 +103,7 @@ class Race:
             detail = (
                 f"The time limit left {late} of {len(self.trials)} candidates untried or "
                 'unfinished, so the same seed may give another model. "chosen" trains this one '
-                "again, and a higher time_limit may find a better."
+                "again, and a higher time_limit may find a better one."
             )
             run.warn({"code": "time_limit_reached", "detail": detail, "count": late})
 

@@ -59,7 +59,7 @@ class TransformedTarget(Wrapper):
         self.learner.check(schema, rows)
         numbers = [column.name for column in schema.numbers]
         if self.trend is not None and self.trend not in numbers:
-            detail = f'"{self.trend[:60]}" is no feature that holds dates or numbers.'
+            detail = f'"{self.trend[:60]}" is not a feature that holds dates or numbers.'
             hint = suggestion(self.trend, numbers)
             raise Refusal("invalid_parameter", f"{detail} {hint}", "params.trend")
 

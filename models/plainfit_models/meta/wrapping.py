@@ -24,7 +24,7 @@ from plainfit_models.evaluation import metrics
 class Wrapper(Learner):
     """A learner made of one other."""
 
-    learner: Learner = param(help="The learner inside.")
+    learner: Learner = param(help="The algorithm to train, with its parameters.")
 
     def can_do(self, task: Task) -> bool:
         return task in self.tasks and self.learner.can_do(task)
@@ -50,7 +50,7 @@ class Search(Wrapper):
     """A learner that searches for the best use of one other."""
 
     metric: metrics.Metric | None = param(
-        None, help="What to judge by. By default accuracy, rmse or silhouette."
+        None, help="The metric to choose by. By default accuracy, rmse or silhouette."
     )
 
     def check(self, schema: Schema, rows: int) -> None:
@@ -67,7 +67,7 @@ def check_rows(rows: int) -> None:
 def chosen_metric(metric: str | None, schema: Schema, probabilities: bool) -> str:
     suitable = metrics.suitable(schema, probabilities)
     if metric is not None and metric not in suitable:
-        detail = f'"{metric}" cannot judge this model. Choose from {", ".join(suitable)}.'
+        detail = f'"{metric}" is not a metric for this model. Choose from {", ".join(suitable)}.'
         raise Refusal("invalid_parameter", detail, "params.metric")
     return metric or suitable[0]
 

@@ -59,7 +59,9 @@ def likelihood_curve(history: list[float]) -> descriptions.Curve:
 class EMLearner(Learner):
     """The parameters of the loop, for the learners that use it."""
 
-    restarts: int = param(5, minimum=1, maximum=1000, help="Runs; the likeliest wins.")
+    restarts: int = param(
+        5, minimum=1, maximum=1000, help="Runs from different starts. The likeliest is kept."
+    )
     max_iterations: int = param(300, minimum=0, maximum=100_000, help="EM steps in a run, at most.")
     tolerance: float = param(
         1e-7, minimum=0, help="Stop when the log-likelihood of a row rises by less than this."

@@ -278,7 +278,7 @@ class BagOfWordsFactor(Factor, kind="bag"):
         typical = log(self.probabilities.mean(axis=1, keepdims=True))
         telling = (self.probabilities * (self.logs - typical)).max(axis=1)
         order = np.argsort(-telling, kind="stable")
-        title = f"The most telling words of {self.column.name}"
+        title = f"Probabilities of the most telling words of {self.column.name}"
         words = [self.vocabulary.words[i] for i in order]
         return descriptions.matrix(title, words, labels, self.probabilities[order])
 

@@ -95,7 +95,7 @@ def factors(given: Any, columns: Sequence[Column], count: int, name: str) -> dic
     found = {}
     for column, groups in given.items():
         if column not in by_name:
-            raise refusal(f'In "init", "{column}" is no feature. {suggestion(column, by_name)}')
+            raise refusal(f'In "init", "{column}" is not a feature. {suggestion(column, by_name)}')
         if len(listed(groups, f'"{column}"')) != count or not all(type(g) is dict for g in groups):
             raise refusal(f'In "init", "{column}" must be a list of {count} objects.')
         found[column] = _factor(by_name[column], groups)

@@ -61,7 +61,7 @@ def trace_tables(trace: Sequence[Record]) -> list[Table]:
         lists = [
             (name, _members(record[key], _POSITIONS.get(key, ())))
             for name, record in zip(names, records, strict=True)
-            if key in record
+            if record.get(key) is not None
         ]
         tables += _grids(_words(key).capitalize(), lists)
     for name, step in zip(names, trace, strict=True):
