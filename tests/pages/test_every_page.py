@@ -10,9 +10,10 @@ import pytest
 
 from plainfit_models import catalog
 from tests.contract import cases
-from tests.support.servers import ok
+from tests.support.servers import fresh_name, ok
 
 ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
+TABS = ("", "/quality", "/learned", "/working", "/call", "/versions")
 AS_A_BROWSER = {"Accept": "text/html"}
 
 
@@ -49,22 +50,43 @@ def test_every_algorithm_s_page_renders_with_its_plots_and_its_reasons(server, m
     target = None if task == "anomaly" else "y"
     version = server.train(dataset, target=target, evaluate={"method": "training_set"}, **spec)
     path = f"/ui{server.path(version)}"
-    shown = re.findall(r"/plots/(\w+)\.svg", page(server, path))
+    shown = re.findall(r"/plots/(\w+)\.svg", "".join(page(server, path + tab) for tab in TABS))
     assert sorted(shown) == sorted(
         name for name, text in plot_texts(server, version).items() if text
     )
-    answer = server.api.post(f"{server.url}{path}/answer", json=server.rows(dataset, 1)[0])
-    assert answer.is_success and "Why" in answer.text
+    if task != "sequence":
+        row = {f"value.{name}": value for name, value in server.rows(dataset, 1)[0].items()}
+        answer = server.api.post(f"{server.url}{path}/answer", data=row)
+        assert answer.is_success and "Why" in answer.text
+
+
+def offered(text, name):
+    """The values in the list of that name, or None if the page has none."""
+    found = re.search(rf'(?s)<select name="{name}".*?</select>', text)
+    return found and re.findall(r'<option value="(.*?)"', found[0])
 
 
 def test_training_offers_what_suits_and_says_why_the_rest_does_not(server, churn):
-    def offered(target):
-        text = page(server, f"/ui/datasets/{churn['id']}/train?target={target}")
-        return re.findall(r'name="algorithm" value="(\w+)"', text), text
+    classes, numbers, none = (
+        page(server, f"/ui/train?dataset={churn['id']}&target={target}")
+        for target in ("churned", "monthly_fee", "")
+    )
+    algorithms = [offered(text, "algorithm") for text in (classes, numbers, none)]
+    assert algorithms[0][0] == algorithms[1][0] == "auto" and "kmeans" in algorithms[2]
+    assert "c45" in set(algorithms[0]) - set(algorithms[1]) and "c45 only classifies" in numbers
+    assert "roc_auc" in offered(classes, "auto.metric")
+    assert set(offered(numbers, "auto.metric")) == {"", "rmse", "mae", "r2"}
+    for name in ("costs.false_positive", "class_weight", "calibrate"):
+        assert [f'name="{name}"' in text for text in (classes, numbers, none)] == [1, 0, 0]
 
-    classes, numbers, none = (offered(target) for target in ("churned", "monthly_fee", ""))
-    assert classes[0][0] == numbers[0][0] == "auto" and "kmeans" in none[0]
-    assert "c45" in set(classes[0]) - set(numbers[0]) and "c45 only classifies" in numbers[1]
+
+def test_versions_past_the_newest_thirty_can_be_reached(server, tennis_model):
+    file, name = server.api.get(f"{server.path(tennis_model)}/export").content, fresh_name()
+    for _ in range(31):
+        ok(server.api.post("/imports", params={"name": name}, content=file), 201)
+    newest = page(server, f"/ui/models/{name}/versions")
+    older = page(server, re.search(r'href="([^"]+)">Older versions', newest)[1])
+    assert ["Promote version 1<" in text for text in (newest, older)] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -78,12 +100,11 @@ def test_users_text_shows_as_typed(server, algorithm, target):
     dataset = server.upload(",".join(ODD) + "\n" + rows)
     evaluate = {"learning_curve": True, "importance": True} if target else {}
     version = server.train(dataset, algorithm, target, evaluate=evaluate)
-    for path in (
-        f"/datasets/{dataset['id']}",
-        f"/datasets/{dataset['id']}/train",
-        server.path(version),
+    for text in (
+        page(server, f"/ui/datasets/{dataset['id']}"),
+        page(server, f"/ui/train?dataset={dataset['id']}"),
+        "".join(page(server, f"/ui{server.path(version)}{tab}") for tab in TABS),
     ):
-        text = page(server, f"/ui{path}")
         assert ODD[0] not in text and all(each in html.unescape(text) for each in ODD)
     drawn = plot_texts(server, version)["regions" if target else "clusters"]
     assert all(each in drawn for each in ODD[: 3 if target else 2])

@@ -77,7 +77,8 @@ def test_an_installed_copy_does_the_main_job(source, tmp_path):
     subprocess.run([uv, "pip", "install", "-q", "-p", python, *pinned, package], check=True)
     with Server(tmp_path / "service", program=[python.with_name("plainfit")]) as server:
         run_examples(PAGES["README"], server)
-        assert server.api.post(f"{server.url}/ui/examples/churn").json()["row_count"] == 600
+        example = server.api.post(f"{server.url}/ui/examples/churn").json()["location"]
+        assert "600 rows" in server.api.get(server.url + example).text
         pages = "", "docs", "ui/models/churn", "ui/static/style.css", "ui/static/swagger-ui.css"
         for path in (*pages, "api/v1/models/churn/plots/roc.svg"):
             assert server.api.get(f"{server.url}/{path}").status_code == 200, path

@@ -47,7 +47,7 @@ def requests(server, dataset, model):
         ("POST", f"{server.url}/v2/models/{name}/infer", {"json": {"inputs": [tensor]}}),
         ("POST", f"{server.url}/mlflow/{name}/invocations", {"content": table, "headers": as_csv}),
         ("POST", f"{server.url}/mlflow/{name}/invocations", {"json": {"instances": [SUNNY]}}),
-        ("POST", f"{server.url}/ui/models/{name}/answer", {"json": SUNNY}),
+        ("POST", f"{server.url}/ui/models/{name}/answer", {"data": {"value.wind": "weak"}}),
     ]
 
 

@@ -44,7 +44,11 @@ def _checked(
     """The alias as it would be, with its history so far."""
     current = _current(connection, name, alias)
     new = _version(connection, name, number, "version")
-    old = _version(connection, name, current["version"], "version") if current else new
+    old = new
+    if current:
+        old = _version(connection, name, current["version"], "version")
+    elif alias == "production":  # Until now, the bare name has meant the latest version.
+        old = versions.find(connection, name).record
     warnings = list(_surprises(old, new))
     if canary:
         on_trial = _version(connection, name, canary["version"], "canary.version")

@@ -102,6 +102,13 @@ def of_name(connection: Connection, name: str, window: Window) -> dict[str, Any]
     )
 
 
+def trained_on(connection: Connection, dataset: str) -> list[Version]:
+    found = versions.select().where(versions.c.record["dataset"].as_string() == dataset)
+    return [
+        _shown(connection, row) for row in connection.execute(found.order_by(versions.c.seq)).all()
+    ]
+
+
 def numbers(connection: Connection, name: str) -> list[int]:
     return sorted(connection.scalars(sa.select(versions.c.version).where(versions.c.name == name)))
 

@@ -21,12 +21,12 @@ def changed_request(version: Version, changes: Json, columns: list[str]) -> Retr
     `columns` are those of the dataset that will be trained on.
     """
     old = TrainingRequest.from_json(version["request"])
-    request, asked = _changed(old, changes), _changed(_as_asked(version), changes)
+    request, asked = _changed(old, changes), _changed(as_asked(version), changes)
     new_columns = [name for name in columns if name not in version["columns"]]
     if "features" in changes:
         asked = replace(asked, exclude=changes.get("exclude"))
     else:
-        earlier = _as_asked(version).exclude or ()
+        earlier = as_asked(version).exclude or ()
         unchosen = {*earlier, *new_columns, old.target, old.sequence, old.evaluate.group}
         left_out = [
             name for name in columns if name in unchosen and name not in (old.features or ())
@@ -61,7 +61,7 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
     return TrainingRequest.from_json(new)
 
 
-def _as_asked(version: Version) -> TrainingRequest:
+def as_asked(version: Version) -> TrainingRequest:
     """Release 1.0 kept only the resolved request. Its warnings say which columns it left out."""
     if "asked" in version:
         return TrainingRequest.from_json(version["asked"])

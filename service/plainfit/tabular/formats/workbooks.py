@@ -35,6 +35,8 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
     rows = merged_cells.filled_down(_rows(sheet), merges)
     grid = laid_out(rows, options, expected, merged_cells.spans_of(merges))
     grid.read_as |= {"format": kind, "sheet": sheet.name}
+    if len(visible := _visible(book)) > 1:
+        grid.read_as["sheets"] = visible
     if others:
         listed = ", ".join(map(quoted, others[:9]))
         detail = f'The sheet {quoted(sheet.name)} was read. Set "sheet" for {listed}.'
@@ -42,14 +44,15 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
     return grid
 
 
-def _first_table(book: "CalamineWorkbook") -> tuple["CalamineSheet", list[str]]:
-    """The first visible sheet that holds a table, and the names of others that hold something."""
+def _visible(book: "CalamineWorkbook") -> list[str]:
     from python_calamine import SheetVisibleEnum
 
-    visible = [
-        each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
-    ]
-    filled = [s for s in map(book.get_sheet_by_name, visible) if s.height > 1 or s.width > 1]
+    return [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+
+
+def _first_table(book: "CalamineWorkbook") -> tuple["CalamineSheet", list[str]]:
+    """The first visible sheet that holds a table, and the names of others that hold something."""
+    filled = [s for s in map(book.get_sheet_by_name, _visible(book)) if s.height > 1 or s.width > 1]
     tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1]
     chosen = (tables or filled or [book.get_sheet_by_name(book.sheet_names[0])])[0]
     return chosen, [sheet.name for sheet in filled if sheet is not chosen]

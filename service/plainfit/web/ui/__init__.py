@@ -1,1 +1,1 @@
-"""The web pages. They read through the workflows; their script writes through the API."""
+"""The web pages. The server renders every state and every message; a script only sends forms."""

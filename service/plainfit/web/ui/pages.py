@@ -1,15 +1,14 @@
-"""The pages' frame: their files, their headers, signing in, and errors."""
+"""The pages' frame: their files, their headers, and errors."""
 
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from flask import (
     Flask,
     Response,
+    g,
     make_response,
-    redirect,
     render_template,
     request,
     send_from_directory,
@@ -17,13 +16,23 @@ from flask import (
 from werkzeug.exceptions import HTTPException
 
 from plainfit.errors import Problem
-from plainfit.registry import sessions
-from plainfit.registry.keys import digest
 from plainfit.rendering import text
 from plainfit.web import auth
-from plainfit.web.context import snapshot, store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import fields, views
+from plainfit.web.ui import (
+    access,
+    datasets,
+    jobs,
+    models,
+    reading,
+    start,
+    training,
+    trying,
+    versions,
+    words,
+)
+from plainfit.web.ui.forms import Values
+from plainfit_models.core.schema import spell
 
 routes = Routes("Pages", prefix="")
 _POLICY = (
@@ -34,11 +43,19 @@ _POLICY = (
 
 def install(app: Flask) -> None:
     routes.install(app)
-    views.routes.install(app)
+    for page in (start, access, datasets, training, jobs, models, trying, versions):
+        page.routes.install(app)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.context_processor(
-        lambda: {"wording": text, "fields": fields, "csrf_token": auth.csrf_token}
-    )
+    app.jinja_env.globals |= {
+        "wording": text,
+        "words": words,
+        "corrections": reading.corrections,
+        "csrf_token": auth.csrf_token,
+        "grant": lambda: g.get("grant"),
+        "Values": Values,
+        "spell": spell,
+    }
+    app.jinja_env.filters["figure"] = text.figure
     app.after_request(_protect)
 
 
@@ -63,42 +80,17 @@ def is_wanted() -> bool:
 
 
 def error_page(problem: Problem) -> Response:
-    template = "sign_in.html" if problem.status == 401 else "error.html"
+    """A form that the script sent gets only the trouble, to show in its place."""
+    if "X-Requested-With" in request.headers:
+        return make_response(render_template("trouble.html", problem=problem), problem.status)
+    needs_a_key = problem.status == 401 or (problem.status == 403 and bool(auth.session_token()))
+    template = "sign_in.html" if needs_a_key else "error.html"
     back = request.full_path
     if request.method != "GET":
         back = "/"
         with suppress(HTTPException):  # The problem may be that the form cannot be read.
             back = request.form.get("back", back)
     return make_response(render_template(template, problem=problem, back=back), problem.status)
-
-
-@routes.add("POST", "/ui/sign-in", role=None)
-def sign_in() -> Any:
-    """A session has its key's role, so revoking the key signs its browsers out."""
-    request.max_content_length = 10_000
-    auth.check_same_site()
-    key, back = digest(request.form.get("key", "").strip()), request.form.get("back", "/")
-    if key not in snapshot().access_policy().grants:
-        raise Problem(401, "unauthorized", "That key is wrong or revoked.")
-    _end_session()
-    response = redirect(back if back.startswith("/ui/") and back.isprintable() else "/", 303)
-    token = sessions.begin(store(), key)
-    response.set_cookie(auth.COOKIE, token, secure=request.is_secure, httponly=True, samesite="Lax")
-    return response
-
-
-@routes.add("POST", "/ui/sign-out", role=None)
-def sign_out() -> Any:
-    auth.check_same_site()
-    _end_session()
-    response = redirect("/", 303)
-    response.delete_cookie(auth.COOKIE)
-    return response
-
-
-def _end_session() -> None:
-    if token := auth.session_token():
-        sessions.end(store(), token)
 
 
 @routes.add("GET", "/docs", role=None)

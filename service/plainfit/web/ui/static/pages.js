@@ -1,135 +1,153 @@
-// Each form with a data-action calls the API, and shows what went wrong in its own alert.
+// Sends forms, and shows the server's replies. The server decides what every page says.
+//
+// A form that posts is answered with a place to go, with HTML for the element that its
+// data-into names, or with a trouble. A form with data-keeps holds its state in the address.
 "use strict";
 
-const API = "/api/v1";
 const token = document.querySelector("meta[name=csrf-token]").content;
+const LONGEST_ADDRESS = 4000;
+const chosenFiles = new WeakMap();
 
 function send(method, url, body, progress) {
-  return new Promise((resolve, reject) => {
+  return new Promise((resolve) => {
     const request = new XMLHttpRequest();
     request.open(method, url);
+    request.setRequestHeader("Accept", "text/html");
+    request.setRequestHeader("X-Requested-With", "XMLHttpRequest");
     request.setRequestHeader("X-CSRF-Token", token);
     if (progress) {
       progress.hidden = false;
       request.upload.onprogress = (event) => (progress.value = event.loaded / event.total);
       request.upload.onload = () => progress.removeAttribute("value");
     }
-    request.onerror = () => reject(new Error("The service cannot be reached. Is it still running?"));
-    request.onload = () => {
-      const isJson = (request.getResponseHeader("Content-Type") || "").includes("json");
-      const reply = isJson ? JSON.parse(request.responseText) : request.responseText;
-      if (request.status < 400) resolve(reply);
-      else reject(new Error(reply.detail || `The service answered ${request.status}.`));
+    request.onloadend = () => {
+      if (progress) progress.hidden = true;
+      resolve(request);
     };
-    if (body && !(body instanceof FormData)) {
-      request.setRequestHeader("Content-Type", "application/json");
-      body = JSON.stringify(body);
-    }
     request.send(body);
   });
 }
 
-function filledIn(form) {
-  const data = new FormData();
-  for (const [name, value] of new FormData(form)) {
-    if (value !== "") data.append(name, value === "(empty)" ? "" : value);
+const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+const isJson = (reply) => (reply.getResponseHeader("Content-Type") || "").includes("json");
+const outputOf = (form) => document.getElementById(form.dataset.into);
+const troubleOf = (form) => form.querySelector(".troubles");
+
+function clearTrouble(form) {
+  troubleOf(form).replaceChildren();
+  form.querySelectorAll(".fault").forEach((fault) => fault.remove());
+  form.querySelectorAll("[aria-invalid]").forEach((control) => {
+    control.removeAttribute("aria-invalid");
+    control.removeAttribute("aria-describedby");
+  });
+}
+
+function showTrouble(form, reply) {
+  let trouble = parsed(reply.responseText).querySelector("body > .trouble");
+  if (!trouble) {
+    trouble = Object.assign(document.createElement("p"), { className: "trouble" });
+    trouble.textContent = reply.status
+      ? `The service answered ${reply.status}. Try again shortly.`
+      : "Nothing was sent. Is the service still running? If the file has changed, choose it again.";
   }
+  troubleOf(form).replaceChildren(trouble);
+  const faults = [...trouble.querySelectorAll(".fault")];
+  const placed = faults.filter((fault) => placeBesideControl(form, fault));
+  if (placed.length) trouble.querySelector(".detail").remove();
+  else faults.forEach((fault) => fault.remove());
+  if (!trouble.children.length && placed.length) trouble.remove();
+  const first = form.querySelector("[aria-invalid]") || trouble.querySelector("button");
+  (first || trouble).scrollIntoView({ block: "center" });
+  first?.focus();
+}
+
+function placeBesideControl(form, fault) {
+  const control = form.querySelector(`[name="${CSS.escape(fault.dataset.field)}"]`);
+  if (!control?.closest(".field")) return false;
+  control.closest(".field").append(fault);
+  control.setAttribute("aria-invalid", "true");
+  control.setAttribute("aria-describedby", fault.id);
+  control.closest("details")?.setAttribute("open", "");
+  return true;
+}
+
+function keepInAddress(form) {
+  const filled = [...new FormData(form)].filter(([name, value]) => value || name === "target");
+  const query = `?${new URLSearchParams(filled)}`;
+  if (query.length < LONGEST_ADDRESS) history.replaceState(null, "", query);
+}
+
+function bodyOf(form, button) {
+  // An answer to a question is also set in its control, so that the form shows what it sends.
+  const control = button?.name && form.querySelector(`:is(input, select)[name="${button.name}"]`);
+  if (control) control.value = button.value;
+  const data = new FormData(form, control ? null : button);
+  data.delete("file");
+  if (!form.querySelector("[type=file]") || button?.hasAttribute("data-without-file")) {
+    return new URLSearchParams(data);
+  }
+  if (chosenFiles.has(form)) data.set("file", chosenFiles.get(form));
   return data;
 }
 
-function jsonOrText(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-function upload(form, data = filledIn(form)) {
-  return send("POST", `${API}/datasets`, data, form.querySelector("progress"));
-}
-
-const showDataset = (dataset) => location.assign(`/ui/datasets/${dataset.id}`);
-const showJob = (job) => location.assign(`/ui/jobs/${job.id}`);
-
-const actions = {
-  upload: (form) => upload(form).then(showDataset),
-  example: (form, button) => send("POST", `/ui/examples/${button.value}`).then(showDataset),
-  cancel: (form) => send("POST", `${API}/jobs/${form.dataset.job}/cancel`),
-
-  reread(form) {
-    const data = filledIn(form);
-    const types = new Map(Object.entries(JSON.parse(form.dataset.types)));
-    for (const { dataset, value } of form.querySelectorAll("[data-column]")) {
-      if (value !== dataset.type) types.set(dataset.column, value);
-    }
-    data.set("source", form.dataset.source);
-    data.set("types", JSON.stringify(Object.fromEntries(types)));
-    return upload(form, data).then(showDataset);
-  },
-
-  train(form) {
-    const data = filledIn(form);
-    const { method, extras, ...request } = Object.fromEntries(data);
-    const inputs = [...form.querySelectorAll(`[data-params="${request.algorithm}"] [data-param]`)];
-    const given = inputs.filter((input) => input.value.trim() !== "");
-    request.params = Object.fromEntries(given.map((i) => [i.dataset.param, jsonOrText(i.value)]));
-    request.dataset = form.dataset.source;
-    request.exclude = data.getAll("exclude");
-    request.evaluate = { method, ...(extras && { learning_curve: true, importance: true }) };
-    return send("POST", `${API}/models`, request).then(showJob);
-  },
-
-  async answer(form) {
-    const cells = [...form.querySelectorAll("[data-column]")].map((input) => [
-      input.dataset.column,
-      input.value === "" ? null : input.type === "number" ? input.valueAsNumber : input.value,
-    ]);
-    const url = `/ui/models/${form.dataset.model}/answer`;
-    const answer = document.getElementById("answer");
-    answer.innerHTML = await send("POST", url, Object.fromEntries(cells));
-    answer.scrollIntoView({ block: "nearest" });
-  },
-
-  async score(form) {
-    const request = { model: form.dataset.model, dataset: (await upload(form)).id };
-    showJob(await send("POST", `${API}/predictions`, request));
-  },
-
-  async promote(form, button) {
-    const url = `${API}/models/${form.dataset.name}/aliases/production`;
-    const moved = await send("PUT", url, { version: Number(button.value) });
-    if (moved.warnings.length) alert(moved.warnings.map((warning) => warning.detail).join("\n"));
-    location.reload();
-  },
-};
-
-function complain(form, error) {
-  const trouble = form.querySelector(".trouble");
-  trouble.textContent = error ? error.message : "";
-  trouble.hidden = !error;
-  if (error) trouble.scrollIntoView({ block: "nearest" });
-}
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (!form.dataset.action) return;
-  event.preventDefault();
-  if (form.ariaBusy) return;
+async function submit(form, button) {
+  const body = bodyOf(form, button);
+  const url = button?.getAttribute("formaction") || form.getAttribute("action");
+  if ("keeps" in form.dataset) keepInAddress(form);
+  if ("live" in form.dataset) outputOf(form).replaceChildren();
   form.ariaBusy = "true";
-  complain(form, null);
-  try {
-    await actions[form.dataset.action](form, event.submitter);
-  } catch (error) {
-    complain(form, error);
-    form.querySelectorAll(".drop ~ progress").forEach((bar) => (bar.hidden = true));
+  const reply = await send("POST", url, body, form.querySelector(".drop ~ progress"));
+  clearTrouble(form);
+  if (reply.status === 200 && isJson(reply)) {
+    return location.assign(JSON.parse(reply.responseText).location);
   }
   form.ariaBusy = null;
+  if (reply.status !== 200) return showTrouble(form, reply);
+  outputOf(form).innerHTML = reply.responseText;
+  outputOf(form).scrollIntoView({ block: "nearest" });
+}
+
+async function redraw(form, control) {
+  const body = new URLSearchParams(new FormData(form));
+  const opened = [...form.querySelectorAll("details[open]")].map((details) => details.id);
+  form.inert = true;
+  const reply = await send("POST", form.dataset.keeps, body);
+  form.inert = false;
+  if (reply.status !== 200) return showTrouble(form, reply);
+  const fresh = parsed(reply.responseText).querySelector("form[data-keeps]");
+  form.replaceWith(fresh);
+  opened.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
+  fresh.querySelector(`[name="${control.name}"]`)?.focus();
+  keepInAddress(fresh);
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!troubleOf(form)) return;
+  event.preventDefault();
+  if (!form.ariaBusy) submit(form, event.submitter);
 });
 
 document.addEventListener("change", ({ target }) => {
-  if ("submits" in target.dataset) target.form.requestSubmit();
-  target.form?.querySelector("[data-when-changed]")?.removeAttribute("hidden");
+  const form = target.form;
+  if (!form) return;
+  if (target.type === "file") {
+    if (!target.files.length) return;
+    // The control is emptied, so that choosing the same file again is a change too.
+    chosenFiles.set(form, target.files[0]);
+    form.querySelector(".chosen").textContent = target.files[0].name;
+    target.value = "";
+  }
+  if ("submits" in target.dataset) {
+    if (troubleOf(form)) clearTrouble(form);
+    form.requestSubmit();
+  } else if ("redraws" in target.dataset) redraw(form, target);
+  else if ("keeps" in form.dataset) keepInAddress(form);
+});
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form && "live" in form.dataset) outputOf(form).replaceChildren();
+  form?.querySelector("[data-when-changed]")?.removeAttribute("hidden");
 });
 
 document.addEventListener("click", async ({ target }) => {
@@ -140,18 +158,18 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = navigator.clipboard ? "Copied" : "Selected";
 });
 
+// A page that the browser kept whole may show what is no longer so.
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
+
 async function follow(form) {
   for (;;) {
-    try {
-      const job = await send("GET", `${API}/jobs/${form.dataset.job}?wait=0.5`);
-      if (job.finished_at) return location.reload();
-      form.querySelector("progress").value = job.progress.fraction;
-      form.querySelector("[role=status]").textContent = job.progress.stage;
-      complain(form, null);
-    } catch (error) {
-      complain(form, error);
-    }
-    await new Promise((resolve) => setTimeout(resolve, 200));
+    const reply = await send("GET", `/api/v1/jobs/${form.dataset.job}?wait=0.5`);
+    const job = reply.status === 200 ? JSON.parse(reply.responseText) : null;
+    if (job?.finished_at || [401, 403, 404].includes(reply.status)) return location.reload();
+    if (job) form.querySelector("progress").value = job.progress.fraction;
+    const stage = job ? job.progress.stage : "The service cannot be reached. Still trying.";
+    form.querySelector("[role=status]").textContent = stage;
+    await new Promise((resolve) => setTimeout(resolve, job ? 200 : 2000));
   }
 }
 

@@ -1,0 +1,113 @@
+"""What every form is made of: its fields, reading what was typed, and its three kinds of reply.
+
+The script posts a form, and gets back a place to go, a part of the page, or a trouble to show.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl
+
+from flask import request
+from werkzeug.datastructures import MultiDict
+
+from plainfit.errors import Problem
+from plainfit.records import Json
+from plainfit.store.database import Window
+from plainfit.tabular.values.numbers import read_number
+from plainfit.web import bodies
+
+Values = MultiDict[str, str]
+
+
+@dataclass(frozen=True)
+class Field:
+    """A control. Its `name` is the API's, with dots for nesting, so that a fault finds it.
+
+    With `choices`, from value to caption, it is a list. `usual` says what a blank means.
+    A field that `redraws` decides which others there are.
+    """
+
+    name: str
+    label: str
+    kind: Literal["text", "number", "tick", "ticks"] = "text"
+    choices: Mapping[str, str] = field(default_factory=dict)
+    usual: str = ""
+    help: str = ""
+    redraws: bool = False
+
+    def read(self, values: Values) -> Any:
+        """The value as the API takes it, or None if it was left blank."""
+        if self.kind == "ticks":
+            return values.getlist(self.name) or None
+        text = values.get(self.name, "")
+        if not (text := text if self.choices else text.strip()):
+            return None
+        return True if self.kind == "tick" else number(text) if self.kind == "number" else text
+
+
+class Answer(NamedTuple):
+    """A button that sends its form again, with this value."""
+
+    caption: str
+    name: str
+    value: str
+
+
+class Question(Problem):
+    """A refusal that the user can settle on the spot: by an answer, or by filling in `fields`."""
+
+    def __init__(
+        self,
+        detail: str,
+        answers: Sequence[Answer] = (),
+        fields: Sequence[Field] = (),
+        values: Values | None = None,
+    ) -> None:
+        super().__init__(422, "invalid_request", detail)
+        self.answers, self.fields, self.values = answers, fields, values or Values()
+
+
+def posted() -> Values:
+    text = bodies.raw_body().decode(errors="replace")
+    return Values(parse_qsl(text, keep_blank_values=True))
+
+
+def go_to(location: str) -> Json:
+    return {"location": location}
+
+
+def request_from(fields: Iterable[Field], values: Values) -> Json:
+    """The fields that were filled in, nested as their names say."""
+    body: Json = {}
+    for each in fields:
+        if (value := each.read(values)) is not None:
+            group, _, key = each.name.rpartition(".")
+            (body.setdefault(group, {}) if group else body)[key] = value
+    return body
+
+
+def number(text: str) -> float | str:
+    """What is no plain number stays text, for the API's checks to refuse by name.
+
+    >>> [number(text) for text in (".1", "0,5", "20%", "1,000", "1e-3", "many")]
+    [0.1, 0.5, 0.2, 1000, 0.001, 'many']
+    """
+    if not (found := read_number(text)):
+        return text
+    value = found.given(".") / (100 if found.unit == "%" else 1)
+    return int(value) if value.is_integer() else value
+
+
+def listed(names: Iterable[str], blank: str | None = None) -> dict[str, str]:
+    """Choices that are their own captions, after one for no choice."""
+    return ({} if blank is None else {"": blank}) | {name: name for name in names}
+
+
+def whole_in_query(name: str) -> int | None:
+    return request.args.get(name, type=lambda text: abs(int(text)) % 2**31)
+
+
+def window(size: int, cursor: str = "older") -> Window:
+    """The page of a list that the address asks for."""
+    return Window(size, whole_in_query(cursor))

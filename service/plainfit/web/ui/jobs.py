@@ -1,0 +1,29 @@
+"""A job's page: its progress, and then its result or the way back from its failure."""
+
+from typing import Any
+
+from flask import redirect, render_template
+
+from plainfit.jobs import queue
+from plainfit.records import Json
+from plainfit.web.context import store
+from plainfit.web.routing import Routes
+from plainfit.web.ui.forms import go_to
+
+routes = Routes("Pages", prefix="")
+
+
+@routes.add("GET", "/ui/jobs/<id>")
+def job_page(id: str) -> Any:
+    job = queue.wait(store(), id, 0)
+    if (result := job["result"]) and job["kind"] == "train":
+        return redirect(f"/ui/models/{result['name']}@{result['version']}")
+    if result and job["kind"] == "predict":
+        return redirect(f"/ui/datasets/{result['id']}")
+    return render_template("job.html", job=job)
+
+
+@routes.add("POST", "/ui/jobs/<id>/cancel")
+def cancel(id: str) -> Json:
+    queue.cancel(store(), id)
+    return go_to(f"/ui/jobs/{id}")

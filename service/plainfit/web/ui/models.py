@@ -1,0 +1,149 @@
+"""A version's pages: trying it, its quality, what it learned, its working, and calling it."""
+
+from typing import Any
+
+from flask import Response, render_template, request
+
+from plainfit.jobs import queue
+from plainfit.prediction.examples import example_row
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.records import Json, Version
+from plainfit.rendering import plots
+from plainfit.training import validate
+from plainfit.web import bodies
+from plainfit.web.api.exports import export_model
+from plainfit.web.api.schemas.exports import Export
+from plainfit.web.api.schemas.training import ModelOnDataset
+from plainfit.web.context import grant, model_named, snapshot, store
+from plainfit.web.routing import Routes
+from plainfit.web.ui import datasets, reading, training_fields, trying
+from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, request_from
+
+routes = Routes("Pages", prefix="")
+
+
+def render_tab(template: str, version: Version, **context: Any) -> str:
+    """One of the pages under a version's heading."""
+    return render_template(
+        template,
+        model=version,
+        reference=f"{version['name']}@{version['version']}",
+        source=datasets.if_kept(version["dataset"]) if grant().role != "predict" else None,
+        **context,
+    )
+
+
+def feature_names(version: Version) -> list[str]:
+    return [feature["name"] for feature in version["features"]]
+
+
+@routes.add("GET", "/ui/models/<model>", role="predict")
+def overview(model: str) -> str:
+    (record, _, _), loaded = model_named(model)
+    asking, scoring = trying.asking_fields(record, loaded), dict[str, Any]()
+    if grant().role != "predict":
+        if varied := trying.variable_columns(loaded):
+            label = "What if this were different?"
+            asking.insert(0, Field("vary", label, choices=listed(varied, "no column")))
+        scoring = {
+            "fields": trying.scoring_fields(record, loaded),
+            "reading": reading.SPLITTING,
+            "datasets": Field(
+                "dataset", "Dataset", choices=datasets.choices(feature_names(record))
+            ),
+        }
+    return render_tab(
+        "model.html",
+        record,
+        columns=loaded.model.schema.features,
+        example=example_row(loaded),
+        asking=asking,
+        scoring=scoring,
+    )
+
+
+@routes.add("GET", "/ui/models/<model>/quality")
+def quality(model: str) -> str:
+    (record, _, _), loaded = model_named(model)
+    evaluation = record["evaluation"]
+    learned = plots.available(loaded.artifact, None)
+    found = plots.available(loaded.artifact, evaluation)
+    needed = feature_names(record)
+    if record["target"] and record["task"] != "clustering":
+        needed.append(record["target"])
+    return render_tab(
+        "quality.html",
+        record,
+        plots={name: plot for name, plot in found.items() if name not in learned},
+        scored_rows=datasets.if_kept(
+            record["request"]["evaluate"].get("dataset", record["dataset"])
+        ),
+        test_set=Field("dataset", "Dataset", choices=datasets.choices(needed)),
+        fields=_testing_fields(record, loaded),
+    )
+
+
+def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
+    if version["task"] not in ("classification", "regression"):
+        return []
+    deciding = [training_fields.THRESHOLD, *training_fields.COSTS]
+    names = [feature["name"] for feature in version["features"] if feature["type"] != "text"]
+    return [
+        *(deciding if trying.takes_threshold(loaded) else ()),
+        training_fields.IMPORTANCE,
+        training_fields.columns_field("evaluate.by", names[: datasets.MOST_COLUMNS]),
+    ]
+
+
+@routes.add("POST", "/ui/models/<model>/quality")
+def evaluate(model: str) -> Json:
+    (version, loaded), values = model_named(model), posted()
+    given = request_from(_testing_fields(version.record, loaded), values)
+    given |= {"model": version.reference, "dataset": values.get("dataset", "")}
+    body = bodies.checked(ModelOnDataset(), given)
+    id = queue.submit(store(), lambda: validate.evaluation(store(), body), None)
+    return go_to(f"/ui/jobs/{id}")
+
+
+@routes.add("GET", "/ui/models/<model>/learned")
+def learned(model: str) -> str:
+    (record, _, _), loaded = model_named(model)
+    parts = loaded.model.describe()
+    found = plots.available(loaded.artifact, None, parts)
+    varied = listed(trying.variable_columns(loaded), "choose a column")
+    effect = [Field("column", "Column", choices=varied)] if len(varied) > 1 else []
+    if effect and record["task"] == "classification":
+        effect.append(Field("toward", "Probability of", choices=listed(loaded.keys, "automatic")))
+    asked = {f.name: value for f in effect if (value := request.args.get(f.name)) in f.choices}
+    return render_tab(
+        "learned.html",
+        record,
+        parts=parts,
+        plots=found,
+        plot_of={plot.part: name for name, plot in found.items()},
+        effect=effect,
+        varied=Values({name: value for name, value in asked.items() if value}),
+    )
+
+
+@routes.add("GET", "/ui/models/<model>/working")
+def working(model: str) -> str:
+    (record, _, _), loaded = model_named(model)
+    return render_tab("working.html", record, trace=loaded.artifact.trace)
+
+
+@routes.add("GET", "/ui/models/<model>/call", role="predict")
+def calling(model: str) -> str:
+    (record, _, _), loaded = model_named(model)
+    return render_tab(
+        "calling.html",
+        record,
+        example=example_row(loaded),
+        keyed=snapshot().access_policy().locked,
+    )
+
+
+@routes.add("GET", "/ui/models/<model>/export", query=Export())
+def export(model: str, query: Json) -> Response:
+    """Under this address, a refusal is a page."""
+    return export_model(model, query)

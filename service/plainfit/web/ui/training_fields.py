@@ -1,0 +1,88 @@
+"""Every field that the training form may have, and the values of an earlier request in them."""
+
+from plainfit.records import Dataset, Json
+from plainfit.training.spec import TrainingRequest
+from plainfit.web.ui import parameters
+from plainfit.web.ui.forms import Field, Values, listed
+from plainfit.web.ui.words import LABELS, METHODS
+from plainfit_models import catalog
+from plainfit_models.core import params
+from plainfit_models.core.schema import spell
+
+NAME = Field("name", "Model's name")
+TYPES = Field("types", "Other types for this model", help="Such as “zip: categorical”.")
+TASK = Field(
+    "task",
+    LABELS["task"],
+    choices={"": "automatic", "classification": "a class", "regression": "a number"},
+    redraws=True,
+)
+METHOD = Field("evaluate.method", "Score it on", choices={"": "automatic"} | METHODS, redraws=True)
+COSTS = (
+    Field("costs.false_positive", "Cost of a false alarm", "number"),
+    Field("costs.false_negative", "Cost of a miss", "number"),
+)
+THRESHOLD = Field(
+    "threshold",
+    LABELS["threshold"],
+    "number",
+    usual="automatic",
+    help="The least probability at which it answers with the class of interest.",
+)
+CALIBRATE = Field("calibrate", LABELS["calibrate"], "tick")
+CLASS_WEIGHT = Field(
+    "class_weight",
+    LABELS["class_weight"],
+    choices={"": "as in the data", "balanced": "balanced, for a rare class"},
+)
+FOLDS = Field("evaluate.folds", "Folds", "number", usual="automatic")
+REPEATS = Field("evaluate.repeats", "Repeats", "number", usual="1")
+TEST_FRACTION = Field("evaluate.test_fraction", "Share held out", "number", usual="0.2")
+LEARNING_CURVE = Field("evaluate.learning_curve", "Draw a learning curve", "tick")
+IMPORTANCE = Field("evaluate.importance", "Measure each column's importance", "tick")
+TRACE = Field("trace", "Working", choices={"summary": "a summary", "full": "every step"})
+SEED = Field("seed", "Seed", "number", usual="0")
+
+
+def columns_field(name: str, columns: list[str]) -> Field:
+    return Field(name, LABELS[name], "ticks", listed(columns))
+
+
+def column_field(name: str, columns: list[str]) -> Field:
+    label = LABELS.get(name, "Sequences are marked by")
+    return Field(name, label, choices=listed(columns, "no column"))
+
+
+def schemas_of(algorithm: str) -> Json:
+    found: Json = params.json_schema(catalog.LEARNERS[algorithm])["properties"]
+    return found
+
+
+def parameter_name(algorithm: str, name: str) -> str:
+    """It holds the algorithm's, so that one's `k` is never taken for another's."""
+    return f"{algorithm}.{name}"
+
+
+def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
+    """The form as it would be filled in to make this request of this dataset."""
+    own_types = {column["name"]: column["type"] for column in dataset["columns"]}
+    body: Json = asked.to_json() | {"dataset": dataset["id"], "target": asked.target or ""}
+    body["seed"] = asked.seed or None
+    if features := body.pop("features", None):
+        body["exclude"] = [
+            *(asked.exclude or ()),
+            *(name for name in own_types if name not in features),
+        ]
+    types = {name: kind for name, kind in asked.types.items() if own_types.get(name, kind) != kind}
+    body["types"] = parameters.written(types) if types else None
+    schemas = schemas_of(asked.algorithm)
+    for name, value in body.pop("params").items():
+        if name in schemas and value != schemas[name].get("default", ...):
+            body[parameter_name(asked.algorithm, name)] = parameters.written(value)
+    for group in ("evaluate", "costs"):
+        body |= {f"{group}.{key}": value for key, value in body.pop(group, {}).items()}
+    values = Values()
+    for name, value in body.items():
+        if value is not None and (value is not False or name == "positive"):
+            values.setlist(name, list(map(spell, value if isinstance(value, list) else [value])))
+    return values

@@ -1,0 +1,259 @@
+"""The training form for one dataset, target and algorithm.
+
+It holds no rules of its own. A choice is offered if a request with it would be accepted.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from plainfit.errors import Fault, Problem
+from plainfit.records import Dataset, Json
+from plainfit.training.resolve import Resolved, resolve, suitability
+from plainfit.training.spec import TrainingRequest
+from plainfit.web import bodies
+from plainfit.web.api.schemas.training import Training
+from plainfit.web.context import store
+from plainfit.web.ui import datasets, parameters
+from plainfit.web.ui import training_fields as fields
+from plainfit.web.ui.forms import Field, Values, listed, request_from
+from plainfit.web.ui.words import LABELS, reworded
+from plainfit_models import catalog
+from plainfit_models.core import params
+from plainfit_models.core.errors import Refusal
+from plainfit_models.core.schema import spell
+
+_EXERCISE_ROWS = 100
+"""Up to this size, a table gets every step of the working unless the user says otherwise."""
+
+
+class TrainingForm:
+    """`values` are what was typed. Those that no longer apply are neither shown nor sent."""
+
+    def __init__(self, dataset: Dataset, values: Values) -> None:
+        self.dataset, self.values = dataset, values.copy()
+        self.columns = [column["name"] for column in dataset["columns"]]
+        target = values.get("target")
+        self.target = (target if target in ("", *self.columns) else self.columns[-1]) or None
+        self.reasons = self._unsuitable()
+        self.suitable = [each for each in catalog.listing() if not self.reasons[each["name"]]]
+        names = [each["name"] for each in self.suitable]
+        self.wanted = values.get("algorithm", "")
+        self.algorithm = self.wanted if self.wanted in names else next(iter(names), "")
+        self.learners = [each.name for each in catalog.defaults() if each.name in names]
+        self.values["dataset"], self.values["target"] = dataset["id"], self.target or ""
+        self.values["algorithm"] = self.algorithm
+        self._request: Json = {
+            "dataset": dataset["id"],
+            "algorithm": self.algorithm,
+            "target": self.target,
+        }
+        self.parameters: list[Field] = []
+        self.sections: dict[str, list[Field]] = {}
+        if self.algorithm:
+            self._lay_out()
+
+    def _unsuitable(self) -> dict[str, str | None]:
+        """For each algorithm, why it does not suit, or None."""
+        task = self.values.get("task") if self.target else None
+        reasons = suitability(self.dataset, self.target, store().settings)
+        listing = catalog.listing()
+        request: Json = {"dataset": self.dataset["id"], "target": self.target}
+        for each in listing:
+            name, tasks = each["name"], set(each["tasks"])
+            if task in tasks and self._resolved(request | {"algorithm": name, "task": task}):
+                reasons[name] = None
+            # A target would only score a clusterer, which is seldom what was meant.
+            if self.target and tasks == {"clustering"} and name != self.values.get("algorithm"):
+                reasons[name] = "It finds groups. Choose no column to predict, to use it."
+        plain = [each.name for each in catalog.defaults() if not reasons[each.name]]
+        for each in listing:
+            if each["params"]["required"]:
+                built = {"algorithm": each["name"], "params": _around(each["name"], plain)}
+                if not self._resolved(request | built):
+                    reasons[each["name"]] = (
+                        "It is built on others, and not for this kind of answer."
+                    )
+        return reasons
+
+    def _resolved(self, body: Json) -> Resolved | None:
+        try:
+            return resolve(self.dataset, TrainingRequest.from_json(body), store().settings)
+        except (Problem, Refusal):
+            return None
+
+    def _accepts(self, name: str, value: Any) -> bool:
+        """Whether the request so far would be accepted with this added."""
+        return self._resolved(_with(self._request, name, value)) is not None
+
+    def _lay_out(self) -> None:
+        self._request["params"] = _around(self.algorithm, self.learners)
+        task = self._choice(fields.TASK) if self.target else None
+        if task and (chosen := self.values.get("task")) and chosen in task.choices:
+            self._request["task"] = chosen
+        schemas = fields.schemas_of(self.algorithm)
+        self.parameters = [
+            field for name in schemas if (field := self._parameter(name, schemas[name]))
+        ]
+        resolved = self._resolved(self._request)
+        self.task = resolved.schema.task if resolved else None
+        left_out = set(self.values.getlist("exclude"))
+        others = [
+            column["name"]
+            for place, column in enumerate(self.dataset["columns"])
+            if column["name"] != self.target
+            and (place < datasets.MOST_COLUMNS or column["name"] in left_out)
+        ]
+        sections = {
+            "Columns": [
+                fields.columns_field("exclude", others),
+                fields.column_field("sequence", others) if self.task == "sequence" else None,
+                task if task and (len(task.choices) > 2 or "task" in self._request) else None,
+                fields.TYPES if self.values.get("types") else None,
+            ],
+            "Costs and probabilities": self._deciding(resolved),
+            "Evaluation": self._evaluating(others),
+            "Working and seed": [self._working(), fields.SEED],
+        }
+        self.sections = {title: list(filter(None, found)) for title, found in sections.items()}
+
+    def _choice(self, field: Field) -> Field:
+        offered = {
+            value: caption
+            for value, caption in field.choices.items()
+            if not value or self._accepts(field.name, value)
+        }
+        return replace(field, choices=offered)
+
+    def _parameter(self, name: str, schema: Json) -> Field | None:
+        usual = parameters.written(schema["default"]) if schema.get("default") is not None else ""
+        help = f"{reworded(schema['description'])} {parameters.hint(schema)}"
+        field = Field(fields.parameter_name(self.algorithm, name), name, usual=usual, help=help)
+        if schema.get("title") == "learner":
+            fitting = (
+                n for n in self.learners if self._accepts(f"params.{name}", {"algorithm": n})
+            )
+            with_parameters = [t for t in self.values.getlist(field.name) if t.startswith("{")]
+            return replace(field, choices=listed([*fitting, *with_parameters]))
+        if name in self._request["params"]:
+            self.values.setdefault(field.name, parameters.written(self._request["params"][name]))
+        if not (values := parameters.listed_values(schema)):
+            return field
+        others = [v for v in values if v != schema["default"] and self._ever_accepts(name, v)]
+        choices = listed(map(parameters.written, others), usual or "automatic")
+        return replace(field, choices=choices) if others else None
+
+    def _ever_accepts(self, name: str, value: Any) -> bool:
+        """By itself, or together with some choice of another parameter."""
+        alone = _with(self._request, f"params.{name}", value)
+        together = (
+            _with(alone, f"params.{other}", choice)
+            for other, schema in fields.schemas_of(self.algorithm).items()
+            for choice in parameters.listed_values(schema)
+            if other != name
+        )
+        return bool(self._resolved(alone)) or any(map(self._resolved, together))
+
+    def _deciding(self, resolved: Resolved | None) -> list[Field | None]:
+        found: list[Field | None] = []
+        if resolved and resolved.schema.positive is not None:
+            classes = [spell(label) for label in resolved.schema.classes]
+            usual = classes.pop(resolved.schema.positive)
+            found.append(Field("positive", LABELS["positive"], choices=listed(classes, usual)))
+        if self._accepts("costs", {"false_positive": 1, "false_negative": 1}):
+            found += fields.COSTS
+        trials = (
+            (fields.THRESHOLD, 0.5),
+            (fields.CLASS_WEIGHT, "balanced"),
+            (fields.CALIBRATE, True),
+        )
+        return found + [field for field, value in trials if self._accepts(field.name, value)]
+
+    def _evaluating(self, others: list[str]) -> list[Field | None]:
+        some_column = max(self.dataset["columns"], key=lambda column: column["distinct"])["name"]
+        needs = {"forward": {"order_by": some_column}, "test_set": {"dataset": self.dataset["id"]}}
+        plans = {name: {"method": name} | needs.get(name, {}) for name in fields.METHOD.choices}
+        methods = {
+            name: caption
+            for name, caption in fields.METHOD.choices.items()
+            if not name or self._accepts("evaluate", plans[name])
+        }
+        found: list[Field | None] = [replace(fields.METHOD, choices=methods)]
+        if (method := self.values.get(fields.METHOD.name)) and method in methods:
+            self._request["evaluate"] = plans[method]
+        if method == "test_set":
+            name = "evaluate.dataset"
+            found.append(Field(name, LABELS[name], choices={"": "choose one"} | datasets.choices()))
+        trials: list[tuple[Field, Any]] = [
+            (fields.FOLDS, 2),
+            (fields.REPEATS, 2),
+            (fields.TEST_FRACTION, 0.3),
+        ]
+        if self.target or method:
+            keys = ("evaluate.order_by", "evaluate.group")
+            trials += [(fields.column_field(name, others), some_column) for name in keys]
+        if self.task in ("classification", "regression") and method != "none":
+            trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
+            trials.append((segments_field(self.dataset, others), None))
+        return found + [field for field, value in trials if self._accepts(field.name, value)]
+
+    def _working(self) -> Field | None:
+        if not self._accepts("trace", "full"):
+            return None
+        if self.dataset["row_count"] <= _EXERCISE_ROWS:
+            self.values.setdefault("trace", "full")
+        return fields.TRACE
+
+    def has_changes(self, section: list[Field]) -> bool:
+        """Whether it holds something that was asked for, and so must not be folded away."""
+        return any(field.read(self.values) for field in section if field is not fields.TRACE)
+
+    def body(self) -> Json:
+        """The request that the form makes. A refusal names every field that is wrong by itself."""
+        shown = [fields.NAME, *(field for section in self.sections.values() for field in section)]
+        given = request_from(shown, self.values)
+        if "types" in given:
+            given["types"] = parameters.read(given["types"], {"type": "object"})
+        given["params"], faults = self._typed_parameters()
+        given |= {"dataset": self.dataset["id"], "algorithm": self.algorithm, "target": self.target}
+        try:
+            body = bodies.checked(Training(), given)
+        except Problem as problem:
+            faults += problem.errors
+        if faults:
+            raise Problem(422, "invalid_request", faults[0]["detail"], faults)
+        return body
+
+    def _typed_parameters(self) -> tuple[Json, list[Fault]]:
+        found, faults, schemas = Json(), list[Fault](), fields.schemas_of(self.algorithm)
+        for field in self.parameters:
+            if text := field.read(self.values):
+                name = field.label
+                found[name] = parameters.read(text, schemas[name])
+                try:
+                    params.parse(
+                        catalog.LEARNERS[self.algorithm], {name: found[name]}, catalog.parse
+                    )
+                except Refusal as refusal:
+                    faults.append(Fault(detail=refusal.detail, field=field.name))
+        return found, faults
+
+
+def segments_field(dataset: Dataset, among: list[str]) -> Field:
+    kinds = {column["name"]: column["type"] for column in dataset["columns"]}
+    names = [name for name in among if kinds[name] not in ("text", "identifier")]
+    return fields.columns_field("evaluate.by", names)
+
+
+def _with(body: Json, name: str, value: Any) -> Json:
+    group, _, key = name.rpartition(".")
+    return body | ({group: body.get(group, {}) | {key: value}} if group else {key: value})
+
+
+def _around(algorithm: str, learners: list[str]) -> Json:
+    """Parameters that put some of the `learners` inside an algorithm that is made of others."""
+    specs = [{"algorithm": name} for name in learners[:3]] or [{}]
+    return {
+        name: specs if schema.get("type") == "array" else specs[0]
+        for name, schema in fields.schemas_of(algorithm).items()
+        if "default" not in schema
+    }

@@ -1,0 +1,175 @@
+"""Using a model from its page: on a typed row or sequence, a file, or a dataset."""
+
+import re
+from typing import Any
+
+from flask import render_template
+
+from plainfit.errors import Fault, Problem, unusable
+from plainfit.jobs import queue, scoring
+from plainfit.prediction import effects
+from plainfit.prediction.inference import infer
+from plainfit.prediction.inputs import Columns, Records
+from plainfit.prediction.model_cache import LoadedModel
+from plainfit.prediction.options import DEFAULTS, Options
+from plainfit.records import Json, Version
+from plainfit.store.blobs import checksum
+from plainfit.web import bodies
+from plainfit.web.api.schemas.predictions import Asking, FileScoring, Scoring
+from plainfit.web.context import grant, model_named, predict, store
+from plainfit.web.routing import Routes
+from plainfit.web.ui import reading
+from plainfit.web.ui.forms import Field, Values, go_to, listed, number, posted, request_from
+from plainfit.web.ui.start import received
+from plainfit.web.ui.words import LABELS
+from plainfit_models.core.schema import Column
+from plainfit_models.evaluation.effects import values_to_try
+
+routes = Routes("Pages", prefix="")
+_RANGES = (0.9, 0.8, 0.5, 0.95)
+_MOST_STEPS = 1000
+
+
+def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
+    """The options of a prediction that this model can meet."""
+    fields = []
+    if intervals := loaded.model.intervals:
+        errors = len(intervals.scores)
+        levels = [level for level in _RANGES if level <= errors / (errors + 1)]
+        shares = {str(level): f"holds {level:.0%} of true values" for level in levels}
+        fields.append(Field("interval", LABELS["interval"], "number", shares | {"": "none"}))
+    if version["task"] == "classification":
+        toward = listed(loaded.keys, "the answer given")
+        fields.append(Field("toward", LABELS["toward"], choices=toward))
+    if takes_threshold(loaded):
+        usual = f"{version.get('threshold', 0.5):.3g}"
+        positive = loaded.keys[loaded.model.schema.positive or 0]
+        help = f"The least probability at which it answers {positive}."
+        fields.append(Field("threshold", LABELS["threshold"], "number", usual=usual, help=help))
+    return fields
+
+
+def takes_threshold(loaded: LoadedModel) -> bool:
+    model, row = loaded.model, loaded.artifact.sample.take(slice(1))
+    return model.schema.positive is not None and model.predict(row).probabilities is not None
+
+
+def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
+    fields = asking_fields(version, loaded)
+    if version["task"] in ("classification", "regression", "anomaly"):
+        counts = listed(("1", "2", "3", "5"), "none")
+        fields.insert(0, Field("reasons", "Reasons for each row", "number", counts))
+    return [*fields, Field("prefix", LABELS["prefix"], usual="none")]
+
+
+def variable_columns(loaded: LoadedModel) -> list[str]:
+    """Those whose effect can be shown."""
+    schema = loaded.model.schema
+    if schema.task not in ("classification", "regression"):
+        return []
+    return [column.name for column in schema.features if column.type != "text"]
+
+
+@routes.add("POST", "/ui/models/<model>/answer", role="predict")
+def answer(model: str) -> str:
+    """A part of the model's page: one row's answer, and why."""
+    (version, loaded), values = model_named(model), posted()
+    asked = bodies.checked(Asking(), request_from(asking_fields(version.record, loaded), values))
+    options = Options.among(asked | {"explain": True})
+    row = {
+        column.name: _cell(column, values.get(f"value.{column.name}", ""))
+        for column in loaded.model.schema.features
+    }
+    try:
+        answers = predict(loaded, Records([row]), options)
+    except Problem as problem:
+        problem.errors = list(map(_at_its_field, problem.errors))
+        raise
+    # The values to try are training rows', which a key that only predicts may not see.
+    varied = values.get("vary") if grant().role != "predict" else None
+    return render_template(
+        "answer.html",
+        answers=answers,
+        model=version.record,
+        options=options,
+        what_if=_what_if(loaded, row, varied, options) if varied else None,
+    )
+
+
+def _cell(column: Column, text: str) -> Any:
+    """A number's control sends it with a point, whatever the training file had."""
+    return (number(text) if column.type == "numeric" else text) if text else None
+
+
+def _at_its_field(fault: Fault) -> Fault:
+    return fault | {"field": f"value.{fault['column']}"} if "column" in fault else fault
+
+
+def _what_if(loaded: LoadedModel, row: Json, name: str, options: Options) -> Json:
+    """The row's answer at other values of one column. Nobody asked of these, so none is counted."""
+    column = effects.feature_named(loaded, name)
+    if name not in variable_columns(loaded):
+        raise unusable("invalid_parameter", "This column cannot be varied.", "vary")
+    tried = [column.show(value) for value in values_to_try(column, loaded.artifact.sample)]
+    batch = loaded.reader.read(Records([row | {name: value} for value in tried]), DEFAULTS)
+    answers = infer(loaded, batch, options.threshold, explain=False)
+    headings = [name, "answer", *(f"P({key})" for key in answers.keys if answers.probabilities)]
+    rows = [[value, *cells] for value, cells in zip(tried, answers.rows(), strict=True)]
+    return {"column": name, "headings": headings, "rows": rows}
+
+
+@routes.add("POST", "/ui/models/<model>/sequence", role="predict")
+def answer_sequence(model: str) -> str:
+    """A part of the model's page: the likeliest state at each step."""
+    version, loaded = model_named(model)
+    names = loaded.reader.features
+    steps = _steps(posted().get("steps", ""), names)
+    try:
+        answers = predict(loaded, Columns.of_matrix(steps, names))
+    except Problem as problem:
+        problem.errors = [fault | {"field": "steps"} for fault in problem.errors[:1]]
+        raise
+    return render_template(
+        "sequence.html", answers=answers, model=version.record, names=names, steps=steps
+    )
+
+
+def _steps(text: str, names: list[str]) -> list[list[str]]:
+    """A step is a line. Of a single column, one line may hold them all."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if len(names) > 1:
+        steps = [[cell.strip() for cell in re.split(r"[,\t]", line)] for line in lines]
+    elif len(lines) == 1:
+        steps = [[cell] for cell in re.split(r"[,\s]+", lines[0]) if cell]
+    else:
+        steps = [[line] for line in lines]
+    if not 0 < len(steps) <= _MOST_STEPS or any(len(step) != len(names) for step in steps):
+        detail = f"Type 1 to {_MOST_STEPS:,} steps, each with a value of {', '.join(names)}."
+        raise unusable("invalid_request", detail, "steps")
+    return steps
+
+
+def _scoring_request(model: str, values: Values) -> Json:
+    version, loaded = model_named(model)
+    asked = request_from(scoring_fields(version.record, loaded), values)
+    return asked | {"model": version.reference}
+
+
+@routes.add("POST", "/ui/models/<model>/score")
+def score_dataset(model: str) -> Json:
+    values = posted()
+    given = _scoring_request(model, values) | {"dataset": values.get("dataset", "")}
+    body = bodies.checked(Scoring(), given)
+    id = queue.submit(store(), lambda: scoring.dataset_order(store(), body), None)
+    return go_to(f"/ui/jobs/{id}")
+
+
+@routes.add("POST", "/ui/models/<model>/score-file")
+def score_file(model: str) -> Json:
+    with bodies.file_work() as scratch:
+        path, filename, values = received(scratch)
+        given = _scoring_request(model, values) | reading.options_from(reading.SPLITTING, values)
+        body = bodies.checked(FileScoring(), given) | {"file": filename[-200:]}
+        digest = checksum(path)
+        id = queue.submit(store(), lambda: scoring.file_order(store(), body, path, digest), None)
+    return go_to(f"/ui/jobs/{id}")

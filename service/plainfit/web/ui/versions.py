@@ -1,0 +1,191 @@
+"""A model's versions: how two differ, and promoting, trying and deleting one."""
+
+from typing import Any, NamedTuple
+
+from flask import request
+
+from plainfit.errors import Problem
+from plainfit.records import Alias, Json, Version
+from plainfit.registry import aliases
+from plainfit.rendering.text import figure
+from plainfit.store import versions
+from plainfit.web import bodies
+from plainfit.web.api.schemas.registry import Pointing
+from plainfit.web.context import grant, snapshot, store
+from plainfit.web.routing import Routes
+from plainfit.web.ui import datasets, parameters, words
+from plainfit.web.ui.forms import Field, Values, go_to, posted, request_from, whole_in_query, window
+from plainfit.web.ui.models import render_tab
+
+routes = Routes("Pages", prefix="")
+_PRODUCTION = "production"
+_SHARE = Field("canary.share", "Share of requests", "number", help="Such as 10%.")
+
+
+def _aliases(name: str) -> dict[str, Alias]:
+    with store().database.open() as connection:
+        return {each["alias"]: each for each in versions.aliases_of(connection, name)}
+
+
+def _numbers(name: str) -> list[int]:
+    with store().database.open() as connection:
+        return versions.numbers(connection, name)
+
+
+def _other_version(version: Version) -> Field:
+    others = [number for number in _numbers(version["name"]) if number != version["version"]]
+    return Field("with", "Other version", choices={str(n): f"version {n}" for n in others[::-1]})
+
+
+@routes.add("GET", "/ui/models/<model>/versions")
+def versions_page(model: str) -> str:
+    record = snapshot().version(model).record
+    with store().database.open() as connection:
+        page = versions.of_name(connection, record["name"], window(30))
+    return render_tab(
+        "versions.html",
+        record,
+        versions=page,
+        aliases=_aliases(record["name"]),
+        other=_other_version(record),
+    )
+
+
+class Difference(NamedTuple):
+    name: str
+    first: str
+    second: str
+
+
+@routes.add("GET", "/ui/models/<model>/differences")
+def differences(model: str) -> str:
+    record = snapshot().version(model).record
+    other = snapshot().version(f"{record['name']}@{whole_in_query('with')}").record
+    facts, others = _facts(record), _facts(other)
+    sections = {
+        title: [
+            Difference(name, facts[title].get(name, "–"), others[title].get(name, "–"))
+            for name in facts[title] | others[title]
+        ]
+        for title in facts
+    }
+    return render_tab("differences.html", record, other=other, sections=sections)
+
+
+def _facts(version: Version) -> dict[str, dict[str, str]]:
+    asked, source = version["request"], datasets.if_kept(version["dataset"])
+    plan = asked["evaluate"]
+    training: dict[str, Any] = {
+        "algorithm": version["algorithm"],
+        "chosen algorithm": version.get("chosen", {}).get("algorithm"),
+        "dataset": datasets.caption(source) if source else f"deleted ({version['dataset']})",
+        "predicts": version["target"],
+        "scored on": words.METHODS[plan["method"]],
+        **{
+            name.replace("_", " "): plan[name] for name in plan if name not in ("method", "dataset")
+        },
+        "class of interest": asked.get("positive"),
+        "class weights": asked.get("class_weight"),
+        "costs": asked.get("costs"),
+        "threshold": version.get("threshold"),
+        "calibrated": asked.get("calibrate"),
+        "seed": asked.get("seed"),
+    }
+    evaluation = version["evaluation"] or {}
+    scores = evaluation.get("metrics", {}) | {
+        "cost a row": evaluation.get("cost", {}).get("per_row")
+    }
+    return {
+        "Metrics": {name: figure(value) for name, value in scores.items() if value is not None},
+        "Training": {name: figure(value) for name, value in training.items() if value is not None},
+        "Parameters": {name: parameters.written(v) for name, v in version["params"].items()},
+        "Columns": {feature["name"]: feature["type"] for feature in version["features"]},
+    }
+
+
+@routes.add("GET", "/ui/models/<model>/promote")
+def promotion_page(model: str) -> str:
+    """What its callers may not be ready for is said before anything moves."""
+    record = snapshot().version(model).record
+    name, number = record["name"], record["version"]
+    served, no_trial = snapshot().version(name).record, None
+    try:
+        aliases.preview(
+            store(), name, _PRODUCTION, served["version"], {"version": number, "share": 0.1}
+        )
+    except Problem as problem:
+        no_trial = problem.detail
+    return render_tab(
+        "promote.html",
+        record,
+        served=served,
+        warnings=aliases.preview(store(), name, _PRODUCTION, number, None)["warnings"],
+        production=_aliases(name).get(_PRODUCTION),
+        no_trial=no_trial,
+        share=_SHARE,
+        values=Values({_SHARE.name: "10%"}),
+    )
+
+
+@routes.add("POST", "/ui/models/<model>/promote")
+def promote(model: str) -> Json:
+    """Promoting the version that is already in production ends a trial."""
+    version = snapshot().version(model)
+    name, number = version.record["name"], version.record["version"]
+    aliases.point(store(), name, _PRODUCTION, number, None, grant().key_name)
+    return go_to(f"/ui/models/{version.reference}/versions")
+
+
+@routes.add("POST", "/ui/models/<model>/canary")
+def start_trial(model: str) -> Json:
+    version = snapshot().version(model)
+    name = version.record["name"]
+    canary = request_from([_SHARE], posted()).get("canary", {})
+    given = {
+        "version": snapshot().version(name).record["version"],
+        "canary": canary | {"version": version.record["version"]},
+    }
+    body = bodies.checked(Pointing(), given)
+    aliases.point(store(), name, _PRODUCTION, body["version"], body["canary"], grant().key_name)
+    return go_to(f"/ui/models/{version.reference}/versions")
+
+
+@routes.add("POST", "/ui/models/<model>/aliases/<alias>/remove")
+def remove_alias(model: str, alias: str) -> Json:
+    version = snapshot().version(model)
+    aliases.remove_alias(store(), version.record["name"], alias, grant().key_name)
+    return go_to(f"/ui/models/{version.reference}/versions")
+
+
+@routes.add("GET", "/ui/models/<model>/delete")
+def deletion_page(model: str) -> str:
+    record, everything = snapshot().version(model).record, "all" in request.args
+    name, number = record["name"], record["version"]
+    holding = [
+        alias
+        for alias, found in _aliases(name).items()
+        if everything
+        or number in (found["version"], found["canary"] and found["canary"]["version"])
+    ]
+    return render_tab(
+        "delete_model.html",
+        record,
+        everything=everything,
+        holding=holding,
+        others=[each for each in _numbers(name) if each != number],
+        is_served=snapshot().version(name).record["version"] == number,
+    )
+
+
+@routes.add("POST", "/ui/models/<model>/delete")
+def delete(model: str) -> Json:
+    """A whole model goes with the aliases that its page listed. Any newer one stops it."""
+    version, values = snapshot().version(model), posted()
+    name = version.record["name"]
+    if "all" in values:
+        for alias in values.getlist("alias"):
+            aliases.remove_alias(store(), name, alias, grant().key_name)
+        aliases.delete(store(), name, everything=True)
+    else:
+        aliases.delete(store(), version.reference, everything=False)
+    return go_to(f"/ui/models/{name}/versions" if _numbers(name) else "/")
