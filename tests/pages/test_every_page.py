@@ -4,13 +4,16 @@ import csv
 import html
 import io
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 from plainfit_models import catalog
 from tests.contract import cases
-from tests.support.servers import fresh_name, ok
+from tests.golden.write import KEY
+from tests.support.servers import Server, fresh_name, ok
+from tests.support.tables import ROOT
 
 ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
 TABS = ("", "/quality", "/learned", "/working", "/call", "/versions")
@@ -112,3 +115,17 @@ def test_users_text_shows_as_typed(server, algorithm, target):
 
 def test_an_error_is_a_page(server):
     assert "There is no model" in page(server, "/ui/models/absent", 404)
+
+
+@pytest.mark.slow
+def test_what_release_1_0_stored_has_all_its_pages_and_trains_again_as_it_was(tmp_path):
+    shutil.copytree(ROOT / "tests" / "golden" / "1.0" / "data", tmp_path / "data")
+    with Server(tmp_path, trainers=0) as server:
+        server.api = server.client(KEY)
+        for dataset in ok(server.api.get("/datasets"))["items"]:
+            page(server, f"/ui/datasets/{dataset['id']}")
+        for version in ok(server.api.get("/models"))["items"]:
+            for tab in (*TABS, "/service", "/promote", "/delete"):
+                page(server, f"/ui{server.path(version)}{tab}")
+            form = page(server, f"/ui/train?like={version['name']}")
+            assert f'<option value="{version["algorithm"]}" selected' in form

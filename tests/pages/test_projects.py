@@ -18,7 +18,7 @@ from tests.support.browsing import (
     unfold,
     upload,
 )
-from tests.support.servers import CHURN, fresh_name, ok
+from tests.support.servers import CHURN, fresh_name, ok, until
 
 pytestmark = pytest.mark.slow
 
@@ -160,3 +160,40 @@ def test_unusual_rows_are_ranked(page, service):
 def test_the_api_s_page_needs_no_network(page):
     page.get_by_role("link", name="API").click()
     expect(page.get_by_text("Train a new version of a model.")).to_be_visible()
+
+
+def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
+    dataset, name = service.upload(CHURN), fresh_name()
+    service.train(dataset, "c45", "churned", name=name, features=["region"])
+    model = service.train(dataset, "naive_bayes", "churned", name=name)
+    page.goto(f"/ui/models/{name}/service")
+    expect(page.locator(".verdict")).to_contain_text("Nobody called")
+    page.get_by_label("Log each row").check()
+    go(page, "Save")
+    rows = [row | {"monthly_fee": 3 * row["monthly_fee"]} for row in service.rows(dataset, 300)]
+    reply = service.predict(model, rows)
+    until(lambda: ok(service.api.get(f"/models/{name}/log"))["row_count"] == 300)
+    until(lambda: ok(service.api.get(f"/models/{name}/monitoring"))["row_count"] == 300)
+    page.reload()
+    expect(page.locator(".verdict")).to_contain_text("training rows in monthly_fee")
+    outcomes = [f"{id},{row['churned']}" for id, row in zip(reply["ids"], rows, strict=True)]
+    choose_file(page, "\n".join(["id,actual", *outcomes]))
+    expect(page.locator("#matches")).to_contain_text("300 outcomes matched")
+    go(page, "Show the new score")
+    right = sum(
+        row["churned"] == said for row, said in zip(rows, reply["predictions"], strict=True)
+    )
+    accuracy = page.get_by_role("row", name="accuracy").get_by_role("cell").nth(1).inner_text()
+    assert float(accuracy) == pytest.approx(right / 300, abs=1e-4)
+    is_drawn(page, "monthly_fee, then and now")
+    check(page)
+    go(page, "Make a dataset of the log")
+    log = record(page, service)
+    page.goto(f"/ui/models/{name}/differences?with=1")
+    page.get_by_label("Dataset").select_option(log["id"])
+    press(page, "Test both")
+    expect(page.get_by_role("heading", name="On the same 300 rows")).to_be_visible()
+    page.goto(f"/ui/datasets/{dataset['id']}")
+    unfold(page, "Add rows")
+    choose_file(page, CHURN)
+    expect(page.get_by_text("1,200 rows and")).to_be_visible()

@@ -66,7 +66,10 @@ def _is_open() -> bool:
 
 def _key_fields() -> list[Field]:
     roles = {"admin": _ROLES["admin"]} if _is_open() else _ROLES
-    fields = [Field("name", "What it is for"), Field("role", "Role", choices=roles)]
+    fields = [
+        Field("name", "What it is for", help="One word, such as shop."),
+        Field("role", "Role", choices=roles),
+    ]
     return fields if _is_open() else [*fields, _MODELS]
 
 

@@ -18,12 +18,15 @@ from plainfit.web.api.schemas.datasets import Download, Upload
 from plainfit.web.context import store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading, words
-from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, whole_in_query
+from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, received, whole_in_query
 
 routes = Routes("Pages", prefix="")
 MOST_COLUMNS = 200
 _ROWS_SHOWN, _MOST_OFFERED = 10, 100
 _BY_COLUMN = ("types", "replace")
+_ABSENT = Field(
+    "absent", words.LABELS["absent"], choices={"": "refuse the file", "missing": "missing"}
+)
 
 
 def if_kept(id: str) -> Dataset | None:
@@ -82,7 +85,8 @@ def _answer_columns(dataset: Dataset) -> list[str]:
     """Those that scoring added. A scored dataset was not uploaded, so it has no options."""
     names = [column["name"] for column in dataset["columns"]]
     starts = [place for place, name in enumerate(names) if name.endswith("prediction")]
-    return names[starts[-1] :] if starts and "options" not in dataset["read_as"] else []
+    is_scored = dataset["filename"].endswith(".parquet") and "options" not in dataset["read_as"]
+    return names[starts[-1] :] if starts and is_scored else []
 
 
 @routes.add("POST", "/ui/datasets/<dataset>")
@@ -132,6 +136,17 @@ def read_sheet(dataset: str) -> Json:
     with reading.asking(reading.BESIDE_SHEET, values):
         options = bodies.checked(Upload(), reading.options_from(reading.FIELDS, values))
         return go_to(f"/ui/datasets/{_read(source, options)['id']}")
+
+
+@routes.add("POST", "/ui/datasets/<dataset>/rows")
+def append(dataset: str) -> Json:
+    fields = (*reading.FIELDS, _ABSENT)
+    with bodies.file_work() as scratch:
+        path, filename, values = received(scratch)
+        with reading.asking(fields, values):
+            given = reading.options_from(fields, values) | {"append_to": dataset}
+            made = datasets.upload(store(), path, filename, bodies.checked(Upload(), given), None)
+    return go_to(f"/ui/datasets/{made['id']}")
 
 
 @routes.add("GET", "/ui/datasets/<dataset>/download")

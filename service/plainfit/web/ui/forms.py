@@ -5,13 +5,14 @@ The script posts a form, and gets back a place to go, a part of the page, or a t
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
 
 from flask import request
 from werkzeug.datastructures import MultiDict
 
-from plainfit.errors import Problem
+from plainfit.errors import Problem, unusable
 from plainfit.records import Json
 from plainfit.store.database import Window
 from plainfit.tabular.values.numbers import read_number
@@ -30,7 +31,7 @@ class Field:
 
     name: str
     label: str
-    kind: Literal["text", "number", "tick", "ticks"] = "text"
+    kind: Literal["text", "number", "date", "tick", "ticks"] = "text"
     choices: Mapping[str, str] = field(default_factory=dict)
     usual: str = ""
     help: str = ""
@@ -71,6 +72,14 @@ class Question(Problem):
 def posted() -> Values:
     text = bodies.raw_body().decode(errors="replace")
     return Values(parse_qsl(text, keep_blank_values=True))
+
+
+def received(scratch: Path) -> tuple[Path, str, Values]:
+    """A form's file, that file's name, and the other fields."""
+    path, filename, form = bodies.receive(scratch, "max_upload_bytes")
+    if path is None:
+        raise unusable("invalid_request", "Choose a file.", "file")
+    return path, filename, Values(form)
 
 
 def go_to(location: str) -> Json:

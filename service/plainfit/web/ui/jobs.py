@@ -1,16 +1,22 @@
 """A job's page: its progress, and then its result or the way back from its failure."""
 
+from collections.abc import Callable
 from typing import Any
 
 from flask import redirect, render_template
 
 from plainfit.jobs import queue
 from plainfit.records import Json
+from plainfit.store.jobs import Order
 from plainfit.web.context import store
 from plainfit.web.routing import Routes
 from plainfit.web.ui.forms import go_to
 
 routes = Routes("Pages", prefix="")
+
+
+def start_job(prepare: Callable[[], Order]) -> Json:
+    return go_to(f"/ui/jobs/{queue.submit(store(), prepare, None)}")
 
 
 @routes.add("GET", "/ui/jobs/<id>")

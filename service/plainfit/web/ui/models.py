@@ -4,11 +4,11 @@ from typing import Any
 
 from flask import Response, render_template, request
 
-from plainfit.jobs import queue
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Json, Version
 from plainfit.rendering import plots
+from plainfit.rendering.traces import trace_tables
 from plainfit.training import validate
 from plainfit.web import bodies
 from plainfit.web.api.exports import export_model
@@ -17,9 +17,11 @@ from plainfit.web.api.schemas.training import ModelOnDataset
 from plainfit.web.context import grant, model_named, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import datasets, reading, training_fields, trying
-from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, request_from
+from plainfit.web.ui.forms import Field, Values, listed, posted, request_from, whole_in_query
+from plainfit.web.ui.jobs import start_job
 
 routes = Routes("Pages", prefix="")
+_TABLES_SHOWN = 30
 
 
 def render_tab(template: str, version: Version, **context: Any) -> str:
@@ -101,8 +103,7 @@ def evaluate(model: str) -> Json:
     given = request_from(_testing_fields(version.record, loaded), values)
     given |= {"model": version.reference, "dataset": values.get("dataset", "")}
     body = bodies.checked(ModelOnDataset(), given)
-    id = queue.submit(store(), lambda: validate.evaluation(store(), body), None)
-    return go_to(f"/ui/jobs/{id}")
+    return start_job(lambda: validate.evaluation(store(), body))
 
 
 @routes.add("GET", "/ui/models/<model>/learned")
@@ -129,7 +130,8 @@ def learned(model: str) -> str:
 @routes.add("GET", "/ui/models/<model>/working")
 def working(model: str) -> str:
     (record, _, _), loaded = model_named(model)
-    return render_tab("working.html", record, trace=loaded.artifact.trace)
+    tables, first = trace_tables(loaded.artifact.trace), whole_in_query("table") or 0
+    return render_tab("working.html", record, tables=tables, first=first, step=_TABLES_SHOWN)
 
 
 @routes.add("GET", "/ui/models/<model>/call", role="predict")

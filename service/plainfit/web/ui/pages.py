@@ -22,6 +22,7 @@ from plainfit.web.routing import Routes
 from plainfit.web.ui import (
     access,
     datasets,
+    in_service,
     jobs,
     models,
     reading,
@@ -43,7 +44,7 @@ _POLICY = (
 
 def install(app: Flask) -> None:
     routes.install(app)
-    for page in (start, access, datasets, training, jobs, models, trying, versions):
+    for page in (start, access, datasets, training, jobs, models, trying, versions, in_service):
         page.routes.install(app)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals |= {

@@ -40,6 +40,7 @@ FIELDS = (
 )
 BESIDE_SHEET = FIELDS[1:]
 _OF_TEXT = ("delimiter", "quote", "encoding")
+_LAID_OUT = ("csv", "tsv", "xlsx", "xls", "ods")
 _FOR_ANY_FORMAT = ("skip_last_rows", "decimal", "date_format", "missing")
 
 
@@ -77,7 +78,7 @@ def fields_for(dataset: Dataset) -> list[Field]:
             return "sheet" in found and "sheets" not in found
         if name in _OF_TEXT:
             return "delimiter" in found or name in values
-        return "header" in found or name in _FOR_ANY_FORMAT or name in values
+        return found.get("format") in _LAID_OUT or name in _FOR_ANY_FORMAT or name in values
 
     def with_value(field: Field) -> Field:
         value = values.get(field.name, "")
@@ -95,7 +96,7 @@ def findings(dataset: Dataset) -> list[str]:
         dict.fromkeys(filter(None, (c["read_as"].get("date_format") for c in dataset["columns"])))
     )
     known = Values({name: text for name, text in found.items() if text})
-    return [f"Format: {found['format']}", *_captioned(known)]
+    return [f"Format: {found.get('format', 'a log')}", *_captioned(known)]
 
 
 def _captioned(values: Values) -> list[str]:
@@ -110,6 +111,8 @@ def _captioned(values: Values) -> list[str]:
 
 def corrections(dataset: Dataset) -> list[str]:
     """What the user said of its file, which tells it from other readings of the same one."""
+    if "appended_to" in dataset:
+        return ["with rows added"]
     options, said = options_of(dataset), _captioned(values_of(dataset))
     said += [f"{column} as {kind}" for column, kind in options.get("types", {}).items()]
     return said + [f"values replaced in {column}" for column in options.get("replace", {})]

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import redirect, render_template, request
 
-from plainfit.errors import not_found, unusable
+from plainfit.errors import not_found
 from plainfit.export import importing
 from plainfit.records import Json
 from plainfit.registry import datasets
@@ -18,7 +18,7 @@ from plainfit.web.api.schemas.exports import Import
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading
-from plainfit.web.ui.forms import Field, Values, go_to, request_from, window
+from plainfit.web.ui.forms import Field, go_to, received, request_from, window
 
 routes = Routes("Pages", prefix="")
 _EXAMPLES = {
@@ -48,14 +48,6 @@ def open_model() -> Any:
     """A key that may only predict cannot list the models, so its holder names one."""
     version = snapshot().version(request.args.get("model", "").strip())
     return redirect(f"/ui/models/{version.reference}")
-
-
-def received(scratch: Path) -> tuple[Path, str, Values]:
-    """A form's file, that file's name, and the other fields."""
-    path, filename, form = bodies.receive(scratch, "max_upload_bytes")
-    if path is None:
-        raise unusable("invalid_request", "Choose a file.", "file")
-    return path, filename, Values(form)
 
 
 @routes.add("POST", "/ui/datasets")

@@ -16,7 +16,8 @@ from plainfit.web.context import snapshot, store
 from plainfit.web.problems import as_problem
 from plainfit.web.routing import Routes
 from plainfit.web.ui import datasets, training_fields
-from plainfit.web.ui.forms import Answer, Field, Question, Values, go_to, listed, posted
+from plainfit.web.ui.forms import Answer, Field, Question, Values, listed, posted
+from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.training_form import TrainingForm
 from plainfit_models.core.errors import Refusal
 
@@ -113,7 +114,7 @@ def train() -> Json:
         raise _at_its_field(as_problem(refusal, None), form.algorithm) from None
     if "replace" not in values:
         _ask_before_replacing(form, order.request)
-    return go_to(f"/ui/jobs/{queue.submit(store(), lambda: order, None)}")
+    return start_job(lambda: order)
 
 
 def _at_its_field(problem: Problem, algorithm: str) -> Problem:

@@ -6,7 +6,7 @@ from typing import Any
 from flask import render_template
 
 from plainfit.errors import Fault, Problem, unusable
-from plainfit.jobs import queue, scoring
+from plainfit.jobs import scoring
 from plainfit.prediction import effects
 from plainfit.prediction.inference import infer
 from plainfit.prediction.inputs import Columns, Records
@@ -19,8 +19,16 @@ from plainfit.web.api.schemas.predictions import Asking, FileScoring, Scoring
 from plainfit.web.context import grant, model_named, predict, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading
-from plainfit.web.ui.forms import Field, Values, go_to, listed, number, posted, request_from
-from plainfit.web.ui.start import received
+from plainfit.web.ui.forms import (
+    Field,
+    Values,
+    listed,
+    number,
+    posted,
+    received,
+    request_from,
+)
+from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.words import LABELS
 from plainfit_models.core.schema import Column
 from plainfit_models.evaluation.effects import values_to_try
@@ -160,8 +168,7 @@ def score_dataset(model: str) -> Json:
     values = posted()
     given = _scoring_request(model, values) | {"dataset": values.get("dataset", "")}
     body = bodies.checked(Scoring(), given)
-    id = queue.submit(store(), lambda: scoring.dataset_order(store(), body), None)
-    return go_to(f"/ui/jobs/{id}")
+    return start_job(lambda: scoring.dataset_order(store(), body))
 
 
 @routes.add("POST", "/ui/models/<model>/score-file")
@@ -171,5 +178,4 @@ def score_file(model: str) -> Json:
         given = _scoring_request(model, values) | reading.options_from(reading.SPLITTING, values)
         body = bodies.checked(FileScoring(), given) | {"file": filename[-200:]}
         digest = checksum(path)
-        id = queue.submit(store(), lambda: scoring.file_order(store(), body, path, digest), None)
-    return go_to(f"/ui/jobs/{id}")
+        return start_job(lambda: scoring.file_order(store(), body, path, digest))

@@ -9,13 +9,16 @@ from plainfit.records import Alias, Json, Version
 from plainfit.registry import aliases
 from plainfit.rendering.text import figure
 from plainfit.store import versions
+from plainfit.training import validate
 from plainfit.web import bodies
+from plainfit.web.api.schemas.comparisons import Comparing
 from plainfit.web.api.schemas.registry import Pointing
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import datasets, parameters, words
 from plainfit.web.ui.forms import Field, Values, go_to, posted, request_from, whole_in_query, window
-from plainfit.web.ui.models import render_tab
+from plainfit.web.ui.jobs import start_job
+from plainfit.web.ui.models import feature_names, render_tab
 
 routes = Routes("Pages", prefix="")
 _PRODUCTION = "production"
@@ -69,7 +72,19 @@ def differences(model: str) -> str:
         ]
         for title in facts
     }
-    return render_tab("differences.html", record, other=other, sections=sections)
+    usable = datasets.choices([*feature_names(record), *feature_names(other)])
+    rows_field = Field("dataset", "Dataset", choices=usable)
+    return render_tab(
+        "differences.html", record, other=other, sections=sections, rows_field=rows_field
+    )
+
+
+@routes.add("POST", "/ui/models/<model>/comparison")
+def compare(model: str) -> Json:
+    version, values = snapshot().version(model), posted()
+    models = [version.reference, f"{version.record['name']}@{values.get('with')}"]
+    body = bodies.checked(Comparing(), {"models": models, "dataset": values.get("dataset", "")})
+    return start_job(lambda: validate.comparison(store(), body))
 
 
 def _facts(version: Version) -> dict[str, dict[str, str]]:

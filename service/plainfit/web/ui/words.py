@@ -3,7 +3,6 @@
 import re
 
 from plainfit.records import Job
-from plainfit.rendering.text import figure
 
 LABELS = {
     "delimiter": "Delimiter",
@@ -18,6 +17,7 @@ LABELS = {
     "keep_rows": "Keep totals and notes",
     "sheet": "Sheet",
     "encoding": "Encoding",
+    "absent": "A column that is lacking",
     "exclude": "Leave out",
     "task": "Kind of answer",
     "positive": "Class of interest",
@@ -65,6 +65,9 @@ _REWRITES = {
     r'("replace" or )?"types" changes this': "Its type can be changed under “Columns”",
     r'Upload it with "types"': "Change its type on the dataset's page",
     r'upload the test set with "replace"': "spell them alike in the file",
+    r'upload them with "append_to"': "use “Add rows” on its page",
+    r' "replace" can mend it\.': "",
+    r'"absent" to "missing"': '"absent" to “missing”',
     r'"missing" to nothing': '"missing" to “only empty cells”',
     r'"quote" to nothing': '"quote" to “are only text”',
     r'"task" to "classification"': '"task" to “a class”',
@@ -77,9 +80,10 @@ _REWRITES = {
     r'Retrain it with "evaluate".*': "Train another, with cross-validation or rows held out.",
     r'"chosen" trains this one again, and a': "A",
     r'use its "chosen"': "use the algorithm that it chose",
-    r" Send null for a missing value, or add \?absent=missing\.": "",
+    r" ?Send null for a missing value, or add \?absent=missing\.": "",
     r" \(row 0\)(.*) Correct it, or add \?invalid=skip\.": r"\1",
     r", or add \?invalid=skip": "",
+    r" ?Leave out \?unseen=error.*": "",
     r" \(row 0\)(?!.*Such rows)": "",
     r"\b([Rr]ow \d[\d,]*\b)": r"\1, counting from 0,",
     r"from 0,([).,:])": r"from 0\1",
@@ -110,12 +114,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def signed(amount: float) -> str:
-    amount = round(amount, 9)
-    return f"{'+' if amount > 0 else ''}{figure(amount)}"
-
-
 def job_title(job: Job) -> str:
     asked = job["request"]
+    if job["kind"] == "compare":
+        return f"Comparing {' and '.join(asked['models'])}"
     subject = asked.get("model") or asked.get("name") or asked["algorithm"]
     return f"{_DOING[job['kind']]} {subject}"

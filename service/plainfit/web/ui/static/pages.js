@@ -1,7 +1,9 @@
 // Sends forms, and shows the server's replies. The server decides what every page says.
 //
 // A form that posts is answered with a place to go, with HTML for the element that its
-// data-into names, or with a trouble. A form with data-keeps holds its state in the address.
+// data-into names, or with a trouble. A form with data-keeps holds its state in the address, and
+// one with data-live shows its answer only while it still holds the values that were answered.
+// A control named "dataset" hides its form's own `dataset`, so forms are read by attribute.
 "use strict";
 
 const token = document.querySelector("meta[name=csrf-token]").content;
@@ -30,7 +32,7 @@ function send(method, url, body, progress) {
 
 const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
 const isJson = (reply) => (reply.getResponseHeader("Content-Type") || "").includes("json");
-const outputOf = (form) => document.getElementById(form.dataset.into);
+const outputOf = (form) => document.getElementById(form.getAttribute("data-into"));
 const troubleOf = (form) => form.querySelector(".troubles");
 
 function clearTrouble(form) {
@@ -93,8 +95,8 @@ function bodyOf(form, button) {
 async function submit(form, button) {
   const body = bodyOf(form, button);
   const url = button?.getAttribute("formaction") || form.getAttribute("action");
-  if ("keeps" in form.dataset) keepInAddress(form);
-  if ("live" in form.dataset) outputOf(form).replaceChildren();
+  if (form.hasAttribute("data-keeps")) keepInAddress(form);
+  if (form.hasAttribute("data-live")) outputOf(form).replaceChildren();
   form.ariaBusy = "true";
   const reply = await send("POST", url, body, form.querySelector(".drop ~ progress"));
   clearTrouble(form);
@@ -103,6 +105,7 @@ async function submit(form, button) {
   }
   form.ariaBusy = null;
   if (reply.status !== 200) return showTrouble(form, reply);
+  if (form.hasAttribute("data-live") && `${body}` !== `${bodyOf(form, button)}`) return;
   outputOf(form).innerHTML = reply.responseText;
   outputOf(form).scrollIntoView({ block: "nearest" });
 }
@@ -111,7 +114,7 @@ async function redraw(form, control) {
   const body = new URLSearchParams(new FormData(form));
   const opened = [...form.querySelectorAll("details[open]")].map((details) => details.id);
   form.inert = true;
-  const reply = await send("POST", form.dataset.keeps, body);
+  const reply = await send("POST", form.getAttribute("data-keeps"), body);
   form.inert = false;
   if (reply.status !== 200) return showTrouble(form, reply);
   const fresh = parsed(reply.responseText).querySelector("form[data-keeps]");
@@ -142,11 +145,11 @@ document.addEventListener("change", ({ target }) => {
     if (troubleOf(form)) clearTrouble(form);
     form.requestSubmit();
   } else if ("redraws" in target.dataset) redraw(form, target);
-  else if ("keeps" in form.dataset) keepInAddress(form);
 });
 
 document.addEventListener("input", ({ target: { form } }) => {
-  if (form && "live" in form.dataset) outputOf(form).replaceChildren();
+  if (form?.hasAttribute("data-live")) outputOf(form).replaceChildren();
+  if (form?.hasAttribute("data-keeps")) keepInAddress(form);
   form?.querySelector("[data-when-changed]")?.removeAttribute("hidden");
 });
 
@@ -163,7 +166,7 @@ window.addEventListener("pageshow", (event) => event.persisted && location.reloa
 
 async function follow(form) {
   for (;;) {
-    const reply = await send("GET", `/api/v1/jobs/${form.dataset.job}?wait=0.5`);
+    const reply = await send("GET", `/api/v1/jobs/${form.getAttribute("data-job")}?wait=0.5`);
     const job = reply.status === 200 ? JSON.parse(reply.responseText) : null;
     if (job?.finished_at || [401, 403, 404].includes(reply.status)) return location.reload();
     if (job) form.querySelector("progress").value = job.progress.fraction;

@@ -1,0 +1,83 @@
+"""What is typed into a form is read as it was meant, and no message names what a page lacks."""
+
+import ast
+import re
+
+import pytest
+
+from plainfit.web.api.schemas.datasets import Upload
+from plainfit.web.api.schemas.predictions import FileScoring
+from plainfit.web.api.schemas.training import Evaluate, Training
+from plainfit.web.ui import parameters
+from plainfit.web.ui.words import reworded
+from plainfit_models import catalog
+from tests.support.tables import ROOT
+
+SOURCES = [
+    *(ROOT / "service" / "plainfit" / each for each in ("tabular", "training", "prediction")),
+    ROOT / "models" / "plainfit_models" / "evaluation",
+]
+OPTIONS = {name for schema in (Upload, Training, Evaluate, FileScoring) for name in schema().fields}
+
+
+def sentences(path):
+    """The file's messages, with a word in place of each value that is put into one."""
+    tree = ast.parse(path.read_text())
+    inner = {
+        id(child)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Expr | ast.JoinedStr)
+        for child in ast.iter_child_nodes(node)
+    }
+    for node in ast.walk(tree):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(
+                each.value if isinstance(each, ast.Constant) else "7" for each in node.values
+            )
+        elif (
+            isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in inner
+        ):
+            yield node.value
+
+
+def test_no_message_keeps_an_option_of_the_api():
+    option = re.compile(rf'"(evaluate\.)?({"|".join(OPTIONS)})"|\?\w+=')
+    messages = [
+        text
+        for folder in SOURCES
+        for path in folder.rglob("*.py")
+        for text in sentences(path)
+        if " " in text and option.search(text)
+    ]
+    assert len(messages) > 20
+    assert [said for said in map(reworded, messages) if option.search(said)] == []
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name", "typed", "meant"),
+    [
+        ("svm", "c", ".1", 0.1),
+        ("svm", "c", "0,125", 0.125),
+        ("svm", "c", "0.125", 0.125),
+        ("svm", "c", "1.125", 1.125),
+        ("svm", "c", "1e-3", 0.001),
+        ("adaboost", "rounds", "1,000", 1000),
+        ("neural_network", "hidden", "16 8", [16, 8]),
+        ("neural_network", "hidden", "128,128", [128, 128]),
+        ("neural_network", "hidden", "[16, 8]", [16, 8]),
+        ("neural_network", "hidden", "none", []),
+        ("c45", "confidence", "None", None),
+        ("knn", "scale", "none", "none"),
+        ("kmeans", "k", "Auto", "auto"),
+        ("hmm", "states", "hot day, cold", ["hot day", "cold"]),
+        ("hmm", "states", '["1", "2"]', ["1", "2"]),
+        ("kmeans", "init", "[[1, 2], [3, 4]]", [[1, 2], [3, 4]]),
+        ("ensemble", "members", "knn, c45", [{"algorithm": "knn"}, {"algorithm": "c45"}]),
+    ],
+)
+def test_a_parameter_is_read_as_it_was_meant_and_written_so_again(algorithm, name, typed, meant):
+    [schemas] = (
+        each["params"]["properties"] for each in catalog.listing() if each["name"] == algorithm
+    )
+    assert parameters.read(typed, schemas[name]) == meant
+    assert parameters.read(parameters.written(meant), schemas[name]) == meant
