@@ -70,7 +70,8 @@ def served(server, tennis, churn):
     scoring = {"model": play["name"], "dataset": tennis["id"]}
     server.result(server.api.post("/predictions", json=scoring))
     ok(server.api.get(f"{server.path(play)}/effects", params={"column": "wind"}))
-    assert server.api.post(f"{server.url}/ui/models/{play['name']}/answer", json=SUNNY).is_success
+    tried = {f"value.{name}": value for name, value in SUNNY.items()}
+    assert server.api.post(f"{server.url}/ui/models/{play['name']}/answer", data=tried).is_success
     assert "ids" not in server.predict(play, [SUNNY], ids=["unheard"])
     for each in (play, first):
         set_log(server, each)
