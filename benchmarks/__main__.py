@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 SECTIONS = (
     "serving",
+    "monitoring",
     "release",
     "sharing",
     "starting",

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from plainfit.errors import Outage, Problem
+from plainfit.errors import Problem
 from plainfit.monitoring import child
 from plainfit.monitoring.bins import Bins, count, fit_bins
 from plainfit.prediction import dataset_rows, model_cache
@@ -55,7 +55,8 @@ def _by_weight(table: Table) -> Array:
     """As many rows as there are, each about as often as its weight says."""
     if table.weights is None:
         return np.arange(len(table))
-    return _in_proportion(table.weights, len(table))
+    order = np.argsort(table.weights, kind="stable")
+    return order[_in_proportion(table.weights[order], len(table))]
 
 
 def _in_proportion(weights: Array, size: int) -> Array:
@@ -120,10 +121,9 @@ def _make_baseline(store: Store, reference: str) -> Any:
     table = loaded.artifact.sample
     try:
         table = _training_rows(store, version.record["dataset"], loaded)
-    except Outage:
-        raise
-    except Problem:  # The dataset has been deleted, or is damaged.
-        pass
+    except Problem as problem:
+        if problem.code == "unavailable":  # Otherwise the dataset is deleted or damaged, for good.
+            raise
     baseline = baseline_of(loaded.model, table, version.record["evaluation"])
     with store.database.open() as connection:
         counts.add_baseline(connection, loaded.name, loaded.version, baseline)

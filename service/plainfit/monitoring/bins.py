@@ -36,7 +36,7 @@ def fit_bins(column: Column, cells: Array) -> Bins:
     if column.type == "categorical":
         return _of_categories(bins, column, cells)
     figures = _lengths(cells) if column.type == "text" else cells
-    known = np.sort(figures[~np.isnan(figures)])
+    known = np.sort(figures[np.isfinite(figures)])
     if not len(known):
         labels = ["any value"]
     elif column.type == "date":

@@ -22,13 +22,14 @@ from plainfit.prediction.model_cache import LoadedModel, ModelCache
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller
 from plainfit.prediction.rows import Batch
+from plainfit.settings import MIB
 from plainfit.store.counts import HOUR, Key
 
 WRITE_SECONDS = 1.0
 _CELL_BYTES, _ARRAY_BYTES = 8, 120
-_BULK_BYTES = 2**20
+_BULK_BYTES_A_COLUMN = 2**16
 """So much waiting is worth a turn of the binning thread, and holds up no request for long."""
-_MOST_WAITING_BYTES = 32 * _BULK_BYTES
+_MOST_WAITING_BYTES = 32 * MIB
 
 
 def wait_for_entries(until: float) -> None:
@@ -82,10 +83,12 @@ class Recorder:
             (time.time(), loaded, batch, answers.found, ids, caller.key_name, has_own_threshold)
         )
         # Threads may race to add to this, which only makes a turn come a little late.
-        self._waiting_bytes += len(table.columns) * (_ARRAY_BYTES + _CELL_BYTES * row_count)
+        width = len(table.columns) + 1
+        cell_count = row_count * (width + len(loaded.labels))
+        self._waiting_bytes += _ARRAY_BYTES * width + _CELL_BYTES * cell_count
         if self._waiting_bytes > _MOST_WAITING_BYTES:
-            _attempt(self._bin)  # The thread is short of processor time, so its work is shared.
-        elif self._waiting_bytes > _BULK_BYTES and not self._is_due.is_set():
+            _attempt(self._bin)  # The thread cannot keep up, so its work is shared.
+        elif self._waiting_bytes > _BULK_BYTES_A_COLUMN * width and not self._is_due.is_set():
             self._is_due.set()
 
     def _identify(self, batch: Batch, answers: Answers, options: Options) -> list[str]:
@@ -117,7 +120,7 @@ class Recorder:
 
     def _bin_when_due(self) -> None:
         while not self._is_stopping.is_set():
-            self._is_due.wait(WRITE_SECONDS)
+            self._is_due.wait()
             self._is_due.clear()
             _attempt(self._bin)
 

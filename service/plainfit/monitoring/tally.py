@@ -83,14 +83,17 @@ class Tally:
         self._forget_past_hours()
 
     def _fetch_baseline(self, name: str, version: int) -> None:
+        """Only an outage is waited out, so a version that cannot have bins holds up no other."""
         try:
             baseline = find_baseline(self._store, name, version)
-        except Problem as problem:
-            if problem.code != "not_found":
-                raise
-            with self._lock:
-                del self._unbinned[name, version]
-            return
+        except Exception as error:
+            code = error.code if isinstance(error, Problem) else None
+            if code != "unavailable":
+                with self._lock:
+                    del self._unbinned[name, version]
+            if code == "not_found":  # It has been deleted.
+                return
+            raise
         with self._lock:
             self._baselines[name, version] = baseline
             for key, traffic in self._unbinned.pop((name, version)):

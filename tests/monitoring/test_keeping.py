@@ -1,0 +1,279 @@
+"""What becomes of counts and logs in the stores: faults, merging, expiry, deletion and backups.
+
+The web application runs in this process, where its recorder can be made to write at once.
+"""
+
+import json
+import shutil
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy as sa
+
+from plainfit.app import create_app
+from plainfit.errors import Outage
+from plainfit.monitoring import child, live_metrics, log_writer, recorder, segments, upkeep
+from plainfit.settings import Settings
+from plainfit.store import backup, counts, migrations, prediction_log, sweeping, tables
+from plainfit.store.blobs import Folder
+from plainfit.store.counts import DAY
+from tests.golden.test_golden import RELEASES
+from tests.golden.write import KEY
+from tests.support.servers import SUNNY, until
+
+
+class Service:
+    def __init__(self, folder, key=None):
+        app = create_app(Settings(data_dir=folder))
+        self.client, self.key = app.test_client(), key
+        self.store, self.recorder = (
+            app.extensions["plainfit"].store,
+            app.extensions["plainfit"].recorder,
+        )
+        migrations.migrate(self.store)
+
+    def call(self, method, path, status=200, **options):
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        response = self.client.open(f"/api/v1{path}", method=method, headers=headers, **options)
+        assert response.status_code == status, response.text
+        return response.json
+
+    def predict(self, model="m@1", rows=(SUNNY,), **options):
+        return self.call("POST", f"/models/{model}/predict", json={"rows": list(rows), **options})
+
+    def write(self):
+        """What its threads do each second."""
+        for step in (self.recorder._bin, self.recorder._log.write, self.recorder._tally.write):
+            recorder._attempt(step)
+
+    def outcomes(self, actuals, model="m"):
+        listed = [{"id": id, "actual": actual} for id, actual in actuals.items()]
+        return self.call("POST", f"/models/{model}/outcomes", json={"outcomes": listed})
+
+    def report(self, model="m@1", **period):
+        return self.call("GET", f"/models/{model}/monitoring", query_string=period)
+
+    def logged(self, model="m", **options):
+        dataset = self.call("POST", "/datasets", 201, json={"log": model, **options})
+        return self.call("GET", f"/datasets/{dataset['id']}/rows?limit=1000")["rows"]
+
+    def count(self, table):
+        with self.store.database.open() as connection:
+            return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+    def stray_blobs(self):
+        with self.store.database.open() as connection:
+            return {name for name, _ in self.store.blobs.listing()} - sweeping.referenced(
+                connection
+            )
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    monkeypatch.setattr(child, "run", lambda store, function, **given: function(store, **given))
+    monkeypatch.setattr(recorder, "WRITE_SECONDS", 0)
+
+
+@pytest.fixture
+def service(tmp_path, server, tennis_model):
+    """With two versions of PlayTennis, which are logged."""
+    found, file = Service(tmp_path / "data"), server.api.get(f"{server.path(tennis_model)}/export")
+    for _ in range(2):
+        found.call("POST", "/imports?name=m", 201, data=file.content)
+    found.call("PUT", "/models/m/log", json={"enabled": True, "keep_days": 3})
+    return found
+
+
+def failing(*_):
+    raise Outage("The store is down.")
+
+
+def test_rows_wait_out_an_outage_and_those_beyond_the_buffer_are_counted(service, monkeypatch):
+    with monkeypatch.context() as outage:
+        outage.setattr(Folder, "put", failing)
+        outage.setattr(log_writer, "MOST_WAITING_BYTES", 1)
+        for ids in (["a", "b"], ["c"], ["d", "e"]):
+            assert service.predict(rows=[SUNNY] * len(ids), ids=ids)["ids"] == ids
+            service.write()
+        assert (service.report()["row_count"], service.report()["dropped"]) == (5, 3)
+    service.predict(ids=["f"])
+    service.write()
+    assert [row["id"] for row in service.logged()] == ["a", "b", "f"]
+
+
+def test_a_write_whose_reply_was_lost_is_not_counted_twice(service, monkeypatch):
+    def commit_and_fail(*_):
+        connection = next(each for each in _ if isinstance(each, sa.Connection))
+        connection.commit()
+        failing()
+
+    def then_failing(write):
+        return lambda *given, **named: (write(*given, **named), commit_and_fail(*given))
+
+    service.predict()
+    with monkeypatch.context() as outage:
+        outage.setattr(prediction_log, "add", then_failing(prediction_log.add))
+        outage.setattr(counts, "save", then_failing(counts.save))
+        service.write()
+    assert service.count(tables.counts) == service.count(tables.log_segments) == 1
+    service.predict()
+    service.write()
+    assert service.report()["row_count"] == len(service.logged()) == 2
+
+
+def test_a_store_that_hangs_holds_up_neither_predictions_nor_counts(service, monkeypatch):
+    entered, released, put = threading.Event(), threading.Event(), Folder.put
+    monkeypatch.setattr(Folder, "put", lambda *all: (entered.set(), released.wait(), put(*all)))
+    monkeypatch.setattr(recorder, "WRITE_SECONDS", 0.01)
+    service.recorder.start()
+    try:
+        service.predict()
+        assert entered.wait(60)
+        service.predict()
+        until(lambda: service.report()["row_count"] == 2)
+        assert service.count(tables.log_segments) == 0
+    finally:
+        released.set()
+        service.recorder.stop()
+    assert service.call("GET", "/models/m/log")["row_count"] == 2
+
+
+def test_counting_and_logging_change_nothing_that_workers_cache(service):
+    before = service.store.database.changes()
+    service.predict(ids=["a"])
+    service.write()
+    service.outcomes({"a": "no"})
+    assert service.store.database.changes() == before
+
+
+def test_merging_keeps_every_row_and_outcome_and_leaves_no_blob(service):
+    for number in range(6):
+        row = SUNNY | {"wind": f"force {number}"} if number % 2 else SUNNY
+        service.predict(f"m@{1 + (number == 3)}", [row, SUNNY], ids=[f"a{number}", f"b{number}"])
+        service.write()
+    service.outcomes({"a1": "no", "b1": "yes", "a3": "yes", "b4": "no"})
+    before = sorted(service.logged(), key=str), service.report()["versions"]
+    assert [row["wind"] for row in service.logged() if row["play"]] == [
+        *("force 1", "strong", "force 3", "strong")
+    ]
+    upkeep.sweep(service.store)
+    assert service.count(tables.log_segments) == 2 and not service.stray_blobs()
+    assert (sorted(service.logged(), key=str), service.report()["versions"]) == before
+
+
+def test_outcomes_survive_a_merge_and_another_sender_that_come_between(service, monkeypatch):
+    for id in "abc":
+        service.predict(ids=[id])
+        service.write()
+    swap = segments.swap
+    rivals = [lambda: upkeep.compact(service.store, "m"), lambda: service.outcomes({"c": "yes"})]
+
+    def overtaken(*given):
+        with monkeypatch.context() as unhindered:
+            unhindered.setattr(segments, "swap", swap)
+            if rivals:
+                rivals.pop(0)()
+        swap(*given)
+
+    monkeypatch.setattr(segments, "swap", overtaken)
+    matches = service.outcomes({"a": "no", "z": "no"})
+    assert matches == {"matched": 1, "unknown": 1, "unknown_ids": ["z"]} and not rivals
+    assert [row["play"] for row in service.logged()] == ["no", None, "yes"]
+    assert not service.stray_blobs()
+
+
+def days_ago(service, monkeypatch, days, ids):
+    with monkeypatch.context() as past:
+        past.setattr(recorder, "time", SimpleNamespace(time=lambda: time.time() - days * DAY))
+        service.predict(rows=[SUNNY] * len(ids), ids=ids)
+    service.write()
+
+
+def test_rows_expire_and_counts_outlast_them(service, monkeypatch):
+    for days, id in ((401, "ancient"), (4, "old"), (2, "recent"), (0, "new")):
+        days_ago(service, monkeypatch, days, [id])
+    assert service.outcomes({"old": "no", "recent": "yes", "new": "no"})["unknown_ids"] == ["old"]
+    assert [row["id"] for row in service.logged()] == ["recent", "new"]
+    assert [day["metrics"]["accuracy"] for day in service.report()["live"]["days"]] == [0, 1]
+    assert service.report(since="2000-01-01")["row_count"] == 4
+    sweeping.sweep(service.store)
+    assert service.count(tables.log_segments) == 2 and not service.stray_blobs()
+    assert [day["row_count"] for day in service.report(since="2000-01-01")["days"]] == [1, 1, 1]
+    assert service.call("PUT", "/models/m/log", json={"enabled": False})["keep_days"] == 3
+    assert "ids" not in service.predict() and len(service.logged()) == 2
+
+
+def test_of_very_many_outcomes_a_fair_part_is_scored(service, monkeypatch):
+    monkeypatch.setattr(live_metrics, "MOST_SCORED", 1000)
+    ids = [str(number) for number in range(8010)]
+    days_ago(service, monkeypatch, 1, ids[:8000])
+    days_ago(service, monkeypatch, 0, ids[8000:])
+    service.outcomes({id: "no" if int(id) < 2000 or int(id) > 8002 else "yes" for id in ids})
+    live = service.report()["live"]
+    assert [(day["row_count"]) for day in live["days"]] == [8000, 10] and live["row_count"] == 8010
+    assert live["days"][1]["metrics"]["accuracy"] == 0.7
+    assert live["metrics"]["accuracy"] == pytest.approx(
+        2007 / 8010, abs=4 * (0.25 * 0.75 / 1000) ** 0.5
+    )
+
+
+def test_deleting_a_version_deletes_what_was_kept_of_it_even_in_flight(service):
+    for version in (1, 2):
+        service.predict(f"m@{version}")
+    service.write()
+    service.predict("m@1")
+    service.call("DELETE", "/models/m@1", 204)
+    service.write()
+    sweeping.sweep(service.store)
+    kept = tables.baselines, tables.counts, tables.log_segments, tables.log_settings
+    assert [service.count(table) for table in kept] == [1, 1, 1, 1] and not service.stray_blobs()
+    service.call("DELETE", "/models/m?all=true", 204)
+    assert [service.count(table) for table in kept] == [0, 0, 0, 0]
+    assert not list(service.store.blobs.listing())
+
+
+def test_a_backup_has_the_counts_the_log_and_the_outcomes(service, tmp_path):
+    service.predict(rows=[SUNNY] * 2, ids=["a", "b"])
+    service.write()
+    service.outcomes({"a": "no"})
+    backup.back_up(service.store, tmp_path / "backup.tar")
+    backup.restore((copy := Service(tmp_path / "copy")).store, tmp_path / "backup.tar")
+    period = {"since": "2020-01-01", "until": "2999-01-01"}
+    assert copy.report(**period) == service.report(**period) and copy.report()["live"]
+    assert copy.logged() == service.logged() and "ids" in copy.predict()
+
+
+def test_the_log_names_the_key_and_is_closed_to_it(service):
+    admin = service.call("POST", "/keys", 201, json={"name": "ops", "role": "admin"})["key"]
+    service.key = admin
+    service.key = service.call("POST", "/keys", 201, json={"name": "shop", "role": "predict"})[
+        "key"
+    ]
+    service.predict()
+    service.write()
+    for method, path in (
+        ("GET", "/models/m/monitoring"),
+        ("GET", "/models/m/log"),
+        ("PUT", "/models/m/log"),
+        ("POST", "/models/m/outcomes"),
+        ("POST", "/datasets?log=m"),
+    ):
+        service.call(method, path, 403)
+    service.key = admin
+    assert [row["key"] for row in service.logged()] == ["shop"]
+
+
+@pytest.mark.slow
+def test_every_model_of_release_1_0_is_monitored_and_logged(tmp_path):
+    service = Service(shutil.copytree(RELEASES[0] / "data", tmp_path / "data"), KEY)
+    then = json.loads((RELEASES[0] / "observed.json").read_text())
+    rows = then["rows"][:3]
+    for name, answer in then["answers"].items():
+        service.call("PUT", f"/models/{name}/log", json={"enabled": True})
+        assert service.predict(name, rows)["predictions"] == pytest.approx(answer["predictions"])
+        service.write()
+        assert service.report(name)["row_count"] == 3
+        logged = [row["prediction"] for row in service.logged(name)]
+        assert sorted(logged) == pytest.approx(sorted(answer["predictions"]))
