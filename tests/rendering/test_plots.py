@@ -148,3 +148,9 @@ def test_every_algorithm_s_plots_fit_a_phone(name):
     found = plots.available(contract_artifact(name, catalog.LEARNERS[name].tasks[0]), None)
     for plot in {each.draw.func: key for key, each in found.items()}.values():
         assert_legible_on_a_phone(plots.draw(found, plot))
+
+
+def test_names_in_wide_characters_fit_a_phone():
+    names = [f"{'质量很好的产品非常满意' * 5}{place}" for place in range(3)]
+    texts = assert_legible_on_a_phone(plots.draw_shares(names, [1, 0, 0], [0, 1, 0]))
+    assert max(map(len, texts)) <= style.LINE_LENGTH / 2

@@ -54,7 +54,7 @@ def _grid(
     values, columns = values[:, :_MOST_COLUMNS], style.distinct(all_columns[:_MOST_COLUMNS], 26)
     names = [style.wrapped(name, _ROW_NAME) for name in style.distinct(rows, 3 * _ROW_NAME - 8)]
     edges = np.cumsum([0, *(style.line_count(name) + 0.4 for name in names)])
-    room, longest = _CELLS // len(columns) - 1, max(map(len, columns))
+    room, longest = _CELLS // len(columns) - 1, max(map(style.length, columns))
     top, signed = float(np.abs(values).max()) or 1.0, bool(values.min() < 0)
     scale = {"cmap": "RdBu" if signed else "Blues", "vmin": -top * signed, "vmax": top}
     mesh = axes.pcolormesh(np.arange(len(columns) + 1), edges, values, **scale)

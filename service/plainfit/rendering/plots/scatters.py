@@ -97,7 +97,7 @@ def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
     if not column.is_number:
         names = style.distinct(column.levels[:_MOST_LEVELS], 16)
         shown = np.arange(max(len(names), 1))
-        upright = axis.axis_name == "x" and len(names) * max(map(len, names), default=0) > 30
+        upright = axis.axis_name == "x" and sum(map(style.length, names)) > 24
         axis.set_ticks(shown[: len(names)], names, rotation=90 * upright)
         values = f"values of “{short(column.name)}”"
         style.note_omitted(axis.axes, len(names), len(column.levels), values)

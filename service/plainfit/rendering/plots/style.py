@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -44,11 +45,22 @@ def _printable(value: object) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", label(value))
 
 
+def length(text: str) -> int:
+    """In Latin characters. A Chinese, Japanese or Korean one is as wide as two."""
+    return len(text) + sum(unicodedata.east_asian_width(each) in "WF" for each in text)
+
+
+def _fitting(text: str, room: int) -> int:
+    """How many of a text's characters fit in the room of so many Latin ones."""
+    return max(room * len(text) // length(text), 1) if text else room
+
+
 def short(value: object, most: int = 40) -> str:
     """Cut in the middle, since names that share a start often differ at the end."""
     text = _printable(value)
-    if len(text) <= most:
+    if length(text) <= most:
         return text
+    most = _fitting(text, most)
     return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
@@ -60,7 +72,7 @@ def distinct(values: Sequence[object], most: int) -> list[str]:
         alike = [place for place, each in enumerate(names) if each == name]
         letters = zip(*(whole[place] for place in alike), strict=False)
         shared = next((at for at, each in enumerate(letters) if len(set(each)) > 1), 0)
-        head = most // 3
+        head = _fitting(name, most) // 3
         for place in alike if shared > 2 * head else ():
             rest = whole[place][shared - head // 2 :]
             names[place] = f"{whole[place][:head]}…{short(rest, most - head - 1)}"
@@ -73,7 +85,7 @@ def _repeated(names: Sequence[str]) -> list[str]:
 
 
 def wrapped(text: str, width: int = LINE_LENGTH) -> str:
-    return textwrap.fill(text, width)
+    return textwrap.fill(text, _fitting(text, width))
 
 
 def line_count(text: str) -> int:
@@ -114,7 +126,7 @@ def legend(axes: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
     shown = distinct(names[:_MOST_IN_LEGEND], LINE_LENGTH - 10)
     if not shown:
         return
-    columns = min(max(LINE_LENGTH // (max(map(len, shown)) + 8), 1), len(shown))
+    columns = min(max(LINE_LENGTH // (max(map(length, shown)) + 8), 1), len(shown))
     axes.figure.legend(handles[: len(shown)], shown, loc="outside lower center", ncols=columns)
     heighten(axes, 1.2 * -(-len(shown) // columns))
     if len(shown) < len(names):
