@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 from plainfit_models.core import params
@@ -91,7 +90,8 @@ class Learner(ABC):
 
         An override is a shortcut, and must give the same answers.
         """
-        answers = run.each(partial(self._fit_and_predict, table), splits, "fold")
+        seconds = self.seconds(table.schema, len(table))
+        answers = run.distribute(self._fit_and_predict, table, splits, "fold", seconds)
         return Predictions.gather(answers, [split.test for split in splits])
 
     def _fit_and_predict(self, table: Table, split: Split, run: Run) -> Predictions:

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,10 +13,41 @@ from plainfit_models.core.errors import DataWarning, OutOfTime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+# Work of fewer seconds on one core gains nothing from other machines.
+_LEAST_SECONDS_TO_SEND = 0.5
+# Shorter units travel several to a task, as long as each thread still gets a few tasks.
+_SECONDS_A_TASK, _TASKS_A_THREAD = 0.1, 4
+
+
+class Cluster(Protocol):
+    """Other machines that can do units of work."""
+
+    def threads(self) -> int:
+        """How many units they can do at once just now, which may be none."""
+
+    def map(
+        self,
+        work: Callable[[Shared, Item, "Run"], Result],
+        shared: Shared,
+        items: Iterable[Item],
+        run: "Run",
+    ) -> Iterator[Result]:
+        """`work(shared, item, run.aside())` for each item, in order.
+
+        `work` is pure, and everything can be pickled. `shared` is sent only once for successive
+        calls. Whatever the machines have not done by the run's deadline, or cannot do, is done
+        here by `run.map`.
+        """
 
 
 def _tell_no_one(fraction: float, stage: str) -> None:
+    pass
+
+
+def _carry_on() -> None:
     pass
 
 
@@ -24,7 +56,8 @@ class Run:
     """One fit, or one evaluation.
 
     `map` may use a thread for each of the `cores`, and must keep its items' order. `deadline` is
-    on the monotonic clock; long loops notice it by calling `steps` or `progress`.
+    on the monotonic clock; long loops notice it by calling `steps` or `progress`. Those also call
+    `interrupt`, which raises an error if the work is no longer wanted.
     """
 
     seed: int = 0
@@ -35,6 +68,8 @@ class Run:
     traced: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[DataWarning] = field(default_factory=list)
     cores: int = 1
+    cluster: Cluster | None = None
+    interrupt: Callable[[], None] = _carry_on
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -49,6 +84,7 @@ class Run:
             self.warnings.append(warning)
 
     def progress(self, fraction: float, stage: str) -> None:
+        self.interrupt()
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise OutOfTime
         self.report(fraction, stage)
@@ -68,12 +104,12 @@ class Run:
         return replace(self, report=report)
 
     def quiet(self) -> "Run":
-        """This run's cores and deadline, without its progress, trace or warnings."""
-        return Run(self.seed, deadline=self.deadline, map=self.map, cores=self.cores)
+        """This run's cores, cluster and deadline, without its progress, trace or warnings."""
+        return replace(self.aside(), map=self.map, cores=self.cores, cluster=self.cluster)
 
     def aside(self) -> "Run":
         """A run on one core whose progress, trace and warnings are not this one's: a fold's."""
-        return Run(self.seed, deadline=self.deadline)
+        return Run(self.seed, deadline=self.deadline, interrupt=self.interrupt)
 
     def each(
         self, work: Callable[[Item, "Run"], Result], items: Sequence[Item], noun: str
@@ -81,10 +117,49 @@ class Run:
         """`work(item, a run aside)` for every item, on all of this run's cores."""
         if len(items) == 1:
             return [work(items[0], replace(self, full_trace=False, traced=[], warnings=[]))]
-        results = []
-        self.progress(0, f"{noun} 1 of {len(items)}")
-        for result in self.map(lambda place: work(items[place], self.aside()), range(len(items))):
-            results.append(result)
-            current = min(len(results) + 1, len(items))
-            self.progress(len(results) / len(items), f"{noun} {current} of {len(items)}")
-        return results
+        results = self.map(lambda place: work(items[place], self.aside()), range(len(items)))
+        return self._collect(results, len(items), noun)
+
+    def cluster_threads(self, seconds: float) -> int:
+        """The cluster's threads for work that would take one core so long. 0 means to stay here."""
+        return self.cluster.threads() if self.cluster and seconds >= _LEAST_SECONDS_TO_SEND else 0
+
+    def distribute(
+        self,
+        work: Callable[[Shared, Item, "Run"], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        noun: str,
+        seconds: float,
+    ) -> list[Result]:
+        """Like `each`, but on the cluster if the items, at about `seconds` each, are worth sending.
+
+        See `Cluster.map` for what `work` must be.
+        """
+        count = len(items)
+        threads = self.cluster_threads(seconds * count) if count > 1 else 0
+        if not (self.cluster and threads):
+            return self.each(partial(work, shared), items, noun)
+        size = max(min(int(_SECONDS_A_TASK / seconds), count // (_TASKS_A_THREAD * threads)), 1)
+        batches = (range(count)[start : start + size] for start in range(0, count, size))
+        results = self.cluster.map(partial(_do_batch, work, items), shared, batches, self)
+        return self._collect(chain.from_iterable(results), count, noun)
+
+    def _collect(self, results: Iterable[Result], count: int, noun: str) -> list[Result]:
+        collected = []
+        self.progress(0, f"{noun} 1 of {count}")
+        for result in results:
+            collected.append(result)
+            current = min(len(collected) + 1, count)
+            self.progress(len(collected) / count, f"{noun} {current} of {count}")
+        return collected
+
+
+def _do_batch(
+    work: Callable[[Shared, Item, Run], Result],
+    items: Sequence[Item],
+    shared: Shared,
+    places: range,
+    run: Run,
+) -> list[Result]:
+    return [work(shared, items[place], run.aside()) for place in places]

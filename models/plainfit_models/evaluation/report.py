@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -214,12 +215,9 @@ def _resampled_clusters(
     learner: Learner, table: Table, repetitions: list[Splits], run: Run
 ) -> Report:
     """Totals add up over the folds, and the other figures are their means."""
-
-    def judge(split: Split, aside: Run) -> metrics.Figures:
-        model = learner.fit(table.take(split.train), aside)
-        return scoring.unsupervised(model, table.take(split.test), aside.rng)
-
-    found = run.each(judge, [split for splits in repetitions for split in splits], "fold")
+    folds = [split for splits in repetitions for split in splits]
+    seconds = learner.seconds(table.schema, len(table))
+    found = run.distribute(partial(_cluster_figures, learner), table, folds, "fold", seconds)
     figures: metrics.Figures = {}
     for name in found[0]:
         known = [figure for each in found if (figure := each[name]) is not None]
@@ -227,6 +225,11 @@ def _resampled_clusters(
         figures[name] = sum(known) / parts if known and name != "bic" else None
     rows = len(tested_rows(repetitions[0]))
     return {"row_count": rows, "metrics": figures, "baseline": {}, "warnings": []}
+
+
+def _cluster_figures(learner: Learner, table: Table, split: Split, run: Run) -> metrics.Figures:
+    model = learner.fit(table.take(split.train), run)
+    return scoring.unsupervised(model, table.take(split.test), run.rng)
 
 
 def _add_training_score(report: Report, model: Model, table: Table, run: Run) -> None:

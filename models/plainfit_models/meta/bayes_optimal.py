@@ -1,6 +1,7 @@
 """The Bayes-optimal classifier (Mitchell, section 6.7)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, spell
-from plainfit_models.core.splits import tested_rows
+from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.wrapping import check_rows, inner_splits, usable
 from plainfit_models.probability.bayes_rule import log_priors
@@ -74,17 +75,11 @@ class BayesOptimal(Learner):
         check_rows(rows)
 
     def fit(self, table: Table, run: Run) -> "PosteriorVote":
-        splits, classes = inner_splits(table, self.folds, run), len(table.schema.classes)
-        tested = table.take(tested_rows(splits))
-
-        def weigh(hypothesis: Learner, aside: Run) -> tuple[float, Model]:
-            rows = usable(hypothesis, table)
-            beliefs = hypothesis.held_out(rows, splits, aside).beliefs(classes)
-            in_the_truth = beliefs[np.arange(len(tested)), tested.y]
-            chances = (1 - self.noise) * in_the_truth + self.noise / classes
-            return float(tested.row_weights @ np.log(chances)), hypothesis.fit(rows, aside)
-
-        likelihoods, models = zip(*run.each(weigh, self.hypotheses, "hypothesis"), strict=True)
+        splits = inner_splits(table, self.folds, run)
+        seconds = self.seconds(table.schema, len(table)) / len(self.hypotheses)
+        weigh = partial(self._weigh, splits)
+        weighed = run.distribute(weigh, table, self.hypotheses, "hypothesis", seconds)
+        likelihoods, models = zip(*weighed, strict=True)
         priors = np.array(self.priors or [1.0] * len(models))
         priors = priors / priors.sum()
         odds = np.exp((logs := log_priors(priors) + likelihoods) - logs.max())
@@ -94,6 +89,17 @@ class BayesOptimal(Learner):
             run.trace(hypothesis=name, prior=prior, log_likelihood=likelihood, posterior=posterior)
         weights = figures[:, 2] if self.rule == "optimal" else np.eye(len(odds))[odds.argmax()]
         return PosteriorVote(table.schema, names, list(models), weights, figures)
+
+    def _weigh(
+        self, splits: Splits, table: Table, hypothesis: Learner, run: Run
+    ) -> tuple[float, Model]:
+        """The log-likelihood of the hypothesis's held-out answers, and its model of all rows."""
+        rows, tested = usable(hypothesis, table), table.take(tested_rows(splits))
+        classes = len(table.schema.classes)
+        beliefs = hypothesis.held_out(rows, splits, run).beliefs(classes)
+        in_the_truth = beliefs[np.arange(len(tested)), tested.y]
+        chances = (1 - self.noise) * in_the_truth + self.noise / classes
+        return float(tested.row_weights @ np.log(chances)), hypothesis.fit(rows, run)
 
 
 @dataclass(frozen=True, eq=False)

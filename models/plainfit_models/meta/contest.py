@@ -4,8 +4,10 @@ import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +15,9 @@ from plainfit_models.core import descriptions, params
 from plainfit_models.core.errors import OutOfTime, Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.run import Run
-from plainfit_models.core.splits import Splits
+from plainfit_models.core.splits import Split, Splits
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics, scoring
-from plainfit_models.evaluation.report import fold_scores
 from plainfit_models.meta.wrapping import merit, usable
 
 TROUBLES = (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError)
@@ -64,6 +65,34 @@ class Trial:
         return sum(known) / len(known) if known else None
 
 
+class _FoldScore(NamedTuple):
+    score: float | None
+    trouble: Exception | None
+    seconds: float
+
+
+def _score_fold(
+    metric: str, splits: Splits, table: Table, entry: tuple[Learner, int], run: Run
+) -> _FoldScore:
+    """A learner that refuses the rows or runs out of time has lost, and no more."""
+    (learner, fold), started = entry, time.monotonic()
+    table = usable(learner, table)
+    try:
+        learner.check(table.schema, len(table))
+        score = _score(learner, metric, table, splits[fold], run)
+    except TROUBLES as trouble:
+        return _FoldScore(None, trouble, time.monotonic() - started)
+    return _FoldScore(score, None, time.monotonic() - started)
+
+
+def _score(learner: Learner, metric: str, table: Table, split: Split, run: Run) -> float | None:
+    test = table.take(split.test)
+    if metrics.is_supervised(table.schema):
+        return metrics.measure(metric, test, learner.held_out(table, [split], run.quiet()))
+    model = learner.fit(table.take(split.train), run.aside())
+    return scoring.unsupervised(model, test, run.rng).get(metric)
+
+
 @dataclass
 class Contest:
     table: Table
@@ -71,25 +100,20 @@ class Contest:
     metric: str
     trials: list[Trial] = field(default_factory=list)
 
-    def hold(self, trial: Trial, run: Run) -> None:
-        """A learner that refuses the rows or runs out of time has lost, and no more."""
-        started, table = time.monotonic(), usable(trial.learner, self.table)
-        try:
-            trial.learner.check(table.schema, len(table))
-            trial.scores = self._scores(trial.learner, table, run)
-        except TROUBLES as trouble:
-            trial.trouble = trouble
-        trial.seconds = time.monotonic() - started
-
-    def _scores(self, learner: Learner, table: Table, run: Run) -> list[float | None]:
-        if metrics.is_supervised(table.schema):
-            answers = learner.held_out(table, self.splits, run)
-            return fold_scores(self.metric, table, self.splits, answers)
-        parts = [(table, table)]
-        if self.metric == "log_likelihood":
-            parts = [(table.take(a), table.take(b)) for a, b in self.splits]
-        found = (scoring.unsupervised(learner.fit(a, run.aside()), b, run.rng) for a, b in parts)
-        return [figures.get(self.metric) for figures in found]
+    def hold(self, run: Run) -> None:
+        """Score every trial on every split. A clustering is scored on the rows that it fitted."""
+        table, splits = self.table, self.splits
+        if not metrics.is_supervised(table.schema) and self.metric != "log_likelihood":
+            splits = [Split(np.arange(len(table)), np.arange(len(table)))]
+        learners, folds = [trial.learner for trial in self.trials], range(len(splits))
+        seconds = fmean(learner.seconds(table.schema, len(table)) for learner in learners)
+        entries, score = list(product(learners, folds)), partial(_score_fold, self.metric, splits)
+        found = iter(run.distribute(score, table, entries, "fit", seconds))
+        for trial in self.trials:
+            own = [next(found) for _ in folds]
+            trial.trouble = next((each.trouble for each in own if each.trouble), None)
+            trial.scores = [] if trial.trouble else [each.score for each in own]
+            trial.seconds = sum(each.seconds for each in own)
 
     def ranked(self) -> list[Trial]:
         return sorted(self.trials, key=lambda trial: -merit(self.metric, trial.score))

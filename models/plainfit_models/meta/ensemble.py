@@ -1,7 +1,10 @@
 """A weighted mean of several learners."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
+from statistics import fmean
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema, Task
-from plainfit_models.core.splits import tested_rows
+from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.blending import Blend, Blender, tempered
 from plainfit_models.meta.transformed_target import refuse_auto_inside
@@ -84,18 +87,29 @@ class Ensemble(Learner):
         for member, weight in zip(self.members, weights.tolist(), strict=True):
             run.trace(member=member.name, weight=weight)
         kept = [self.members[place] for place in np.flatnonzero(weights)]
-        models = run.part(searching, 1).each(partial(_fit_member, table), kept, "member")
+        fitting, seconds = run.part(searching, 1), _mean_seconds(kept, table)
+        models = fitting.distribute(_fit_member, table, kept, "member", seconds)
         names, blending = [member.name for member in kept], (self.temperature, self.non_negative)
         return EnsembleModel(table.schema, names, models, weights[weights > 0], *blending)
 
     def _weights_found(self, table: Table, run: Run) -> list[float]:
-        splits, figures = inner_splits(table, _FOLDS, run), []
-        for place, member in enumerate(self.members):
-            stretch = run.part(place / len(self.members), (place + 1) / len(self.members))
-            answers = member.held_out(usable(member, table), splits, stretch)
-            figures.append(blended_figures(answers, table.schema))
+        splits, seconds = inner_splits(table, _FOLDS, run), _mean_seconds(self.members, table)
+        entries = list(product(self.members, range(len(splits))))
+        found = iter(run.distribute(partial(_answer_fold, splits), table, entries, "fit", seconds))
+        tests = [split.test for split in splits]
+        answers = [Predictions.gather([next(found) for _ in tests], tests) for _ in self.members]
+        figures = [blended_figures(each, table.schema) for each in answers]
         tested, metric = table.take(tested_rows(splits)), proper_metric(table.schema)
         return list(Blender(tested, np.array(figures), metric, self.non_negative).select().weights)
+
+
+def _mean_seconds(members: Sequence[Learner], table: Table) -> float:
+    return fmean(member.seconds(table.schema, len(table)) for member in members)
+
+
+def _answer_fold(splits: Splits, table: Table, entry: tuple[Learner, int], run: Run) -> Predictions:
+    member, fold = entry
+    return member.held_out(usable(member, table), [splits[fold]], run)
 
 
 def _fit_member(table: Table, member: Learner, run: Run) -> Model:

@@ -1,15 +1,18 @@
 """Wrapper feature selection (Kohavi and John, 1997)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.learner import Learner
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
+from plainfit_models.core.splits import Splits
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation import metrics
 from plainfit_models.meta.wrapping import (
@@ -20,6 +23,11 @@ from plainfit_models.meta.wrapping import (
     inner_splits,
     merit,
 )
+
+Subset = list[str]
+Scorer = Callable[[Subset], float | None]
+Judge = Callable[[list[Subset], str, Run], list[float | None]]
+"""Scores several subsets, and reports its progress to the run under the noun that it is given."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +56,35 @@ class FeatureSelection(Search):
     def seconds(self, schema: Schema, rows: int) -> float:
         return self.learner.seconds(schema, rows) * len(schema.features) * (self.folds or 1)
 
-    def _judge(
-        self, table: Table, metric: str, run: Run
-    ) -> Callable[[Sequence[str]], float | None]:
-        splits = inner_splits(table, self.folds, run)
+    def _scorer(self, metric: str, splits: Splits, table: Table, run: Run) -> Scorer:
         parts = [(table.take(train), table.take(test)) for train, test in splits]
         predictors = [(self.learner.subset_predictor(*part, run), part[1]) for part in parts]
 
-        def judge(names: Sequence[str]) -> float | None:
+        def score(names: Subset) -> float | None:
             scores = [metrics.measure(metric, held, predict(names)) for predict, held in predictors]
             known = [score for score in scores if score is not None]
             return sum(known) / len(known) if known else None
+
+        return score
+
+    def _score_afresh(
+        self, metric: str, splits: Splits, table: Table, names: Subset, run: Run
+    ) -> float | None:
+        return self._scorer(metric, splits, table.select(names), run)(names)
+
+    def _judge(self, table: Table, metric: str, run: Run) -> Judge:
+        """A learner's shortcut is prepared once, here. Fitting afresh can be done anywhere."""
+        splits = inner_splits(table, self.folds, run)
+        if type(self.learner).subset_predictor is not Learner.subset_predictor:
+            score = self._scorer(metric, splits, table, run)
+            return lambda subsets, noun, part: part.each(lambda s, _: score(s), subsets, noun)
+
+        def judge(subsets: list[Subset], noun: str, part: Run) -> list[float | None]:
+            seconds = len(splits) * self.learner.seconds(
+                table.schema.select(subsets[0]), len(table)
+            )
+            afresh = partial(self._score_afresh, metric, splits)
+            return part.distribute(afresh, table, subsets, noun, seconds)
 
         return judge
 
@@ -67,7 +93,7 @@ class FeatureSelection(Search):
         judge, names = self._judge(table, metric, run), [c.name for c in table.schema.features]
         forward = self.direction == "forward"
         verb = "added" if forward else "dropped"
-        kept, score = ([], None) if forward else (names, judge(names))
+        kept, score = ([], None) if forward else (names, judge([names], "subset", run)[0])
         goal = min(self.count or (len(names) if forward else 1), len(names))
         sizes, scores = ([], []) if forward else ([len(kept)], [score])
         rows = list[list[object]]()
@@ -79,7 +105,7 @@ class FeatureSelection(Search):
                 [name for name in names if (name in kept) != (name == move)] for move in moves
             ]
             part = run.part(0.9 * (1 - 0.8 ** (step - 1)), 0.9 * (1 - 0.8**step))
-            tried = part.each(lambda subset, _: judge(subset), subsets, f"step {step}, candidate")
+            tried = judge(subsets, f"step {step}, candidate", part)
             best = int(np.argmax([merit(metric, each) for each in tried]))
             now, then = merit(metric, score), merit(metric, tried[best])
             moved = bool(self.count or not kept or then > now or (then == now and not forward))

@@ -74,7 +74,7 @@ class GridSearch(Search):
         metric = chosen_metric(self.metric, table.schema, self.gives_probabilities())
         trials = [Trial(self.learner.with_params(changes), changes) for changes in settings]
         contest = Contest(table, inner_splits(table, self.folds, run), metric, trials)
-        run.part(0, 0.9).each(contest.hold, trials, "combination")
+        contest.hold(run.part(0, 0.9))
         for trial in trials:
             run.trace(params=trial.changes, score=trial.score, fold_scores=trial.scores)
         best, results = contest.winner().learner, contest.leaderboard("The combinations tried")
