@@ -1,4 +1,5 @@
-# Web servers and workers that share no disk, behind a buffering proxy. See docs/deployment.md.
+# Web servers and workers that share no disk, behind a buffering proxy, and a Dask cluster over which
+# each job is spread. See docs/deployment.md.
 x-plainfit: &plainfit
   build: .
   init: true
@@ -15,10 +16,20 @@ x-plainfit: &plainfit
     PLAINFIT_DATABASE_URL: postgresql://plainfit:${STORE_PASSWORD:?Set it to random letters and digits}@database/plainfit
     PLAINFIT_QUEUE_URL: redis://queue
     PLAINFIT_STORAGE_URL: s3://plainfit/blobs
+    PLAINFIT_DASK_URL: tcp://dask-scheduler:8786
     AWS_ENDPOINT_URL: http://blobs:8333
     AWS_ALLOW_HTTP: "true"
     AWS_ACCESS_KEY_ID: plainfit
     AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD}
+
+# Dask runs whatever it is sent, so it has a network of its own, no published port and no secret.
+x-dask: &dask
+  build: .
+  entrypoint: [dask]
+  init: true
+  restart: unless-stopped
+  healthcheck: { disable: true }
+  networks: [dask]
 
 services:
   proxy:
@@ -37,7 +48,23 @@ services:
     <<: *plainfit
     command: worker
     healthcheck: { disable: true }
+    networks: [default, dask]
     deploy: { replicas: 2 }
+
+  dask-scheduler:
+    <<: *dask
+    command: scheduler --port 8786 --no-dashboard --dashboard-address 127.0.0.1:8787
+    environment:
+      # It would drop a worker's copy of a table between two tasks that need it.
+      DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START: "False"
+
+  dask-worker:
+    <<: *dask
+    command: >-
+      worker tcp://dask-scheduler:8786 --nthreads 1 --memory-limit 0 --no-dashboard
+      --preload plainfit.jobs.cluster_task
+    depends_on: [dask-scheduler]
+    deploy: { replicas: 4 }
 
   database:
     image: postgres:17-alpine
@@ -63,6 +90,9 @@ services:
         || wget -qO- --post-data= http://127.0.0.1:8888/buckets/plainfit/
       interval: 3s
       retries: 20
+
+networks:
+  dask: { internal: true }
 
 volumes:
   records:

@@ -17,6 +17,7 @@ SECTIONS = (
     "boosting",
     "growth",
     "scale",
+    "cluster",
     "files",
     "soak",
     "accuracy",

@@ -31,6 +31,7 @@ class Settings:
     queue_url: str = _setting("", "A Redis URL, in place of SQLite.", secret=True)
     storage_url: str = _setting("", "An `s3://bucket/prefix` URL, in place of a folder.")
     store_timeout_seconds: int = _setting(5, "How long PostgreSQL or S3 may be silent.")
+    dask_url: str = _setting("", "A Dask scheduler's address, to spread each job over its workers.")
 
     admin_key: str = _setting("", "A key with the `admin` role.", secret=True)
     predict_key: str = _setting("", "A key with the `predict` role.", secret=True)

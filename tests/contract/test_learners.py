@@ -2,6 +2,7 @@
 
 import copy
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -274,3 +275,11 @@ def test_a_sparse_design_gives_the_answers_of_a_dense_one(name, task, monkeypatc
         assert_sound(fit(learner, table), table)
     monkeypatch.undo()
     assert_allclose(found, model.predict(table).values, rtol=1e-6)
+
+
+@every_case
+def test_a_model_that_has_been_used_can_travel_to_another_machine(name, task):
+    _, table, model, _ = fitted(name, task)
+    answers = model.predict(table)
+    model.explain(table)
+    assert_same(pickle.loads(pickle.dumps(model)).predict(table), answers)

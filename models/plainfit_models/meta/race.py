@@ -130,7 +130,7 @@ class Race:
             own.deadline = min(started + allowed, run.deadline or np.inf)
             starters = [each for each in heat if self._seconds(each) / ratio <= 3 * allowed]
         attempt = partial(_try, _Terms(self.splits, self.metric, allowed, not self.finished))
-        if run.cluster and threads:
+        if run.cluster and threads and starters:
             results = list(run.cluster.map(attempt, self.table, starters, own))
         else:
             with ThreadPoolExecutor(len(heat)) as pool:

@@ -4,10 +4,11 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import NoReturn
 
 import duckdb
@@ -49,6 +50,8 @@ class Worker:
         self.due: dict[Callable[[], None], float] = {}
         self.kernels = KernelLoader(lambda work: self._fork(lambda _: work()))
         self.stopping = False
+        if settings.dask_url:  # Dask is slow to import, so every job inherits it.
+            import_module("plainfit.jobs.cluster")
 
     def run(self) -> None:
         os.nice(10)
@@ -215,6 +218,19 @@ def _out_of_memory(settings: Settings) -> Problem:
     )
 
 
+@contextmanager
+def _job_run(settings: Settings, report: Callable[[float, str], None]) -> Iterator[Run]:
+    """A run with this machine's cores, and with the cluster if there is one."""
+    cores = settings.job_cores or joblib.cpu_count()
+    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool, ExitStack() as stack:
+        run = Run(map=pool.map if cores > 1 else map, cores=cores, report=report)
+        if settings.dask_url:
+            from plainfit.jobs.cluster import DaskCluster
+
+            run.cluster = stack.enter_context(closing(DaskCluster(settings, run.warn)))
+        yield run
+
+
 def _attempt(store: Store, attempt: jobs.Attempt) -> None:
     """An outage is raised, so that the job goes back to the queue at no cost."""
     due, highest = time.monotonic() + 0.2, 0.0
@@ -228,10 +244,8 @@ def _attempt(store: Store, attempt: jobs.Attempt) -> None:
             due = time.monotonic() + 0.3  # A silent database may have taken seconds.
 
     store.disk.check()
-    cores = store.settings.job_cores or joblib.cpu_count()
     try:
-        with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
-            run = Run(map=pool.map if cores > 1 else map, cores=cores, report=report)
+        with _job_run(store.settings, report) as run:
             perform(store, attempt, run)
         return
     except Outage:

@@ -1,98 +1,68 @@
 """The jobs that predict every row of a dataset or a file, a chunk at a time, into a new dataset."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice, tee
-from pathlib import Path
-from typing import Any
+from itertools import islice
 
 from plainfit.jobs.context import JobContext, Outcome
-from plainfit.prediction import blanked_cells, column_names, dataset_rows, files
-from plainfit.prediction.answers import Answers, add_warnings
+from plainfit.prediction import blanked_cells, column_names, dataset_rows, files, scored_datasets
+from plainfit.prediction.answers import add_warnings
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel, load
 from plainfit.prediction.options import Options
-from plainfit.prediction.predictor import Caller, Predictor
+from plainfit.prediction.scored_datasets import Lines, ScoredDataset
+from plainfit.prediction.scorer import PackedRows, Piece, Scorer
 from plainfit.prediction.sent_types import SentTypes
 from plainfit.records import Dataset
 from plainfit.registry.datasets import new_record
 from plainfit.store import datasets
 from plainfit.store.database import Connection
 from plainfit.tabular.grid import Grid, Row, unreadable
-from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Summary, holds_figures
-from plainfit.tabular.reader import read_file
 from plainfit.tabular.sent_rows import SentFile
-from plainfit.tabular.storage import downloads, loading
+from plainfit.tabular.storage.stored_rows import StoredRows, chunk_rows
 from plainfit_models.core.errors import DataWarning
 
-_CHUNK_CELLS = 200_000
-_SQL_TYPES: dict[type, str] = {str: "VARCHAR", bool: "BOOLEAN"}
+# A piece for the cluster is whole chunks, so that the warnings about each are as they are at home.
+_MOST_CHUNKS_A_PIECE, _PIECES_A_THREAD = 4, 8
 
 
 def score_dataset(job: JobContext) -> Outcome:
-    loaded, scored = load(job.store, job.find_version()), job.scratch / "scored.parquet"
+    loaded = load(job.store, job.find_version())
     with job.open_dataset(job.request["dataset"]) as (dataset, stored):
-        reader = dataset_rows.reader_for(loaded.reader, stored.profiles)
-        names = reader.needed(stored.profiles)
-        chunks = blanked_cells.restored(
-            dataset_rows.chunks(stored, names), names, dataset, reader, job
+        reader, count = (
+            dataset_rows.reader_for(loaded.reader, stored.profiles),
+            dataset["row_count"],
         )
-        if reader.schema.task == "sequence":
-            chunks = iter([dataset_rows.joined(chunks)])
-        scorer = _Scorer(job, replace(loaded, reader=reader), dataset["row_count"])
-        added, answers = scorer.score(map(Columns, chunks), stored.profiles)
-        cells = {f"a{place}": kind for place, kind in enumerate(added.values())}
-        _spool(stored.database, "answers", cells, answers, job.scratch)
-        downloads.write_parquet(stored, scored, dict(zip(added, cells, strict=True)))
-    types: dict[str, str] = {
-        column["name"]: column["type"]
-        for column in dataset["columns"]
-        if not (holds_figures(column) and column["type"] == "identifier")
-    }
-    summary = _summarise(job, scored, [*stored.profiles, *added], types | _types_of(added))
-    for before, after in zip(dataset["columns"], summary["columns"], strict=False):
-        if made := before["read_as"].get("replace"):  # So that they are never made again.
-            after["read_as"]["replace"] = made
-    summary["warnings"] = job.run.warnings + scorer.warnings
-    return _outcome(job, scored, summary)
+        scorer = _scorer(job, replace(loaded, reader=reader), stored.profiles, keeps_cells=False)
+        names = reader.needed(stored.profiles)
+        threads = _cluster_threads(job, scorer, count, chunk_rows(len(names)))
+        pieces: Iterable[Piece]
+        if threads and not blanked_cells.affected(dataset, reader, names):
+            pieces = _packed(stored, names, count, threads)
+        else:
+            chunks = dataset_rows.chunks(stored, names)
+            chunks = blanked_cells.restored(chunks, names, dataset, reader, job)
+            is_whole = reader.schema.task == "sequence"
+            pieces = map(Columns, [dataset_rows.joined(chunks)] if is_whole else chunks)
+        lines, warnings = _score(job, scorer, pieces, count, threads)
+        scored = scored_datasets.beside_stored(stored, lines, job.scratch)
+    return _outcome(job, scored, job.run.warnings + warnings)
 
 
 def score_file(job: JobContext) -> Outcome:
     """The new dataset holds the file's cells as they were sent, beside their answers."""
-    loaded, scored = load(job.store, job.find_version()), job.scratch / "scored.parquet"
+    loaded = load(job.store, job.find_version())
     grid, count, rows = _rows_of_file(job, loaded)
-    size = max(_CHUNK_CELLS // len(grid.names), 100)
-    if loaded.model.schema.task == "sequence":
-        size = sys.maxsize
-    sent_types, scorer = SentTypes(grid, loaded.reader), _Scorer(job, loaded, count)
-    to_score, to_keep = tee(rows)
-    pieces = iter(lambda: list(islice(to_score, size)), [])
-    chunks = (sent_types.noted(files.as_columns(grid, piece)) for piece in pieces)
-    added, answers = scorer.score(chunks, grid.names)
-    lines = ([*cells, *answer] for (_, cells), answer in zip(to_keep, answers, strict=True))
-    kinds = ["VARCHAR"] * len(grid.names) + list(added.values())
-    names, cells = [*grid.names, *added], {f"c{place}": kind for place, kind in enumerate(kinds)}
-    with loading.connect(job.scratch) as database:
-        _spool(database, "scored", cells, lines, job.scratch)
-        downloads.write_named(database.view("scored"), scored, dict(zip(names, cells, strict=True)))
-    summary = _summarise(job, scored, names, sent_types.found() | _types_of(added))
-    summary["warnings"] = grid.warnings + scorer.warnings
-    return _outcome(job, scored, summary)
-
-
-def _spool(
-    database: loading.Database,
-    name: str,
-    types: dict[str, str],
-    rows: Iterable[list[Any]],
-    scratch: Path,
-) -> None:
-    """Make a view of rows that stay on disk. One thread reads it, since each holds rows."""
-    source = loading.rows_as_csv(types, rows, scratch)
-    database.execute(f"SET threads = 1; CREATE VIEW {name} AS FROM {source}")
+    size = sys.maxsize if loaded.model.schema.task == "sequence" else chunk_rows(len(grid.names))
+    scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
+    sent_types, unread = SentTypes(grid, loaded.reader), iter(rows)
+    chunks = iter(lambda: list(islice(unread, size)), [])
+    pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in chunks)
+    lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
+    settings = job.store.settings
+    scored = scored_datasets.of_sent_cells(lines, sent_types.found(), job.scratch, settings)
+    return _outcome(job, scored, grid.warnings + job.run.warnings + warnings)
 
 
 def _rows_of_file(job: JobContext, loaded: LoadedModel) -> tuple[Grid, int, Iterable[Row]]:
@@ -113,51 +83,51 @@ def _lazily(file: SentFile) -> Iterator[Row]:
     yield from file.open().rows
 
 
-class _Scorer:
-    """Sends chunks through the predictor, and gathers their warnings. No row limit holds here."""
-
-    def __init__(self, job: JobContext, loaded: LoadedModel, count: int) -> None:
-        self._job, self._loaded, self._count = job, loaded, count
-        self._predictor = Predictor(replace(job.store.settings, max_prediction_rows=sys.maxsize))
-        self.warnings: list[DataWarning] = []
-
-    def score(
-        self, chunks: Iterable[Columns], taken: Collection[str]
-    ) -> tuple[dict[str, str], Iterator[list[Any]]]:
-        """The new columns with their SQL types, and each row's cells in them."""
-        answers = self._answers(chunks)
-        first = next(answers)
-        names = first.column_names(taken, self._job.request.get("prefix", ""))
-        label = self._loaded.labels[0] if self._loaded.labels else 0.0
-        types = zip(names, [type(label), *first.extra_types()], strict=True)
-        kinds = {name: _SQL_TYPES.get(kind, "DOUBLE") for name, kind in types}
-        return kinds, (row for each in chain([first], answers) for row in each.rows())
-
-    def _answers(self, chunks: Iterable[Columns]) -> Iterator[Answers]:
-        done, options = 0, Options.among(self._job.request | {"invalid": "skip"}).for_table()
-        for chunk in chunks:
-            stage = f"row {done + 1:,} of {self._count:,}"
-            self._job.run.progress(0.9 * min(done / self._count, 1), stage)
-            with closing(Caller("train")) as caller:
-                answers = self._predictor.predict(self._loaded, chunk, options, caller)
-            add_warnings(self.warnings, answers.warnings, done)
-            yield answers
-            done += len(chunk)
+def _scorer(
+    job: JobContext, loaded: LoadedModel, names: Iterable[str], keeps_cells: bool
+) -> Scorer:
+    options = Options.among(job.request | {"invalid": "skip"}).for_table()
+    return Scorer(loaded, options, list(names), job.request.get("prefix", ""), keeps_cells)
 
 
-def _types_of(added: dict[str, str]) -> dict[str, str]:
-    return {name: "numeric" if kind == "DOUBLE" else "categorical" for name, kind in added.items()}
+def _cluster_threads(job: JobContext, scorer: Scorer, count: int, chunk: int) -> int:
+    """Rows that make one piece stay at home, and sequences always make one."""
+    if not job.run.cluster or count <= chunk or scorer.loaded.model.schema.task == "sequence":
+        return 0
+    return job.run.cluster_threads(scorer.seconds(count))
 
 
-def _summarise(job: JobContext, scored: Path, names: list[str], types: dict[str, str]) -> Summary:
-    """The scored file is read as an upload is, and stands as the new dataset's original."""
-    options = ReadOptions(names=names, missing=[], types=types)
-    return read_file(scored, job.scratch / "rows.parquet", options, job.store.settings)
+def _packed(stored: StoredRows, names: list[str], count: int, threads: int) -> Iterator[Piece]:
+    chunk, columns = chunk_rows(len(names)), [stored.profiles[name] for name in names]
+    chunks = min(count // (chunk * _PIECES_A_THREAD * threads), _MOST_CHUNKS_A_PIECE)
+    size = chunk * max(chunks, 1)
+    for start in range(0, count, size):
+        yield PackedRows(stored.as_parquet(names, start, size), columns)
 
 
-def _outcome(job: JobContext, scored: Path, summary: Summary) -> Outcome:
-    name = job.request["name"]
-    blobs = job.store.blobs.add(job.scratch / "rows.parquet"), job.store.blobs.add(scored)
+def _score(
+    job: JobContext, scorer: Scorer, pieces: Iterable[Piece], count: int, threads: int
+) -> tuple[Lines, list[DataWarning]]:
+    """Gather the pieces' lines in a file. At home one piece is in memory at a time."""
+    run, path = job.run, job.scratch / "lines.csv"
+    if run.cluster and threads:
+        results = run.cluster.map(Scorer.score, scorer, pieces, run.aside())
+    else:
+        results = (scorer.score(piece, run) for piece in pieces)
+    warnings, done, longest = list[DataWarning](), 0, 0
+    run.progress(0, f"row 1 of {count:,}")
+    with path.open("wb") as file:
+        for scored in results:
+            file.write(scored.csv)
+            add_warnings(warnings, scored.warnings, done)
+            done, longest = done + scored.row_count, max(longest, scored.longest)
+            run.progress(0.9 * min(done / count, 1), f"row {min(done + 1, count):,} of {count:,}")
+    return Lines(path, scored.added, longest, done), warnings
+
+
+def _outcome(job: JobContext, scored: ScoredDataset, warnings: list[DataWarning]) -> Outcome:
+    name, summary = job.request["name"], scored.summary | {"warnings": warnings}
+    blobs = job.store.blobs.add(scored.rows), job.store.blobs.add(scored.original)
     dataset = datasets.StoredDataset(new_record(name, f"{name}.parquet", summary), *blobs)
 
     def commit(connection: Connection) -> Dataset:

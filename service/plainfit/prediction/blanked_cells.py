@@ -31,7 +31,7 @@ def restored(
     job: JobContext,
 ) -> Iterator[Chunk]:
     """These chunks of the columns `names`, with the blanked cells as the file had them."""
-    recipes = _affected(dataset, reader, names)
+    recipes = affected(dataset, reader, names)
     folder = Path(mkdtemp(dir=job.scratch))
     summary = _as_text(dataset, job, folder) if recipes else None
     if summary is None:
@@ -52,7 +52,7 @@ def restored(
             yield chunk
 
 
-def _affected(dataset: Dataset, reader: RowReader, names: Sequence[str]) -> dict[str, Recipe]:
+def affected(dataset: Dataset, reader: RowReader, names: Sequence[str]) -> dict[str, Recipe]:
     """The dataset's columns that may have such cells, each with the model's recipe for it."""
     warned = {(each["code"], each.get("column")) for each in dataset["warnings"]}
     recipes = {reader.matches(name, names)[0]: recipe for name, recipe in reader.recipes.items()}

@@ -51,17 +51,22 @@ class Words(NamedTuple):
 
 
 def profiles(
-    database: Database, dataset: Path, decisions: Sequence[Decision], rows: int
+    database: Database,
+    dataset: Path,
+    decisions: Sequence[Decision],
+    rows: int,
+    first_place: int = 0,
 ) -> list[Profile]:
+    """Of the dataset's columns from `first_place` on."""
     source = loading.parquet_source(dataset)
     untallied = [
         place
-        for place, each in enumerate(decisions)
+        for place, each in enumerate(decisions, first_place)
         if each.type == "numeric" and each.conversion.values is None
     ]
     stored_numbers = _stored_numbers(database, source, untallied, rows)
     found, is_wide = [], len(decisions) > _MOST_COLUMNS_LISTED_IN_FULL
-    for place, decision in enumerate(decisions):
+    for place, decision in enumerate(decisions, first_place):
         tallied = decision.conversion.values is not None
         if decision.type in NUMBER_TYPES:
             figures = _tallied_figures(decision) if tallied else next(stored_numbers)

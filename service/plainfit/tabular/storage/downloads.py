@@ -105,7 +105,7 @@ def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decima
         types = [column["type"] for column in stored.profiles.values()]
         write_xlsx(path, names, stored.rows(), types)
     else:
-        write_parquet(stored, path, {})
+        write_parquet(stored, path)
 
 
 def write_sorted(stored: "StoredRows", path: Path, name: str, descending: bool) -> None:
@@ -116,14 +116,13 @@ def write_sorted(stored: "StoredRows", path: Path, name: str, descending: bool) 
     rows.write_parquet(str(path))
 
 
-def write_parquet(stored: "StoredRows", path: Path, added: dict[str, str]) -> None:
-    """Under the columns' own names. `added` names columns of the table `answers` to set beside."""
+def write_parquet(stored: "StoredRows", path: Path) -> None:
+    """Under the columns' own names."""
     cells = {
         name: f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
         for name, cell in stored.cells.items()
     }
-    rows = stored.database.sql("FROM stored POSITIONAL JOIN answers" if added else "FROM stored")
-    write_named(rows, path, cells | added)
+    write_named(stored.database.sql("FROM stored"), path, cells)
 
 
 def write_named(rows: "DuckDBPyRelation", path: Path, cells: dict[str, str]) -> None:

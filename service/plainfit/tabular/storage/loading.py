@@ -28,6 +28,7 @@ def connect(scratch: Path) -> Database:
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "disabled_optimizers": "join_order",  # Ordering many look-ups costs more than they do.
+        "enable_external_file_cache": False,  # It would keep all that is read, up to the limit.
         "max_expression_depth": 1000 + 10 * BAND,
         "memory_limit": f"{_MEGABYTES}MB",
         "temp_directory": str(scratch / "spilled"),

@@ -14,11 +14,16 @@ from plainfit.tabular.values.numbers import json_numbers
 from plainfit_models.core.table import Array
 
 
+def chunk_rows(width: int) -> int:
+    """How many rows of so many columns are held as Python's values at once."""
+    return max(200_000 // width, 100)
+
+
 class StoredRows:
     def __init__(self, path: Path, columns: Sequence[Profile], scratch: Path) -> None:
         self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
         self.cells = {name: f"c{place}" for place, name in enumerate(self.profiles)}
-        self.database = loading.connect(scratch)
+        self.path, self.database = path, loading.connect(scratch)
         source = loading.parquet_source(path, numbered=True)
         self.database.execute(f"CREATE VIEW stored AS FROM {source}")
         self._band = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
@@ -98,9 +103,17 @@ class StoredRows:
         result = self.database.cursor().execute(
             f"SELECT {cells} FROM stored WHERE file_row_number >= {offset:d} {end}"
         )
-        while rows := result.fetchmany(max(200_000 // len(names), 100)):
+        while rows := result.fetchmany(chunk_rows(len(names))):
             columns = zip(names, zip(*rows, strict=True), strict=True)
             yield {name: self._plain(name, column) for name, column in columns}
+
+    def as_parquet(self, names: Sequence[str], offset: int, limit: int) -> bytes:
+        """Some rows of these columns, as the stored file of a dataset that had no others."""
+        cells = ", ".join(f"{self.cells[name]} AS c{place}" for place, name in enumerate(names))
+        rows = f"file_row_number BETWEEN {offset:d} AND {offset + limit - 1:d}"
+        query, path = f"SELECT {cells} FROM stored WHERE {rows}", self.scratch / "piece.parquet"
+        loading.write_parquet(self.database, query, path, len(names), temporary=True)
+        return path.read_bytes()
 
     def whole(self, names: Sequence[str]) -> dict[str, list[Any]]:
         chunks = list(self.chunks(names))

@@ -1,0 +1,57 @@
+"""A scored dataset is made without reading its file again, and must be as if it had been read."""
+
+import pytest
+
+from plainfit.prediction.scored_datasets import Lines, beside_stored
+from plainfit.prediction.scorer import PackedRows
+from plainfit.settings import Settings
+from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.reader import read_file
+from plainfit.tabular.storage.stored_rows import StoredRows
+
+ROWS = range(60)
+COLUMNS = {
+    "id": [row + 1 for row in ROWS],
+    "code": [f"00{row}" for row in ROWS],
+    "fee": ["NA" if row == 3 else f"{row % 7},5 €" for row in ROWS],
+    "day": [f"{row % 28 + 1}/03/2026" for row in ROWS],
+    "at": [f"{row % 24}:15" for row in ROWS],
+    "kind": ["ab"[row % 2] * (row % 5 > 0) for row in ROWS],
+}
+ADDED = {"prediction": "BOOLEAN", "score": "DOUBLE", "reason_1": "VARCHAR"}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    lines = [COLUMNS, *zip(*COLUMNS.values(), strict=True)]
+    (source := tmp_path / "sent.csv").write_text("\n".join(";".join(map(str, x)) for x in lines))
+    summary = read_file(source, path := tmp_path / "stored.parquet", ReadOptions(), Settings())
+    with StoredRows(path, summary["columns"], tmp_path) as rows:
+        yield rows
+
+
+def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
+    answers = ['"","",""', *(f'"{row % 3 == 0}","{row / 8}","a,\n""{row % 4}"' for row in ROWS[1:])]
+    (path := tmp_path / "answers.csv").write_text("\n".join(answers) + "\n")
+    scored = beside_stored(stored, Lines(path, ADDED, 40, len(ROWS)), tmp_path)
+    types = {column["name"]: column["type"] for column in scored.summary["columns"]}
+    assert types["id"] == "identifier"
+    again = tmp_path / "again.parquet"
+    options = ReadOptions(missing=[], types=types | {"id": "numeric"})
+    expected = read_file(scored.original, again, options, Settings()) | {"warnings": []}
+    expected["columns"][0]["type"] = "identifier"  # Parquet can only declare it a number.
+    assert scored.summary == expected
+    columns = scored.summary["columns"]
+    with (
+        StoredRows(scored.rows, columns, tmp_path) as ours,
+        StoredRows(again, columns, tmp_path) as read,
+    ):
+        assert (rows := list(ours.rows())) == list(read.rows())
+    assert rows[6] == (7, "006", 6.5, "2026-03-07", "06:15:00", "a", True, 0.75, 'a,\n"2')
+
+
+def test_packed_rows_are_the_rows_that_were_packed(stored):
+    names = ["kind", "fee", "id"]
+    packed = PackedRows(stored.as_parquet(names, 2, 3), [stored.profiles[name] for name in names])
+    [chunk] = packed.chunks()
+    assert chunk.values == {"kind": ["a", "b", "a"], "fee": [2.5, None, 4.5], "id": [3, 4, 5]}
