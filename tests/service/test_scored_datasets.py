@@ -32,8 +32,10 @@ def stored(tmp_path):
 
 def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
     answers = ['"","",""', *(f'"{row % 3 == 0}","{row / 8}","a,\n""{row % 4}"' for row in ROWS[1:])]
-    (path := tmp_path / "answers.csv").write_text("\n".join(answers) + "\n")
-    scored = beside_stored(stored, Lines(path, ADDED, 40, len(ROWS)), tmp_path)
+    (folder := tmp_path / "lines").mkdir()
+    for start in (40, 0, 20):
+        (folder / f"{start:02}.csv").write_text("\n".join(answers[start : start + 20]) + "\n")
+    scored = beside_stored(stored, Lines(folder, ADDED, 40, len(ROWS)), tmp_path)
     types = {column["name"]: column["type"] for column in scored.summary["columns"]}
     assert types["id"] == "identifier"
     again = tmp_path / "again.parquet"

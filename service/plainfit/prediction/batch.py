@@ -108,21 +108,21 @@ def _packed(stored: StoredRows, names: list[str], count: int, threads: int) -> I
 def _score(
     job: JobContext, scorer: Scorer, pieces: Iterable[Piece], count: int, threads: int
 ) -> tuple[Lines, list[DataWarning]]:
-    """Gather the pieces' lines in a file. At home one piece is in memory at a time."""
-    run, path = job.run, job.scratch / "lines.csv"
+    """Gather the pieces' lines in a folder. At home one piece is in memory at a time."""
+    run, folder = job.run, job.scratch / "lines"
+    folder.mkdir()
     if run.cluster and threads:
         results = run.cluster.map(Scorer.score, scorer, pieces, run.aside())
     else:
         results = (scorer.score(piece, run) for piece in pieces)
     warnings, done, longest = list[DataWarning](), 0, 0
     run.progress(0, f"row 1 of {count:,}")
-    with path.open("wb") as file:
-        for scored in results:
-            file.write(scored.csv)
-            add_warnings(warnings, scored.warnings, done)
-            done, longest = done + scored.row_count, max(longest, scored.longest)
-            run.progress(0.9 * min(done / count, 1), f"row {min(done + 1, count):,} of {count:,}")
-    return Lines(path, scored.added, longest, done), warnings
+    for scored in results:
+        (folder / f"{done:015d}.csv").write_bytes(scored.csv)
+        add_warnings(warnings, scored.warnings, done)
+        done, longest = done + scored.row_count, max(longest, scored.longest)
+        run.progress(0.9 * min(done / count, 1), f"row {min(done + 1, count):,} of {count:,}")
+    return Lines(folder, scored.added, longest, done), warnings
 
 
 def _outcome(job: JobContext, scored: ScoredDataset, warnings: list[DataWarning]) -> Outcome:

@@ -15,16 +15,19 @@ from plainfit.tabular.storage.stored_rows import StoredRows
 
 
 class Lines(NamedTuple):
-    """A CSV file of `row_count` scored rows, which end in columns `added`, of these SQL types."""
+    """CSV files of `row_count` scored rows, which end in columns `added`, of these SQL types.
 
-    path: Path
+    They are read in the order of their names. DuckDB would keep one long file in memory.
+    """
+
+    folder: Path
     added: dict[str, str]
     longest: int
     row_count: int
 
     def source(self, types: dict[str, str]) -> str:
         longest = max(4 * self.longest, MIB // 8)
-        return loading.csv_source(self.path, types, longest, parallel=False)
+        return loading.csv_source(self.folder / "*.csv", types, longest, parallel=False)
 
 
 class ScoredDataset(NamedTuple):
