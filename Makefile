@@ -12,7 +12,7 @@ test: .venv/development
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: .venv/development $(PEERS)/mlflow $(PEERS)/mlserver
-	$(BIN)/pytest -m 'slow and not exhaustive' $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'slow and not exhaustive' $(ARGS)
 
 test-exhaustive: .venv/development
 	$(BIN)/pytest -m exhaustive $(ARGS)

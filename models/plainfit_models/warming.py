@@ -86,7 +86,7 @@ def load(step: Step) -> bool:
     """Take the step if that needs no compiling, and say whether it was taken."""
     from numba.core import event
 
-    class Refusing(event.Listener):  # type: ignore[misc]
+    class Refusing(event.Listener):
         def on_start(self, _: object) -> None:
             raise _NotCompiled
 
