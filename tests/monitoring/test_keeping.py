@@ -265,6 +265,27 @@ def test_the_log_names_the_key_and_is_closed_to_it(service):
     assert [row["key"] for row in service.logged()] == ["shop"]
 
 
+def test_values_and_outcomes_are_read_by_their_recipes_exactly_once(server, tmp_path):
+    lines = (f"{n % 3},5;{n + 13}.01.2024;08:{n + 10};1.{n:03},25" for n in range(18))
+    dataset = server.upload("\n".join(["size;day;time;price", *lines]))
+    request = {"types": {"size": "categorical"}, "evaluate": {"method": "none"}}
+    version = server.train(dataset, "linear_regression", "price", **request)
+    service, file = Service(tmp_path / "data"), server.api.get(f"{server.path(version)}/export")
+    service.call("POST", "/imports?name=m", 201, data=file.content)
+    service.call("PUT", "/models/m/log", json={"enabled": True})
+    row = {"size": "1,5", "day": "02.03.2024", "time": "8:05 pm"}
+    [said] = service.predict(rows=[row], ids=["a"])["predictions"]
+    service.write()
+    service.call("POST", "/models/m/outcomes", data="id;price\na;1.234,5\n")
+    assert service.report()["live"]["metrics"]["mae"] == pytest.approx(abs(1234.5 - said))
+    assert "prefix" in service.call("POST", "/datasets?log=m", 422)["detail"]
+    [logged] = service.logged(prefix="log_")
+    expected = {"size": 1.5, "day": "2024-03-02", "time": "20:05:00", "price": 1234.5}
+    assert logged.items() >= (expected | {"log_id": "a", "log_prediction": said}).items()
+    kept = {c["name"]: c["read_as"] for c in service.call("GET", "/datasets/m-log")["columns"]}
+    assert all(kept[column["name"]] == column["read_as"] for column in dataset["columns"])
+
+
 @pytest.mark.slow
 def test_every_model_of_release_1_0_is_monitored_and_logged(tmp_path):
     service = Service(shutil.copytree(RELEASES[0] / "data", tmp_path / "data"), KEY)

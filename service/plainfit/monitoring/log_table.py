@@ -104,16 +104,16 @@ class _Version:
         self._answer, self._target = answer_column(loaded.model), target_of(version.record)
         self._own = [prefix + each for each in _OWN_COLUMNS]
         self.readings: dict[str, Reading] = version.readings
-        theirs: dict[str, str] = {column.name: column.type for column in self._schema.features}
+        theirs = {column.name: _uploaded_as(column) for column in self._schema.features}
         theirs |= {self._sequence: "identifier"} if self._sequence else {}
-        theirs |= {self._target.name: _type_of_answers(self._target)} if self._target else {}
+        theirs |= {self._target.name: _uploaded_as(self._target)} if self._target else {}
         if clash := next((each for each in self._own if each in theirs), None):
             detail = (
                 f'The model already has a column {quoted(clash)}. Set "prefix" to tell the '
                 "log's own apart."
             )
             raise unusable("column_exists", detail, "prefix")
-        own = "identifier", "date", "numeric", "identifier", _type_of_answers(self._answer)
+        own = "identifier", "date", "numeric", "identifier", _uploaded_as(self._answer)
         self.types = dict(zip(self._own, own, strict=True)) | theirs
 
     def read(self, segment: Segment) -> tuple[Array, dict[str, Sequence[Any]]]:
@@ -141,10 +141,10 @@ class _Version:
         return entries.times, columns
 
 
-def _type_of_answers(column: Column) -> str:
-    """Classes that are numbers came from a numeric column."""
-    are_numbers = all(type(level) in (int, float) for level in column.levels)
-    return "numeric" if are_numbers else "categorical"
+def _uploaded_as(column: Column) -> str:
+    """Categories that are numbers came from a numeric column."""
+    are_numbers = column.levels and all(type(level) in (int, float) for level in column.levels)
+    return "numeric" if are_numbers else column.type
 
 
 def _values(column: Column, cells: Any, unseen: Sequence[str] = ()) -> list[Value | None]:

@@ -79,6 +79,7 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
         "explain": {"type": "boolean", "default": False},
     }
     asking["reasons"] = {"type": "integer", "minimum": 0, "maximum": MOST_REASONS}
+    asking["ids"], answers["ids"] = components.of(list[str]), components.of(list[str])
     answers["reasons"] = components.of(list[list[str]])
     if loaded.model.schema.positive is not None:
         asking["threshold"] = {"type": "number", "minimum": 0, "maximum": 1}
