@@ -137,7 +137,7 @@ def _check_values(column: Profile, added: Part) -> None:
     for warning in added.summary["warnings"]:
         is_stray = warning["code"] == "stray_values" and warning["column"] == name
         if is_stray and warning["count"] > _MOST_STRAYS * added.summary["row_count"]:
-            others = f"have {warning['count']:,} other values, the first on line {warning['line']}"
+            others = f"have other values ({warning['count']:,}), from line {warning['line']}"
             raise _mismatch(name, f"is {type_to_read(column)}", others, warning["line"])
 
 
