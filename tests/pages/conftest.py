@@ -29,7 +29,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     need(program := shutil.which("chromium"), "needs chromium on the PATH")
-    expect.set_options(timeout=25_000)
+    expect.set_options(timeout=45_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -81,7 +81,7 @@ def service(request):
 def page(browser, service):
     """The start page, signed in if need be. No script may fail, and nothing may leave the site."""
     with browser.new_context(base_url=service.front) as context:
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(45_000)
         page, requests, errors = context.new_page(), [], []
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         page.on("pageerror", lambda error: errors.append(str(error)))

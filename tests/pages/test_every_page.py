@@ -83,6 +83,12 @@ def test_training_offers_what_suits_and_says_why_the_rest_does_not(server, churn
         assert [f'name="{name}"' in text for text in (classes, numbers, none)] == [1, 0, 0]
 
 
+def test_a_column_of_words_is_not_offered_a_type_that_it_cannot_have(server, churn):
+    text = page(server, f"/ui/datasets/{churn['id']}")
+    types = dict(re.findall(r'(?s)<select name="type\.(\w+)"(.*?)</select>', text))
+    assert ["numeric" in types[name] for name in ("region", "support_tickets")] == [False, True]
+
+
 def test_versions_past_the_newest_thirty_can_be_reached(server, tennis_model):
     file, name = server.api.get(f"{server.path(tennis_model)}/export").content, fresh_name()
     for _ in range(31):

@@ -188,9 +188,9 @@ def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
     is_drawn(page, "monthly_fee, then and now")
     check(page)
     go(page, "Make a dataset of the log")
-    log = record(page, service)
+    assert record(page, service)["row_count"] == 300
     page.goto(f"/ui/models/{name}/differences?with=1")
-    page.get_by_label("Dataset").select_option(log["id"])
+    page.get_by_label("Dataset").select_option(label="the rows in its log")
     press(page, "Test both")
     expect(page.get_by_role("heading", name="On the same 300 rows")).to_be_visible()
     page.goto(f"/ui/datasets/{dataset['id']}")

@@ -12,6 +12,7 @@ from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.store.datasets import StoredDataset
 from plainfit.tabular.options import TYPES
+from plainfit.tabular.profile import Profile
 from plainfit.web import bodies
 from plainfit.web.api.datasets import download_dataset
 from plainfit.web.api.schemas.datasets import Download, Upload
@@ -19,6 +20,7 @@ from plainfit.web.context import store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading, words
 from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, received, whole_in_query
+from plainfit_models.core.schema import NUMBER_TYPES, spell
 
 routes = Routes("Pages", prefix="")
 MOST_COLUMNS = 200
@@ -72,13 +74,23 @@ def dataset_page(dataset: str) -> str:
         rows=rows,
         first=first,
         step=_ROWS_SHOWN,
-        types=TYPES,
+        types=_possible_types,
         order=Field("sort", "Order", choices=orders),
         sheet=Field("sheet", words.LABELS["sheet"], choices=sheets),
         fields=reading.fields_for(record),
         values=reading.values_of(record),
         newest=datasets.find(store(), record["name"]).record,
     )
+
+
+def _possible_types(column: Profile) -> list[str]:
+    """Words without a digit are no number, date or time, and a fraction is no date."""
+    values = [spell(each["value"]) for each in column["top"]]
+    if values and not any(character.isdigit() for value in values for character in value):
+        impossible = set(NUMBER_TYPES)
+    else:
+        impossible = set() if column.get("whole", True) else {"date"}
+    return [kind for kind in TYPES if kind == column["type"] or kind not in impossible]
 
 
 def _answer_columns(dataset: Dataset) -> list[str]:

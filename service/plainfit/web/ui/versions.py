@@ -11,6 +11,7 @@ from plainfit.rendering.text import figure
 from plainfit.store import versions
 from plainfit.training import validate
 from plainfit.web import bodies
+from plainfit.web.api.monitoring import get_log
 from plainfit.web.api.schemas.comparisons import Comparing
 from plainfit.web.api.schemas.registry import Pointing
 from plainfit.web.context import grant, snapshot, store
@@ -73,6 +74,8 @@ def differences(model: str) -> str:
         for title in facts
     }
     usable = datasets.choices([*feature_names(record), *feature_names(other)])
+    if get_log(record["name"])["row_count"]:
+        usable = {"": "the rows in its log"} | usable
     rows_field = Field("dataset", "Dataset", choices=usable)
     return render_tab(
         "differences.html", record, other=other, sections=sections, rows_field=rows_field
@@ -83,7 +86,8 @@ def differences(model: str) -> str:
 def compare(model: str) -> Json:
     version, values = snapshot().version(model), posted()
     models = [version.reference, f"{version.record['name']}@{values.get('with')}"]
-    body = bodies.checked(Comparing(), {"models": models, "dataset": values.get("dataset", "")})
+    rows = {"dataset": values["dataset"]} if values.get("dataset") else {"log": True}
+    body = bodies.checked(Comparing(), {"models": models} | rows)
     return start_job(lambda: validate.comparison(store(), body))
 
 
