@@ -142,3 +142,28 @@ def test_back_after_a_release_shows_who_answers_now(page, service):
     expect(page.locator(".verdict")).to_contain_text("answers 25% of their requests")
     go(page, "End the trial")
     assert ok(service.api.get(alias))["canary"] is None
+
+
+def test_every_other_form_forgets_what_was_typed_but_not_sent(page, service):
+    model = service.train(service.upload(TENNIS), "naive_bayes", "play")
+    service.train(service.upload(TENNIS), "id3", "play", name=model["name"])
+    here = f"/ui{service.path(model)}"
+    controls = page.locator("main input:not([type=hidden], [type=file]), main select")
+    values = "all => all.map(each => [each.value, each.checked])"
+    change = """all => all.forEach(each => {
+        if (each.type === "checkbox") each.checked = !each.checked;
+        else if (each.options) each.selectedIndex = each.options.length - 1;
+        else each.value = each.type === "date" ? "2024-01-02" : "7";
+    })"""
+    tabs = ("/learned", "/promote", "/differences?with=2", "/service")
+    for path in ("/", "/ui/keys", *(here + tab for tab in tabs)):
+        page.goto(path)
+        rendered = controls.evaluate_all(values)
+        controls.evaluate_all(change)
+        assert controls.evaluate_all(values) != rendered, path
+        page.goto(f"{here}/call")
+        page.go_back()
+        assert controls.evaluate_all(values) == rendered, path
+        controls.evaluate_all(change)
+        page.reload()
+        assert controls.evaluate_all(values) == rendered, path

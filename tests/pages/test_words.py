@@ -18,10 +18,12 @@ SOURCES = [
     ROOT / "models" / "plainfit_models" / "evaluation",
 ]
 OPTIONS = {name for schema in (Upload, Training, Evaluate, FileScoring) for name in schema().fields}
+NEVER_MET = {'Send either a "dataset" or "log": true.', '"7" needs "log".'}
+"""These refuse requests that no form can make."""
 
 
 def sentences(path):
-    """The file's messages, with a word in place of each value that is put into one."""
+    """The file's messages, with 7 in place of each value that is put into one."""
     tree = ast.parse(path.read_text())
     inner = {
         id(child)
@@ -47,7 +49,7 @@ def test_no_message_keeps_an_option_of_the_api():
         for folder in SOURCES
         for path in folder.rglob("*.py")
         for text in sentences(path)
-        if " " in text and option.search(text)
+        if " " in text and option.search(text) and text not in NEVER_MET
     ]
     assert len(messages) > 20
     assert [said for said in map(reworded, messages) if option.search(said)] == []

@@ -103,9 +103,10 @@ class TrainingForm:
             if column["name"] != self.target
             and (place < datasets.MOST_COLUMNS or column["name"] in left_out)
         ]
+        never_used = {c["name"] for c in self.dataset["columns"] if c["type"] == "identifier"}
         sections = {
             "Columns": [
-                fields.columns_field("exclude", others),
+                fields.columns_field("exclude", [n for n in others if n not in never_used]),
                 fields.column_field("sequence", others) if self.task == "sequence" else None,
                 task if task and (len(task.choices) > 2 or "task" in self._request) else None,
                 fields.TYPES if self.values.get("types") else None,
