@@ -103,4 +103,5 @@ def of_sent_cells(
         name: "numeric" if kind == "DOUBLE" else "categorical" for name, kind in lines.added.items()
     }
     options = ReadOptions(names=names, missing=[], types=types)
-    return ScoredDataset(rows, original, read_file(original, rows, options, settings))
+    summary = read_file(original, rows, options, settings, one_thread=True)
+    return ScoredDataset(rows, original, summary)

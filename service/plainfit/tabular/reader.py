@@ -32,13 +32,19 @@ def read_file(
     options: ReadOptions,
     settings: Settings,
     like: Mapping[str, Profile] = MappingProxyType({}),
+    one_thread: bool = False,
 ) -> Summary:
-    """Any of the file's columns that is among those in `like` is read as that one was."""
+    """Any of the file's columns that is among those in `like` is read as that one was.
+
+    Several threads hold rows until those before them are written, and `one_thread` holds few.
+    """
     with (
         _collector_paused(),
         TemporaryDirectory(dir=destination.parent) as folder,
         loading.connect(Path(folder)) as database,
     ):
+        if one_thread:
+            database.execute("SET threads = 1")
         grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
         _check_names(grid, options)
         replacements = _replacements(options)
