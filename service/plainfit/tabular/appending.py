@@ -62,7 +62,7 @@ def append_file(
     weighted = any(part.summary["read_as"].get("weighted") for part in (first, added))
     _concatenate(first, added, weighted, rows)
     with StoredRows(rows, columns, folder) as stored:
-        downloads.write_parquet(stored, original, {})
+        downloads.write_parquet(stored, original)
     kept = _lasting_options(first) | {"types": {c["name"]: type_to_read(c) for c in columns}}
     as_stored = ReadOptions(names=list(first.columns), missing=[], types=kept["types"])
     summary = read_file(original, folder / "profiled.parquet", as_stored, settings)
