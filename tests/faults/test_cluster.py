@@ -38,12 +38,8 @@ REQUESTS = {
     },
     "auto": {"algorithm": "auto", "params": {"time_limit": 3000}},
 }
-ENDLESS = {
-    "algorithm": "neural_network",
-    "params": {"epochs": 100_000, "hidden": [8], "early_stopping": False},
-    "evaluate": {"method": "cross_validation"},
-}
-ENDLESS_GRID = GRID | {"params": {"learner": {k: ENDLESS[k] for k in BOOSTING}, "grid": {}}}
+NETWORK = {"algorithm": "neural_network", "params": {"epochs": 100_000, "early_stopping": False}}
+ENDLESS_GRID = GRID | {"params": {"learner": NETWORK, "grid": {}, "folds": 20}}
 
 
 def table(rows, seed=0):
