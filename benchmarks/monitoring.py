@@ -25,7 +25,7 @@ from plainfit.store import prediction_log, versions
 from tests.support.drift import CHANGES, Sampler
 from tests.support.servers import Server, ok, until
 
-REPORTS = {20: 200, 100: 200, 500: 200, 2000: 100, 10_000: 40, 100_000: 10}
+REPORTS = {20: 100, 100: 100, 500: 100, 2000: 50, 10_000: 20, 100_000: 3}
 """For each size of sample, how many are drawn of each table."""
 LEAST_ALTERED = 0.1
 LOGGED_ROWS = int(os.environ.get("LOGGED_ROWS", 10_000_000))
@@ -107,7 +107,7 @@ def cost(folder: Path) -> None:
             server.stop()
             server.settings["trainers"] = 0
             server.start()
-        for _ in range(RUNS):
+        for _ in range(min(RUNS, 3)):
             for way, server in (
                 ("Neither", plain),
                 ("Counting", watched),

@@ -1,5 +1,8 @@
 """Bins and the judgement of drift, on tables whose truth is known."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -76,6 +79,17 @@ def test_dates_drift_only_by_going_back(sampler):
 def test_a_small_change_is_no_drift_however_sure():
     assert not drift.compare(np.array([10**6, 0]), np.array([96_000, 4000]), False, 1).drifted
     assert drift.compare(np.array([10**6, 0]), np.array([94_000, 6000]), False, 1).drifted
+    assert not drift.compare(np.array([9e5, 1e5]), np.array([81_000, 19_000]), False, 1).drifted
+    assert drift.compare(np.array([9e5, 1e5]), np.array([79_000, 21_000]), False, 1).drifted
+
+
+def test_answers_that_only_time_can_have_moved_are_no_drift(sampler):
+    later = copy(sampler)
+    later.traffic = replace(sampler.traffic, answers=sampler.traffic.answers + 3)
+    report = later.report(500)
+    assert report["predictions"]["distance"] > 0.5 and not report["drifted"]
+    shifted = sampler.columns | {"normal": sampler.columns["normal"] + 3}
+    assert later.report(500, shifted)["predictions"]["drifted"]
 
 
 def test_the_distances_are_kolmogorov_s_and_the_total_variation():

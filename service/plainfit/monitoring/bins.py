@@ -8,7 +8,8 @@ import numpy as np
 from plainfit_models.core.schema import Column, ColumnType, spell
 from plainfit_models.core.table import Array
 
-_DECILES = np.linspace(0, 1, 11)
+_QUANTILES = [*np.linspace(0, 1, 11), 0.01, 0.99]
+"""Deciles, and the tails, where a change of scale shows even if one outlier sets the range."""
 _MOST_CATEGORIES = 20
 _COMMON_SHARE = 0.05
 _ROUNDING = 1e-6
@@ -82,8 +83,8 @@ def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
 
 
 def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[str]]:
-    """Deciles of sorted figures, and a bin beyond each end. A common value has a bin to itself."""
-    cuts = np.unique(np.quantile(known, _DECILES, method="inverted_cdf"))
+    """Quantiles of sorted figures, and a bin beyond each end. A common value has a bin to itself."""
+    cuts = np.unique(np.quantile(known, _QUANTILES, method="inverted_cdf"))
     sizes = known.searchsorted(cuts, side="right") - known.searchsorted(cuts)
     is_common = (sizes >= max(_COMMON_SHARE * len(known), 2)) | (len(cuts) == 1)
     gap = np.diff(cuts).min() if len(cuts) > 1 else abs(cuts[0]) or 1.0

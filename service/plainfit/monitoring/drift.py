@@ -11,7 +11,8 @@ import numpy as np
 
 from plainfit_models.core.table import Array
 
-LEAST_CHANGE = 0.05
+LEAST_CHANGE, LEAST_RARE_CHANGE, RARE_SHARE = 0.1, 0.05, 0.02
+"""A smaller change is large enough where training had almost no rows."""
 FALSE_ALARMS = 0.01
 """The most that chance should raise, as a share of reports."""
 MOST_INDEPENDENT_ROWS = 500
@@ -53,7 +54,9 @@ def compare(training: Array, live: Array, is_ordered: bool, column_count: int) -
     # Chance gives a ratio of e^t at most e^−t of the time, for each set that could have been tried.
     log_sets = np.repeat([math.log(bin_count), log_unions], [len(live), unions.shape[1]])
     is_beyond_chance = evidence > log_sets + math.log(2 * column_count / FALSE_ALARMS)
-    return Change(float(changes.max()), bool((is_beyond_chance & (changes >= LEAST_CHANGE)).any()))
+    is_rare = np.minimum(before, 1 - before) <= RARE_SHARE
+    is_large = changes >= np.where(is_rare, LEAST_RARE_CHANGE, LEAST_CHANGE)
+    return Change(float(changes.max()), bool((is_beyond_chance & is_large).any()))
 
 
 def _log_likelihood_ratio(first: Array, first_rows: float, second: Array, rows: float) -> Array:

@@ -124,7 +124,10 @@ def drift_report(baseline: Baseline, live: Array | None) -> DriftReport:
         (_drift(baseline["predictions"], each, answered, len(binned)) for each in usual),
         key=lambda found: (found["drifted"], found["distance"]),
     )
-    drifted = any(each["drifted"] for each in (*columns, predictions))
+    drifted = any(column["drifted"] for column in columns)
+    if not drifted and any(column["type"] == "date" for column in columns):
+        predictions["drifted"] = False  # A trend or a season moves them as time merely passes.
+    drifted |= predictions["drifted"]
     return DriftReport(drifted=drifted, columns=columns, predictions=predictions)
 
 
