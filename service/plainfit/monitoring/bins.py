@@ -83,7 +83,7 @@ def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
 
 
 def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[str]]:
-    """Quantiles of sorted figures, and a bin beyond each end. A common value has a bin to itself."""
+    """Quantiles of sorted figures, and a bin beyond each end. A common value has its own."""
     cuts = np.unique(np.quantile(known, _QUANTILES, method="inverted_cdf"))
     sizes = known.searchsorted(cuts, side="right") - known.searchsorted(cuts)
     is_common = (sizes >= max(_COMMON_SHARE * len(known), 2)) | (len(cuts) == 1)

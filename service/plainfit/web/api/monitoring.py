@@ -37,7 +37,8 @@ class Log(LogSettings):
 def get_monitoring(model: str, query: Json) -> Monitoring:
     """What a version was asked, against its training rows. By default, in the last seven days."""
     record = snapshot().version(model).record
-    until: float = query.get("until", max(time.time(), query.get("since", 0)))
+    now = max(time.time(), float(query.get("since", 0)))
+    until = query.get("until", now)
     since = query.get("since", until - _USUAL_DAYS * DAY)
     if since > until:
         raise unusable("invalid_request", '"since" must come before "until".', "since")
