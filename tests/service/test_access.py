@@ -8,12 +8,13 @@ import pytest
 from plainfit import Client
 from plainfit.store import tables
 from plainfit.web.api.system import GROUPS
-from plainfit.web.ui import views
+from plainfit.web.ui import pages
 from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, ok, refused
 
 OPEN = {"/health/live", "/health/ready", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
 FOR_PREDICTING = re.compile(
     r"/v2|/mlflow|/metrics|.*/(predict|answer|openapi.json)$|/api/v1/models/<model>$"
+    r"|/$|/ui/models(/<model>(/call|/sequence)?)?$"
 )
 
 
@@ -36,7 +37,7 @@ def new_key(server, role):
 def test_every_route_holds_for_every_role(locked):
     keys = [None, "predict-secret", new_key(locked, "train")["key"], "admin-secret"]
     clients = [locked.client(key) for key in keys]
-    for route in (route for group in (*GROUPS, views.routes) for route in group.routes):
+    for route in (route for group in (*GROUPS, *pages.GROUPS) for route in group.routes):
         needed = (
             3
             if "/keys" in route.path or route.path.endswith("/imports")
@@ -219,15 +220,17 @@ def test_a_key_for_one_model_reaches_no_other(locked):
     )
     client = locked.client(made["key"])
     assert made["models"] == ["own"]
-    for route in (route for group in (*GROUPS, views.routes) for route in group.routes):
-        if route.role != "predict" or route.path == "/v2":
+    for route in (route for group in (*GROUPS, *pages.GROUPS) for route in group.routes):
+        if route.role != "predict" or route.path in ("/v2", "/", "/ui/models"):
             continue
         for model in ("own", "own2", "own2@1", "absent"):
             path = route.path.replace("<model>", model).replace("<version>", "1")
             reply = client.request(route.method, locked.url + path, json={"rows": [SUNNY]})
             allowed = model == "own" and "<model>" in route.path
             assert (reply.status_code != 403) == allowed, path
-    ok(client.get(f"{locked.url}/v2"))
+    paths = "v2", "", "ui/models?model=own", "ui/models?model=own2", "ui/models?model=absent"
+    statuses = [client.get(f"{locked.url}/{path}").status_code for path in paths]
+    assert statuses == [200, 200, 302, 403, 403]
     for query in (None, {"explain": True}):  # Ahead of Flask, and through it.
         asked = {"json": {"rows": [SUNNY]}, "params": query}
         ok(client.post(f"{locked.path(own)}/predict", **asked))

@@ -14,7 +14,8 @@ from plainfit.web.context import service, snapshot, store
 
 COOKIE = "plainfit"
 _KEYLESS = Grant("admin")
-_SERVER_METADATA = "GET /v2"
+_OPEN_TO_ANY_KEY = ("GET /v2", "GET /", "GET /ui/models")
+"""Routes with no model in their path that tell a `predict` key of no model but its own."""
 _SAFE = ("GET", "HEAD", "OPTIONS")
 _FORWARDING = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
 
@@ -33,7 +34,7 @@ def admit() -> None:
     if ROLES.index(grant.role) < ROLES.index(needed):
         detail = f"This needs a key with the {needed} role, and yours is {grant.role}."
         raise Problem(403, "forbidden", detail)
-    if request.endpoint != _SERVER_METADATA:
+    if request.endpoint not in _OPEN_TO_ANY_KEY:
         check_model(grant, (request.view_args or {}).get("model", ""))
 
 

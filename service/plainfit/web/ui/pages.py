@@ -36,6 +36,10 @@ from plainfit.web.ui.forms import Values
 from plainfit_models.core.schema import spell
 
 routes = Routes("Pages", prefix="")
+GROUPS = tuple(
+    page.routes
+    for page in (start, access, datasets, training, jobs, models, trying, versions, in_service)
+)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -44,8 +48,8 @@ _POLICY = (
 
 def install(app: Flask) -> None:
     routes.install(app)
-    for page in (start, access, datasets, training, jobs, models, trying, versions, in_service):
-        page.routes.install(app)
+    for group in GROUPS:
+        group.install(app)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals |= {
         "wording": text,

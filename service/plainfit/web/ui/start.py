@@ -15,6 +15,7 @@ from plainfit.store.database import Window
 from plainfit.web import bodies
 from plainfit.web.api.schemas.datasets import Upload
 from plainfit.web.api.schemas.exports import Import
+from plainfit.web.auth import check_model
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading
@@ -46,7 +47,9 @@ def start() -> str:
 @routes.add("GET", "/ui/models", role="predict")
 def open_model() -> Any:
     """A key that may only predict cannot list the models, so its holder names one."""
-    version = snapshot().version(request.args.get("model", "").strip())
+    reference = request.args.get("model", "").strip()
+    check_model(grant(), reference)
+    version = snapshot().version(reference)
     return redirect(f"/ui/models/{version.reference}")
 
 
