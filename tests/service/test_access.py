@@ -38,6 +38,8 @@ def test_every_route_holds_for_every_role(locked):
     keys = [None, "predict-secret", new_key(locked, "train")["key"], "admin-secret"]
     clients = [locked.client(key) for key in keys]
     for route in (route for group in (*GROUPS, *pages.GROUPS) for route in group.routes):
+        if route.path in ("/ui/sign-in", "/ui/sign-out"):  # These take a form's key or a cookie.
+            continue
         needed = (
             3
             if "/keys" in route.path or route.path.endswith("/imports")
