@@ -77,6 +77,7 @@ def test_training_offers_what_suits_and_says_why_the_rest_does_not(server, churn
     algorithms = [offered(text, "algorithm") for text in (classes, numbers, none)]
     assert algorithms[0][0] == algorithms[1][0] == "auto" and "kmeans" in algorithms[2]
     assert "c45" in set(algorithms[0]) - set(algorithms[1]) and "c45 only classifies" in numbers
+    assert {*offered(none, "target")} & {"plan", "customer_id", "signed_up"} == {"plan"}
     assert "roc_auc" in offered(classes, "auto.metric")
     assert set(offered(numbers, "auto.metric")) == {"", "rmse", "mae", "r2"}
     for name in ("costs.false_positive", "class_weight", "calibrate"):

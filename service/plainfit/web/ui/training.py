@@ -66,7 +66,7 @@ def _render(values: Values) -> str:
         form.values["name"] = form.values["suggested"] = _free_name(form, form.dataset["name"])
     algorithms = {each["name"]: f"{each['name']}: {each['summary']}" for each in form.suitable}
     sources = datasets.choices() | {form.dataset["id"]: datasets.caption(form.dataset)}
-    targets = listed(form.columns, "None: find groups, hidden states or unusual rows")
+    targets = listed(form.targets, "None: find groups, hidden states or unusual rows")
     return render_template(
         "train.html",
         form=form,

@@ -33,7 +33,9 @@ class TrainingForm:
         self.dataset, self.values = dataset, values.copy()
         self.columns = [column["name"] for column in dataset["columns"]]
         target = values.get("target")
-        self.target = (target if target in ("", *self.columns) else self.columns[-1]) or None
+        self.targets = [name for name in self.columns if name == target or self._learnable(name)]
+        offered = ["", *self.targets]
+        self.target = (target if target in offered else offered[-1]) or None
         self.reasons = self._unsuitable()
         self.suitable = [each for each in catalog.listing() if not self.reasons[each["name"]]]
         names = [each["name"] for each in self.suitable]
@@ -51,6 +53,19 @@ class TrainingForm:
         self.sections: dict[str, list[Field]] = {}
         if self.algorithm:
             self._lay_out()
+
+    def _learnable(self, target: str) -> bool:
+        """A wide table's columns are all offered, since asking of each would take too long."""
+        if len(self.columns) > datasets.MOST_COLUMNS:
+            return True
+        other = [name for name in self.columns[:2] if name != target][:1]
+        algorithm = next(iter(catalog.LEARNERS))
+        request = TrainingRequest(self.dataset["id"], algorithm, target=target, features=other)
+        try:
+            resolve(self.dataset, request, store().settings)
+        except (Problem, Refusal) as refusal:
+            return refusal.code != "unsuitable_target"
+        return True
 
     def _unsuitable(self) -> dict[str, str | None]:
         """For each algorithm, why it does not suit, or None."""

@@ -53,7 +53,7 @@ _CAPTIONS = LABELS | METHODS | {name.removeprefix("evaluate."): LABELS[name] for
 _OPTION = rf'"({"|".join(map(re.escape, _CAPTIONS))})"'
 # An option is known by the words around it, since a user's column may be called "sheet" too.
 _ADVICE = re.compile(
-    rf"\b([Ss]et|[Uu]se|See|try|with|Evaluate by|columns in|needs|takes no) "
+    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|columns in|needs|takes no) "
     rf'{_OPTION}((,| or) "\w+")*'
     rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|has \d+ names)"
 )
@@ -68,6 +68,8 @@ _REWRITES = {
     r'upload them with "append_to"': "use “Add rows” on its page",
     r' "replace" can mend it\.': "",
     r'"absent" to "missing"': '"absent" to “missing”',
+    r'See "evaluate.by" for each.*': "A test under “Quality” can score each value.",
+    r'Export it with "format=plainfit"': "Use “Export for plainfit”",
     r'"missing" to nothing': '"missing" to “only empty cells”',
     r'"quote" to nothing': '"quote" to “are only text”',
     r'"task" to "classification"': '"task" to “a class”',
