@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support.cluster import Cluster
-from tests.support.servers import TENNIS, Server, ok, refused, until
+from tests.support.servers import TENNIS, Server, ok, until
 
 pytestmark = pytest.mark.slow
 
@@ -224,9 +224,9 @@ def test_a_job_over_its_time_fails_and_leaves_nothing_running(cluster, tmp_path)
 def test_a_unit_over_the_memory_limit_fails_its_job(away, cluster):
     wide = {"algorithm": "neural_network", "params": {"hidden": [4096, 1], "batch_size": 20_000}}
     params = {"learner": wide, "grid": {}, "folds": 2}
-    request = {"params": params, "evaluate": NO_REPORT, "wait": 120}
-    response = away.submit(away.upload(table(20_000)), "grid_search", "y", **request)
-    refused(response, 422, "memory_limit", "PLAINFIT_JOB_MEMORY_BYTES")
+    request = {"params": params, "evaluate": NO_REPORT}
+    job = ok(away.submit(away.upload(table(20_000)), "grid_search", "y", **request), 202)
+    assert away.ended(job)["error"]["code"] == "memory_limit"
     until(cluster.is_empty)
 
 
