@@ -225,7 +225,7 @@ def test_a_unit_over_the_memory_limit_fails_its_job(away, cluster):
     wide = {"algorithm": "neural_network", "params": {"hidden": [4096, 1], "batch_size": 20_000}}
     params = {"learner": wide, "grid": {}, "folds": 2}
     request = {"params": params, "evaluate": NO_REPORT}
-    job = ok(away.submit(away.upload(table(20_000)), "grid_search", "y", **request), 202)
+    job = ok(away.submit(away.upload(table(40_000)), "grid_search", "y", **request), 202)
     assert away.ended(job)["error"]["code"] == "memory_limit"
     until(cluster.is_empty)
 
