@@ -125,7 +125,7 @@ def test_an_error_is_a_page(server):
 
 
 @pytest.mark.slow
-def test_what_release_1_0_stored_has_all_its_pages_and_trains_again_as_it_was(tmp_path):
+def test_what_release_1_0_stored_has_all_its_pages(tmp_path):
     shutil.copytree(ROOT / "tests" / "golden" / "1.0" / "data", tmp_path / "data")
     with Server(tmp_path, trainers=0) as server:
         server.api = server.client(KEY)
