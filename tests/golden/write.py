@@ -14,7 +14,7 @@ import pandas as pd
 from plainfit.registry.keys import digest
 from plainfit_models import catalog
 from tests.contract import cases
-from tests.support.servers import Server, ok
+from tests.support.servers import Server, ok, until
 
 KEY = "golden-test-key"
 LEARNER = {"learner": {"algorithm": "kmeans"}, "grid": {"k": [2, 3]}}
@@ -44,11 +44,31 @@ OTHERS = {
 EXPORTED = ("encoded", "calibrated", "log_trend", "knn")
 
 
+NEVER_EXPIRING = (
+    "UPDATE log_settings SET keep_days = 100000",
+    "UPDATE counts SET hour = hour + 24 * 100000",
+)
+
+
+def in_service(server):
+    """What was counted and logged of the first version of "watched"."""
+    period = {"since": "2000-01-01", "until": "3000-01-01"}
+    report = ok(server.api.get("/models/watched@1/monitoring", params=period))
+    log = ok(server.api.post("/datasets", json={"log": "watched", "name": "logged"}), 201)
+    return {
+        "report": {key: report[key] for key in ("row_count", "columns", "predictions", "live")},
+        "log": server.rows(log),
+        "aliases": ok(server.api.get("/models/watched/aliases"))["items"],
+    }
+
+
 def observed(server):
     """What a user can get out of the stored data."""
     rows = server.rows(dataset := ok(server.api.get("/datasets/classification")), 3)
     models = ok(server.api.get("/models"))["items"]
+    is_watched = any(model["name"] == "watched" for model in models)
     return {
+        "in_service": in_service(server) if is_watched else None,
         "rows": server.rows(dataset),
         "original": server.api.get("/datasets/classification/download?format=original").text,
         "aliases": ok(server.api.get("/models/c45/aliases"))["items"],
@@ -57,6 +77,19 @@ def observed(server):
         "answers": {model["name"]: server.predict(model, rows) for model in models},
         "metrics": {model["name"]: model["evaluation"]["metrics"] for model in models},
     }
+
+
+def put_in_service(server):
+    first, _ = (server.train({"id": "weeks"}, "naive_bayes", "y", name="watched") for _ in range(2))
+    trial = {"version": 1, "canary": {"version": 2, "share": 0.1}}
+    ok(server.api.put("/models/watched/aliases/trial", json=trial))
+    ok(server.api.put("/models/watched/log", json={"enabled": True}))
+    rows = server.rows({"id": "weeks"})
+    ids = server.predict(first, rows)["ids"]
+    outcomes = [{"id": id, "actual": row["y"]} for id, row in zip(ids[:30], rows, strict=False)]
+    ok(server.api.post("/models/watched/outcomes", json={"outcomes": outcomes}))
+    ok(server.api.put("/models/watched/log", json={"enabled": False}))
+    until(lambda: ok(server.api.get("/models/watched@1/monitoring"))["row_count"])
 
 
 def fill(server):
@@ -77,11 +110,14 @@ def fill(server):
         server.train(dataset, target=target, name=name, **cases.spec_for(name, task))
     for name, request in OTHERS.items():
         server.train(name=name, **{"dataset": {"id": "classification"}, "target": "y"} | request)
+    put_in_service(server)
     server.promote({"name": "c45", "version": 1})
     server.train({"id": "classification"}, "id3", "y", name="c45")
     server.api = server.client(
         ok(server.api.post("/keys", json={"name": "ops", "role": "admin"}), 201)["key"]
     )
+    shop = {"name": "shop", "role": "predict", "models": ["watched"]}
+    ok(server.api.post("/keys", json=shop), 201)
 
 
 if __name__ == "__main__":
@@ -94,7 +130,9 @@ if __name__ == "__main__":
                 reply = service.api.get(f"/models/{name}/export?format=plainfit")
                 (folder / f"{name}.plainfit").write_bytes(reply.raise_for_status().content)
         with closing(sqlite3.connect(service.data / "records.db", isolation_level=None)) as records:
-            records.execute("UPDATE keys SET digest = ?", [digest(KEY)])
+            records.execute("UPDATE keys SET digest = ? WHERE seq = 1", [digest(KEY)])
+            for statement in NEVER_EXPIRING:
+                records.execute(statement)
             records.execute("VACUUM")
         leftovers = shutil.ignore_patterns("scratch", "queue.*")
         shutil.copytree(service.data, folder / "data", ignore=leftovers)

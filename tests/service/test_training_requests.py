@@ -96,7 +96,7 @@ def test_auto_sees_a_series_and_records_a_request_that_trains_the_same(server):
     days = np.arange("2024-01-01", "2024-05-01", dtype="datetime64[D]")
     noise = np.random.default_rng(0).normal(size=len(days))
     dataset = server.upload(csv_of(day=days.astype(str), y=np.arange(len(days)) + noise))
-    version = server.train(dataset, "auto", "y", params={"time_limit": 2})
+    version = server.train(dataset, "auto", "y")
     assert version["request"]["evaluate"] == {"method": "forward", "folds": 5, "order_by": "day"}
     assert version["evaluation"]["method"] == "forward" and "time_series" in codes(version)
     again = server.train(dataset, target="y", **version["chosen"])
