@@ -84,7 +84,6 @@ def parcel_model(share=0.05):
         ({"currency": "EUR"}, {"city", "currency"}),
         ({"weight": 13, "fee": 90}, {"weight", "fee"}),
     ],
-    ids=str,
 )
 def test_a_strange_row_is_unusual_for_the_columns_that_were_changed(change, culprits):
     model, row = parcel_model(), one_row(PARCELS, **USUAL | change)
