@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hmmlearn import hmm
 from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 from scipy.stats import multivariate_normal
 from sklearn import cluster, metrics, mixture
 
 from plainfit_models.core.run import Run
+from plainfit_models.geometry.lloyd import Lloyd
 from tests.support.tables import fit, table_of, table_of_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -173,3 +175,20 @@ def test_baum_welch(steps, gaussian):
     assert_allclose(model.describe()["transitions"]["values"], oracle.transmat_)
     assert_allclose(answers.probabilities, oracle.predict_proba(cells[:, None], lengths), atol=1e-9)
     assert_array_equal(answers.values, oracle.predict(cells[:, None], lengths))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_lloyds_running_sums_agree_with_sums_made_afresh(seed):
+    """With a far offset, wild rows and uneven weights, all of which cost a running sum digits."""
+    rng = np.random.default_rng(seed)
+    x, weights = rng.normal(size=(600, 3)) + 1e4 * (seed % 2), np.exp(3 * rng.normal(size=600))
+    x[: seed // 2] *= 1e12
+    found = Lloyd(x, weights).descend(x[-6:], 40, 0, Run(full_trace=True))
+    for step, (centres, labels) in enumerate(found.working):
+        squared = ((x[:, None] - centres) ** 2).sum(axis=2)
+        assert squared[np.arange(600), labels] == approx(squared.min(axis=1))
+        assert found.history[step] == approx(weights @ squared.min(axis=1), rel=1e-9)
+        for moved, _ in found.working[step + 1 : step + 2]:
+            for own in np.unique(labels):
+                mean = np.average(x[labels == own], 0, weights[labels == own])
+                assert moved[own] == approx(mean, rel=1e-9, abs=1e-9)

@@ -15,7 +15,7 @@ from plainfit_models.preprocessing.design_matrix import (
     squared_norms,
 )
 
-_BLOCK, _CHUNK = 256, 128
+_BLOCK, _CHUNK = 256, 256
 
 
 class LloydRun(NamedTuple):
@@ -25,6 +25,21 @@ class LloydRun(NamedTuple):
     labels: Array
     history: list[float]
     working: list[tuple[Array, Array]]
+
+
+class _Assignment(NamedTuple):
+    """Each row's label, each cluster's sum of rows and total weight, and J."""
+
+    centres: Array
+    labels: Array
+    sums: Array
+    totals: Array
+    cost: float
+
+    def means(self) -> Array:
+        """An empty cluster keeps its centre."""
+        means = self.sums / np.maximum(self.totals, 1e-300)[:, None]
+        return np.where(self.totals[:, None] > 0, means, self.centres)
 
 
 def kmeans_plus_plus(
@@ -63,40 +78,60 @@ class Lloyd:
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> LloydRun:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
-        history, working = list[float](), []
+        history, working, now = list[float](), [], self._assign(centres, run)
         for step in range(iterations + 1):
             run.progress(step / (iterations + 1), f"iteration {step + 1}")
-            labels, sums, totals, cost = self._assign(centres, run)
-            settled = bool(history) and history[-1] - cost <= tolerance * cost
+            settled = bool(history) and history[-1] - now.cost <= tolerance * now.cost
             # J cannot rise, except by rounding error.
-            history.append(min(cost, history[-1]) if history else cost)
+            history.append(min(now.cost, history[-1]) if history else now.cost)
             if run.full_trace:
-                working.append((centres, labels))
+                working.append((now.centres, now.labels))
             if settled or step == iterations:
                 break
-            means = sums / np.maximum(totals, 1e-300)[:, None]
-            centres = np.where(totals[:, None] > 0, means, centres)
-        return LloydRun(centres, labels, history, working)
+            now = self._step(now, run)
+        return LloydRun(now.centres, now.labels, history, working)
 
-    def _assign(self, centres: Array, run: Run) -> tuple[Array, Array, Array, float]:
-        blocks, weights = self._blocks, self.weights
-        if blocks is None:
-            squared = squared_distances(self.points, centres)
-            labels = squared.argmin(axis=1)
-            held = np.eye(len(centres))[labels].T * weights
-            return labels, held @ self.points, held.sum(axis=1), weights @ squared.min(axis=1)
-        from plainfit_models.geometry.lloyd_kernels import assign
+    def _step(self, before: _Assignment, run: Run) -> _Assignment:
+        """Few rows change cluster in a step, so the sums are corrected for those rows alone.
 
-        labels, means = np.empty(len(weights), np.int32), np.ascontiguousarray(centres)
+        Moving a centre to its rows' mean lowers J by their weight times the squared move. A
+        figure that falls steeply has lost digits to the subtraction, and is worked out afresh.
+        """
+        centres = before.means()
+        if self._blocks is not None:
+            fall = before.totals @ squared_norms(centres - before.centres)
+            after = self._reassign(before._replace(centres=centres, cost=before.cost - fall), run)
+            if after.cost >= 0.75 * before.cost and (after.totals >= 0.5 * before.totals).all():
+                return after
+        return self._assign(centres, run)
+
+    def _assign(self, centres: Array, run: Run) -> _Assignment:
+        if self._blocks is not None:
+            unlabelled = np.full(len(self.weights), -1, np.int32)
+            nothing = np.zeros(centres.shape), np.zeros(len(centres)), 0.0
+            return self._reassign(_Assignment(centres, unlabelled, *nothing), run)
+        squared = squared_distances(self.points, centres)
+        labels, cost = squared.argmin(axis=1), self.weights @ squared.min(axis=1)
+        held = np.eye(len(centres))[labels].T * self.weights
+        return _Assignment(centres, labels, held @ self.points, held.sum(axis=1), cost)
+
+    def _reassign(self, before: _Assignment, run: Run) -> _Assignment:
+        from plainfit_models.geometry.lloyd_kernels import reassign
+
+        blocks, labels = self._blocks, np.empty_like(before.labels)
+        centres = np.ascontiguousarray(before.centres)
+        assert blocks is not None
 
         def work(part: slice) -> tuple[Array, Array, float]:
             rows = slice(part.start * _BLOCK, part.stop * _BLOCK)
-            exact = self.points[rows], self._norms[rows], weights[rows]
-            return assign(blocks[part], *exact, means, labels[rows])
+            exact = self.points[rows], self._norms[rows], self.weights[rows]
+            return reassign(blocks[part], *exact, centres, before.labels[rows], labels[rows])
 
         # Equal parts, in fours so that no core waits, and the same on every machine.
         shares = 4 * math.ceil(len(blocks) / (4 * _CHUNK)) if len(blocks) > _CHUNK else 1
         ends = [len(blocks) * share // shares for share in range(shares + 1)]
         found = (run.map if shares > 1 else map)(work, map(slice, ends, ends[1:]))
         sums, totals, cost = (np.sum(each, axis=0) for each in zip(*found, strict=True))
-        return labels, sums, totals, float(cost)
+        return _Assignment(
+            centres, labels, before.sums + sums, before.totals + totals, before.cost + float(cost)
+        )
