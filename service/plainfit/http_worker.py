@@ -168,7 +168,8 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
 
     def handle(self, connection: Connection) -> Any:
         keep_open = super().handle(connection)
-        while keep_open is True and connection.asks_again_soon():
+        # With no permit to spare it goes back to the event loop, or it would jump the queue.
+        while keep_open is True and not self.permits.empty() and connection.asks_again_soon():
             keep_open = super().handle(connection)
         if not keep_open:
             util.close_graceful(connection.sock)
