@@ -52,7 +52,7 @@ def _memory(client: Client, server: Server, path: Path) -> None:
     heading("Rows scored", "Job's peak with no reasons, MB", "With three reasons, MB")
     train = client.upload(data.adult()[:5000])
     version = client.train("reasons", train, "income", "gradient_boosting")
-    for rows in (25_000, 100_000):
+    for rows in (25_000, 100_000, 400_000):
         data.adult_like(rows).to_csv(path, index=False)
         peaks = []
         for reasons in (0, 3):

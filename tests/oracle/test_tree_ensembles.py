@@ -244,7 +244,7 @@ def test_a_monotone_column_never_moves_the_answer_the_other_way(classes, sign):
 @pytest.mark.parametrize(
     ("classes", "params", "words"),
     [
-        (0, {"monotone": {"colour": 1}}, "holds numbers"),
+        (0, {"monotone": {"colour": 1}}, "not a numeric feature"),
         (0, {"monotone": {"x0": 2}}, "1 or -1"),
         (3, {"monotone": {"x0": 1}}, "two classes"),
         (2, {"loss": "squared"}, "for numbers"),
