@@ -12,7 +12,7 @@ import pytest
 from plainfit_models import catalog
 from tests.contract import cases
 from tests.golden.write import KEY
-from tests.support.servers import Server, fresh_name, ok
+from tests.support.servers import Server, fresh_name, ok, refused
 from tests.support.tables import ROOT
 
 ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
@@ -136,3 +136,15 @@ def test_what_release_1_0_stored_has_all_its_pages(tmp_path):
                 page(server, f"/ui{server.path(version)}{tab}")
             form = page(server, f"/ui/train?like={version['name']}")
             assert f'<option value="{version["algorithm"]}" selected' in form
+
+
+def test_a_deletion_from_a_stale_page_removes_no_alias(server, tennis):
+    version = server.train(tennis, "naive_bayes", "play", evaluate={"method": "none"})
+    for alias in ("production", "staging"):
+        server.promote(version, alias)
+    delete = f"{server.url}/ui{server.path(version)}/delete"
+    stale = server.api.post(delete, data={"all": "true", "alias": "production"})
+    refused(stale, 409, "in_use", "staging")
+    assert sorted(ok(server.api.get(server.path(version)))["aliases"]) == ["production", "staging"]
+    ok(server.api.post(delete, data={"all": "true", "alias": ["production", "staging", "gone"]}))
+    assert server.api.get(server.path(version)).status_code == 404

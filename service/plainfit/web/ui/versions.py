@@ -203,7 +203,11 @@ def delete(model: str) -> Json:
     version, values = snapshot().version(model), posted()
     name = version.record["name"]
     if "all" in values:
-        for alias in values.getlist("alias"):
+        held = _aliases(name).keys()
+        if unlisted := held - set(values.getlist("alias")):
+            detail = f'It has since been released as "{min(unlisted)}". Reload the page.'
+            raise Problem(409, "in_use", detail)
+        for alias in held:
             aliases.remove_alias(store(), name, alias, grant().key_name)
         aliases.delete(store(), name, everything=True)
     else:
