@@ -83,3 +83,9 @@ def test_a_parameter_is_read_as_it_was_meant_and_written_so_again(algorithm, nam
     )
     assert parameters.read(typed, schemas[name]) == meant
     assert parameters.read(parameters.written(meant), schemas[name]) == meant
+
+
+def test_a_cell_that_says_null_is_quoted_as_it_was_typed():
+    warning = 'In "null", "null" (3) became missing.'
+    assert reworded(warning) == warning
+    assert reworded("It must be a number or null.") == "It must be a number or none."

@@ -90,7 +90,7 @@ _REWRITES = {
     r"\b([Rr]ow \d[\d,]*\b)": r"\1, counting from 0,",
     r"from 0,([).,:])": r"from 0\1",
     r"(, or )?[Aa] learner,? (is )?\{\"algorithm\".*\}\}": "an algorithm's name",
-    r"\bnull\b": "none",
+    r"(?<=\s)null\b(?!\")": "none",
 }
 
 
