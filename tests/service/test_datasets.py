@@ -62,6 +62,13 @@ def test_a_source_is_read_again_with_other_options(server, how):
     assert server.rows(second) == [{"zip": "1", "word": "x"}, {"zip": "2", "word": "y"}]
 
 
+def test_indented_options_are_no_table_and_a_column_called_source_is_no_option(server, tennis):
+    options = json.dumps({"source": tennis["id"], "name": fresh_name()}, indent=2)
+    assert ok(server.api.post("/datasets", content=options), 201)["row_count"] == 14
+    table = ok(server.api.post("/datasets", json={"source": ["web", "shop"]}), 201)
+    assert server.rows(table) == [{"source": "web"}, {"source": "shop"}]
+
+
 def download(server, dataset, **query):
     response = server.api.get(f"/datasets/{dataset['id']}/download", params=query)
     assert response.status_code == 200, response.text

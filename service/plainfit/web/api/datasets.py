@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
+import orjson
 from flask import Response, request, send_file
 
 from plainfit.errors import unusable
@@ -78,10 +79,13 @@ def _options_alone(path: Path) -> Any:
         rb"(\w+=[^&\n]*&)*(source|log)=[^\n]*", content
     ):
         return dict(parse_qsl(content.decode(errors="replace"), keep_blank_values=True))
-    if re.fullmatch(rb'\s*\{[^\n]*"(source|log)"[^\n]*\}\s*', content):
-        fields = bodies.parsed(content)
-        return fields if fields.keys() <= _UPLOAD.fields.keys() else None
-    return None
+    try:
+        fields = orjson.loads(content)
+    except orjson.JSONDecodeError:
+        return None
+    if not isinstance(fields, dict) or not fields.keys() <= _UPLOAD.fields.keys():
+        return None
+    return fields if isinstance(fields.get("source", fields.get("log")), str) else None
 
 
 @routes.add("GET", "/datasets", query=Paging(), replies={200: replies.page_of(Dataset)})
