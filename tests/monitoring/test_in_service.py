@@ -121,6 +121,7 @@ def test_a_change_of_unit_is_named_first_and_usual_rows_raise_no_alarm(server, s
 def test_a_period_selects_counts_and_outcomes(server, served):
     today = report(server, served.first, 601)["days"][-1]["day"]
     assert report(server, served.first, since="2020-01-01", until=today)["row_count"] == 601
+    assert report(server, served.first, until=today.replace("-", ""))["row_count"] == 601
     before = report(server, served.first, until="2020-01-01T10:00:00 02:00")
     assert (before["row_count"], before["live"], before["drifted"]) == (0, None, False)
     assert (before["since"], before["until"]) == (

@@ -8,7 +8,7 @@ from marshmallow import Schema, ValidationError, fields
 
 from plainfit.web.api.kinds import said, whole
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY = re.compile(r"\d{4}-?\d\d-?\d\d")
 _LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")
 """A query string reads the "+" of a time zone as a space."""
 
