@@ -258,3 +258,9 @@ def test_the_client_and_the_command_line_make_keys_for_one_model(locked):
         assert newest == [("door", ["b"]), ("till", ["a"])]
         admin.revoke_key(made["id"])
     refused(locked.client(made["key"]).get("/models/a"), 401, "unauthorized")
+
+
+def test_an_allowed_site_may_read_a_file_s_version_and_warnings(locked):
+    response = locked.api.get("/models", headers={"Origin": "https://app.example"})
+    exposed = response.headers["Access-Control-Expose-Headers"].split(", ")
+    assert {"X-Model", "X-Warnings"} <= set(exposed)

@@ -128,5 +128,7 @@ def share_across_origins(response: Response) -> Response:
             "Authorization, Content-Type, Idempotency-Key"
         )
         response.headers["Access-Control-Allow-Methods"] = "GET, POST, PUT, DELETE"
-        response.headers["Access-Control-Expose-Headers"] = "Location, Retry-After, X-Request-Id"
+        response.headers["Access-Control-Expose-Headers"] = (
+            "Location, Retry-After, X-Model, X-Request-Id, X-Warnings"
+        )
     return response
