@@ -98,3 +98,10 @@ def test_one_command_makes_a_ranked_list_with_reasons(plainfit, tennis_model, tm
 def test_a_trace_is_printed_with_mitchell_s_gain(plainfit, server, tennis):
     version = server.train(tennis, "id3", "play", trace="full")
     assert re.search(r"outlook +0.2467", plainfit("show", version["name"], "--trace").stdout)
+
+
+def test_an_error_cannot_drive_the_terminal_and_an_unused_option_is_named(plainfit, tennis):
+    done = plainfit("train", tennis["id"], "--target", "\x1b[2J", "-o", "delimiter=;")
+    assert done.returncode == 1
+    assert "\ufffd[2J" in done.stderr and "\x1b" not in done.stderr
+    assert "--option says how to read a file" in done.stderr

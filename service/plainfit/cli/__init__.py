@@ -16,6 +16,7 @@ from plainfit.cli import (
     uploading,
     watching,
 )
+from plainfit.cli.printing import say
 
 app = typer.Typer(
     help="Upload a table, train a classic machine-learning model, and serve its predictions.",
@@ -43,9 +44,8 @@ def main() -> None:
         app(prog_name="plainfit")
     except BrokenPipeError:
         os._exit(0)
-    except OSError as error:
-        sys.exit(f"plainfit: {error}")
     except Exception as error:
-        if not hasattr(error, "detail"):
+        if not isinstance(error, OSError) and not hasattr(error, "detail"):
             raise
-        sys.exit(f"plainfit: {error}")
+        say(f"plainfit: {error}", error=True)
+        sys.exit(1)

@@ -57,6 +57,8 @@ def is_file(table: str) -> bool:
 
 def dataset_of(client: "Client", table: str, options: list[str] | None) -> dict[str, Any]:
     if not is_file(table):
+        if options:
+            warn([{"detail": f"--option says how to read a file, and {table} is a dataset."}])
         return client.dataset(table)
     dataset = client.upload(table, **key_values(options))
     warn(each for each in dataset["warnings"] if each["code"] != "identifier")

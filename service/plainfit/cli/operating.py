@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from plainfit.cli.printing import AsJson, show
+from plainfit.cli.printing import AsJson, listing, show
 from plainfit.errors import unusable
 from plainfit.names import is_name
 from plainfit.settings import Settings
@@ -108,7 +108,6 @@ def create_key(
 @keys.command("list")
 def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List the keys."""
-    from plainfit.cli.printing import listing
     from plainfit.registry.keys import list_keys
     from plainfit.store.database import Window
 
