@@ -110,3 +110,9 @@ def test_a_file_is_predicted_at_once_or_scored_as_a_job(client, tennis_model, tm
     assert scored["name"] == "days-scored"
     assert pd.read_csv(io.BytesIO(client.download(scored))).prediction.tolist() == ["no", "yes"]
     assert client.upload(file, skip_last_rows=2)["row_count"] == 1
+
+
+def test_options_may_be_numbers_of_python_s_or_of_a_frame(client):
+    rows, one = [{"size": size} for size in (1, -999, 3, 4)], pd.Series([1]).iloc[0]
+    dataset = client.upload(rows, fresh_name(), missing=[-999], skip_last_rows=one)
+    assert (dataset["row_count"], dataset["columns"][0]["missing"]) == (3, 1)

@@ -28,8 +28,8 @@ def form_fields(options: Json) -> dict[str, str]:
 
 def _field(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ",".join(value)
-    return str(value) if isinstance(value, str | date) else json.dumps(value)
+        return ",".join(map(_field, value))
+    return str(value) if isinstance(value, str | date) else dumps(value).decode()
 
 
 def records(table: Any) -> list[Json]:
