@@ -12,7 +12,7 @@ from plainfit.rendering.figures import label as label
 from plainfit.rendering.figures import number as number
 from plainfit.rendering.figures import percent as percent
 from plainfit.rendering.figures import signed as signed
-from plainfit.rendering.traces import trace_tables as trace_tables
+from plainfit.rendering.traces import trace_tables
 
 if TYPE_CHECKING:
     from plainfit_models.core import descriptions as parts

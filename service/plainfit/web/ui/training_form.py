@@ -209,7 +209,7 @@ class TrainingForm:
             trials += [(fields.column_field(name, others), some_column) for name in keys]
         if self.task in ("classification", "regression") and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
-            trials.append((segments_field(self.dataset, others), None))
+            trials.append((_segments_field(self.dataset, others), None))
         return found + [field for field, value in trials if self._accepts(field.name, value)]
 
     def _working(self) -> Field | None:
@@ -254,7 +254,7 @@ class TrainingForm:
         return found, faults
 
 
-def segments_field(dataset: Dataset, among: list[str]) -> Field:
+def _segments_field(dataset: Dataset, among: list[str]) -> Field:
     kinds = {column["name"]: column["type"] for column in dataset["columns"]}
     names = [name for name in among if kinds[name] not in ("text", "identifier")]
     return fields.columns_field("evaluate.by", names)
