@@ -9,7 +9,9 @@ from plainfit_models import catalog
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.evaluation import theory
+from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan, check_plan
+from plainfit_models.meta.rare_classes import Adjusted
 from tests.contract import cases
 from tests.support.tables import fit, table_of, table_of_matrix
 
@@ -108,3 +110,10 @@ def test_a_question_of_theory():
         theory.bayes_optimal([0.5, 0.5], ["p"])
     with pytest.raises(Refusal, match=r"not 0\.9"):
         theory.bayes_optimal([0.5, 0.4], ["p", "n"])
+
+
+def test_leaving_one_out_too_slowly_names_the_algorithm_inside_a_calibration():
+    schema = table_of({"x": [0, 1], "y": ["no", "yes"]}, "y", "classification").schema
+    calibrated = Adjusted(catalog.parse({"algorithm": "knn"}), False, DecisionRule(calibrate=True))
+    with pytest.raises(Refusal, match="would fit knn 100,000 times"):
+        check_plan(calibrated, schema, 100_000, Plan("leave_one_out"))

@@ -95,8 +95,9 @@ def check_plan(learner: Learner, schema: Schema, examples: int, plan: Plan) -> N
     if plan.method == "leave_one_out" and not learner.leaves_one_out_quickly(schema):
         seconds = examples * learner.seconds(schema, examples)
         if seconds > LONGEST_LEAVE_ONE_OUT:
+            algorithm = learner.spec()["algorithm"]  # A learner that only adjusts one has no name.
             detail = (
-                f"Leaving one out would fit {learner.name} {examples:,} times, which would take "
+                f"Leaving one out would fit {algorithm} {examples:,} times, which would take "
                 f'about {seconds / 3600:,.0f} hours. Use "cross_validation" with ten folds.'
             )
             raise Refusal("too_slow", detail, "evaluate.method")
