@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from plainfit_models.algorithms.neural_network import NeuralNetwork
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from tests.support.tables import fit, table_of, table_of_matrix
@@ -139,3 +140,10 @@ def test_an_exercise_that_cannot_be_worked_is_refused(params, message):
     table = table_of({"a": [1, 0], "b": [0, 1], "y": [2, 0]}, "y", "regression")
     with pytest.raises(Refusal, match=message):
         fit("neural_network", table, hidden=[1], **params)
+
+
+@pytest.mark.parametrize(("rows", "stopping"), [(100, None), (100, False), (5000, False)])
+def test_without_early_stopping_every_epoch_counts_in_the_expected_time(rows, stopping):
+    schema = table_of({"a": [1, 0], "y": [2, 0]}, "y", "regression").schema
+    short, long = (NeuralNetwork(epochs=each, early_stopping=stopping) for each in (500, 5000))
+    assert long.seconds(schema, rows) == approx(10 * short.seconds(schema, rows))

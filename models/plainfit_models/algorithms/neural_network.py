@@ -39,6 +39,7 @@ from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 Activation = Literal["sigmoid", "tanh", "relu"]
 _PATIENCE = 10
+_FEWEST_ROWS_TO_STOP = 2000
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,13 @@ class NeuralNetwork(Learner):
     )
 
     def seconds(self, schema: Schema, rows: int) -> float:
-        return min(self.epochs, 200 if rows < 2000 else 30) * (
-            3e-4 + 3e-8 * rows * sum(self.hidden)
-        )
+        epochs = self.epochs
+        if self._stops_early(rows):
+            epochs = min(epochs, 200 if rows < _FEWEST_ROWS_TO_STOP else 30)
+        return epochs * (3e-4 + 3e-8 * rows * sum(self.hidden))
+
+    def _stops_early(self, rows: int) -> bool:
+        return rows >= _FEWEST_ROWS_TO_STOP if self.early_stopping is None else self.early_stopping
 
     def memory(self, schema: Schema, rows: int) -> float:
         sizes = (len(schema.features), *self.hidden)
@@ -160,8 +165,7 @@ class NeuralNetwork(Learner):
         precision = np.float32 if self.init is None else np.float64
         matrix, goals = design.encode(table).astype(precision), goals.astype(precision)
         shares, error = table.row_weights.astype(precision), self._error(table.schema)
-        stops = len(table) >= 2000 if self.early_stopping is None else self.early_stopping
-        validation = splits.holdout(table, 0.1, run.rng) if stops else []
+        validation = splits.holdout(table, 0.1, run.rng) if self._stops_early(len(table)) else []
         rows, held = validation[0] if validation else (np.arange(len(table)), np.arange(0))
         sizes = (design.width, *self.hidden, goals.shape[1])
         theta, gradient = np.zeros((2, sum((a + 1) * b for a, b in pairwise(sizes))), precision)
