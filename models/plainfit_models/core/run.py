@@ -76,7 +76,7 @@ class Run:
         return np.random.default_rng(self.seed)
 
     def trace(self, **figures: Any) -> None:
-        """Record one step of the working, as plain values. Steps count from 1 unless given."""
+        """Record one step of training, as plain values. Steps count from 1 unless given."""
         self.traced.append({"step": len(self.traced) + 1, **figures})
 
     def warn(self, warning: DataWarning) -> None:

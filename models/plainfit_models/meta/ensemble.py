@@ -21,8 +21,13 @@ from plainfit_models.core.schema import Column, Schema, Task
 from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.blending import Blend, Blender, tempered
-from plainfit_models.meta.transformed_target import refuse_auto_inside
-from plainfit_models.meta.wrapping import check_rows, inner_splits, proper_metric, usable
+from plainfit_models.meta.wrapping import (
+    check_rows,
+    inner_splits,
+    proper_metric,
+    refuse_auto_inside,
+    usable,
+)
 
 _FOLDS = 4
 

@@ -19,18 +19,11 @@ from plainfit_models.core.schema import Schema
 from plainfit_models.core.splits import Splits, sample
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
-from plainfit_models.meta.wrapping import Wrapper
+from plainfit_models.meta.wrapping import Wrapper, refuse_auto_inside
 
 _ROWS_FOR_SMEARING = 5000
 # A line that leaves the training rows far behind must not become astronomical.
-_LOG_HEADROOM = np.log(10)
-
-
-def refuse_auto_inside(learner: Learner, field: str) -> None:
-    """Each fold would choose afresh, so the score would be of other models than the one kept."""
-    if learner.has_time_limit():
-        detail = 'auto cannot be used inside this learner. Train it first, and use its "chosen".'
-        raise Refusal("invalid_parameter", detail, field)
+LOG_HEADROOM = np.log(10)
 
 
 @dataclass(frozen=True)
@@ -150,11 +143,11 @@ class TransformedModel(Model, kind="transformed"):
         answers = self.inner.predict(table).values + self.transform.trend(table)
         if self.transform.shift is None:
             return np.asarray(answers)
-        return np.asarray(np.minimum(answers, self.transform.highest + _LOG_HEADROOM))
+        return np.asarray(np.minimum(answers, self.transform.highest + LOG_HEADROOM))
 
     def _unscaled(self, scaled: Array) -> Array:
         if self.transform.shift is not None:
-            bounded = np.minimum(scaled, self.transform.highest + _LOG_HEADROOM)
+            bounded = np.minimum(scaled, self.transform.highest + LOG_HEADROOM)
             scaled = self.smearing * np.exp(bounded) - self.transform.shift
         return np.maximum(scaled, 0) if self.non_negative else scaled
 

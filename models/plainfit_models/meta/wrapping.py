@@ -64,6 +64,13 @@ def check_rows(rows: int) -> None:
         raise Refusal("too_few_rows", f"Comparing models takes at least 4 rows, not {rows}.")
 
 
+def refuse_auto_inside(learner: Learner, field: str) -> None:
+    """Each fold would choose afresh, so the score would be of other models than the one kept."""
+    if learner.has_time_limit():
+        detail = 'auto cannot be used inside this learner. Train it first, and use its "chosen".'
+        raise Refusal("invalid_parameter", detail, field)
+
+
 def chosen_metric(metric: str | None, schema: Schema, probabilities: bool) -> str:
     suitable = metrics.suitable(schema, probabilities)
     if metric is not None and metric not in suitable:

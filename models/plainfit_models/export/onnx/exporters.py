@@ -24,7 +24,7 @@ from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.meta.bayes_optimal import PosteriorVote
 from plainfit_models.meta.ensemble import EnsembleModel
 from plainfit_models.meta.rare_classes import Calibrated, Thresholded
-from plainfit_models.meta.transformed_target import _LOG_HEADROOM, TransformedModel
+from plainfit_models.meta.transformed_target import LOG_HEADROOM, TransformedModel
 from plainfit_models.meta.wrapping import Chosen, ChosenClustering
 from plainfit_models.preprocessing.date_parts import DatePartsModel
 from plainfit_models.probability.bayes_rule import NaiveBayesModel, log_priors
@@ -244,6 +244,6 @@ def _transformed(model: TransformedModel, rows: Rows) -> Outputs:
     if transform.column is not None:
         answers += (rows[transform.column] - transform.centre).filled(0) * transform.slope
     if transform.shift is not None:
-        bounded = answers.op("Min", transform.highest + _LOG_HEADROOM)
+        bounded = answers.op("Min", transform.highest + LOG_HEADROOM)
         answers = bounded.op("Exp") * model.smearing - transform.shift
     return Outputs(answers.op("Max", 0) if model.non_negative else answers)
