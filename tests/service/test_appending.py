@@ -95,3 +95,26 @@ def test_weights_are_kept(server):
     both = server.upload("x,y\na,q\na,q\n", append_to=server.upload(arff)["id"])
     version = server.train(both, "id3", "y", evaluate={"method": "none"})
     assert server.predict(version, [{"x": "a"}])["predictions"] == ["p"]
+
+
+def test_a_source_gets_each_replacement_once(server):
+    swap = {"a": "b", "b": "a"}
+    first = server.upload("x,y\na,p\n", replace=json.dumps({"x": swap, "y": {"p": "q"}}))
+    sent = server.upload("x,y\nb,p\n", replace=json.dumps({"x": swap}))
+    grown = server.upload("x,y\nb,p\n", append_to=sent["id"])
+    for source in (sent, grown):
+        options = {"source": source["id"], "append_to": first["id"]}
+        both = ok(server.api.post("/datasets", params=options), 201)
+        assert server.rows(both)[1:] == [{"x": "a", "y": "q"}] * source["row_count"]
+        assert both["columns"][0]["read_as"]["replace"] == swap
+
+
+def test_scoring_tells_of_the_values_that_appending_made_missing(server):
+    first = server.upload("x,y\n" + "1,p\n2,q\n" * 10)
+    both = server.upload("x,y\n" + "1,p\n2,q\n" * 20 + "ten,p\n", append_to=first["id"])
+    version = server.train(first, "naive_bayes", "y", evaluate={"method": "none"})
+    scoring = {"model": version["name"], "dataset": both["id"]}
+    scored = server.result(server.api.post("/predictions", json=scoring))
+    assert [(each["code"], each["column"]) for each in scored["warnings"]] == [
+        ("stray_values", "x")
+    ]

@@ -6,11 +6,10 @@ are found by reading the dataset's file again, with every column as text.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from plainfit.errors import Problem
+from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext
 from plainfit.prediction.dataset_rows import Chunk
 from plainfit.prediction.rows import RowReader
@@ -70,14 +69,19 @@ def _reads_markers_otherwise(recipe: Recipe) -> bool:
 
 def _as_text(dataset: Dataset, job: JobContext, folder: Path) -> Summary | None:
     """None if the file now gives other rows or columns, as one that an older release read may."""
+    if "appended_to" in dataset:  # Its file was written after the cells were blanked.
+        return None
     options = dataset["read_as"].get("options", {})
     types = dict.fromkeys((column["name"] for column in dataset["columns"]), "categorical")
     as_text = ReadOptions(**options | {"types": types, "missing": []})
-    with suppress(Problem):
+    try:
         original = job.fetch_original(dataset["id"])
         summary = read_file(original, folder / "rows.parquet", as_text, job.store.settings)
-        return summary if summary["row_count"] == dataset["row_count"] else None
-    return None
+    except Outage:
+        raise
+    except Problem:
+        return None
+    return summary if summary["row_count"] == dataset["row_count"] else None
 
 
 def _matters(text: str, listed: Sequence[str] | None, recipe: Recipe) -> bool:

@@ -1,6 +1,7 @@
 """Datasets: taking files in, and giving rows and files out."""
 
 import shutil
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,13 @@ from plainfit.store.datasets import StoredDataset
 from plainfit.tabular import reader_process
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Summary
+from plainfit.tabular.profile import Profile, Summary
+from plainfit.tabular.values.categories import folded
 from plainfit_models.core.errors import suggestion
 
 MOST_CELLS = 2_000_000
+Replacements = Mapping[str, Mapping[str, str | None]]
+"""By the folded name of their column."""
 
 
 def find(store: Store, reference: str) -> StoredDataset:
@@ -32,7 +36,12 @@ def listing(store: Store, window: Window) -> Json:
 
 
 def upload(
-    store: Store, file: Path, filename: str, options: Json, retry_key: str | None
+    store: Store,
+    file: Path,
+    filename: str,
+    options: Json,
+    retry_key: str | None,
+    made: Replacements | None = None,
 ) -> Dataset:
     """`file` is in a scratch folder. Nothing is kept unless all of it can be read."""
     beside = ThreadPoolExecutor(1)
@@ -43,7 +52,7 @@ def upload(
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
     if "append_to" in options:
-        dataset = appended(store, file, options)
+        dataset = appended(store, file, options, made=made)
     else:
         rows, reading = file.with_name("rows.parquet"), _read_options(options)
         summary = reader_process.run(
@@ -74,25 +83,46 @@ def _read_options(options: Json) -> Json:
     return {key: value for key, value in options.items() if key in ReadOptions.__annotations__}
 
 
-def appended(store: Store, file: Path, options: Json, is_replaced: bool = False) -> StoredDataset:
-    """It owes nothing to the first dataset's blobs: its original is a file of all its rows."""
+def appended(
+    store: Store,
+    file: Path,
+    options: Json,
+    is_replaced: bool = False,
+    made: Replacements | None = None,
+) -> StoredDataset:
+    """It owes nothing to the first dataset's blobs: its original is a file of all its rows.
+
+    The file gets the first's replacements, except those already `made`, or none if `is_replaced`.
+    """
     with store.database.open() as connection:
         first = datasets.find_in_request(connection, options["append_to"], "append_to")
+    columns = datasets.columns_with_replacements(first.record)
     summary = reader_process.run(
         "append",
         store.settings,
         path=store.blobs.fetch(first.rows_blob, file.parent),
-        summary=first.record | {"columns": datasets.columns_with_replacements(first.record)},
+        summary=first.record | {"columns": [_without(made or {}, each) for each in columns]},
         source=file,
         options=_read_options(options),
         may_lack=options.get("absent") == "missing",
         is_replaced=is_replaced,
     )
+    for new, old in zip(summary["columns"], columns, strict=True):
+        if replacements := old["read_as"].get("replace"):
+            new["read_as"]["replace"] = replacements | new["read_as"].get("replace", {})
     name = options.get("name") or first.record["name"]
     record = new_record(name, f"{name}.parquet", summary)
     record["appended_to"] = first.record["id"]
     blobs = (store.blobs.add(file.with_name(each)) for each in ("rows.parquet", "original.parquet"))
     return StoredDataset(record, *blobs)
+
+
+def _without(made: Replacements, column: Profile) -> Profile:
+    reading, done = column["read_as"], made.get(folded(column["name"]))
+    if not done or "replace" not in reading:
+        return column
+    left = {old: new for old, new in reading["replace"].items() if old not in done}
+    return column | {"read_as": reading | {"replace": left}}
 
 
 def _check_not_overtaken(connection: Connection, new: Dataset, append_to: str | None) -> None:
@@ -126,7 +156,14 @@ def read_again(
         file = shutil.copyfile(store.blobs.fetch(source.original_blob, scratch), scratch / "file")
         named = {} if "append_to" in options else {"name": record["name"]}
         merged = named | record["read_as"].get("options", {}) | options
-        return upload(store, file, record["filename"], merged, retry_key)
+        return upload(store, file, record["filename"], merged, retry_key, _made_in_original(record))
+
+
+def _made_in_original(record: Dataset) -> Replacements:
+    """The file of an appended, scored or logged dataset was written after its replacements."""
+    if "replace" in record["read_as"].get("options", {}):
+        return {}
+    return {folded(each["name"]): each["read_as"].get("replace", {}) for each in record["columns"]}
 
 
 def rows(

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.monitoring.log_table import APART, ROWS, log_table
 from plainfit.prediction import model_cache
-from plainfit.prediction.labelled_rows import labelled_table, rows_with_target, whole_table
+from plainfit.prediction.labelled_rows import rows_with_target, whole_table
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Comparison
 from plainfit.store import versions
@@ -18,6 +17,7 @@ from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import folded
+from plainfit.training.execute import training_rows
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.table import Array, Table
@@ -148,13 +148,9 @@ def _judge(result: Comparison, pair: list[Answered], examples: Array, asked: str
 
 def _about_overlap(job: JobContext, contender: Contender, test: Table) -> list[DataWarning]:
     """Rows are known by their values, so it does not matter how they came to be in a dataset."""
-    version, sequence, at_least = contender.version, contender.loaded.reader.sequence, ""
-    try:
-        with job.open_dataset(version.record["dataset"]) as (_, stored):
-            trained = labelled_table(stored, contender.schema, version.readings, sequence, [])
-    except Outage:
-        raise
-    except Problem:  # The dataset was deleted, and only the model's sample of it is left.
+    version, at_least = contender.version, ""
+    trained = training_rows(job, version, contender.schema)
+    if trained is None:  # Only the model's sample of them is left.
         trained, at_least = contender.loaded.artifact.sample, "At least "
     if trained.target is None or not len(shared := comparison.rows_trained_on(trained, test)):
         return []

@@ -1,11 +1,10 @@
 """The jobs that train a model, and that evaluate a stored one."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from plainfit.errors import Problem
+from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.monitoring.baselines import baseline_of
 from plainfit.prediction import model_cache
@@ -139,10 +138,7 @@ def evaluate(job: JobContext) -> Outcome:
     with job.open_dataset(asked["dataset"]) as (_, stored):
         test = labelled_table(stored, model.schema, version.readings, sequence, job.run.warnings)
         segments = segment_table(stored, options.by)
-    trained = None
-    # The training rows may have been deleted.
-    with suppress(Problem), job.open_dataset(version.record["dataset"]) as (_, stored):
-        trained = labelled_table(stored, model.schema, version.readings, sequence, [])
+    trained = training_rows(job, version, model.schema)
     rule = DecisionRule(asked.get("threshold"), _costs(asked))
     if rule != DecisionRule():
         has_probabilities = model.predict(test.take(slice(1))).probabilities is not None
@@ -157,6 +153,18 @@ def evaluate(job: JobContext) -> Outcome:
     evaluation = report.evaluate_stored(model, plan, rule, trained, job.run)
     evaluation["warnings"] += job.run.warnings
     return Outcome(lambda _: evaluation)
+
+
+def training_rows(job: JobContext, version: versions.StoredVersion, schema: Schema) -> Table | None:
+    """None if the version's dataset is deleted or damaged."""
+    sequence = version.record["request"].get("sequence")
+    try:
+        with job.open_dataset(version.record["dataset"]) as (_, stored):
+            return labelled_table(stored, schema, version.readings, sequence, [])
+    except Outage:
+        raise
+    except Problem:
+        return None
 
 
 def _costs(request: Json) -> Costs | None:
