@@ -9,7 +9,7 @@ from anyascii import anyascii
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 ALIAS = r"[A-Za-z][A-Za-z0-9_.-]{0,62}"
-_LONGEST = 63
+LONGEST_NAME = 63
 _ID = re.compile(r"(ds|job|key)_[0-9a-f]{12,}")
 
 
@@ -39,7 +39,7 @@ def name_from_file(filename: str) -> str:
     stem = unicodedata.normalize("NFKC", stem)
     name = re.sub(r"[^A-Za-z0-9_.]+", "-", anyascii(stem)).strip("-_.")
     by_sound = any(unicodedata.category(character) == "Lo" for character in stem)
-    if by_sound or (not stem.isascii() and not 0 < len(name) <= _LONGEST):
+    if by_sound or (not stem.isascii() and not 0 < len(name) <= LONGEST_NAME):
         digest = hashlib.sha256(stem.encode(errors="replace")).hexdigest()[:6]
-        name = f"{name[: _LONGEST - 7] or 'dataset'}-{digest}"
-    return name[:_LONGEST] if is_name(name[:_LONGEST]) else "dataset"
+        name = f"{name[: LONGEST_NAME - 7] or 'dataset'}-{digest}"
+    return name[:LONGEST_NAME] if is_name(name[:LONGEST_NAME]) else "dataset"

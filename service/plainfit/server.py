@@ -1,4 +1,4 @@
-"""The parent of gunicorn and the trainers. It starts them, restarts them and stops them."""
+"""The parent of gunicorn and the job worker. It starts them, restarts them and stops them."""
 
 import errno
 import logging

@@ -30,7 +30,7 @@ def submit(store: Store, prepare: Callable[[], jobs.Order], retry: retries.Retry
             datasets.find_in_request(connection, dataset, "dataset")
         id = jobs.add(connection, order)
         retries.remember(connection, retry, id)
-    with suppress(Problem):  # A trainer sends again what the queue lacks.
+    with suppress(Problem):  # The job worker sends again what the queue lacks.
         store.queue.send(id)
     return id
 

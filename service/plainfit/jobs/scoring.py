@@ -8,13 +8,12 @@ from plainfit.prediction.options import Options, check_numbers, check_two_classe
 from plainfit.records import Json
 from plainfit.store import Store, datasets, versions
 from plainfit.store.jobs import Order
-from plainfit.training.validate import version_in_body
 
 
 def dataset_order(store: Store, request: Json) -> Order:
     with store.database.open() as connection:
         dataset = datasets.find_in_request(connection, request["dataset"], "dataset").record
-        version = version_in_body(connection, request["model"])
+        version = versions.find_in_request(connection, request["model"], "model")
     column_names.require(
         [feature["name"] for feature in version.record["features"]],
         [column["name"] for column in dataset["columns"]],
@@ -26,7 +25,7 @@ def dataset_order(store: Store, request: Json) -> Order:
 def file_order(store: Store, request: Json, file: Path, checksum: str) -> Order:
     """The file is kept as a blob until the job ends. The request's `file` is its name."""
     with store.database.open() as connection:
-        version = version_in_body(connection, request["model"])
+        version = versions.find_in_request(connection, request["model"], "model")
     resolved = _resolved(request, version, name_from_file(request["file"]))
     return Order("predict", resolved, [], blobs=[store.blobs.add(file, checksum)])
 

@@ -1,4 +1,4 @@
-"""The trainers' parent. It claims jobs, forks a child for each, and watches over them."""
+"""The job worker. It claims jobs, forks a child for each, and watches over them."""
 
 import math
 import os

@@ -5,12 +5,12 @@ from pathlib import Path
 from plainfit.errors import Problem, unusable
 from plainfit.monitoring import child
 from plainfit.monitoring.log_table import APART, LINES, ROWS, log_table
+from plainfit.names import LONGEST_NAME
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
 from plainfit.store import Store, retries, versions
 from plainfit.store.datasets import StoredDataset
 
-_LONGEST_NAME = 63
 _OPTIONS = "since", "until", "prefix"
 
 
@@ -34,7 +34,7 @@ def dataset_of_log(store: Store, scratch: Path, options: Json, retry_key: str | 
         dataset = _appended(store, scratch / LINES, options)
         return datasets.keep(store, dataset, retry, options["append_to"])
     summary = child.run(store, log_table, name=name, folder=scratch, **wanted)
-    title = options.get("name") or f"{name[: _LONGEST_NAME - 4]}-log"
+    title = options.get("name") or f"{name[: LONGEST_NAME - 4]}-log"
     record = datasets.new_record(title, f"{title}.jsonl", summary)
     blobs = store.blobs.add(scratch / ROWS), store.blobs.add(scratch / LINES)
     return datasets.keep(store, StoredDataset(record, *blobs), retry)

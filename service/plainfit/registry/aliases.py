@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plainfit.errors import Problem, not_found, unusable
+from plainfit.errors import not_found, unusable
 from plainfit.records import Alias, Canary, Version
 from plainfit.store import Store, sweeping, versions
 from plainfit.store.database import Connection
@@ -61,10 +61,7 @@ def _checked(
 
 
 def _version(connection: Connection, name: str, number: int, field: str) -> Version:
-    try:
-        return versions.find(connection, f"{name}@{number}").record
-    except Problem as problem:
-        raise unusable("unknown_model", problem.detail, field) from None
+    return versions.find_in_request(connection, f"{name}@{number}", field).record
 
 
 def _check_canary(usual: Version, canary: Version) -> None:

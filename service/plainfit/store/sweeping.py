@@ -60,7 +60,7 @@ def expire_jobs(store: Store) -> None:
     """Delete old jobs' records, a few at a time so that no other writer waits long."""
     if not store.settings.job_record_days:
         return
-    cutoff = time.time() - store.settings.job_record_days * 86_400
+    cutoff = time.time() - store.settings.job_record_days * counts.DAY
     while True:
         with store.database.open() as connection:
             old = jobs.ended_before(connection, cutoff, limit=200)

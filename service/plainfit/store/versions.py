@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from plainfit.errors import Problem, not_found
+from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import ALIAS, NAME
 from plainfit.records import Alias, Canary, Move, Version
 from plainfit.store import counts, datasets, prediction_log
@@ -58,6 +58,14 @@ def find(connection: Connection, reference: str) -> StoredVersion:
         if row := connection.execute(query.order_by(versions.c.version.desc()).limit(1)).first():
             return StoredVersion(_shown(connection, row), row.readings, row.blob)
     raise not_found(f'model "{reference[:130]}"', "GET /api/v1/models lists them.")
+
+
+def find_in_request(connection: Connection, reference: str, field: str) -> StoredVersion:
+    """As `find`, where a field names it, and not the path."""
+    try:
+        return find(connection, reference)
+    except Problem as problem:
+        raise unusable("unknown_model", problem.detail, field) from None
 
 
 def find_to_predict(connection: Connection, reference: str) -> StoredVersion:

@@ -8,7 +8,6 @@ from plainfit.prediction import column_names
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset, Json, Version
 from plainfit.store import Store, datasets, versions
-from plainfit.store.database import Connection
 from plainfit.store.jobs import Order
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
@@ -19,15 +18,6 @@ from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.errors import DataWarning
 
 _MUCH_FEWER = 0.8
-
-
-def version_in_body(
-    connection: Connection, reference: str, field: str = "model"
-) -> versions.StoredVersion:
-    try:
-        return versions.find(connection, reference)
-    except Problem as problem:
-        raise unusable("unknown_model", problem.detail, field) from None
 
 
 def training(store: Store, body: Json) -> Order:
@@ -76,7 +66,7 @@ def evaluation(store: Store, body: Json) -> Order:
     """Of a stored model, on a dataset."""
     dataset = _dataset(store, body["dataset"], "dataset")
     with store.database.open() as connection:
-        version = version_in_body(connection, body["model"])
+        version = versions.find_in_request(connection, body["model"], "model")
     record = version.record
     features = [feature["name"] for feature in record["features"]]
     _check_columns(features, record["target"], record["task"], dataset)
@@ -99,7 +89,9 @@ def comparison(store: Store, body: Json) -> Order:
     if "dataset" in body and (of_log := body.keys() & {"since", "until"}):
         raise unusable("invalid_request", f'"{min(of_log)}" needs "log".', min(of_log))
     with store.database.open() as connection:
-        first, second = (version_in_body(connection, each, "models") for each in body["models"])
+        first, second = (
+            versions.find_in_request(connection, each, "models") for each in body["models"]
+        )
     if _purpose(first.record) != _purpose(second.record):
         detail = (
             f"{first.reference} does {_purpose(first.record)}, and {second.reference} does "
