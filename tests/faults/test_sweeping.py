@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from plainfit.jobs import worker
 from plainfit.settings import Settings
 from plainfit.store import Store, backup, jobs, migrations, sweeping, tables
 from plainfit.store.datasets import StoredDataset, add
@@ -64,3 +65,16 @@ def test_old_jobs_expire_only_when_asked_and_the_metrics_keep_their_count(tmp_pa
             until(lambda: listed() == [running["id"], recent["id"]])
         assert counted()
         assert server.predict(old["result"], [SUNNY])["predictions"] == ["no"]
+
+
+def test_a_bug_in_the_sweeper_is_logged(tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as unforked:
+        for owner, name in (
+            (worker, "die_with_parent"),
+            (worker, "collect_rarely"),
+            (worker.signal, "signal"),
+            (os, "_exit"),
+        ):
+            unforked.setattr(owner, name, lambda *_: None)
+        worker.Worker(Settings(data_dir=tmp_path))._as_child(lambda _: 1 / 0, os.getppid())
+    assert "ZeroDivisionError" in capsys.readouterr().err

@@ -115,6 +115,8 @@ class Worker:
         except (Problem, OSError) as outage:
             log("outage", "warning", detail=str(outage))
             status = _MET_AN_OUTAGE
+        except Exception as error:
+            log_bug(error)
         finally:
             os._exit(status)
 
