@@ -15,7 +15,7 @@ from plainfit.client import PlainfitError
 from plainfit.client.encoding import dumps, records
 from plainfit.errors import Problem, unusable
 from plainfit.export import version_file
-from plainfit.prediction import files
+from plainfit.prediction import files, replies
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.options import Options
@@ -48,7 +48,7 @@ class LocalModel:
         return dict(self._record)
 
     def predict(self, rows: Any, **options: Any) -> Json:
-        """Predict a dict, records or a frame. Keywords are those of `Client.predict`."""
+        """Predict a dict, records or a frame. Keywords are those of `Client.predict`, less `ids`."""
         with _as_client_errors():
             checked = _checked({key: value for key, value in options.items() if value is not None})
             as_sent = json.loads(dumps(records(rows)))
@@ -83,15 +83,10 @@ class LocalModel:
             return Predictor(_SETTINGS).predict(self._loaded, rows, options, caller)
 
     def _reply(self, answers: Answers) -> Json:
-        loaded = self._loaded
-        body: Json = {"model": loaded.name, "version": loaded.version}
-        body["predictions"] = answers.predictions
-        if answers.probabilities:
-            body["probabilities"] = list(chain.from_iterable(answers.by_class()))
-        body |= answers.extras()
-        if loaded.model.schema.task == "sequence":
-            body["sequences"] = answers.sequences
-        return body | {"warnings": answers.warnings}
+        body = replies.as_json(self._loaded, answers)
+        if "probabilities" in body:
+            body["probabilities"] = list(chain.from_iterable(body["probabilities"]))
+        return body
 
 
 def _checked(options: Json) -> Json:
@@ -106,10 +101,8 @@ def _checked(options: Json) -> Json:
 def _as_csv(rows: Columns, answers: Answers, prefix: str) -> Iterator[bytes]:
     sent = rows.values
     names = [*sent, *answers.column_names(sent, prefix)]
-    pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
-    texts = chain(names, answers.predictions, *sent.values(), *filter(None, answers.reasons or ()))
-    is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
-    return csv_pieces(names, ([*given, *answer] for given, answer in pairs), is_ascii)
+    is_ascii = replies.is_ascii(names, sent, answers)
+    return csv_pieces(names, replies.as_lines(sent, answers), is_ascii)
 
 
 @contextmanager

@@ -40,12 +40,11 @@ Record = Mapping[str, Any]
 
 
 class Table(NamedTuple):
-    """Each row's first cell names it. `step` is None unless the table is about one step alone."""
+    """Each row's first cell names it."""
 
     title: str
     headings: list[str]
     rows: list[list[Any]]
-    step: int | None = None
 
 
 def trace_tables(trace: Sequence[Record]) -> list[Table]:
@@ -67,8 +66,7 @@ def trace_tables(trace: Sequence[Record]) -> list[Table]:
     for name, step in zip(names, trace, strict=True):
         for key in filter(step.get, deep):
             title = f"{_words(key).capitalize()} at {_captioned(name, step)}"
-            found = _nested(title, step[key], _POSITIONS.get(key, ()))
-            tables += [table._replace(step=step["step"]) for table in found]
+            tables += _nested(title, step[key], _POSITIONS.get(key, ()))
     return tables
 
 

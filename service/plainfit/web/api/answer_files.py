@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -10,6 +9,7 @@ from flask import Response
 from werkzeug.wsgi import FileWrapper
 
 from plainfit.errors import unusable
+from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.ids import ID_COLUMN
 from plainfit.prediction.inputs import Columns, Records
@@ -31,7 +31,7 @@ def answer_file(
 ) -> Response:
     sent = rows.values if isinstance(rows, Columns) else _as_columns(rows)
     names = [*sent, *answers.column_names(sent, prefix)]
-    lines = _lines(sent, answers)
+    lines = replies.as_lines(sent, answers)
     if answers.ids is not None:
         names.append(_unused(prefix + ID_COLUMN, names))
         lines = ([*line, id] for line, id in zip(lines, answers.ids, strict=True))
@@ -39,19 +39,11 @@ def answer_file(
     if media_type == XLSX:
         response = _workbook(names, lines)
     else:
-        reasons = filter(None, answers.reasons or ())
-        texts = chain(names, answers.predictions, answers.ids or (), *sent.values(), *reasons)
-        is_ascii = all(text.isascii() for text in texts if isinstance(text, str))
-        pieces = downloads.csv_pieces(names, lines, is_ascii)
+        pieces = downloads.csv_pieces(names, lines, replies.is_ascii(names, sent, answers))
         response = Response(pieces if answers.is_large else b"".join(pieces), mimetype=CSV)
     response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
     response.headers.update(warning_header(answers.warnings))
     return response
-
-
-def _lines(sent: Mapping[str, Sequence[Any]], answers: Answers) -> Iterator[list[Any]]:
-    pairs = zip(zip(*sent.values(), strict=True), answers.rows(), strict=True)
-    return ([*given, *answer] for given, answer in pairs) if sent else answers.rows()
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

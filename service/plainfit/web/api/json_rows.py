@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from plainfit.errors import unusable
+from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.inputs import Records
 from plainfit.prediction.model_cache import LoadedModel
@@ -33,15 +34,4 @@ def decode(
 
 
 def encode(loaded: LoadedModel, answers: Answers) -> bytes | Iterator[bytes]:
-    body: Json = {
-        "model": loaded.name,
-        "version": loaded.version,
-        "predictions": answers.predictions,
-    }
-    if answers.probabilities:
-        body["probabilities"] = answers.by_class()
-    body.update(answers.extras())
-    if loaded.model.schema.task == "sequence":
-        body["sequences"] = answers.sequences
-    body["warnings"] = answers.warnings
-    return json_content(body, streamed=answers.is_large)
+    return json_content(replies.as_json(loaded, answers), streamed=answers.is_large)
