@@ -46,7 +46,7 @@ class Usage(NamedTuple):
 
 
 def _processor_seconds(pid: int) -> float:
-    """With those of the children that have ended, as a job has for the trainers' parent."""
+    """With those of the children that have ended, as a job has for the job worker."""
     return sum(psutil.Process(pid).cpu_times()[:4])
 
 
@@ -62,7 +62,7 @@ def _usage(server: Server, cluster: Cluster, job: Callable[[], object]) -> Usage
         ]
 
     before, wall = counters(), seconds(job)
-    time.sleep(0.2)  # The trainers' parent collects the job's process.
+    time.sleep(0.2)  # The job worker collects the job's process.
     return Usage(wall, *(after - start for start, after in zip(before, counters(), strict=True)))
 
 

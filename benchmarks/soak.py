@@ -42,7 +42,7 @@ def main(folder: Path) -> None:
             "99th percentile, ms",
             "Connections per worker",
             "Web, MB",
-            "Trainers' parent, MB",
+            "Job worker, MB",
         )
         for minute in range(2, 11, 2):
             loading = pool.submit(load, folder, urls, body, clients=64, duration=120)

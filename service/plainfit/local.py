@@ -48,7 +48,7 @@ class LocalModel:
         return dict(self._record)
 
     def predict(self, rows: Any, **options: Any) -> Json:
-        """Predict a dict, records or a frame. Keywords are those of `Client.predict`, less `ids`."""
+        """Predict a dict, records or a frame, with the keywords of `Client.predict` but `ids`."""
         with _as_client_errors():
             checked = _checked({key: value for key, value in options.items() if value is not None})
             as_sent = json.loads(dumps(records(rows)))

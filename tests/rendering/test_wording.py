@@ -78,7 +78,6 @@ def test_id3_s_gains_are_a_table_for_each_node():
         "Candidates at step 1 (root)",
         ["", "gain"],
         [["outlook", 0.246], ["wind", 0.048]],
-        1,
     )
 
 

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from plainfit.errors import Problem
+from plainfit.logs import log
 from plainfit.monitoring import segments
 from plainfit.monitoring.traffic import Entries
 from plainfit.store import Store, prediction_log, sweeping
@@ -24,7 +26,10 @@ def sweep(store: Store) -> None:
     with store.database.open() as connection:
         names = prediction_log.names(connection)
     for name in names:
-        compact(store, name)
+        try:
+            compact(store, name)
+        except Problem as problem:  # One log's damaged file must not leave the others unmerged.
+            log("log_not_merged", "warning", model=name, cause=problem.detail)
 
 
 def compact(store: Store, name: str, fewest: int = 2) -> None:
