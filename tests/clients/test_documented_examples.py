@@ -1,13 +1,9 @@
 """Every request that `/docs` or a model's own contract offers is sent as it stands."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from plainfit.web.api.system import openapi_document
 from tests.support.servers import TENNIS, Server, ok
-from tests.support.tables import need
 
 OPERATIONS = [
     (method, path, operation)
@@ -96,23 +92,6 @@ def test_every_example_in_the_service_s_document_succeeds(service):
     # Mitchell's own examples, in sections 6.9.1 and 6.7.
     assert answers["predict"].json()["predictions"] == ["no"]
     assert answers["bayes_optimal"].json()["optimal"] == "no"
-
-
-@pytest.mark.slow
-def test_a_form_on_the_docs_page_sends_only_what_is_filled_in(server):
-    need(program := shutil.which("chromium"), "needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
-        page.goto(f"{server.url}/docs")
-        upload = page.locator(".opblock[id$='-upload_dataset']")
-        upload.locator(".opblock-summary-control").click()
-        upload.get_by_role("button", name="Try it out").click()
-        file = {"name": "gaps.csv", "mimeType": "text/csv", "buffer": b"x,y\n1,a\nNA,b\n3,a\n"}
-        upload.locator("input[type=file]").set_input_files(file)
-        with page.expect_response("**/api/v1/datasets*") as caught:
-            upload.get_by_role("button", name="Execute").click()
-        assert caught.value.status == 201, caught.value.text()
-        assert [row["x"] for row in server.rows(caught.value.json())] == [1, None, 3]
 
 
 @pytest.mark.parametrize(

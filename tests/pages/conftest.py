@@ -24,8 +24,9 @@ http {{
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright holds the thread's event loop, so it is not left running for other tests."""
     from playwright.sync_api import expect, sync_playwright
 
     need(program := shutil.which("chromium"), "needs chromium on the PATH")

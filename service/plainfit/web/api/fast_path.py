@@ -75,5 +75,6 @@ class FastPath:
         caller.role, caller.key_name, caller.models = grant
         auth.check_model(grant, reference)
         loaded = service.cache.model(snapshot.version_to_call(reference))
-        rows, options = json_rows.decode(bodies.stated_body(environ), {}, service, caller)
+        content = bodies.stated_body(environ)
+        rows, options = json_rows.decode(loaded, content, {}, service, caller)
         return json_rows.encode(loaded, service.predictor.predict(loaded, rows, options, caller))

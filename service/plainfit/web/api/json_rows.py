@@ -9,6 +9,7 @@ from plainfit.prediction.inputs import Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import DEFAULTS, Caller, Options
 from plainfit.records import Json
+from plainfit.settings import MIB
 from plainfit.tabular.formats.json_tables import check_depth
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Prediction
@@ -16,13 +17,17 @@ from plainfit.web.context import Service
 from plainfit.web.streaming import json_content
 
 BODY = Prediction()
+_QUICKLY_PARSED_BYTES = MIB // 2
 
 
 def decode(
-    content: bytes, query: Json, service: Service, caller: Caller
+    loaded: LoadedModel, content: bytes, query: Json, service: Service, caller: Caller
 ) -> tuple[Records, Options]:
     """A request's rows and options. The body's options win over the query's."""
-    service.predictor.expect_work(len(content) / bodies.JSON_BYTES_A_SECOND, caller)
+    if len(content) > _QUICKLY_PARSED_BYTES:  # A request that will be refused is not worth parsing.
+        seconds = len(content) / bodies.JSON_BYTES_A_SECOND
+        seconds += loaded.cost.seconds(max(content.count(b"{"), 1), "answers")
+        service.predictor.expect_work(seconds, caller)
     body = bodies.parse_json(content, service.settings)
     if isinstance(body, list):
         check_depth(body, service.settings)

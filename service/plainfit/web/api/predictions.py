@@ -53,7 +53,7 @@ def predict(model: str, query: Json) -> Response:
     rows: Records | Columns
     warnings: list[DataWarning] = []
     if request.is_json or (kind in bodies.UNLABELLED and bodies.raw_body().lstrip()[:1] in b"{["):
-        rows, options = json_rows.decode(bodies.raw_body(), query, service(), caller())
+        rows, options = json_rows.decode(loaded, bodies.raw_body(), query, service(), caller())
     elif kind in (*_FILES, *bodies.UNLABELLED):
         rows, warnings, query = _sent_file(loaded, query)
         options = Options.among(query)
