@@ -18,6 +18,7 @@ from tests.support.servers import SUNNY, TENNIS, Server, ok, refused
 FIRST_RELEASE = RELEASES[0]
 
 
+@pytest.mark.slow
 def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
     paths = ["/datasets", "/models", "/models/m/versions", "/models/m/aliases", "/keys", "/jobs"]
     paths += ["/datasets/tennis/download?format=original", "/datasets/tennis/rows"]

@@ -71,6 +71,7 @@ def test_compiling_the_kernels_takes_none_of_a_time_limit(tmp_path):
     assert {"gradient_boosting (random thresholds)", "gradient_boosting (shallow)"} <= finished
 
 
+@pytest.mark.slow
 def test_a_job_over_its_time_fails(tmp_path):
     with Server(tmp_path, job_seconds=1) as server:
         response = server.submit(server.upload(TENNIS), target="play", wait=60, **ENDLESS)

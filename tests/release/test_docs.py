@@ -50,14 +50,8 @@ def run_examples(page, server):
             assert piece.strip() in done.stdout, (code, done.stdout)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name == "README" else pytest.mark.slow)
-        for name, page in PAGES.items()
-        if BLOCK.search(page.read_text())
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [n for n, page in PAGES.items() if BLOCK.search(page.read_text())])
 def test_the_examples_run_as_written(name, tmp_path):
     with Server(tmp_path) as server:
         run_examples(PAGES[name], server)

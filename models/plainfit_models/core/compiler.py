@@ -16,7 +16,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    """It asks for Numba's runtime, or it would lack it when a borrowing kernel calls it."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=True)(function))
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to those that it is given.
+
+    Each count is an atomic write, which is slow in a small loop, and slower if threads share it.
+    """
+    compiler = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    return cast(Function, compiler(function))
 
 
 def summing_kernel(function: Function) -> Function:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, kernel
+from plainfit_models.core.compiler import Array, borrowing_kernel, kernel
 from plainfit_models.trees.intrinsics import lowest_bit, random_share
 
 _COUNT, _WEIGHT, _SUMS = 0, 1, 2
@@ -48,7 +48,7 @@ class _Workspace(NamedTuple):
     inputs: Array
 
 
-@kernel
+@borrowing_kernel
 def _sweep(
     tallies: Array, order: Array, first: int, end: int, total: Array, left: Array, min_leaf: int
 ) -> tuple[float, int, bool]:
@@ -74,7 +74,7 @@ def _sweep(
     return best, best_place, heavier
 
 
-@kernel
+@borrowing_kernel
 def _order_levels(tallies: Array, order: Array, end: int, total: Array) -> None:
     """Sort `order[1:end]` by the mean of the node's largest output. With one, that is best."""
     lead = _SUMS
@@ -92,7 +92,7 @@ def _order_levels(tallies: Array, order: Array, end: int, total: Array) -> None:
         order[place] = level
 
 
-@kernel
+@borrowing_kernel
 def _record_levels(node: Any, order: Array, last_left: int, end: int, heavier: bool) -> None:
     """A level that no row here has goes with the most rows."""
     on_left, on_right = np.uint64(0), np.uint64(0)
@@ -104,7 +104,7 @@ def _record_levels(node: Any, order: Array, last_left: int, end: int, heavier: b
     node["mask"], node["bin_below"], node["bin_above"] = on_right if heavier else ~on_left, 0, 0
 
 
-@kernel
+@borrowing_kernel
 def _partition(bins: Array, rows: Array, node: Any, categorical: bool, missing: int) -> int:
     """Put the rows that go left first, and return how many they are."""
     left_count, mask, below = 0, node["mask"], node["bin_below"]
@@ -119,7 +119,7 @@ def _partition(bins: Array, rows: Array, node: Any, categorical: bool, missing: 
     return left_count
 
 
-@kernel
+@borrowing_kernel
 def _tally(
     bins: Array,
     rows: Array,
@@ -137,7 +137,7 @@ def _tally(
         tallies[bin, slots[place]] += amounts[place]
 
 
-@kernel
+@borrowing_kernel
 def _list_occupied(occupied: Array, size: int, order: Array) -> int:
     """List the occupied bins from `order[1]` on, empty the set, and return where the list ends."""
     end = 1
@@ -149,7 +149,7 @@ def _list_occupied(occupied: Array, size: int, order: Array) -> int:
     return end
 
 
-@kernel
+@borrowing_kernel
 def _search(
     data: CartRows, rows: Array, node: Any, rules: CartRules, seed: int, space: _Workspace
 ) -> float:
@@ -190,7 +190,7 @@ def _search(
     return best
 
 
-@kernel
+@borrowing_kernel
 def _gather(data: CartRows, row_weights: Array, rows: Array, space: _Workspace) -> bool:
     """Lay a node's rows out for the search, and return whether they all have the same target."""
     slots, weights, amounts, total = space.slots, space.weights, space.amounts, space.total

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, kernel, summing_kernel
+from plainfit_models.core.compiler import Array, borrowing_kernel, kernel, summing_kernel
 from plainfit_models.trees.intrinsics import add_pair, prefetch, random_share
 
 _PREFETCHED = 24
@@ -55,7 +55,7 @@ class Workspace(NamedTuple):
     scratch: Array
 
 
-@kernel
+@borrowing_kernel
 def sample_rows(rows: Array, trained: int, share: float, seed: int) -> int:
     """Put a share of the first `trained` rows first in `rows`, and return how many they are."""
     drawn, last = 0, trained - 1
@@ -83,7 +83,7 @@ def pack(gradients: Array, hessians: Array, pairs: Array) -> Units:
     return Units(1 / gradient_scale, 1 / hessian_scale, count_bits)
 
 
-@kernel
+@borrowing_kernel
 def fill_histogram(
     data: BinnedRows, inputs: Array, pairs: Array, rows: Array, histogram: Array
 ) -> None:
@@ -117,14 +117,14 @@ def fill_histogram(
             add_pair(histogram, offsets[input] + bins[row, input], pairs, row)
 
 
-@kernel
+@borrowing_kernel
 def _step(gradient: float, curvature: float, node: Any) -> float:
     """Newton's step, kept within the bounds that monotone columns have put on the node."""
     step: float = min(max(-gradient / curvature, node["lowest"]), node["highest"])
     return step
 
 
-@kernel
+@borrowing_kernel
 def _gain(left: int, packed: int, node: Any, sign: int, rules: SplitRules, units: Units) -> float:
     """Twice the fall in the loss if rows with this pair of sums go left; 0 if they may not."""
     count = packed & ((1 << units.count_bits) - 1)
@@ -149,7 +149,7 @@ def _gain(left: int, packed: int, node: Any, sign: int, rules: SplitRules, units
     return float(left_fall + right_fall - node["fall"])
 
 
-@kernel
+@borrowing_kernel
 def _search_number(
     histogram: Array,
     input: int,
@@ -232,7 +232,7 @@ def _search_category(
             node["mask"] = seen & ~on_left if left_is_larger else ~on_left
 
 
-@kernel
+@borrowing_kernel
 def _assess(
     data: BinnedRows,
     inputs: Array,
@@ -263,7 +263,7 @@ def _assess(
             _search_number(own, input, node, data.monotone[input], share, rules, units)
 
 
-@kernel
+@borrowing_kernel
 def plant_root(
     data: BinnedRows,
     inputs: Array,
@@ -284,7 +284,7 @@ def plant_root(
     _assess(data, inputs, space, 0, rules, units, seed)
 
 
-@kernel
+@borrowing_kernel
 def choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
     """The leaf whose split gains most, with its routes laid out; or -1 if none gains."""
     best, nodes = -1, space.nodes
@@ -305,12 +305,12 @@ def choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
     return best
 
 
-@kernel
+@borrowing_kernel
 def _left_is_smaller(node: Any, units: Units) -> bool:
     return bool(2 * (node["left_packed"] & ((1 << units.count_bits) - 1)) <= node["cover"])
 
 
-@kernel
+@borrowing_kernel
 def split_rows(
     data: BinnedRows,
     inputs: Array,
@@ -342,7 +342,7 @@ def split_rows(
     return start + int(middle)
 
 
-@kernel
+@borrowing_kernel
 def add_children(
     data: BinnedRows,
     inputs: Array,
@@ -386,7 +386,7 @@ def add_children(
         _assess(data, inputs, space, place, rules, units, seed)
 
 
-@kernel
+@borrowing_kernel
 def grow_tree(
     data: BinnedRows,
     inputs: Array,
@@ -412,7 +412,7 @@ def grow_tree(
     return node_count
 
 
-@kernel
+@borrowing_kernel
 def add_tree(data: BinnedRows, space: Workspace, values: Array, scores: Array) -> None:
     """Add each row's leaf to its score. The rows that the tree was not grown on walk down it."""
     nodes, rows, bins, routes = space.nodes, space.rows, data.by_row, space.routes
