@@ -15,9 +15,13 @@ Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
 def kernel(function: Function) -> Function:
     """It asks for Numba's runtime, or it would lack it when a borrowing kernel calls it."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=True)(function))
+    return _compiled(function, _nrt=True)
 
 
 def borrowing_kernel(function: Function) -> Function:
@@ -25,12 +29,9 @@ def borrowing_kernel(function: Function) -> Function:
 
     Each count is an atomic write, which is slow in a small loop, and slower if threads share it.
     """
-    compiler = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-    return cast(Function, compiler(function))
+    return _compiled(function, _nrt=False)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that the processor can do several at once."""
-    options = {"reassoc", "contract", "nsz"}
-    compiler = njit(cache=True, nogil=True, error_model="numpy", fastmath=options)
-    return cast(Function, compiler(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
