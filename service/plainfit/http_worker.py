@@ -169,6 +169,7 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
     def handle(self, connection: Connection) -> Any:
         keep_open = super().handle(connection)
         # With no permit to spare it goes back to the event loop, or it would jump the queue.
+        # For a client that has sent nothing yet, gunicorn returns a marker and not True.
         while keep_open is True and not self.permits.empty() and connection.asks_again_soon():
             keep_open = super().handle(connection)
         if not keep_open:

@@ -212,10 +212,8 @@ class HiddenMarkovModel(Model, kind="tagger"):
         logs = [factor.log_likelihoods(table[factor.column.name]) for factor in self.chain.factors]
         amounts = np.column_stack([each[rows, states] - each[rows, rivals] for each in logs])
         context = posteriors[rows, states] - posteriors[rows, rivals] - amounts.sum(axis=1)
-        explanations, unit = (
-            list[Explanation](),
-            "log odds, starting from those that the sequence's other rows give",
-        )
+        unit = "log odds, starting from those that the sequence's other rows give"
+        explanations = list[Explanation]()
         for row in range(len(table)):
             shown = self.contributions(table, row, amounts[row], unit, states[row])
             shown["against"], shown["base"] = self.states[rivals[row]], float(context[row])

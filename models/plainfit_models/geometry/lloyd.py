@@ -41,6 +41,10 @@ class _Assignment(NamedTuple):
         means = self.sums / np.maximum(self.totals, 1e-300)[:, None]
         return np.where(self.totals[:, None] > 0, means, self.centres)
 
+    def keeps_the_precision_of(self, before: "_Assignment") -> bool:
+        """A figure that falls steeply has lost digits to the subtraction."""
+        return self.cost >= 0.75 * before.cost and bool((self.totals >= 0.5 * before.totals).all())
+
 
 def kmeans_plus_plus(
     points: Array | Sparse, weights: Array, k: int, rng: np.random.Generator
@@ -94,14 +98,14 @@ class Lloyd:
     def _step(self, before: _Assignment, run: Run) -> _Assignment:
         """Few rows change cluster in a step, so the sums are corrected for those rows alone.
 
-        Moving a centre to its rows' mean lowers J by their weight times the squared move. A
-        figure that falls steeply has lost digits to the subtraction, and is worked out afresh.
+        Moving a centre to its rows' mean lowers J by their weight times the squared move. If
+        the corrections cost precision, the sums are worked out afresh.
         """
         centres = before.means()
         if self._blocks is not None:
             fall = before.totals @ squared_norms(centres - before.centres)
             after = self._reassign(before._replace(centres=centres, cost=before.cost - fall), run)
-            if after.cost >= 0.75 * before.cost and (after.totals >= 0.5 * before.totals).all():
+            if after.keeps_the_precision_of(before):
                 return after
         return self._assign(centres, run)
 

@@ -179,7 +179,7 @@ class BinaryTrees(Stored, kind="binary_trees"):
         nodes, goes_right = self.starts[deepest_first], self._router(numbers, bits)
         for count in reaching:
             walking = nodes[:count]
-            np.add(children[walking], goes_right(walking), walking)
+            np.add(children[walking], goes_right(walking), out=walking)
         leaves = np.empty_like(nodes)
         leaves[deepest_first] = nodes
         return leaves

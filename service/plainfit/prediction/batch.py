@@ -30,10 +30,8 @@ _MOST_CHUNKS_A_PIECE, _PIECES_A_THREAD = 4, 8
 def score_dataset(job: JobContext) -> Outcome:
     loaded = load(job.store, job.find_version())
     with job.open_dataset(job.request["dataset"]) as (dataset, stored):
-        reader, count = (
-            dataset_rows.reader_for(loaded.reader, stored.profiles),
-            dataset["row_count"],
-        )
+        reader = dataset_rows.reader_for(loaded.reader, stored.profiles)
+        count = dataset["row_count"]
         scorer = _scorer(job, replace(loaded, reader=reader), stored.profiles, keeps_cells=False)
         names = reader.needed(stored.profiles)
         threads = _cluster_threads(job, scorer, count, chunk_rows(len(names)))

@@ -31,7 +31,6 @@ class Caller:
 
     role: Role
     key_name: str | None = None
-    models: frozenset[str] | None = None  # All that its key may call; None for every model.
     is_trying: bool = False  # A what-if on a page is no part of the model's traffic.
     turn: ExitStack | None = None
 

@@ -3,14 +3,14 @@
 import csv
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from plainfit.prediction import dataset_rows
+from plainfit.prediction import dataset_rows, replies
 from plainfit.prediction.answers import Answers, add_warnings
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel
@@ -77,7 +77,8 @@ class Scorer:
             with closing(Caller("train")) as caller:
                 answers = Predictor(_NO_ROW_LIMIT).predict(self.loaded, chunk, self.options, caller)
             added = self._added(answers)
-            longest = max(longest, *map(writer.writerow, self._lines(chunk, answers)))
+            lines = replies.as_lines(chunk.values if self.keeps_cells else {}, answers)
+            longest = max(longest, *map(writer.writerow, lines))
             add_warnings(warnings, answers.warnings, count)
             count += len(chunk)
         return ScoredPiece(
@@ -89,9 +90,3 @@ class Scorer:
         names = answers.column_names(self.names, self.prefix)
         types = zip(names, [type(label), *answers.extra_types()], strict=True)
         return {name: _SQL_TYPES.get(kind, "DOUBLE") for name, kind in types}
-
-    def _lines(self, chunk: Columns, answers: Answers) -> Iterable[list[Any]]:
-        if not self.keeps_cells:
-            return answers.rows()
-        sent = zip(*chunk.values.values(), strict=True)
-        return ([*cells, *answer] for cells, answer in zip(sent, answers.rows(), strict=True))

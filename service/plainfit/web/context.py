@@ -69,7 +69,8 @@ def model_to_call(reference: str) -> LoadedModel:
 def caller() -> Caller:
     """This request's caller, which is closed once the reply has been sent."""
     if "caller" not in g:
-        g.caller = Caller(*grant(), is_trying=request.path.startswith("/ui/"))
+        is_trying = request.path.startswith("/ui/")
+        g.caller = Caller(grant().role, grant().key_name, is_trying)
         after_this_request(_close_caller)
     found: Caller = g.caller
     return found

@@ -72,7 +72,7 @@ class FastPath:
         service = self.service
         snapshot = service.cache.now()
         grant = auth.grant_of_program(environ, snapshot.access_policy(), service.settings)
-        caller.role, caller.key_name, caller.models = grant
+        caller.role, caller.key_name = grant.role, grant.key_name
         auth.check_model(grant, reference)
         loaded = service.cache.model(snapshot.version_to_call(reference))
         content = bodies.stated_body(environ)
