@@ -12,10 +12,12 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from queue import SimpleQueue
 from typing import Any
 
 from gunicorn import util
+from gunicorn.config import Config
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from plainfit.processes import die_with_parent
@@ -37,6 +39,13 @@ def _is_ready(client: socket.socket, event: int, seconds: float) -> bool:
     poller = select.poll()
     poller.register(client, event)
     return bool(poller.poll(seconds * 1000))
+
+
+def _spare_repeated_work(config: Config) -> None:
+    """For every request gunicorn would look up some twenty settings, and spell the date."""
+    vars(config).update({name: getattr(config, name) for name in config.settings})
+    date_of = lru_cache(maxsize=1)(util.http_date)
+    util.http_date = lambda: date_of(int(time.time()))
 
 
 class ClientSocket(socket.socket):
@@ -139,6 +148,7 @@ class HttpWorker(ThreadWorker):  # type: ignore[misc]
         self.permits = Permits()
         for _ in range(self.cfg.threads):
             self.permits.put(None)
+        _spare_repeated_work(self.cfg)
         super().init_process()
 
     def run(self) -> None:

@@ -68,9 +68,7 @@ class LogisticRegressionModel(Model, kind="log_odds"):
 
     def predict(self, table: Table) -> Predictions:
         scores = self.linear.scores(table)
-        return Predictions.most_probable(
-            solvers.over_classes(scores, self.present, len(self.labels))
-        )
+        return solvers.most_probable_class(scores, self.present, len(self.labels))
 
     def completed_from(self, sample: Table) -> Self:
         return replace(self, linear=self.linear.completed_from(sample))

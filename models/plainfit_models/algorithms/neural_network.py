@@ -18,7 +18,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.linear.solvers import over_classes
+from plainfit_models.linear.solvers import most_probable_class
 from plainfit_models.networks import starting_weights
 from plainfit_models.networks.backpropagation import (
     ACTIVATIONS,
@@ -250,7 +250,7 @@ class Network(Model, kind="network"):
             scores = forward(rest, self.activation, ACTIVATIONS[self.activation][0](scores))[-1]
         if not self.labels:
             return Predictions(scores[:, 0] * self.spread + self.shift)
-        return Predictions.most_probable(over_classes(scores, self.present, len(self.labels)))
+        return most_probable_class(scores, self.present, len(self.labels))
 
     def describe(self) -> descriptions.Description:
         layers = self.layers[:-1] if self.sigmoid_number else self.layers

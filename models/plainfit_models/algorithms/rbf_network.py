@@ -99,9 +99,7 @@ class RBFNetworkModel(Model, kind="bumps"):
         scores = np.exp(-squared / (2 * self.width**2)) @ self.weights + self.intercepts
         if not self.labels:
             return Predictions(scores[:, 0])
-        return Predictions.most_probable(
-            solvers.over_classes(scores, self.present, len(self.labels))
-        )
+        return solvers.most_probable_class(scores, self.present, len(self.labels))
 
     def describe(self) -> descriptions.Description:
         design = self.metric.design

@@ -1,10 +1,12 @@
 """Fitting linear outputs, with an L2 penalty on all but the intercept. Matrices may be sparse."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.design_matrix import WIDEST_DENSE, Sparse
@@ -148,3 +150,15 @@ def over_classes(scores: Array, present: Array, classes: int) -> Array:
     logs[present[-scores.shape[1] :]] = scores.T
     odds = np.exp(logs - logs.max(axis=0))
     return np.asarray((odds / odds.sum(axis=0)).T)
+
+
+def most_probable_class(scores: Array, present: Array, classes: int) -> Predictions:
+    """The answers of `over_classes`. For one row of two classes, plain floats are far quicker."""
+    if scores.size != 1 or not len(present) == classes == 2:
+        return Predictions.most_probable(over_classes(scores, present, classes))
+    logs = [0.0, 0.0]
+    logs[present[1]] = scores.item()
+    first, second = (math.exp(each - max(logs)) for each in logs)
+    first, second = first / (first + second), second / (first + second)
+    answer = int(round(second, 12) > round(first, 12))
+    return Predictions(np.array([answer]), np.array([[first, second]]))

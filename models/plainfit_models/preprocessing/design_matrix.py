@@ -1,5 +1,6 @@
 """The design matrix: a mixed table as numbers, by rules that are learned from the training rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -178,8 +179,34 @@ class DesignMatrix(Stored, kind="design"):
         ends = np.array([(self.spans[n].start, self.spans[n].stop) for n in names]).reshape(-1, 2)
         return names, ends[:, :1], np.diff(ends)
 
+    @cached_property
+    def _plain_rules(self) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+        """Each number's name, mean, shift and spread, and each of `_categories`, without NumPy."""
+        numbers = [column.name for column in self.number_columns]
+        scales = self.means.tolist(), self.shifts.tolist(), self.spreads.tolist()
+        names, starts, sizes = self._categories
+        spans = starts.ravel().tolist(), sizes.ravel().tolist()
+        return list(zip(numbers, *scales, strict=True)), list(zip(names, *spans, strict=True))
+
+    def _entries_of_one_row(self, table: Table) -> tuple[list[int], list[float]]:
+        """Its terms and their values. For so few, plain floats are quicker than NumPy's calls."""
+        (numbers, categories), cells = self._plain_rules, table.columns
+        terms, values = list(range(len(numbers))), []
+        for name, mean, shift, spread in numbers:
+            number = cells[name].item()
+            scaled = ((mean if math.isnan(number) else number) - shift) / spread
+            values.append(max(min(scaled, LARGEST_NUMBER), -LARGEST_NUMBER))
+        for name, start, size in categories:
+            if (code := cells[name].item()) < size:
+                terms.append(start + code)
+                values.append(1.0)
+        return terms, values
+
     def times(self, table: Table, weights: Array) -> Array:
         """The matrix times `weights`, without ever holding all of it."""
+        if len(table) == 1 and not (self.vocabularies or self.cycles):
+            terms, values = self._entries_of_one_row(table)
+            return np.asarray(np.dot([values], weights.take(terms, axis=0)))
         names, starts, sizes = self._categories
         if names and not self.vocabularies and len(names) * len(table) * weights.shape[1] < 2**18:
             codes = np.array([table.columns[name] for name in names])

@@ -10,7 +10,7 @@ from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
-from plainfit_models.linear.solvers import over_classes
+from plainfit_models.linear.solvers import most_probable_class
 from plainfit_models.trees.losses import Link
 from plainfit_models.trees.tree_model import TreeModel
 
@@ -20,7 +20,7 @@ _UNITS = {"identity": "the target's own units", "log": "log of the target", "log
 def predictions_of(scores: Array, link: Link, present: Array, classes: int) -> Predictions:
     """`scores` is (rows, outputs)."""
     if link == "logit":
-        return Predictions.most_probable(over_classes(scores, present, classes))
+        return most_probable_class(scores, present, classes)
     return Predictions(np.exp(scores[:, 0]) if link == "log" else scores[:, 0])
 
 

@@ -26,10 +26,14 @@ class Records:
 
 @dataclass
 class Columns:
-    """For each column, a value for each row. `empty_rows` keep their place, and get no answer."""
+    """For each column, a value for each row. `empty_rows` keep their place, and get no answer.
+
+    With `are_numbers_checked`, numeric columns hold only None and numbers within the limit.
+    """
 
     values: Mapping[str, Sequence[Any]]
     empty_rows: Sequence[int] = ()
+    are_numbers_checked: bool = False
 
     @classmethod
     def checked(cls, values: Mapping[str, Sequence[Any]]) -> Self:

@@ -7,12 +7,14 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from plainfit.errors import unavailable
 from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
+from plainfit.prediction.row_decoder import RowDecoder
 from plainfit.prediction.rows import RowReader
 from plainfit.registry import keys
 from plainfit.store import Store, prediction_log, versions
@@ -42,6 +44,11 @@ class LoadedModel:
         self.labels = self.model.labels
         self.keys = [spell(label) for label in self.labels]
         self.cost = CostEstimator(self.artifact)
+
+    @cached_property
+    def decoder(self) -> RowDecoder:
+        """It drops every column that is no feature, so it is not for rows that form sequences."""
+        return RowDecoder(self.model.schema.features)
 
 
 def save(model: Artifact, path: Path) -> Path:

@@ -63,12 +63,10 @@ class RowReader:
     def read(self, rows: Records | Columns, policy: Policy) -> Batch:
         count, troubles = len(rows), Troubles(policy)
         if isinstance(rows, Records):
-            given = self._as_columns(rows.rows)
-        else:
-            given = rows.values
-            if rows.empty_rows:
-                troubles.skip_empty(rows.empty_rows)
-        cells = self._in_bulk.read(given, count)
+            rows = Columns(self._as_columns(rows.rows))
+        if rows.empty_rows:
+            troubles.skip_empty(rows.empty_rows)
+        given, cells = rows.values, self._in_bulk.read(rows, count)
         for name, recipe in self.recipes.items():
             if name not in cells:
                 spare = given.keys() - self.recipes.keys() if name not in given else ()
@@ -123,21 +121,23 @@ class _BulkReader:
             r.column.name: r.known_codes() for r in recipes if r.column.type == "categorical"
         }
 
-    def read(self, given: Mapping[str, Sequence[Any]], count: int) -> dict[str, Array]:
+    def read(self, given: Columns, count: int) -> dict[str, Array]:
         """The columns that could be read so."""
-        cells: dict[str, Array] = {}
-        with suppress(KeyError, OverflowError, ValueError):
-            cells = self._numbers(given, count)
-        cells.update(self._categories(given, count))
-        return cells
+        try:
+            cells = self._numbers(given.values, count, given.are_numbers_checked)
+        except (KeyError, OverflowError, ValueError):
+            cells = {}
+        return cells | self._categories(given.values, count)
 
-    def _numbers(self, given: Mapping[str, Sequence[Any]], count: int) -> dict[str, Array]:
+    def _numbers(
+        self, given: Mapping[str, Sequence[Any]], count: int, are_checked: bool
+    ) -> dict[str, Array]:
         """If all are JSON's numbers, the columns in which none is replaced or a marker."""
         values = [given[name] for name in self._numeric]
-        if not _NUMBERS.issuperset(map(type, chain(*values))):
+        if not (are_checked or _NUMBERS.issuperset(map(type, chain(*values)))):
             return {}
         numbers = np.fromiter(chain(*values), float).reshape(len(values), count)
-        if np.count_nonzero(abs(numbers) > LARGEST_NUMBER):
+        if not are_checked and np.count_nonzero(abs(numbers) > LARGEST_NUMBER):
             return {}
         cells = dict(zip(self._numeric, numbers, strict=True))
         for name, special in self._special.items():

@@ -76,5 +76,5 @@ class FastPath:
         auth.check_model(grant, reference)
         loaded = service.cache.model(snapshot.version_to_call(reference))
         content = bodies.stated_body(environ)
-        rows, options = json_rows.decode(loaded, content, {}, service, caller)
+        rows, options = json_rows.decode_for_json(loaded, content, service, caller)
         return json_rows.encode(loaded, service.predictor.predict(loaded, rows, options, caller))

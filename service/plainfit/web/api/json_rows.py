@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from plainfit.errors import unusable
 from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers
-from plainfit.prediction.inputs import Records
+from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import DEFAULTS, Caller, Options
 from plainfit.records import Json
@@ -20,14 +20,21 @@ BODY = Prediction()
 _QUICKLY_PARSED_BYTES = MIB // 2
 
 
+def decode_for_json(
+    loaded: LoadedModel, content: bytes, service: Service, caller: Caller
+) -> tuple[Records | Columns, Options]:
+    """As `decode` with no query, and quicker, where the reply will not repeat the rows."""
+    _expect_parsing(loaded, content, service, caller)
+    if not loaded.reader.sequence and (columns := loaded.decoder.decode(content)) is not None:
+        return columns, DEFAULTS
+    return decode(loaded, content, {}, service, caller)
+
+
 def decode(
     loaded: LoadedModel, content: bytes, query: Json, service: Service, caller: Caller
 ) -> tuple[Records, Options]:
     """A request's rows and options. The body's options win over the query's."""
-    if len(content) > _QUICKLY_PARSED_BYTES:  # A request that will be refused is not worth parsing.
-        seconds = len(content) / bodies.JSON_BYTES_A_SECOND
-        seconds += loaded.cost.seconds(max(content.count(b"{"), 1), "answers")
-        service.predictor.expect_work(seconds, caller)
+    _expect_parsing(loaded, content, service, caller)
     body = bodies.parse_json(content, service.settings)
     if isinstance(body, list):
         check_depth(body, service.settings)
@@ -36,6 +43,14 @@ def decode(
         return Records.checked(body["rows"]), DEFAULTS  # There is nothing for marshmallow to check.
     body = bodies.checked(BODY, body)
     return Records.checked(body["rows"]), Options.among(query | body)
+
+
+def _expect_parsing(loaded: LoadedModel, content: bytes, service: Service, caller: Caller) -> None:
+    """A request that will be refused is not worth parsing."""
+    if len(content) > _QUICKLY_PARSED_BYTES:
+        seconds = len(content) / bodies.JSON_BYTES_A_SECOND
+        seconds += loaded.cost.seconds(max(content.count(b"{"), 1), "answers")
+        service.predictor.expect_work(seconds, caller)
 
 
 def encode(loaded: LoadedModel, answers: Answers) -> bytes | Iterator[bytes]:
