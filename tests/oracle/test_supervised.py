@@ -114,6 +114,20 @@ def test_neighbours(distance, rows, columns):
     assert_allclose(model.predict(asked).probabilities, oracle.predict_proba(x[:150]), atol=1e-8)
 
 
+@pytest.mark.parametrize("count", [1, 150])
+def test_neighbours_among_categories_that_are_mostly_rare(count):
+    rng = np.random.default_rng(0)
+    numbers, codes = rng.normal(size=2650), rng.geometric(0.15, size=(2650, 3)).clip(max=30)
+    values = {f"c{j}": [f"level {code}" for code in codes[:, j]] for j in range(3)}
+    table = table_of(values | {"x": numbers.tolist(), "y": (numbers > 0).tolist()}, "y")
+    model = fit("knn", table.take(slice(150, None)), k=7, scale="none")
+    squared = (numbers[:count, None] - numbers[150:]) ** 2
+    squared += (codes[:count, None] != codes[150:]).sum(axis=2)
+    explained = model.explain(table.take(slice(count)))
+    found = [[each["row"] for each in why["neighbours"]] for why in explained]
+    assert_array_equal(found, 150 + squared.argsort(axis=1)[:, :7])
+
+
 @pytest.mark.parametrize(("classes", "depth"), [(2, 1), (3, 2)])
 def test_adaboost_s_round_weights_are_half_of_scikit_learn_s(classes, depth):
     (x, y), run = problem(classes), Run()

@@ -15,7 +15,7 @@ from plainfit_models.geometry.distances import Metric
 from plainfit_models.preprocessing.design_matrix import Sparse, squared_norms
 
 _TIE = 1e-9
-_FOLD = 32
+_FOLD, _ASKERS_AT_ONCE = 32, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,8 @@ class NeighbourIndex(Stored, kind="memory"):
             )
             return
         shortlist = self._by_tree if asking.shape[1] <= 8 else self._by_products
-        for start in range(0, len(table), 128):
-            part = asking[start : start + 128]
+        for start in range(0, len(table), _ASKERS_AT_ONCE):
+            part = asking[start : start + _ASKERS_AT_ONCE]
             askers, rows = shortlist(part, k)
             pieces = np.array_split(np.arange(len(rows)), len(rows) // 2**15 + 1)
             squared = [squared_norms(part[askers[i]] - self.points[rows[i]]) for i in pieces]
@@ -110,8 +110,11 @@ class NeighbourIndex(Stored, kind="memory"):
 
     @cached_property
     def _rough(self) -> tuple[Array, float, Array]:
-        """A centre, a radius, and (−2x, ‖x‖²) within them as single-precision columns."""
-        centre = self.points.mean(axis=0)
+        """A centre, a radius, and (−2x, ‖x‖²) within them as single-precision columns.
+
+        About the median, a category's term is zero in most rows, and can often be left out.
+        """
+        centre = np.median(self.points[:: len(self.points) // 1000], axis=0)
         radius = float(squared_norms(self.points - centre).max()) ** 0.5 or 1.0
         inside = (self.points - centre) / radius
         columns = np.zeros((len(centre) + 1, -(-len(inside) // _FOLD) * _FOLD), dtype=np.float32)
@@ -127,7 +130,9 @@ class NeighbourIndex(Stored, kind="memory"):
         """
         centre, radius, columns = self._rough
         inside = np.clip((asking - centre) / radius, -1e12, 1e12)
-        rough = np.column_stack([inside, np.ones(len(inside))]).astype(np.float32) @ columns
+        factors = np.column_stack([inside, np.ones(len(inside))]).astype(np.float32)
+        used = factors.any(axis=0)
+        rough = factors[:, used] @ columns[used] if used.mean() < 0.8 else factors @ columns
         groups = rough.reshape(len(inside), _FOLD, -1)
         minima = groups.min(axis=1)
         slack = 1.2e-7 * (len(columns) + 2) * (1 + np.sqrt(squared_norms(inside))) ** 2

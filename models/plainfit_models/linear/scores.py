@@ -34,8 +34,9 @@ class LinearPredictor(Stored, kind="linear"):
         cls, design: DesignMatrix, matrix: Array | Sparse, weights: Array, intercepts: Array
     ) -> Self:
         sample = matrix[:: max(matrix.shape[0] // 20_000, 1)]
-        means = np.asarray(sample.mean(axis=0))
-        variances = (sample * sample).mean(axis=0) - means**2
+        count = sample.shape[0]
+        means = np.ones(count) @ sample / count
+        variances = np.ones(count) @ sample**2 / count - means**2
         return cls(design, weights, intercepts, np.sqrt(np.maximum(variances, 0)), means)
 
     def completed_from(self, sample: Table) -> Self:
