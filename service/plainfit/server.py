@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 from plainfit.errors import Problem
@@ -155,6 +156,8 @@ def _run_web(settings: Settings, descriptor: int) -> None:
             from plainfit.app import create_app
 
             app = create_app(settings)
+            if settings.trainers:  # Jobs are expected, and the first should not wait for this.
+                import_module("huey.storage")
             collect_rarely()
             return app
 

@@ -25,6 +25,10 @@ class KernelLoader:
     def is_done(self) -> bool:
         return not self._steps
 
+    @property
+    def has_a_step_ready(self) -> bool:
+        return bool(self._steps) and not self._compiler
+
     def step(self) -> None:
         if self._compiler:
             if os.waitpid(self._compiler.pid, os.WNOHANG)[0]:

@@ -71,7 +71,9 @@ class Worker:
         while not self.stopping:
             for chore, seconds in chores.items():
                 self._do(chore, seconds)
-            time.sleep(_TICK)
+            is_warming = self.kernels.has_a_step_ready and self.due[self._warm] <= time.monotonic()
+            if self.children or not is_warming:
+                time.sleep(_TICK)
         self.kernels.stop()
         self._hand_back()
 
