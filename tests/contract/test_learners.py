@@ -127,8 +127,12 @@ def test_a_saved_model_is_plain_data_and_gives_the_same_answers(name, task):
 @every_case
 def test_an_example_alone_gets_the_answer_that_it_gets_in_a_batch(name, task):
     _, table, model, _ = fitted(name, task)
+    assert_alone_as_in_the_batch(model, table, range(5))
+
+
+def assert_alone_as_in_the_batch(model, table, examples):
     batch = model.predict(table)
-    for example in range(5):
+    for example in examples:
         rows = table.examples() == example
         probabilities = None if batch.probabilities is None else batch.probabilities[rows]
         scores = None if batch.scores is None else batch.scores[rows]
@@ -152,7 +156,9 @@ def test_missing_unseen_and_extreme_values_get_an_answer(name, task):
         column.name: [None, 1e100, -1e6] if column.is_number else [None, "never seen", None]
         for column in table.schema.features
     }
-    assert_sound(model, Table.of(table.schema, strange))
+    asked = Table.of(table.schema, strange)
+    assert_sound(model, asked)
+    assert_alone_as_in_the_batch(model, asked, set(asked.examples()))
 
 
 def constant(values):

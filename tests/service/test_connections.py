@@ -1,6 +1,10 @@
 """Requests that share a connection, and replies that must not be held back."""
 
 import json
+import time
+from email.utils import parsedate_to_datetime
+
+import httpx
 
 from tests.support.connections import connect, head
 from tests.support.servers import SUNNY
@@ -25,3 +29,12 @@ def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(server, tennis_m
         assert connection.recv(100).startswith(b"HTTP/1.1 100 Continue")
         connection.sendall(BODY)
         assert b'"predictions":["no"]' in connection.makefile("rb").read()
+
+
+def test_every_reply_has_the_date_of_its_own_second(server):
+    with httpx.Client() as one_connection:
+        for _ in range(2):
+            before = int(time.time())
+            sent = one_connection.get(f"{server.url}/health/live").headers["Date"]
+            assert before <= parsedate_to_datetime(sent).timestamp() <= time.time()
+            time.sleep(1 - time.time() % 1)

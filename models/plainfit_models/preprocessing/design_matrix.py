@@ -205,8 +205,8 @@ class DesignMatrix(Stored, kind="design"):
     def times(self, table: Table, weights: Array) -> Array:
         """The matrix times `weights`, without ever holding all of it."""
         if len(table) == 1 and not (self.vocabularies or self.cycles):
-            terms, values = self._entries_of_one_row(table)
-            return np.asarray(np.dot([values], weights.take(terms, axis=0)))
+            places, amounts = self._entries_of_one_row(table)
+            return np.asarray(np.dot([amounts], weights.take(places, axis=0)))
         names, starts, sizes = self._categories
         if names and not self.vocabularies and len(names) * len(table) * weights.shape[1] < 2**18:
             codes = np.array([table.columns[name] for name in names])

@@ -15,7 +15,6 @@ from plainfit.prediction.answers import (
 )
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import (
-    DEFAULTS,
     Options,
     check_numbers,
     check_two_classes,
@@ -36,14 +35,8 @@ _MOST_HELD = 1_000_000
 Source = Callable[[Any], Array]
 
 
-def infer(
-    loaded: LoadedModel,
-    batch: Batch,
-    threshold: float | None,
-    explain: bool,
-    options: Options = DEFAULTS,
-) -> Answers:
-    """Of the `options`, this reads `interval`, `toward` and `reasons`."""
+def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
+    threshold = options.threshold
     model, table, labels = loaded.model, batch.table, loaded.labels
     # With no valid row, one training row shows what kind of answer the model gives.
     asked = table if len(table) else loaded.artifact.sample.take(slice(1))
@@ -73,7 +66,7 @@ def infer(
         answers.scores = placed(found.scores.tolist())
     if options.interval is not None:
         answers.intervals = placed(_intervals(model, asked, found, options.interval).tolist())
-    if explain:
+    if options.explain:
         answers.explanations = placed(_explanations(model, asked, found, threshold, options.toward))
     if options.reasons:
         toward = _classes_to_explain(model, found, options.toward)

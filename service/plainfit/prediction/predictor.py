@@ -61,7 +61,7 @@ class Predictor:
             self.expect_work(loaded.cost.seconds(count, work), caller)
         batch = loaded.reader.read(rows, options)
         started = time.thread_time() if count > 1 else None
-        answers = infer(loaded, batch, options.threshold, explain, options)
+        answers = infer(loaded, batch, options)
         if started is not None:
             loaded.cost.record(len(batch.table), work, time.thread_time() - started)
         for observe in self._observers:

@@ -120,7 +120,7 @@ def _what_if(loaded: LoadedModel, row: Json, name: str, options: Options) -> Jso
         raise unusable("invalid_parameter", "This column cannot be varied.", "vary")
     tried = [column.show(value) for value in values_to_try(column, loaded.artifact.sample)]
     batch = loaded.reader.read(Records([row | {name: value} for value in tried]), DEFAULTS)
-    answers = infer(loaded, batch, options.threshold, explain=False)
+    answers = infer(loaded, batch, Options(threshold=options.threshold))
     headings = [name, "answer", *(f"P({key})" for key in answers.keys if answers.probabilities)]
     rows = [[value, *cells] for value, cells in zip(tried, answers.rows(), strict=True)]
     return {"column": name, "headings": headings, "rows": rows}
