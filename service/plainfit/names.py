@@ -25,6 +25,12 @@ def is_name(text: str) -> bool:
     return bool(re.fullmatch(NAME, text)) and not is_id(text)
 
 
+def without_extension(filename: str) -> str:
+    """Only a table's extension goes, so `sales.final.csv` keeps `sales.final`."""
+    extension = r"(\.(csv|tsv|txt|data?|arff|xlsx?|ods|jsonl?|ndjson|parquet))?(\.gz|\.zip)?$"
+    return re.sub(extension, "", filename, flags=re.IGNORECASE)
+
+
 def name_from_file(filename: str) -> str:
     """The file's name in ASCII, without its folder and its extension.
 
@@ -34,8 +40,7 @@ def name_from_file(filename: str) -> str:
     >>> [name_from_file(name) for name in ("C:/tmp/Ventes été.csv.gz", "Größe.xlsx", "Продажи")]
     ['Ventes-ete', 'Grosse', 'Prodazhi']
     """
-    extension = r"(\.(csv|tsv|txt|data?|arff|xlsx?|ods|jsonl?|ndjson|parquet))?(\.gz|\.zip)?$"
-    stem = re.sub(extension, "", re.split(r"[/\\]", filename)[-1], flags=re.IGNORECASE)
+    stem = without_extension(re.split(r"[/\\]", filename)[-1])
     stem = unicodedata.normalize("NFKC", stem)
     name = re.sub(r"[^A-Za-z0-9_.]+", "-", anyascii(stem)).strip("-_.")
     by_sound = any(unicodedata.category(character) == "Lo" for character in stem)

@@ -105,3 +105,12 @@ def test_an_error_cannot_drive_the_terminal_and_an_unused_option_is_named(plainf
     assert done.returncode == 1
     assert "\ufffd[2J" in done.stderr and "\x1b" not in done.stderr
     assert "--option says how to read a file" in done.stderr
+
+
+def test_a_dataset_with_a_dot_in_its_name_is_not_taken_for_a_file(plainfit):
+    name = f"{fresh_name()}.final"
+    assert plainfit("upload", TENNIS, "--name", name).returncode == 0
+    request = "--target", "play", "--algorithm", "id3"
+    assert plainfit("train", name, *request).returncode == 0
+    absent = plainfit("train", f"{name}.CSV", *request)
+    assert absent.returncode == 1 and "No such file" in absent.stderr

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from plainfit.cli.printing import warn
+from plainfit.names import without_extension
 
 if TYPE_CHECKING:
     from plainfit.client import Client
@@ -52,7 +53,7 @@ def key_values(given: list[str] | None, as_values: bool = False) -> dict[str, An
 
 def is_file(table: str) -> bool:
     """A name that looks like a file's is taken for one, so that the error is about the file."""
-    return Path(table).is_file() or "/" in table or Path(table).suffix[1:].isalpha()
+    return Path(table).is_file() or "/" in table or without_extension(table) != table
 
 
 def dataset_of(client: "Client", table: str, options: list[str] | None) -> dict[str, Any]:
