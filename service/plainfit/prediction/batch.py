@@ -10,6 +10,7 @@ from plainfit.prediction import blanked_cells, column_names, dataset_rows, files
 from plainfit.prediction.answers import add_warnings
 from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel, load
+from plainfit.prediction.notation import FileNotation
 from plainfit.prediction.options import Options
 from plainfit.prediction.scored_datasets import Lines, ScoredDataset
 from plainfit.prediction.scorer import PackedRows, Piece, Scorer
@@ -51,30 +52,40 @@ def score_dataset(job: JobContext) -> Outcome:
 def score_file(job: JobContext) -> Outcome:
     """The new dataset holds the file's cells as they were sent, beside their answers."""
     loaded = load(job.store, job.find_version())
-    grid, count, rows = _rows_of_file(job, loaded)
+    grid, count, notation, rows = _rows_of_file(job, loaded)
     size = sys.maxsize if loaded.model.schema.task == "sequence" else chunk_rows(len(grid.names))
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
-    sent_types, unread = SentTypes(grid, loaded.reader), iter(rows)
-    chunks = iter(lambda: list(islice(unread, size)), [])
-    pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in chunks)
+    sent_types = SentTypes(grid, loaded.reader, notation.proved("numeric"))
+    pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in _chunks(rows, size))
     lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
-    settings = job.store.settings
-    scored = scored_datasets.of_sent_cells(lines, sent_types.found(), job.scratch, settings)
+    scored = scored_datasets.of_sent_cells(lines, sent_types, job.scratch, job.store.settings)
     return _outcome(job, scored, grid.warnings + job.run.warnings + warnings)
 
 
-def _rows_of_file(job: JobContext, loaded: LoadedModel) -> tuple[Grid, int, Iterable[Row]]:
-    """A first pass counts the rows and finds the warnings, so that no pass holds them all."""
+def _rows_of_file(
+    job: JobContext, loaded: LoadedModel
+) -> tuple[Grid, int, FileNotation, Iterable[Row]]:
+    """A first pass finds the count, the notation and the warnings, so no pass holds every row."""
     path, reader = job.store.blobs.fetch(job.blobs[0], job.scratch), loaded.reader
     options = files.read_options(job.request)
     file = SentFile(path, options, job.store.settings, job.scratch, reader.features)
     grid = file.open()
     column_names.require(reader.features, grid.names, "file")
-    if not (count := sum(1 for _ in grid.rows)):
+    count, notation = 0, FileNotation(reader, grid.names)
+    for chunk in _chunks(grid.rows, chunk_rows(len(grid.names))):
+        count += len(chunk)
+        notation.note(chunk)
+    if not count:
         raise unreadable("empty_file", "The file has no rows of data.")
     left_out = file.left_out(grid, _lazily(file))
     grid.rows = _lazily(file)
-    return grid, count, files.with_readable(reader, grid, left_out)
+    grid.warnings += notation.warnings()
+    return grid, count, notation, notation.applied(files.with_readable(reader, grid, left_out))
+
+
+def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+    unread = iter(rows)
+    return iter(lambda: list(islice(unread, size)), [])
 
 
 def _lazily(file: SentFile) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from plainfit.errors import Problem
 from plainfit.prediction.inputs import Columns
+from plainfit.prediction.notation import FileNotation
 from plainfit.prediction.rows import RowReader
 from plainfit.prediction.troubles import Policy
 from plainfit.records import Json
@@ -35,7 +36,7 @@ def read_file(
     """A request's file, and the warnings of reading it."""
     grid, left_out = _read(reader, path, options, settings)
     rows = list(with_readable(reader, grid, left_out))
-    return as_columns(grid, rows), grid.warnings
+    return as_columns(grid, _in_own_notation(reader, grid, rows)), grid.warnings
 
 
 def read_as_pandas_would(
@@ -49,7 +50,15 @@ def read_as_pandas_would(
     last_lines = takewhile(is_empty, (line.strip(b" \r") for line in reversed(lines)))
     empty_row = 0, [""] * len(grid.names)
     ending = [empty_row for line in last_lines if line]  # A grid leaves these out.
-    return Columns(as_columns(grid, [*grid.rows, *ending]).values), grid.warnings
+    rows = _in_own_notation(reader, grid, [*grid.rows, *ending])
+    return Columns(as_columns(grid, rows).values), grid.warnings
+
+
+def _in_own_notation(reader: RowReader, grid: Grid, rows: Sequence[Row]) -> list[Row]:
+    notation = FileNotation(reader, grid.names)
+    notation.note(rows)
+    grid.warnings += notation.warnings()
+    return list(notation.applied(rows))
 
 
 def _read(

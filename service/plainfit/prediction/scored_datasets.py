@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from plainfit.prediction.sent_types import SentTypes
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.inference.column_types import Decision
 from plainfit.tabular.inference.profiling import profiles
@@ -88,10 +89,11 @@ def _as_written(column: Profile) -> Profile:
 
 
 def of_sent_cells(
-    lines: Lines, sent_types: dict[str, str], scratch: Path, settings: Settings
+    lines: Lines, sent: SentTypes, scratch: Path, settings: Settings
 ) -> ScoredDataset:
     """Lines that start with a file's cells, as they were sent. They are read as an upload is."""
     rows, original = scratch / "rows.parquet", scratch / "scored.parquet"
+    sent_types = sent.found()
     names = [*sent_types, *lines.added]
     kinds = ["VARCHAR"] * len(sent_types) + list(lines.added.values())
     cells = {f"c{place}": kind for place, kind in enumerate(kinds)}
@@ -102,6 +104,6 @@ def of_sent_cells(
     types = sent_types | {
         name: "numeric" if kind == "DOUBLE" else "categorical" for name, kind in lines.added.items()
     }
-    options = ReadOptions(names=names, missing=[], types=types)
+    options = ReadOptions(names=names, decimal=sent.decimal, missing=[], types=types)
     summary = read_file(original, rows, options, settings, one_thread=True)
     return ScoredDataset(rows, original, summary)

@@ -9,16 +9,22 @@ from plainfit.tabular.values.dates import DAY_FIRST, read_date
 from plainfit.tabular.values.numbers import PLAIN
 
 _NUMBER = re.compile(PLAIN)
+_COMMA_NUMBER = re.compile(PLAIN.replace(r"\.", ","))
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:]{8})?")
 
 
 class SentTypes:
-    """A column is numbers or dates only if every cell can be read in just that way."""
+    """A column is numbers or dates only if every cell can be read in just that way.
 
-    def __init__(self, grid: Grid, reader: RowReader) -> None:
+    `proved` are the decimal marks that the file's features have shown.
+    """
+
+    def __init__(self, grid: Grid, reader: RowReader, proved: set[str]) -> None:
         marks = {reading.get("decimal") for reading in reader.readings.values()}
-        self._has_points = "," not in marks and grid.read_as.get("delimiter") != ";"
+        seems_pointed = "," not in marks and grid.read_as.get("delimiter") != ";"
+        self._has_points = proved == {"."} if proved else seems_pointed
+        self.decimal = "," if proved == {","} and not grid.is_typed else None
         self._kinds: dict[str, set[str]] = {name: set() for name in grid.names}
 
     def noted(self, chunk: Columns) -> Columns:
@@ -34,7 +40,11 @@ class SentTypes:
         }
 
     def _kind(self, cell: str) -> str:
-        if _NUMBER.fullmatch(cell):
-            sure = self._has_points or isinstance(cell, TypedCell) or not _THOUSANDS.fullmatch(cell)
+        if self.decimal == ",":
+            if _COMMA_NUMBER.fullmatch(cell):
+                return "numeric"
+        elif _NUMBER.fullmatch(cell):
+            is_typed = isinstance(cell, TypedCell) and cell.value == float(cell)
+            sure = self._has_points or is_typed or not _THOUSANDS.fullmatch(cell)
             return "numeric" if sure else "categorical"
         return "date" if _DATE.fullmatch(cell) and read_date(cell, DAY_FIRST) else "categorical"

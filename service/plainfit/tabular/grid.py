@@ -28,6 +28,10 @@ class TypedCell(str):
         cell.value = value
         return cell
 
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        """So that it can be pickled, and sent to another machine."""
+        return str(self), self.value
+
 
 class RegularText(NamedTuple):
     """Delimited text that may hold exactly one row on each of `lines` lines after `skip`."""

@@ -77,6 +77,15 @@ class Recipe:
             return text in self._markers
         return bool(self.column.is_number or self.reading) and text.casefold() in MISSING_FIGURE
 
+    def takes_unit(self, unit: str) -> bool:
+        """Where training had no unit, any currency is let through, but not a percent sign."""
+        trained_on = self.reading.get("unit", "")
+        return unit in ("", trained_on) or not (trained_on or unit == "%")
+
+    def settles(self, text: str) -> bool:
+        """Whether training had the mark in an ambiguous number such as 1,234."""
+        return self.reading.get("decimal", ".") in text or self.reading.get("grouped", False)
+
     def known_codes(self) -> dict[str | None, int]:
         """For reading many categories at once: the code of each spelling that training had."""
         codes: dict[str | None, int] = {}
@@ -125,12 +134,11 @@ class Recipe:
             return float(typed)
         if not (number := read_number(text)):
             raise Invalid("is not a number")
-        decimal, unit = self.reading.get("decimal", "."), self.reading.get("unit", "")
-        if number.unit and number.unit != unit and (unit or number.unit == "%"):
+        if not self.takes_unit(number.unit):
             raise Invalid(f"is in {number.unit}, and the training data was not")
-        if number.is_ambiguous and not (sure or decimal in text or self.reading.get("grouped")):
+        if number.is_ambiguous and not (sure or self.settles(text)):
             raise Invalid(f"could be {number.point:.15g} or {number.comma:.15g}")
-        return number.given(decimal)
+        return number.given(self.reading.get("decimal", "."))
 
     def _date(self, text: str, typed: Any) -> datetime:
         found = {_comparable(typed)} if isinstance(typed, date) else self._dates(text)
