@@ -53,6 +53,7 @@ def test_a_spreadsheet_becomes_a_list_of_whom_to_call(page, service):
     page.get_by_label("Threshold", exact=True).fill("50%")
     press(page, "Test")
     expect(page.locator(".verdict")).to_contain_text("At a threshold of 0.5")
+    expect(page.locator("h1 + .note")).to_contain_text("which has 600 rows")
     go(page, "Back to the model")
     page.get_by_label("Reasons for each row").select_option("2")
     page.get_by_label("Reasons toward").last.select_option("yes")

@@ -110,6 +110,7 @@ def test_a_browser_signs_in_and_needs_its_token_to_write(locked):
     made, browser = new_key(locked, "train"), locked.client()
     assert "Sign in" in browser.get(locked.url, headers={"Accept": "text/html"}).text
     assert browser.post(f"{locked.url}/ui/sign-in", data={"key": "wrong"}).status_code == 401
+    assert browser.get(f"{locked.url}/ui/sign-in").headers["Location"] == "/"
     response = browser.post(
         f"{locked.url}/ui/sign-in", data={"key": made["key"], "back": "//elsewhere.example"}
     )

@@ -56,7 +56,7 @@ def train(job: JobContext) -> Outcome:
         warm(FOR_AUTO)
     run.seed, run.full_trace = request.seed, request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
-    warnings = run.warnings + (trained.report["warnings"] if trained.report else [])
+    warnings = (trained.report["warnings"] if trained.report else []) + run.warnings
     threshold = trained.model.threshold if isinstance(trained.model, Thresholded) else None
     if trained.report and threshold is not None:
         trained.report["threshold"] = threshold

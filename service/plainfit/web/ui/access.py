@@ -24,6 +24,12 @@ _ROLES = {
 _MODELS = Field("models", "Only these models", usual="all", help="Names, for a predict key.")
 
 
+@routes.add("GET", "/ui/sign-in", role=None)
+def sign_in_page() -> Response:
+    """A wrong key leaves the browser here. Any page asks for a key if it needs one."""
+    return redirect("/")
+
+
 @routes.add("POST", "/ui/sign-in", role=None)
 def sign_in() -> Any:
     """A session has its key's role, so revoking the key signs its browsers out."""

@@ -10,6 +10,7 @@ from plainfit.records import Json
 from plainfit.store.jobs import Order
 from plainfit.web.context import store
 from plainfit.web.routing import Routes
+from plainfit.web.ui import datasets
 from plainfit.web.ui.forms import go_to
 
 routes = Routes("Pages", prefix="")
@@ -26,7 +27,8 @@ def job_page(id: str) -> Any:
         return redirect(f"/ui/models/{result['name']}@{result['version']}")
     if result and job["kind"] == "predict":
         return redirect(f"/ui/datasets/{result['id']}")
-    return render_template("job.html", job=job)
+    dataset = datasets.if_kept(job["request"]["dataset"]) if "dataset" in job["request"] else None
+    return render_template("job.html", job=job, dataset=dataset)
 
 
 @routes.add("POST", "/ui/jobs/<id>/cancel")

@@ -80,9 +80,17 @@ def quality(model: str) -> str:
         scored_rows=datasets.if_kept(
             record["request"]["evaluate"].get("dataset", record["dataset"])
         ),
-        test_set=Field("dataset", "Dataset", choices=datasets.choices(needed)),
+        test_set=Field("dataset", "Dataset", choices=_test_sets(record, needed)),
         fields=_testing_fields(record, loaded),
     )
+
+
+def _test_sets(version: Version, columns: list[str]) -> dict[str, str]:
+    """The rows that it was trained on come last, and say so."""
+    choices = datasets.choices(columns)
+    if own := choices.pop(version["dataset"], None):
+        choices[version["dataset"]] = f"{own} · its training rows"
+    return choices
 
 
 def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
