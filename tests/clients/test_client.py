@@ -37,6 +37,13 @@ def test_records_and_frames_are_uploaded_and_predicted(server, client, shape):
     assert client.predict(version, shape(RECORDS))["predictions"] == [row["y"] for row in RECORDS]
 
 
+def test_an_infinite_number_is_refused_by_its_column(client):
+    dataset = client.upload([{"size": n, "y": 2 * n} for n in range(30)], name := fresh_name())
+    version = client.train(name, dataset, "y", "linear_regression")
+    with pytest.raises(PlainfitError, match='In "size", "inf"'):
+        client.predict(version, pd.DataFrame({"size": [float("inf")]}))
+
+
 def test_a_model_s_whole_life(client):
     dataset = client.upload(TENNIS, name := fresh_name(), missing=[], types={"wind": "categorical"})
     client.promote(name, client.train(name, name, "play", "naive_bayes")["version"])

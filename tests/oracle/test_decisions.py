@@ -122,7 +122,8 @@ def test_intervals_cover_each_group_and_are_wider_where_errors_are():
         own = fresh["kind"] == kind
         assert ((low <= fresh.y) & (fresh.y <= high))[own].mean() == pytest.approx(0.9, abs=0.03)
         assert (high - low)[own].mean() == pytest.approx(2 * 1.645 * deviation, rel=0.1)
-    assert replace(intervals, non_negative=True).around(fresh, fresh["x"], 0.9).min() == 0
+    lows, highs = replace(intervals, non_negative=True).around(fresh, fresh["x"] - 100, 0.9).T
+    assert lows.min() == 0 and (lows < highs).all()
 
 
 @pytest.mark.parametrize("algorithm", ["logistic_regression", "linear_regression", "svm"])

@@ -13,12 +13,13 @@ ROWS = "a,b,c,y,kind\n" + "".join(
 
 @pytest.fixture(scope="module")
 def name(server):
-    """y is 2a + 1. Version 1 takes b and a, 2 takes a, 3 takes a and c, and 4 classifies."""
+    """y is 2a + 1. Version 1 takes b and a, 2 takes a, 3 takes a and c; 4 and 5 are not of y."""
     dataset, name = server.upload(ROWS), fresh_name()
     quick = {"name": name, "evaluate": {"method": "none"}}
     for features in (["b", "a"], ["a"], ["a", "c"]):
         server.train(dataset, "linear_regression", "y", features=features, **quick)
     server.train(dataset, "naive_bayes", "kind", features=["a"], **quick)
+    server.train(dataset, "linear_regression", "b", task="regression", features=["a"], **quick)
     return name
 
 
@@ -78,6 +79,7 @@ def test_every_protocol_reaches_the_canary_and_says_so(server, name):
     [
         (3, 0.1, "unsuitable_canary", '"c"'),
         (4, 0.1, "unsuitable_canary", "classification"),
+        (5, 0.1, "unsuitable_canary", "predicts b"),
         (1, 0.1, "unsuitable_canary", "another version"),
         (9, 0.1, "unknown_model", "@9"),
         (2, 10, "invalid_request", "share"),

@@ -102,6 +102,15 @@ def test_what_cannot_be_compared_is_refused(server, rivals, fresh, tennis, tenni
     refused(submit(server, rivals, fresh, metric="rmse"), 422, "invalid_parameter", "log_loss")
 
 
+def test_retraining_an_older_version_is_held_against_the_latest_one_s_rows(server):
+    name, lines = fresh_name(), [f"{n},{n % 7}\n" for n in range(40)]
+    for count in (20, 40):
+        dataset = server.upload("x,y\n" + "".join(lines[:count]))
+        server.train(dataset, "knn", "y", name=name, evaluate={"method": "none"})
+    [warning] = server.result(server.api.post(f"/models/{name}@1/retrain"))["warnings"]
+    assert "20 rows, where version 2 had 40" in warning["detail"]
+
+
 def test_retraining_on_far_fewer_rows_is_warned_of(server, rivals, fresh):
     path, body = f"{server.path(rivals[1])}/retrain", {"dataset": fresh["id"], "name": fresh_name()}
     [warning] = server.result(server.api.post(path, json=body))["warnings"]

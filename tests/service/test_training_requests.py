@@ -114,3 +114,16 @@ def test_a_group_in_two_letter_cases_is_one_and_a_row_without_a_target_needs_no_
     refused(job, 422, "too_few_rows", "one row, group")
     version = server.train(dataset, "linear_regression", "y", evaluate={"order_by": "at"})
     assert version["evaluation"]["row_count"] == 1
+
+
+@pytest.mark.parametrize(("method", "tested"), [("holdout", 20), ("forward", 83)])
+def test_groups_that_all_start_early_leave_the_split_to_the_order(server, method, tested):
+    def train(shop_of):
+        lines = "".join(f"{day},s{shop_of(day)},{day % 7},{day % 7}\n" for day in range(100))
+        evaluate = {"method": method, "order_by": "day", "group": "shop"}
+        request = {"task": "regression", "features": ["x"], "evaluate": evaluate}
+        return server.train(server.upload("day,shop,x,y\n" + lines), "knn", "y", **request)
+
+    lasting = train(lambda day: day % 5)
+    assert "group_ignored" in codes(lasting) and lasting["evaluation"]["row_count"] == tested
+    assert "group_ignored" not in codes(train(lambda day: day // 5))

@@ -79,8 +79,9 @@ class Intervals(Stored, kind="intervals"):
         reach = np.full(len(table), self.quantile(level))
         for factor in self.factors:
             reach *= factor.of(table, answers)
-        ends = np.column_stack([answers - reach, answers + reach])
-        return np.maximum(ends, 0) if self.non_negative else ends
+        least = 0 if self.non_negative else -np.inf
+        centres = np.maximum(answers, least)
+        return np.column_stack([np.maximum(centres - reach, least), centres + reach])
 
 
 _Candidate = tuple[ErrorFactor, Array]

@@ -53,7 +53,8 @@ def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarnin
         detail = (
             f"The probabilities are off by {100 * found.error:.0f} points on average: where the "
             f"model gives {what} {found.predicted[worst]:.0%}, that is right "
-            f'{found.observed[worst]:.0%} of the time. Train with "calibrate": true to fix that.'
+            f'{found.observed[worst]:.0%} of the time. Train with "calibrate": true to '
+            "fix that. If you did, the tested rows are unlike the training rows."
         )
         yield {"code": "miscalibrated", "detail": detail}
 

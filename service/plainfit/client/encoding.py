@@ -45,7 +45,9 @@ def _cell(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     value = value.item() if hasattr(value, "item") and not hasattr(value, "isoformat") else value
-    return None if isinstance(value, float) and math.isnan(value) else value
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has neither.
+        return None if math.isnan(value) else str(value)
+    return value
 
 
 def dumps(value: Any) -> bytes:

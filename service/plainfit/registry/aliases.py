@@ -79,6 +79,8 @@ def _check_canary(usual: Version, canary: Version) -> None:
         detail = f"{its} is the one that the alias points at. A canary is another version."
     elif canary["task"] != usual["task"]:
         detail = f"{its} does {canary['task']}, and {theirs} does {usual['task']}."
+    elif canary["target"] != usual["target"] and canary["task"] not in ("clustering", "anomaly"):
+        detail = f"{its} predicts {canary['target']}, and {theirs} predicts {usual['target']}."
     elif needs:
         detail = f"{its} needs {', '.join(needs[:10])}, which {theirs}'s callers need not send."
     else:

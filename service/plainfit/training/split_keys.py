@@ -12,8 +12,10 @@ from plainfit.training.spec import Evaluate
 from plainfit.training.tables import column_of
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Column
+from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
 
+_LEAST_TRAINED_SHARE = 0.25
 _CALENDARS = (
     [name.casefold() for name in calendar.month_name[1:]],
     [name.casefold() for name in calendar.day_name],
@@ -27,7 +29,24 @@ def with_split_keys(
         table = replace(table, groups=_groups(stored, evaluate.group)[table.rows])
     if evaluate.order_by is not None:
         table = replace(table, order=_order(stored, evaluate.order_by, table.rows, warnings))
+    if evaluate.group is not None and evaluate.order_by is not None:
+        table = _without_lasting_groups(table, evaluate.group, warnings)
     return table
+
+
+def _without_lasting_groups(table: Table, name: str, warnings: list[DataWarning]) -> Table:
+    """A tested group starts after every training row. If all start early, the order must do."""
+    splits = holdout(table, 0.2, np.random.default_rng(0))
+    trained = len(splits[0].train) if splits else 0
+    if trained >= _LEAST_TRAINED_SHARE * len(table):
+        return table
+    detail = (
+        f"Nearly every {quoted(name)} has early rows, so testing on new groups at later times "
+        f"would leave {trained:,} of the {len(table):,} rows to train on. The rows were split by "
+        'time alone, so the score is for these groups\' future. For new groups, use "group" alone.'
+    )
+    warnings.append({"code": "group_ignored", "detail": detail, "column": name})
+    return replace(table, groups=None)
 
 
 def _groups(stored: StoredRows, name: str) -> Array:

@@ -24,13 +24,9 @@ def training(store: Store, body: Json) -> Order:
     request = TrainingRequest.from_json(body)
     dataset = _dataset(store, request.dataset, "dataset")
     order = _order(store, dataset, request, asked=request)
-    if request.name is None:
-        return order
-    with store.database.open() as connection:
-        if not versions.numbers(connection, request.name):
-            return order
-        latest = versions.find(connection, f"{request.name}@latest").record
-    return order._replace(warnings=[*order.warnings, *_about_fewer_rows(store, latest, dataset)])
+    latest = _latest(store, request.name)
+    warnings = _about_fewer_rows(store, latest, dataset) if latest else []
+    return order._replace(warnings=[*order.warnings, *warnings])
 
 
 def retraining(store: Store, version: Version, changes: Json) -> Order:
@@ -43,8 +39,15 @@ def retraining(store: Store, version: Version, changes: Json) -> Order:
         for name in new_columns
         if name not in (*order.request["features"], request.target)
     ]
-    warnings += _about_fewer_rows(store, version, dataset)
+    warnings += _about_fewer_rows(store, _latest(store, request.name) or version, dataset)
     return order._replace(warnings=[*order.warnings, *warnings])
+
+
+def _latest(store: Store, name: str | None) -> Version | None:
+    with store.database.open() as connection:
+        if name is None or not versions.numbers(connection, name):
+            return None
+        return versions.find(connection, f"{name}@latest").record
 
 
 def _about_fewer_rows(store: Store, earlier: Version, dataset: Dataset) -> list[DataWarning]:
