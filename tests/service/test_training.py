@@ -182,6 +182,26 @@ def test_warnings_save_users_from_themselves(server):
     assert [w["count"] for w in leaky["warnings"] if w["code"] == "test_overlap"] == [200]
 
 
+@pytest.mark.parametrize(
+    ("decimals", "copies", "warned"), [(3, 3, True), (3, 1, False), (0, 1, False)]
+)
+def test_rows_of_few_numbers_are_warned_of_if_they_repeat_beyond_chance(
+    server, decimals, copies, warned
+):
+    a, b = np.random.default_rng(0).normal(size=(2, 300)).round(decimals).repeat(copies, axis=1)
+    version = server.train(server.upload(csv_of(a=a, b=b, y=a > b)), "naive_bayes", "y")
+    assert ("test_overlap" in codes(version)) == warned
+
+
+@pytest.mark.parametrize("leaks", [True, False])
+def test_a_text_that_only_one_class_has_is_a_leak(server, leaks):
+    left = np.arange(90) % 3 == 0
+    reasons = np.where(left if leaks else np.arange(90) % 2, "the price was too high", "")
+    dataset = server.upload(csv_of(x=np.arange(90) % 7, reason=reasons, y=left))
+    version = server.train(dataset, "naive_bayes", "y", types={"reason": "text"})
+    assert ("target_leak" in codes(version)) == leaks
+
+
 def test_a_rare_class_is_found_by_weights_or_by_a_threshold(server):
     rng = np.random.default_rng(0)
     y = rng.random(1000) < 0.05

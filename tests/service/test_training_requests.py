@@ -127,3 +127,28 @@ def test_groups_that_all_start_early_leave_the_split_to_the_order(server, method
     lasting = train(lambda day: day % 5)
     assert "group_ignored" in codes(lasting) and lasting["evaluation"]["row_count"] == tested
     assert "group_ignored" not in codes(train(lambda day: day // 5))
+
+
+def test_a_retraining_learns_a_column_that_was_empty_as_what_it_now_holds(server):
+    empty = server.upload(csv_of(x=range(30), discount=[None] * 30, y=np.arange(30) / 2))
+    version = server.train(empty, "linear_regression", "y")
+    filled = server.upload(csv_of(x=range(30), discount=np.arange(30) % 7 / 4, y=np.arange(30) / 2))
+    again = server.api.post(f"{server.path(version)}/retrain", json={"dataset": filled["id"]})
+    assert [each["type"] for each in server.result(again)["features"]] == ["numeric", "numeric"]
+
+
+def test_a_retraining_names_a_third_class_and_the_way_to_learn_it(server):
+    version = server.train(server.upload(csv_of(x=range(30), y=["no", "yes"] * 15)), "knn", "y")
+    more = server.upload(csv_of(x=range(30), y=["no", "yes", "maybe"] * 10))
+    path, body = f"{server.path(version)}/retrain", {"dataset": more["id"]}
+    refused(server.api.post(path, json=body), 422, "invalid_parameter", '"maybe"', "null")
+    assert len(server.result(server.api.post(path, json=body | {"positive": None}))["classes"]) == 3
+
+
+def test_a_series_that_is_tested_in_a_random_order_is_warned_of(server):
+    days = np.arange("2024-01-01", "2024-03-01", dtype="datetime64[D]").astype(str)
+    dataset = server.upload(csv_of(day=days, y=np.arange(len(days)) / 2))
+    assert "time_order" in codes(server.train(dataset, "knn", "y"))
+    assert "time_order" not in codes(
+        server.train(dataset, "knn", "y", evaluate={"order_by": "day"})
+    )

@@ -64,7 +64,7 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
         return
     sample = table.take(rng.permutation(len(table))[:5000])
     for column in table.schema.features:
-        if column.type != "text" and _gives_away(sample, column):
+        if _gives_away(sample, column):
             detail = (
                 f'"{column.name}" alone predicts the target almost perfectly. If it is not known '
                 "at the time of predicting, exclude it."
@@ -73,8 +73,11 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
 
 
 def _gives_away(table: Table, column: Column) -> bool:
-    """Whether rows that are neighbours in this column all but always share their target."""
-    cells = table[column.name]
+    """Whether rows that are neighbours in this column all but always share their target.
+
+    Of a text, only its presence is looked at.
+    """
+    cells = table.missing(column) * 1 if column.type == "text" else table[column.name]
     order = np.argsort(cells, kind="stable")
     y, paired = table.y[order], np.diff(cells[order]) == 0
     if table.schema.task == "regression":
@@ -97,6 +100,15 @@ def about_series(series: Series) -> DataWarning:
         f"scored on later rows than it learned from, against repeating {series.season}."
     )
     return {"code": "time_series", "detail": detail, "column": series.column.name}
+
+
+def about_shuffled_series(series: Series) -> DataWarning:
+    name = series.column.name
+    detail = (
+        "The rows are a time series, and were tested in a random order, so this score is too good "
+        f'if the model is to predict the future. For that, evaluate with "order_by": "{name}".'
+    )
+    return {"code": "time_order", "detail": detail, "column": name}
 
 
 def about_time_order(
@@ -156,8 +168,20 @@ def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
 
 def about_repeats(table: Table) -> Iterator[DataWarning]:
     """Rows of a few categories or numbers repeat by nature, so they get no warning."""
-    if table.offsets is None and (len(table.schema.numbers) > 2 or table.schema.texts):
-        repeats = len(table) - len(np.unique(fingerprints(table)))
-        if repeats > 0.05 * len(table):
-            detail = f"{repeats:,} rows repeat another, so some held-out rows were also trained on."
-            yield {"code": "test_overlap", "detail": detail, "count": repeats}
+    if table.offsets is not None or (repeats := _repeats(table)) <= 0.05 * len(table):
+        return
+    numbers = len(table.schema.numbers)
+    if numbers > 2 or table.schema.texts or (numbers and _repeats(_shuffled(table)) < repeats / 10):
+        detail = f"{repeats:,} rows repeat another, so some held-out rows were also trained on."
+        yield {"code": "test_overlap", "detail": detail, "count": repeats}
+
+
+def _repeats(table: Table) -> int:
+    return len(table) - len(np.unique(fingerprints(table)))
+
+
+def _shuffled(table: Table) -> Table:
+    """With each column in an order of its own, so that its rows repeat only by chance."""
+    rng = np.random.default_rng(0)
+    columns = {name: rng.permutation(cells) for name, cells in table.columns.items()}
+    return replace(table, columns=columns)

@@ -23,10 +23,10 @@ from plainfit_models.artifact import Artifact
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
-from plainfit_models.evaluation import report
+from plainfit_models.evaluation import cautions, report
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import FORWARD_FOLDS, Plan
-from plainfit_models.evaluation.series import find_series
+from plainfit_models.evaluation.series import Series, find_series
 from plainfit_models.meta.rare_classes import Thresholded
 from plainfit_models.warming import FOR_AUTO, warm
 
@@ -40,8 +40,12 @@ def train(job: JobContext) -> Outcome:
     with job.open_dataset(request.dataset) as (dataset, stored):
         _, learner, outline, _ = resolve(dataset, request, job.store.settings)
         table = training_table(stored, outline, request.sequence, run.warnings)
-        if learner.validates_itself() and asked.evaluate.leaves_splits_open:
-            request = _forward_if_series(request, table)
+        # Only the rows show that a table is a series, so this guess waits until they are loaded.
+        if asked.evaluate.leaves_splits_open and (series := find_series(table)):
+            if learner.validates_itself():
+                request = _forward(request, series)
+            else:
+                run.warn(cautions.about_shuffled_series(series))
         table = with_split_keys(table, stored, request.evaluate, run.warnings)
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
     used = {*table.columns, request.target}
@@ -99,10 +103,7 @@ def train(job: JobContext) -> Outcome:
     return Outcome(commit, (blob,))
 
 
-def _forward_if_series(request: TrainingRequest, table: Table) -> TrainingRequest:
-    """Only the rows show that a table is a series, so this guess waits until they are loaded."""
-    if not (series := find_series(table)):
-        return request
+def _forward(request: TrainingRequest, series: Series) -> TrainingRequest:
     forward = replace(
         request.evaluate,
         method="forward",

@@ -114,9 +114,7 @@ class Outline:
         asked, classes = self.request.positive, schema.classes
         if not (schema.target and target and schema.task == "classification" and len(classes) == 2):
             if asked is not None:
-                raise unusable(
-                    "invalid_parameter", '"positive" needs a target of two classes.', "positive"
-                )
+                raise unusable("invalid_parameter", _not_two(classes), "positive")
             return None
         reader = Recipe(schema.target, {})
         if asked is None:
@@ -194,6 +192,16 @@ class Outline:
             return replace(column, levels=levels) if column.type == "categorical" else column
 
         return replace(schema, features=tuple(map(sized, schema.features)))
+
+
+def _not_two(classes: tuple[Value, ...]) -> str:
+    """A retraining keeps the earlier positive class, so its user may never have named one."""
+    detail = '"positive" needs a target of two classes.'
+    if len(classes) > 2:
+        shown = ", ".join(quoted(spell(each)) for each in classes[:5])
+        detail += f" This one has {len(classes)}, such as {shown}."
+        detail += ' To learn them all, set "positive" to null.'
+    return detail
 
 
 def _levels(profile: Profile, fold: bool) -> tuple[Value, ...]:

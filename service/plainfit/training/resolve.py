@@ -67,7 +67,11 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
         task=schema.task,
         features=[column.name for column in schema.features],
         exclude=None,
-        types={column.name: column.type for column in schema.features},
+        types={  # An empty column's type is no decision, and must not bind a retraining.
+            column.name: column.type
+            for column in schema.features
+            if outline.profiles[column.name]["distinct"] or column.name in request.types
+        },
         positive=None if schema.positive is None else schema.classes[schema.positive],
         evaluate=evaluate,
     )

@@ -43,7 +43,8 @@ def _without_lasting_groups(table: Table, name: str, warnings: list[DataWarning]
     detail = (
         f"Nearly every {quoted(name)} has early rows, so testing on new groups at later times "
         f"would leave {trained:,} of the {len(table):,} rows to train on. The rows were split by "
-        'time alone, so the score is for these groups\' future. For new groups, use "group" alone.'
+        f"time alone, and {quoted(name)} is still no feature. To predict these groups' future, "
+        'use "order_by" alone. For new groups, use "group" alone.'
     )
     warnings.append({"code": "group_ignored", "detail": detail, "column": name})
     return replace(table, groups=None)
