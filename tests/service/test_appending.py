@@ -65,6 +65,7 @@ def test_a_typed_number_is_not_read_again(server, first):
         ("Day;Fee;Plan\n01/02/2024;3;std\n", "absent_column", ['"Code"', '"absent"']),
         (MORE.replace("2.125", "$3"), "column_mismatch", ['"Fee"', "€", "$"]),
         (MORE.replace("02/02/2024", "soon"), "column_mismatch", ['"Day"', "line 3"]),
+        (MORE.replace(";", ","), "ambiguous_number", ['"2.125"', '"decimal"']),
         (MORE.replace("2.125", "much"), "invalid_option", ['"Fee"', '"much"']),
     ],
 )

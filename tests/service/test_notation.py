@@ -25,12 +25,12 @@ DAY_FIRST, MONTH_FIRST = {"date_format": "dmy"}, {"date_format": "mdy"}
 def read(tmp_path):
     """The readable values of x, beside a column z of its type, and whether a warning came."""
 
-    def read_cells(kind, reading, cells, others=None):
+    def read_cells(kind, reading, cells, others=None, **options):
         lines = zip(cells, others or [""] * len(cells), strict=True)
         (path := tmp_path / "file").write_text("X;z\n" + "".join(f"{x};{z}\n" for x, z in lines))
         schema = Schema((Column("x", kind), Column("z", kind)), "clustering")
         reader = RowReader(schema, {"x": reading, "z": reading}, None)
-        rows, warnings = files.read_file(reader, path, ReadOptions(), Settings())
+        rows, warnings = files.read_file(reader, path, ReadOptions(**options), Settings())
         table = reader.read(pickle.loads(pickle.dumps(rows)), Policy(invalid="skip")).table
         warned = [each["column"] for each in warnings if each["code"] == "other_notation"]
         return table["x"].tolist(), "x" in warned
@@ -49,8 +49,9 @@ def read(tmp_path):
         (AMERICAN, ["7,25", "12"], None, [7.25, 12], False),
         (AMERICAN, ["2,630", "1.5"], ["7,25", "7,5"], [2630, 1.5], False),
         (AMERICAN, ["2,630", "7,25", "1.5"], None, [2630, 7.25, 1.5], False),
-        (AMERICAN, ["2,630", "12"], None, [2630, 12], False),
-        (AMERICAN | {"replace": {"1,5": "2"}}, ["2,630", "1,5"], None, [2630, 2], False),
+        (AMERICAN, ["2,630", "12"], None, [2630, 12], True),  # Its semicolons suggest commas.
+        (GERMAN, ["2.630", "12"], None, [2630, 12], False),
+        (GERMAN | {"replace": {"1.5": "2"}}, ["2.630", "1.5"], None, [2630, 2], False),
         (PLAIN, ["2,630", "12"], None, [12], False),
         (PLAIN, ["2,630%", "1,5"], None, [1.5], True),
     ],
@@ -73,6 +74,12 @@ def test_numbers(read, reading, cells, others, values, warned):
 def test_dates(read, reading, cells, months_and_days, warned):
     days = [(date(2024, *each) - date(1970, 1, 1)).days for each in months_and_days]
     assert read("date", reading, cells) == (days, warned)
+
+
+def test_options_settle_it_whatever_the_cells_prove(read):
+    assert read("numeric", PLAIN, ["1.234", "4,5"], decimal=".") == ([1.234, 4.5], False)
+    assert read("numeric", AMERICAN, ["2,630"], decimal=",") == ([2.63], False)
+    assert read("date", DAY_FIRST, ["01/02/1970"], date_format="MM/DD/YYYY") == ([1], False)
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +109,24 @@ def test_the_rows_come_back_as_they_were_sent(server, identity):
     content = "x;id\n78,958;a\n7,25;b\n"
     reply = server.api.post(f"{server.path(identity)}/predict", content=content, headers=headers)
     assert reply.text.splitlines()[1].startswith('"78,958",a,78.9')
+
+
+def test_a_column_that_is_no_feature_brings_a_warning_and_the_option_settles_it(server, identity):
+    def send(**options):
+        content = "x\tother\n7,958\t7,25\n"
+        path = f"{server.path(identity)}/predict"
+        return ok(server.api.post(path, files={"file": content}, data=options))
+
+    as_trained, [warning] = send()["predictions"], send()["warnings"]
+    assert as_trained == approx([7958], abs=0.05) and "suggests decimal commas" in warning["detail"]
+    assert send(decimal=",")["predictions"] == approx([7.958], abs=0.05)
+
+
+def test_outcomes_are_read_by_their_own_file(server, identity):
+    name = identity["name"]
+    ok(server.api.put(f"/models/{name}/log", json={"enabled": True}))
+    ok(server.api.post(f"/models/{name}/predict", json={"rows": [{"x": 1}] * 2, "ids": ["a", "b"]}))
+    content = "id;actual\na;78,958\nb;7,25\n"
+    assert ok(server.api.post(f"/models/{name}/outcomes", files={"file": content}))["matched"] == 2
+    logged = ok(server.api.post("/datasets", json={"log": name}), 201)
+    assert column(server, logged, "y") == [78.958, 7.25]

@@ -30,6 +30,7 @@ def categories(*levels):
         (NUMBER, {"decimal": ",", "grouped": True}, TypedCell("2.125", 2.125), 2.125),
         (NUMBER, {"decimal": ",", "missing": ["-99,9"]}, -99.9, np.nan),
         (NUMBER, {"missing": ["-999.0"]}, -999, np.nan),
+        (NUMBER, {"missing": ["-999"]}, "-999,0", np.nan),
         (NUMBER, {"replace": {"": "0"}}, None, 0),
         (NUMBER, {"replace": {"": "0"}}, "NA", np.nan),
         (NUMBER, {"replace": {"x": "-999"}, "missing": ["-999"]}, "x", np.nan),

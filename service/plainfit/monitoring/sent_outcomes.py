@@ -9,9 +9,9 @@ from plainfit.monitoring.outcomes import target_of
 from plainfit.prediction import column_names, files
 from plainfit.prediction.ids import ID_COLUMN, id_text
 from plainfit.prediction.rows import RowReader
-from plainfit.records import Version
 from plainfit.settings import Settings
-from plainfit.tabular.grid import TypedCell, check_rows, quoted
+from plainfit.store.versions import StoredVersion
+from plainfit.tabular.grid import Grid, TypedCell, check_rows, quoted
 from plainfit.tabular.options import ReadOptions
 from plainfit_models.core.schema import Column, Schema, Value
 
@@ -27,17 +27,23 @@ def of_objects(rows: Sequence[Mapping[str, Any]], settings: Settings) -> Actuals
     return _by_id((place, row["id"], row["actual"]) for place, row in enumerate(rows))
 
 
-def of_file(path: Path, options: ReadOptions, record: Version, settings: Settings) -> Actuals:
+def of_file(
+    path: Path, options: ReadOptions, version: StoredVersion, settings: Settings
+) -> Actuals:
     """A file of answers with the truth added will do: its ids, and a column named as the target."""
-    target = target_of(record)
+    target = target_of(version.record)
     names = (ID_COLUMN, "id"), ("actual", *([target.name] if target else []))
     expected = tuple(Column(name, "text") for name in ("id", "actual"))
     reader = RowReader(Schema(expected, "classification"), {}, None)
     sent = files.read_file(reader, path, options, settings)[0].values
-    rows = zip(*(_column(sent, each) for each in names), strict=True)
+    ids, actuals = (_column(sent, each) for each in names)
+    if target:
+        as_feature = RowReader(Schema((target,), "clustering"), version.readings, None)
+        grid = Grid([target.name], [(0, [cell]) for cell in actuals], {})
+        actuals = [cell for _, [cell] in files.in_own_notation(as_feature, grid, options)]
     return _by_id(
         (place, str(id), _as_typed(actual))
-        for place, (id, actual) in enumerate(rows)
+        for place, (id, actual) in enumerate(zip(ids, actuals, strict=True))
         if id or actual
     )
 

@@ -55,7 +55,7 @@ def score_file(job: JobContext) -> Outcome:
     grid, count, notation, rows = _rows_of_file(job, loaded)
     size = sys.maxsize if loaded.model.schema.task == "sequence" else chunk_rows(len(grid.names))
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
-    sent_types = SentTypes(grid, loaded.reader, notation.proved("numeric"))
+    sent_types = SentTypes(grid, loaded.reader, notation.decimal_marks())
     pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in _chunks(rows, size))
     lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
     scored = scored_datasets.of_sent_cells(lines, sent_types, job.scratch, job.store.settings)
@@ -71,7 +71,7 @@ def _rows_of_file(
     file = SentFile(path, options, job.store.settings, job.scratch, reader.features)
     grid = file.open()
     column_names.require(reader.features, grid.names, "file")
-    count, notation = 0, FileNotation(reader, grid.names)
+    count, notation = 0, FileNotation(reader, grid, options)
     for chunk in _chunks(grid.rows, chunk_rows(len(grid.names))):
         count += len(chunk)
         notation.note(chunk)

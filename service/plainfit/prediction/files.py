@@ -26,7 +26,7 @@ _STRICT = Policy(unseen="error")
 
 
 def read_options(given: Json) -> ReadOptions:
-    """Those of a request's options that say how to split a file."""
+    """Those of a request's options that say how to read a file."""
     return ReadOptions(**{k: v for k, v in given.items() if k in ReadOptions.__annotations__})
 
 
@@ -35,8 +35,8 @@ def read_file(
 ) -> tuple[Columns, list[DataWarning]]:
     """A request's file, and the warnings of reading it."""
     grid, left_out = _read(reader, path, options, settings)
-    rows = list(with_readable(reader, grid, left_out))
-    return as_columns(grid, _in_own_notation(reader, grid, rows)), grid.warnings
+    grid.rows = with_readable(reader, grid, left_out)
+    return as_columns(grid, in_own_notation(reader, grid, options)), grid.warnings
 
 
 def read_as_pandas_would(
@@ -50,12 +50,14 @@ def read_as_pandas_would(
     last_lines = takewhile(is_empty, (line.strip(b" \r") for line in reversed(lines)))
     empty_row = 0, [""] * len(grid.names)
     ending = [empty_row for line in last_lines if line]  # A grid leaves these out.
-    rows = _in_own_notation(reader, grid, [*grid.rows, *ending])
+    grid.rows = [*grid.rows, *ending]
+    rows = in_own_notation(reader, grid, ReadOptions())
     return Columns(as_columns(grid, rows).values), grid.warnings
 
 
-def _in_own_notation(reader: RowReader, grid: Grid, rows: Sequence[Row]) -> list[Row]:
-    notation = FileNotation(reader, grid.names)
+def in_own_notation(reader: RowReader, grid: Grid, options: ReadOptions) -> list[Row]:
+    """All of a grid's rows. It gains any warnings."""
+    rows, notation = list(grid.rows), FileNotation(reader, grid, options)
     notation.note(rows)
     grid.warnings += notation.warnings()
     return list(notation.applied(rows))

@@ -17,7 +17,7 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:]{8})?")
 class SentTypes:
     """A column is numbers or dates only if every cell can be read in just that way.
 
-    `proved` are the decimal marks that the file's features have shown.
+    `proved` are the decimal marks that the user gave, or that the file's features showed.
     """
 
     def __init__(self, grid: Grid, reader: RowReader, proved: set[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, cast
 
+from plainfit.errors import Problem
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.inference.survey import Survey
 from plainfit.tabular.options import ReadOptions
@@ -11,6 +12,7 @@ from plainfit.tabular.profile import Reading
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values import markers
 from plainfit.tabular.values.dates import order_of
+from plainfit.tabular.values.numbers import DECIMAL_BESIDE
 from plainfit.tabular.values.simple_numbers import fold, is_simple, simple_values
 from plainfit.tabular.values.times import spell_exact_time
 from plainfit.tabular.values.typed import is_marked, unmarked
@@ -139,6 +141,9 @@ class Decider:
         if not unsure and own:
             return own.most_common(1)[0][0]
         if unsure and not (own or self.decimals) and (mark := self._earlier_mark(column, unsure)):
+            suggested = DECIMAL_BESIDE.get(self.grid.read_as.get("delimiter", ""), mark)
+            if suggested != mark and any(suggested in text for text in unsure):
+                raise self._ambiguous_number(column, unsure)
             return mark
         if not own and (self.grid.is_typed or (column.all_simple and not unsure)):
             return "."
@@ -150,13 +155,16 @@ class Decider:
             marks = {"."} if delimiter == "," or (delimiter != ";" and not commas) else set()
         if len(marks) == 1:
             return min(marks)
+        raise self._ambiguous_number(column, unsure)
+
+    def _ambiguous_number(self, column: Evidence, unsure: list[str]) -> Problem:
         line, text = self.cells.first_line(column.place, unsure)
-        point, comma, _ = numbers[text]
+        point, comma, _ = column.survey.numbers[text]
         detail = (
             f"In {quoted(column.name)}, {quoted(text)} on line {line} could be "
             f'{point:.15g} or {comma:.15g}. Set "decimal" to "." or ",".'
         )
-        raise unreadable("ambiguous_number", detail, line, column.name)
+        return unreadable("ambiguous_number", detail, line, column.name)
 
     def _earlier_mark(self, column: Evidence, unsure: list[str]) -> str | None:
         """It says nothing of the other mark, unless the earlier rows grouped thousands with it."""

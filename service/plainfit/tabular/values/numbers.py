@@ -9,6 +9,9 @@ from plainfit_models.core.table import LARGEST_NUMBER
 PLAIN = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 """What every reader takes for a number, and no one for a code."""
 
+DECIMAL_BESIDE = {",": ".", ";": ","}
+"""The decimal mark that usually goes with a delimiter."""
+
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺%]|USD|EUR|GBP|CHF|JPY|kr\.?|zł)"
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−]?)\s?(?P<before>{_UNIT})?\s?(?P<inner>[-−(]?)"

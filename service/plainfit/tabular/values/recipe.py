@@ -69,7 +69,9 @@ class Recipe:
                 return dates.days(self._date(text, typed))
             case "time":
                 return _seconds(text)
-        return self._number(text, typed, sure=replaced)
+        number = self._number(text, typed, sure=replaced)
+        is_marker = number in self._special and self.is_marker(self._special[number])
+        return self.blank if is_marker else number  # -999,0 is the marker -999 too.
 
     def is_marker(self, text: str) -> bool:
         """Where none are listed, a column that was uploaded as figures has the usual ones."""

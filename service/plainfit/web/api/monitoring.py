@@ -10,7 +10,7 @@ from plainfit.monitoring.outcomes import Matches, record_outcomes
 from plainfit.monitoring.report import Monitoring, monitoring_report
 from plainfit.prediction import files
 from plainfit.prediction.inputs import Records
-from plainfit.records import Json, Version
+from plainfit.records import Json
 from plainfit.store import prediction_log, versions
 from plainfit.store.counts import DAY
 from plainfit.store.database import Connection
@@ -85,8 +85,8 @@ def send_outcomes(name: str, query: Json) -> Matches:
     """Say what really happened to logged rows, by their ids: as JSON, or as a file."""
     sent_at = time.time()
     with store().database.open() as connection:
-        record = _latest(connection, name)
-    actuals = _sent_outcomes(record, query)
+        version = _latest(connection, name)
+    actuals = _sent_outcomes(version, query)
     with bodies.file_work():
         matches: Matches = child.run(
             store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at
@@ -94,7 +94,7 @@ def send_outcomes(name: str, query: Json) -> Matches:
     return matches
 
 
-def _sent_outcomes(record: Version, query: Json) -> sent_outcomes.Actuals:
+def _sent_outcomes(version: versions.StoredVersion, query: Json) -> sent_outcomes.Actuals:
     settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
     if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
         body = bodies.checked(_OUTCOMES, bodies.parsed_rows(bodies.raw_body()))
@@ -103,11 +103,11 @@ def _sent_outcomes(record: Version, query: Json) -> sent_outcomes.Actuals:
         )
     with bodies.file_of_rows() as (path, form):
         options = files.read_options(query | bodies.checked(_SPLITTING, form))
-        return sent_outcomes.of_file(path, options, record, settings)
+        return sent_outcomes.of_file(path, options, version, settings)
 
 
-def _latest(connection: Connection, name: str) -> Version:
+def _latest(connection: Connection, name: str) -> versions.StoredVersion:
     if "@" in name:
         detail = f'All versions share one log. Leave out "@{name.partition("@")[2][:80]}".'
         raise unusable("invalid_request", detail, "name")
-    return versions.find(connection, f"{name}@latest").record
+    return versions.find(connection, f"{name}@latest")

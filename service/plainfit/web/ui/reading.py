@@ -31,11 +31,11 @@ SPLITTING = (
     Field("skip_rows", LABELS["skip_rows"], "number", usual="automatic"),
     Field("skip_last_rows", LABELS["skip_last_rows"], "number", usual="0"),
     Field("keep_rows", LABELS["keep_rows"], "tick"),
+    _choice("decimal", {".": "point: 1,234.5", ",": "comma: 1.234,5"}),
+    _choice("date_format", {"dmy": "day first", "mdy": "month first"}),
 )
 FIELDS = (
     *SPLITTING,
-    _choice("decimal", {".": "point: 1,234.5", ",": "comma: 1.234,5"}),
-    _choice("date_format", {"dmy": "day first", "mdy": "month first"}),
     _choice("missing", {_NOTHING: "only empty cells", "?": "empty cells and ?"}),
 )
 BESIDE_SHEET = FIELDS[1:]

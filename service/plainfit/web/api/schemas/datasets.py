@@ -33,7 +33,7 @@ def _check_date_format(text: str) -> None:
 
 
 class Splitting(Schema):
-    """How text becomes cells."""
+    """How text becomes cells, and how their numbers and dates are written."""
 
     delimiter = Delimiter(
         **said('Between fields: one character, or "tab". By default it is found.')
@@ -50,16 +50,16 @@ class Splitting(Schema):
     sheet = fields.String(
         **said("A workbook's sheet, by name or number. By default the first table.")
     )
+    decimal = choice("The decimal mark.", (".", ","))
+    date_format = fields.String(
+        **said('"dmy", "mdy" or a strptime pattern.', validate=_check_date_format)
+    )
 
 
 class Upload(Splitting, Period):
     log = name("A model whose logged rows, with their outcomes, are to be the dataset.")
     name = name("By default it is made from the file's.")
     format = choice("By default the content decides.", FORMATS)
-    decimal = choice("The decimal mark.", (".", ","))
-    date_format = fields.String(
-        **said('"dmy", "mdy" or a strptime pattern.', validate=_check_date_format)
-    )
     missing = Listed(**said("Comma-separated markers of a missing value; empty for none."))
     types = Embedded(
         fields.Dict(fields.String(), choice("", TYPES)), **said("JSON: column to type.")
