@@ -72,6 +72,9 @@ def test_a_body(server, tennis_model):
     refused(post("/datasets", files={"table": b"a"}), 422, "invalid_request", 'field "file"')
     cut = {"Content-Type": "multipart/form-data; boundary=x"}
     refused(post("/datasets", content=b"--x\r\na", headers=cut), 400, "malformed", "cut short")
+    nameless = b"--x\r\nContent-Disposition: form-data\r\n\r\na\r\n--x--\r\n"
+    for path in ("/datasets", "/predictions", predict):
+        refused(post(path, content=nameless, headers=cut), 400, "malformed", "no name")
     refused(post(predict, files={"prefix": (None, "a")}), 422, "invalid_request", 'field "file"')
     parquet = {"file": b"PAR1 and so on"}
     refused(post(predict, files=parquet), 415, "unsupported_format", "POST /predictions")

@@ -222,6 +222,8 @@ def receive(scratch: Path, setting: str) -> Sent:
         each.close()
     if len(sent) > 1 or (sent and sent[0][0] != "file"):
         raise Problem(422, "invalid_request", 'Send one file, in the field "file".')
+    if not all(form.keys()):
+        raise Problem(400, "malformed", "A field of the multipart body has no name.")
     if not sent:
         return Sent(None, "", form.to_dict())
     return Sent(
