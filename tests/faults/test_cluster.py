@@ -1,6 +1,7 @@
 """One job on a real Dask cluster: the same results as at home, whatever becomes of the cluster."""
 
 import signal
+import socket
 import subprocess
 import sys
 
@@ -283,6 +284,17 @@ def test_a_job_goes_on_at_home_when_the_scheduler_is_lost(fault, expected, tmp_p
         cluster.client.close()
         cluster.scheduler.send_signal(fault)
         for version in (result(server, job), train(server, GRID)):
+            [(code, detail)] = about_cluster(version)
+            assert code == "cluster_unavailable" and "out of reach" in detail
+            assert learned(server, version) == expected
+
+
+def test_a_job_is_done_at_home_when_the_scheduler_never_says_a_word(expected, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with Server(tmp_path, dask_url=url) as server:
+            server.small = server.upload(table(400))
+            version = train(server, GRID)
             [(code, detail)] = about_cluster(version)
             assert code == "cluster_unavailable" and "out of reach" in detail
             assert learned(server, version) == expected

@@ -59,6 +59,13 @@ class _Unit:
         return pickle.loads(self.task.result().result)
 
 
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask's own timeout misses a scheduler that takes the connection and then says nothing."""
+        patience = _CONNECTING_SECONDS + _LATE_SECONDS
+        super().start(callback_timeout=patience, **options)  # type: ignore[no-untyped-call]
+
+
 class DaskCluster:
     """See `Cluster`. It connects when it is first needed, and serves one thread."""
 
@@ -92,7 +99,7 @@ class DaskCluster:
 
     def _survey(self) -> None:
         """Find the workers that have this release, by their addresses, and their threads."""
-        self._client = self._client or distributed.Client(
+        self._client = self._client or _Client(  # type: ignore[no-untyped-call]
             self._settings.dask_url, timeout=_CONNECTING_SECONDS, set_as_default=False
         )
         if self._client.status != "running":
