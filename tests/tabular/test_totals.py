@@ -141,6 +141,24 @@ def test_a_number_that_its_neighbours_share_is_not_their_mean():
     assert len(grid_rows(saved(words, ["sentence", "word"]))) == 300
 
 
+def test_the_middle_of_columns_that_count_is_not_their_mean():
+    rows = [[label, 10 - 2 * n, 1 + 1000 * n] for n, label in enumerate(["a", "d", "", "f", "c"])]
+    assert len(grid_rows(saved(rows, ["name", "down", "up"]), header=True)) == 5
+
+
+def test_a_pattern_that_repeats_is_no_run_of_subtotals():
+    rows = [["" if n % 4 == 3 else "abc"[n % 3], n % 4, 24 - 2 * n] for n in range(12)]
+    assert len(grid_rows(saved(rows, ["name", "quarter", "left"]), header=True)) == 12
+
+
+@pytest.mark.parametrize(("label", "summary"), [("", sum), ("Average", mean), ("", mean)])
+def test_a_summary_that_was_sorted_into_mid_table_is_found(label, summary):
+    others = [[name, 7.13 * n**2, 1000 / n] for n, name in enumerate("abcdefghijk", 1)]
+    middle = [label, *(summary(row[place] for row in others) for place in (1, 2))]
+    rows = [*others[:5], middle, *others[5:]]
+    assert len(grid_rows(saved(rows, ["name", "x", "y"]), header=True)) == 11
+
+
 def ordinary_column(rng, count):
     start, step = rng.choice([0, 1, 1, 5, 1000]), rng.choice([1, 1, 2, 0.5, 1000])
     period = rng.randint(2, 7)
@@ -163,9 +181,14 @@ def ordinary_column(rng, count):
     return [value(n) for n in range(count)]
 
 
-@pytest.mark.parametrize("tables", [200, pytest.param(20_000, marks=pytest.mark.exhaustive)])
-def test_tables_of_random_constant_or_counting_values_lose_no_row(tables):
-    for seed in range(tables):
+COINCIDENCES = [11398, 11945, 16261, 19132]  # Rows with a blank label agree with others by chance.
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(200), COINCIDENCES, pytest.param(range(20_000), marks=pytest.mark.exhaustive)]
+)
+def test_tables_of_random_constant_or_counting_values_lose_no_row(seeds):
+    for seed in seeds:
         rng = random.Random(seed)
         count = rng.choice([3, 4, 5, 6, 8, 12, 30, 100])
         columns = [ordinary_column(rng, count) for _ in range(rng.randint(1, 6))]

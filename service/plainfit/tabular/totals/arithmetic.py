@@ -70,8 +70,10 @@ class Ledger:
         self.reference = np.arange(0, len(values), len(values) // _REFERENCE_ROWS + 1)
         sample = np.nan_to_num(values[self.reference])
         self.places = last_place(sample).min(axis=0)
-        self.unrelated = _unrelated(sample)
         self._centre = sample.mean(axis=0)
+        self._own_sum = _unrelated(sample)
+        # Adding a constant keeps a mean a mean, so two columns that count are one piece of proof.
+        self._own_mean = _unrelated(sample - self._centre)
         self._running = Groups(*map(_running, self._terms(values)))
         self._float_error = 1e-13 * np.nansum(np.abs(values), axis=0)
 
@@ -128,11 +130,13 @@ class Ledger:
         wrong = ~np.isnan(values) & ~by_sum & ~by_mean
         tolerance, evidence = np.where(by_sum, sum_tolerance, mean_tolerance), np.zeros(sums.shape)
         ordinary = self.reference[~np.isin(self.reference, candidates)]
-        for column in np.flatnonzero(right.any(axis=0) & self.unrelated):
-            rows = right[:, column]
+        proof = right & np.where(by_sum, self._own_sum, self._own_mean)
+        for column in np.flatnonzero(proof.any(axis=0)):
+            rows = proof[:, column]
             others = self.values[ordinary, column]
             chance = _chance(values[rows, column], tolerance[rows, column], others)
-            evidence[rows, column] = -np.log10(np.maximum(chance, least_chance[rows, column]))
+            surprise = -np.log10(np.maximum(chance, least_chance[rows, column]))
+            evidence[rows, column] = surprise / _copies([each[rows, column] for each in groups])
         rights, wrongs, total = right.sum(axis=1), wrong.sum(axis=1), evidence.sum(axis=1)
         for row in np.flatnonzero(total):
             total[row] = max(total[row] - log_choose(rights[row] + wrongs[row], rights[row]), 0)
@@ -169,6 +173,13 @@ def _running(terms: Array) -> Array:
     sums = np.zeros((len(terms) + 1, terms.shape[1]), float if terms.dtype == float else np.int32)
     np.cumsum(terms, axis=0, out=sums[1:])
     return sums
+
+
+def _copies(sums: list[Array]) -> Array:
+    """How many of the groups are just like each one. A pattern that repeats is proof only once."""
+    described = np.column_stack(sums).astype(np.float32)  # This drops the sums' rounding errors.
+    _, places, counts = np.unique(described, axis=0, return_inverse=True, return_counts=True)
+    return counts[places]
 
 
 def _unrelated(sample: Array) -> Array:

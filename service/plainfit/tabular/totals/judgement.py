@@ -16,7 +16,7 @@ from plainfit.tabular.totals.arithmetic import Agreement, Groups, Ledger, log_ch
 from plainfit.tabular.totals.sheet import Labels, Sheet, is_blank
 from plainfit_models.core.table import Array
 
-END_ROWS = 4
+_TOP_ROWS, END_ROWS = 2, 4
 _MOST_LEVELS = 8
 
 # The evidence that leaves a row out, in powers of ten, by its label. A family that is `complete`,
@@ -100,15 +100,21 @@ class _Search:
                 yield Family(upwards)
         for size in range(1, min(END_ROWS, count) + 1):
             yield Family(np.arange(count - size, count))
-        yield Family(np.arange(1))
-        yield Family(np.arange(2))
+        for size in range(1, _TOP_ROWS + 1):
+            yield Family(np.arange(size))
 
     def _agreement(self, ledger: Ledger, family: Family) -> Agreement:
         """Each row's, with whichever group suits it best."""
-        groups = [*ledger.neighbouring_groups(family.rows)]
-        if family.by_label and self.says_total[self.remaining[family.rows]].all():
-            groups += [self._named(ledger, family.rows, column) for column in self.sheet.labels]
-        return reduce(Agreement.or_better, (ledger.agreement(family.rows, each) for each in groups))
+        rows, says = family.rows, self.says_total[self.remaining[family.rows]]
+        above, below, rest = (ledger.agreement(rows, g) for g in ledger.neighbouring_groups(rows))
+        # The middle of a column that rises is near its mean, so a mean there needs more proof.
+        near_an_end = (rows < _TOP_ROWS) | (rows >= len(self.remaining) - END_ROWS)
+        is_credible = near_an_end | says | rest.by_sum | (rest.evidence >= _UNLABELLED)
+        found = [above, below, rest._replace(agrees=rest.agrees & is_credible)]
+        if family.by_label and says.all():
+            named = (self._named(ledger, rows, column) for column in self.sheet.labels)
+            found += [ledger.agreement(rows, groups) for groups in named]
+        return reduce(Agreement.or_better, found)
 
     def _named(self, ledger: Ledger, rows: Array, column: Labels) -> Groups:
         """For "North total", the rows that have "North" in this column."""
