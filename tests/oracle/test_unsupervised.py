@@ -89,6 +89,15 @@ def test_k_means_far_from_the_origin_and_on_ties(offset):
     assert model.history == [squared.min(axis=1).sum()]
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 300), (1e-18, 0), (1e9, 0), (1e25, 0)])
+@pytest.mark.parametrize("k", [1, 2, 9])
+def test_k_means_skips_no_row_that_should_move(unit, offset, k):
+    x = blobs(2000) * unit + offset
+    found = Lloyd(x, np.ones(len(x))).descend(x[:k], 60, 0, Run(full_trace=True))
+    for centres, labels in found.working:
+        assert_array_equal(labels, ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1))
+
+
 @pytest.mark.parametrize("unit", [1e-30, 1e-20, 1, 1e9, 1e18, 1e50])
 def test_k_means_tells_near_ties_apart_at_any_scale(unit):
     rng = np.random.default_rng(0)

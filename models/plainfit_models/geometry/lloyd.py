@@ -15,7 +15,7 @@ from plainfit_models.preprocessing.design_matrix import (
     squared_norms,
 )
 
-_BLOCK, _CHUNK = 256, 256
+_ROWS_A_SHARE = 65_536
 
 
 class LloydRun(NamedTuple):
@@ -28,10 +28,11 @@ class LloydRun(NamedTuple):
 
 
 class _Assignment(NamedTuple):
-    """Each row's label, each cluster's sum of rows and total weight, and J."""
+    """Each row's label and lead, each cluster's sum of rows and total weight, and J."""
 
     centres: Array
     labels: Array
+    leads: Array
     sums: Array
     totals: Array
     cost: float
@@ -71,14 +72,9 @@ class Lloyd:
 
     def __init__(self, points: Array | Sparse, weights: Array) -> None:
         self.points, self.weights = points, np.array(weights)
-        self._blocks, (count, terms) = None, points.shape
-        if isinstance(points, np.ndarray) and terms:
+        self._is_dense = isinstance(points, np.ndarray) and points.shape[1] > 0
+        if self._is_dense:
             self.points, self._norms = np.ascontiguousarray(points), squared_norms(points)
-            whole, rest = divmod(count, _BLOCK)
-            self._blocks = np.zeros((whole + (rest > 0), terms, _BLOCK), np.float32)
-            with np.errstate(over="ignore"):
-                self._blocks[:whole] = points[: count - rest].reshape(whole, _BLOCK, terms).mT
-                self._blocks[whole:, :, :rest] = points[count - rest :].T
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> LloydRun:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
@@ -102,40 +98,49 @@ class Lloyd:
         the corrections cost precision, the sums are worked out afresh.
         """
         centres = before.means()
-        if self._blocks is not None:
-            fall = before.totals @ squared_norms(centres - before.centres)
-            after = self._reassign(before._replace(centres=centres, cost=before.cost - fall), run)
+        if self._is_dense:
+            squared_moves = squared_norms(centres - before.centres)
+            moved = before._replace(
+                centres=centres, cost=before.cost - before.totals @ squared_moves
+            )
+            after = self._reassign(moved, np.sqrt(squared_moves), run)
             if after.keeps_the_precision_of(before):
                 return after
         return self._assign(centres, run)
 
     def _assign(self, centres: Array, run: Run) -> _Assignment:
-        if self._blocks is not None:
+        no_leads = np.zeros(len(self.weights))
+        if self._is_dense:
             unlabelled = np.full(len(self.weights), -1, np.int32)
             nothing = np.zeros(centres.shape), np.zeros(len(centres)), 0.0
-            return self._reassign(_Assignment(centres, unlabelled, *nothing), run)
+            start = _Assignment(centres, unlabelled, no_leads, *nothing)
+            return self._reassign(start, np.zeros(len(centres)), run)
         squared = squared_distances(self.points, centres)
         labels, cost = squared.argmin(axis=1), self.weights @ squared.min(axis=1)
         held = np.eye(len(centres))[labels].T * self.weights
-        return _Assignment(centres, labels, held @ self.points, held.sum(axis=1), cost)
+        return _Assignment(centres, labels, no_leads, held @ self.points, held.sum(axis=1), cost)
 
-    def _reassign(self, before: _Assignment, run: Run) -> _Assignment:
+    def _reassign(self, before: _Assignment, moves: Array, run: Run) -> _Assignment:
+        """`moves` is how far each centre has gone. It uses up the leads of `before`."""
         from plainfit_models.geometry.lloyd_kernels import reassign
 
-        blocks, labels = self._blocks, np.empty_like(before.labels)
-        centres = np.ascontiguousarray(before.centres)
-        assert blocks is not None
+        labels, centres = np.empty_like(before.labels), np.ascontiguousarray(before.centres)
+        losses = moves + moves.max()
 
-        def work(part: slice) -> tuple[Array, Array, float]:
-            rows = slice(part.start * _BLOCK, part.stop * _BLOCK)
-            exact = self.points[rows], self._norms[rows], self.weights[rows]
-            return reassign(blocks[part], *exact, centres, before.labels[rows], labels[rows])
+        def work(rows: slice) -> tuple[Array, Array, float]:
+            fixed = self.points[rows], self._norms[rows], self.weights[rows]
+            changing = before.labels[rows], labels[rows], before.leads[rows]
+            return reassign(*fixed, *changing, centres, losses)
 
         # Equal parts, in fours so that no core waits, and the same on every machine.
-        shares = 4 * math.ceil(len(blocks) / (4 * _CHUNK)) if len(blocks) > _CHUNK else 1
-        ends = [len(blocks) * share // shares for share in range(shares + 1)]
+        count = len(labels)
+        shares = 4 * math.ceil(count / (4 * _ROWS_A_SHARE)) if count > _ROWS_A_SHARE else 1
+        ends = [count * share // shares for share in range(shares + 1)]
         found = (run.map if shares > 1 else map)(work, map(slice, ends, ends[1:]))
         sums, totals, cost = (np.sum(each, axis=0) for each in zip(*found, strict=True))
-        return _Assignment(
-            centres, labels, before.sums + sums, before.totals + totals, before.cost + float(cost)
+        return before._replace(
+            labels=labels,
+            sums=before.sums + sums,
+            totals=before.totals + totals,
+            cost=before.cost + float(cost),
         )
