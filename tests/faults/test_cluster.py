@@ -184,7 +184,15 @@ def test_small_work_stays_at_home(away, cluster):
     assert cluster.ask_scheduler(lambda s: s._client_connections_added_total) == connections
 
 
-def test_two_jobs_share_the_cluster_and_show_their_progress(away, cluster, expected):
+def test_a_job_on_the_cluster_shows_its_progress(away, cluster):
+    long_grid = GRID | {"params": GRID["params"] | {"folds": 40}}
+    done, job = cluster.units_done(), submit(away, long_grid)
+    until(lambda: "of 120" in ok(away.api.get(f"/jobs/{job['id']}"))["progress"]["stage"])
+    assert not about_cluster(result(away, job)) and cluster.units_done() != done
+    until(cluster.is_empty)
+
+
+def test_two_jobs_share_the_cluster(away, cluster, expected):
     jobs = submit(away, GRID), submit(away, GRID)
     until(
         lambda: (
@@ -192,7 +200,6 @@ def test_two_jobs_share_the_cluster_and_show_their_progress(away, cluster, expec
             == 2
         )
     )
-    until(lambda: "of 12" in ok(away.api.get(f"/jobs/{jobs[1]['id']}"))["progress"]["stage"])
     for version in [result(away, job) for job in jobs]:
         assert learned(away, version) == expected and not about_cluster(version)
     until(cluster.is_empty)
