@@ -71,9 +71,9 @@ class Ledger:
         sample = np.nan_to_num(values[self.reference])
         self.places = last_place(sample).min(axis=0)
         self._centre = sample.mean(axis=0)
-        self._own_sum = _unrelated(sample)
-        # Adding a constant keeps a mean a mean, so two columns that count are one piece of proof.
-        self._own_mean = _unrelated(sample - self._centre)
+        self._unrelated_sums = _unrelated(sample)
+        # For a mean, a multiple plus a constant is related too, as any two counters are.
+        self._unrelated_means = _unrelated(sample - self._centre)
         self._running = Groups(*map(_running, self._terms(values)))
         self._float_error = 1e-13 * np.nansum(np.abs(values), axis=0)
 
@@ -130,7 +130,7 @@ class Ledger:
         wrong = ~np.isnan(values) & ~by_sum & ~by_mean
         tolerance, evidence = np.where(by_sum, sum_tolerance, mean_tolerance), np.zeros(sums.shape)
         ordinary = self.reference[~np.isin(self.reference, candidates)]
-        proof = right & np.where(by_sum, self._own_sum, self._own_mean)
+        proof = right & np.where(by_sum, self._unrelated_sums, self._unrelated_means)
         for column in np.flatnonzero(proof.any(axis=0)):
             rows = proof[:, column]
             others = self.values[ordinary, column]
