@@ -5,8 +5,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import heading, row
+from tests.models.meta.test_model_selection import LEARNERS, WEKA, percent
 from tests.support.tables import arff
-from tests.textbook.test_choosing import LEARNERS, WEKA, percent
 
 
 def main(folder: Path) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from plainfit.registry.keys import digest
 from plainfit_models import catalog
-from tests.contract import cases
+from tests.models.contract import cases
 from tests.support.servers import Server, ok, until
 
 KEY = "golden-test-key"

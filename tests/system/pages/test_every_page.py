@@ -1,0 +1,150 @@
+"""What the server renders, without a browser."""
+
+import csv
+import html
+import io
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from plainfit_models import catalog
+from tests.golden.write import KEY
+from tests.models.contract import cases
+from tests.support.servers import Server, fresh_name, ok, refused
+from tests.support.tables import ROOT
+
+ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
+TABS = ("", "/quality", "/learned", "/working", "/call", "/versions")
+AS_A_BROWSER = {"Accept": "text/html"}
+
+
+def page(server, path, status=200):
+    response = server.api.get(server.url + path, headers=AS_A_BROWSER, follow_redirects=True)
+    assert response.status_code == status, response.text
+    assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+    return response.text
+
+
+def plot_texts(server, version):
+    texts = {}
+    for plot in ok(server.api.get(f"{server.path(version)}/plots"))["items"]:
+        picture = server.api.get(f"{server.path(version)}/plots/{plot['name']}.svg").text
+        found = ElementTree.fromstring(picture).iterfind(".//{*}text")
+        texts[plot["name"]] = " ".join("".join(each.itertext()) for each in found)
+    return texts
+
+
+@pytest.fixture(scope="module")
+def mixed(server):
+    def upload(task):
+        values, writer = cases.mixed_values(task), csv.writer(buffer := io.StringIO())
+        writer.writerows([list(values), *zip(*values.values(), strict=True)])
+        return server.upload(buffer.getvalue(), types='{"note": "text"}')
+
+    return {task: upload(task) for task in ("classification", "regression")}
+
+
+@pytest.mark.parametrize("algorithm", catalog.LEARNERS)
+def test_every_algorithm_s_page_renders_with_its_plots_and_its_reasons(server, mixed, algorithm):
+    task = catalog.LEARNERS[algorithm].tasks[0]
+    dataset, spec = mixed.get(task, mixed["classification"]), cases.spec_for(algorithm, task)
+    target = None if task == "anomaly" else "y"
+    version = server.train(dataset, target=target, evaluate={"method": "training_set"}, **spec)
+    path = f"/ui{server.path(version)}"
+    shown = re.findall(r"/plots/(\w+)\.svg", "".join(page(server, path + tab) for tab in TABS))
+    assert sorted(shown) == sorted(
+        name for name, text in plot_texts(server, version).items() if text
+    )
+    if task != "sequence":
+        row = {f"value.{name}": value for name, value in server.rows(dataset, 1)[0].items()}
+        answer = server.api.post(f"{server.url}{path}/answer", data=row)
+        assert answer.is_success and "Why" in answer.text
+
+
+def offered(text, name):
+    """The values in the list of that name, or None if the page has none."""
+    found = re.search(rf'(?s)<select name="{name}".*?</select>', text)
+    return found and re.findall(r'<option value="(.*?)"', found[0])
+
+
+def test_training_offers_what_suits_and_says_why_the_rest_does_not(server, churn):
+    classes, numbers, none = (
+        page(server, f"/ui/train?dataset={churn['id']}&target={target}")
+        for target in ("churned", "monthly_fee", "")
+    )
+    algorithms = [offered(text, "algorithm") for text in (classes, numbers, none)]
+    assert algorithms[0][0] == algorithms[1][0] == "auto" and "kmeans" in algorithms[2]
+    assert "c45" in set(algorithms[0]) - set(algorithms[1]) and "c45 only classifies" in numbers
+    assert {*offered(none, "target")} & {"plan", "customer_id", "signed_up"} == {"plan"}
+    assert "roc_auc" in offered(classes, "auto.metric")
+    assert set(offered(numbers, "auto.metric")) == {"", "rmse", "mae", "r2"}
+    for name in ("costs.false_positive", "class_weight", "calibrate"):
+        assert [f'name="{name}"' in text for text in (classes, numbers, none)] == [1, 0, 0]
+
+
+def test_a_column_of_words_is_not_offered_a_type_that_it_cannot_have(server, churn):
+    text = page(server, f"/ui/datasets/{churn['id']}")
+    types = dict(re.findall(r'(?s)<select name="type\.(\w+)"(.*?)</select>', text))
+    assert ["numeric" in types[name] for name in ("region", "support_tickets")] == [False, True]
+
+
+def test_versions_past_the_newest_thirty_can_be_reached(server, tennis_model):
+    file, name = server.api.get(f"{server.path(tennis_model)}/export").content, fresh_name()
+    for _ in range(31):
+        ok(server.api.post("/imports", params={"name": name}, content=file), 201)
+    newest = page(server, f"/ui/models/{name}/versions")
+    older = page(server, re.search(r'href="([^"]+)">Older versions', newest)[1])
+    assert ["Promote version 1<" in text for text in (newest, older)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target"),
+    [("id3", ODD[2]), ("logistic_regression", ODD[2]), ("gaussian_mixture", None)],
+)
+def test_users_text_shows_as_typed(server, algorithm, target):
+    rows = "".join(
+        f"{n % 7},{n % 5 + n / 50},{ODD[(n % 7 > 2) + (n % 5 > 2)]}\n" for n in range(40)
+    )
+    dataset = server.upload(",".join(ODD) + "\n" + rows)
+    evaluate = {"learning_curve": True, "importance": True} if target else {}
+    version = server.train(dataset, algorithm, target, evaluate=evaluate)
+    for text in (
+        page(server, f"/ui/datasets/{dataset['id']}"),
+        page(server, f"/ui/train?dataset={dataset['id']}"),
+        "".join(page(server, f"/ui{server.path(version)}{tab}") for tab in TABS),
+    ):
+        assert ODD[0] not in text and all(each in html.unescape(text) for each in ODD)
+    drawn = plot_texts(server, version)["regions" if target else "clusters"]
+    assert all(each in drawn for each in ODD[: 3 if target else 2])
+
+
+def test_an_error_is_a_page(server):
+    assert "There is no model" in page(server, "/ui/models/absent", 404)
+
+
+@pytest.mark.slow
+def test_what_release_1_0_stored_has_all_its_pages(tmp_path):
+    shutil.copytree(ROOT / "tests" / "golden" / "1.0" / "data", tmp_path / "data")
+    with Server(tmp_path, trainers=0) as server:
+        server.api = server.client(KEY)
+        for dataset in ok(server.api.get("/datasets"))["items"]:
+            page(server, f"/ui/datasets/{dataset['id']}")
+        for version in ok(server.api.get("/models"))["items"]:
+            for tab in (*TABS, "/service", "/promote", "/delete"):
+                page(server, f"/ui{server.path(version)}{tab}")
+            form = page(server, f"/ui/train?like={version['name']}")
+            assert f'<option value="{version["algorithm"]}" selected' in form
+
+
+def test_a_deletion_from_a_stale_page_removes_no_alias(server, tennis):
+    version = server.train(tennis, "naive_bayes", "play", evaluate={"method": "none"})
+    for alias in ("production", "staging"):
+        server.promote(version, alias)
+    delete = f"{server.url}/ui{server.path(version)}/delete"
+    stale = server.api.post(delete, data={"all": "true", "alias": "production"})
+    refused(stale, 409, "in_use", "staging")
+    assert sorted(ok(server.api.get(server.path(version)))["aliases"]) == ["production", "staging"]
+    ok(server.api.post(delete, data={"all": "true", "alias": ["production", "staging", "gone"]}))
+    assert server.api.get(server.path(version)).status_code == 404
