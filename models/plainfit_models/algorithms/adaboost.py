@@ -18,10 +18,10 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
-from plainfit_models.trees.candidates import highest_gain
-from plainfit_models.trees.decision_tree import FlatTrees
-from plainfit_models.trees.induction import SplitRules, TreeGrower
-from plainfit_models.trees.weighted_vote import RunningVote, VoteCounter
+from plainfit_models.trees.decision.candidates import highest_gain
+from plainfit_models.trees.decision.induction import SplitRules, TreeGrower
+from plainfit_models.trees.decision.tree import FlatTrees
+from plainfit_models.trees.decision.weighted_vote import RunningVote, VoteCounter
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
-from plainfit_models.trees.candidates import Candidates, first_highest
-from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees, Node
-from plainfit_models.trees.growth_trace import GrowthTrace
-from plainfit_models.trees.induction import SplitRules, TreeGrower
+from plainfit_models.trees.decision.candidates import Candidates, first_highest
+from plainfit_models.trees.decision.growth_trace import GrowthTrace
+from plainfit_models.trees.decision.induction import SplitRules, TreeGrower
+from plainfit_models.trees.decision.tree import DecisionTree, FlatTrees, Node
 
 
 @dataclass(frozen=True)

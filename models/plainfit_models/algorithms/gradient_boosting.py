@@ -16,14 +16,14 @@ from plainfit_models.core.schema import Schema
 from plainfit_models.core.splits import Splits, holdout, k_fold, tested_rows
 from plainfit_models.core.table import Table
 from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
-from plainfit_models.trees.boosted_trees import BoostedTrees
-from plainfit_models.trees.boosting_trace import trace_round
-from plainfit_models.trees.early_stopping import stop_early
+from plainfit_models.trees.boosting.early_stopping import stop_early
+from plainfit_models.trees.boosting.losses import REGRESSION_LOSSES, LogLoss
+from plainfit_models.trees.boosting.model import BoostedTrees
+from plainfit_models.trees.boosting.trace import trace_round
 from plainfit_models.trees.inputs import MOST_LEVELS
-from plainfit_models.trees.losses import REGRESSION_LOSSES, LogLoss
 
 if TYPE_CHECKING:
-    from plainfit_models.trees.booster import Booster
+    from plainfit_models.trees.boosting.booster import Booster
 
 _FEWEST_ROWS_TO_SAMPLE, _MOST_ROWS_TO_SAMPLE = 100, 20_000
 _FEWEST_ROWS_TO_STOP = 30
@@ -164,8 +164,8 @@ class GradientBoosting(Learner):
 
     def _start(self, table: Table, held_out: Table | None, run: Run) -> "Booster":
         """For a learner that has been sized."""
-        from plainfit_models.trees.booster import Booster
-        from plainfit_models.trees.histogram_grower import TreeSettings
+        from plainfit_models.trees.boosting.booster import Booster
+        from plainfit_models.trees.boosting.histogram_grower import TreeSettings
 
         assert self.max_leaves and self.min_leaf and self.learning_rate
         assert self.row_share and self.column_share

@@ -58,8 +58,8 @@ from plainfit_models.probability.factors import (
 from plainfit_models.probability.gaussians import Gaussians
 from plainfit_models.probability.markov import HMMParameters
 from plainfit_models.trees.binary_trees import BinaryTrees
-from plainfit_models.trees.boosted_trees import BoostedTrees
-from plainfit_models.trees.decision_tree import DecisionTree, FlatTrees
+from plainfit_models.trees.boosting.model import BoostedTrees
+from plainfit_models.trees.decision.tree import DecisionTree, FlatTrees
 from plainfit_models.trees.inputs import TreeInputs
 from plainfit_models.trees.text_score import TextScore
 from plainfit_models.trees.tree_model import TreeModel

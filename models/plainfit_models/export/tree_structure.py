@@ -5,9 +5,9 @@ import numpy as np
 from plainfit_models.export.arrays import ANY_LENGTH, ArrayChecks, are_dates
 from plainfit_models.preprocessing.target_encoding import TargetEncoding
 from plainfit_models.trees.binary_trees import BinaryTrees
-from plainfit_models.trees.decision_tree import FlatTrees
+from plainfit_models.trees.decision.routes import SPREAD
+from plainfit_models.trees.decision.tree import FlatTrees
 from plainfit_models.trees.inputs import MOST_LEVELS, TreeInputs
-from plainfit_models.trees.routes import SPREAD
 from plainfit_models.trees.text_score import TextScore
 
 _DEEPEST = 10_000

@@ -219,7 +219,7 @@ def test_an_explanation_starts_from_the_usual_score_and_adds_up(algorithm, class
     [("gradient_boosting", {"rounds": 6, "max_leaves": 20}), ("random_forest", {"trees": 6})],
 )
 def test_no_result_depends_on_the_number_of_threads(algorithm, params, monkeypatch):
-    monkeypatch.setattr("plainfit_models.trees.histogram_grower._CELLS_FOR_A_THREAD", 100)
+    monkeypatch.setattr("plainfit_models.trees.boosting.histogram_grower._CELLS_FOR_A_THREAD", 100)
     table = mixed(6000, classes=2)
     alone = fit(algorithm, table, **params).predict(table).probabilities
     for cores in (2, 5):

@@ -29,7 +29,7 @@ from plainfit_models.meta.wrapping import Chosen, ChosenClustering
 from plainfit_models.preprocessing.date_parts import DatePartsModel
 from plainfit_models.probability.bayes_rule import NaiveBayesModel, log_priors
 from plainfit_models.probability.factors import CategoricalFactor, Factor, GaussianFactor, log
-from plainfit_models.trees.boosted_trees import BoostedTrees
+from plainfit_models.trees.boosting.model import BoostedTrees
 
 
 class Outputs(NamedTuple):

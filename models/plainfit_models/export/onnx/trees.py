@@ -10,9 +10,9 @@ from plainfit_models.export.onnx.graph import ML_DOMAIN, Tensor, cannot_export
 from plainfit_models.export.onnx.preprocessing import Rows, calendar_part
 from plainfit_models.preprocessing.target_encoding import TargetEncoding
 from plainfit_models.trees.binary_trees import BinaryTrees
-from plainfit_models.trees.decision_tree import FlatTrees
+from plainfit_models.trees.decision.routes import SPREAD, STOP
+from plainfit_models.trees.decision.tree import FlatTrees
 from plainfit_models.trees.inputs import MOST_LEVELS, TreeInputs
-from plainfit_models.trees.routes import SPREAD, STOP
 
 _AT_MOST, _MEMBER = 0, 6
 """The operator's BRANCH_LEQ and BRANCH_MEMBER."""

@@ -10,8 +10,8 @@ import numpy as np
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.binning import Bins
-from plainfit_models.trees import histogram_kernels as kernels
 from plainfit_models.trees.binary_trees import SPLIT_FIELDS
+from plainfit_models.trees.boosting import histogram_kernels as kernels
 
 Stretches = list[tuple[int, int]]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plainfit_models.core.compiler import Array, kernel
-from plainfit_models.trees.routes import SPREAD, STOP
+from plainfit_models.trees.decision.routes import SPREAD, STOP
 
 COMMONEST, EVERY, OWN = 0, 1, 2
 """The branches that a missing value can take."""

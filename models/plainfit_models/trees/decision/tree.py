@@ -14,7 +14,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema, spell
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
-from plainfit_models.trees.routes import SPREAD, STOP
+from plainfit_models.trees.decision.routes import SPREAD, STOP
 
 
 @dataclass(eq=False, slots=True)

@@ -11,10 +11,10 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits
 from plainfit_models.core.table import Array, Table
-from plainfit_models.trees.boosted_trees import predictions_of
+from plainfit_models.trees.boosting.model import predictions_of
 
 if TYPE_CHECKING:
-    from plainfit_models.trees.booster import Booster
+    from plainfit_models.trees.boosting.booster import Booster
 
 # A gain smaller than this share of the loss is no reason to go on.
 _TOLERANCE = 2e-4

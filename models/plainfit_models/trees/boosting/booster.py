@@ -9,9 +9,9 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.binning import Bins
 from plainfit_models.trees.binary_trees import GrownTree
-from plainfit_models.trees.histogram_grower import HistogramGrower, TreeSettings
+from plainfit_models.trees.boosting.histogram_grower import HistogramGrower, TreeSettings
+from plainfit_models.trees.boosting.losses import AbsoluteLoss, Loss
 from plainfit_models.trees.inputs import TreeInputs
-from plainfit_models.trees.losses import AbsoluteLoss, Loss
 from plainfit_models.trees.tree_model import numbered_classes
 
 _MOST_BINS = 255

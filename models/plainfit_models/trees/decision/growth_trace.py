@@ -5,8 +5,8 @@ from typing import Any
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, spell
-from plainfit_models.trees.candidates import Candidates
-from plainfit_models.trees.decision_tree import Node
+from plainfit_models.trees.decision.candidates import Candidates
+from plainfit_models.trees.decision.tree import Node
 
 _MOST_STEPS = 100
 _LONGEST_NAME = 300

@@ -11,7 +11,7 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import most_probable_class
-from plainfit_models.trees.losses import Link
+from plainfit_models.trees.boosting.losses import Link
 from plainfit_models.trees.tree_model import TreeModel
 
 _UNITS = {"identity": "the target's own units", "log": "log of the target", "logit": "log odds"}

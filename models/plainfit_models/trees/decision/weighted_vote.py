@@ -5,7 +5,7 @@ import numpy as np
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.solvers import over_classes
-from plainfit_models.trees.decision_tree import FlatTrees
+from plainfit_models.trees.decision.tree import FlatTrees
 
 
 class RunningVote:

@@ -10,7 +10,7 @@ from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
 from plainfit_models.trees.branch_wording import branches
 
 if TYPE_CHECKING:
-    from plainfit_models.trees.booster import Booster, Round
+    from plainfit_models.trees.boosting.booster import Booster, Round
 
 _MOST_ROUNDS_IN_FULL = 10
 _MOST_ROUNDS = 200

@@ -95,7 +95,10 @@ class LogLoss(Loss):
         return np.asarray(-log_softmax(scores.T)[np.arange(len(y)), y])
 
     def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        from plainfit_models.trees.loss_kernels import logistic_derivatives, softmax_derivatives
+        from plainfit_models.trees.boosting.loss_kernels import (
+            logistic_derivatives,
+            softmax_derivatives,
+        )
 
         gradients, hessians = np.empty((2, *scores.shape))
         derive = logistic_derivatives if len(scores) == 1 else softmax_derivatives

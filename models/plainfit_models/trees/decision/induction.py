@@ -10,9 +10,9 @@ import numpy as np
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array, Table
-from plainfit_models.trees.candidates import Candidates, first_highest
-from plainfit_models.trees.decision_tree import Node
-from plainfit_models.trees.growth_trace import GrowthTrace
+from plainfit_models.trees.decision.candidates import Candidates, first_highest
+from plainfit_models.trees.decision.growth_trace import GrowthTrace
+from plainfit_models.trees.decision.tree import Node
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class TreeGrower:
     """Holds each column as ranks, sorted once for any number of trees."""
 
     def __init__(self, table: Table, rules: SplitRules) -> None:
-        from plainfit_models.trees import partition_kernels, split_kernels
+        from plainfit_models.trees.decision import partition_kernels, split_kernels
 
         self.rules, self.classes = rules, len(table.schema.classes)
         features = table.schema.features
