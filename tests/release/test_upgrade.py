@@ -37,5 +37,5 @@ def test_its_client_passes_its_own_tests_against_this_server(tmp_path):
     source = support.read_text()
     assert "program=PLAINFIT" in source
     support.write_text(source.replace("program=PLAINFIT", f"program={this_server}"))
-    command = [*python, "-m", "pytest", "-q", "tests/service/client/test_client.py"]
+    command = [*python, "-m", "pytest", "-q", "tests/clients/test_client.py"]
     subprocess.run(command, cwd=tmp_path, check=True)

@@ -20,7 +20,6 @@ from tests.service.monitoring.traffic import (
     shares,
 )
 from tests.support.servers import CHURN, Server, ok
-from tests.system.faults.conftest import external  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +37,7 @@ def ask(servers, version, numbers):
         return list(pool.map(one, numbers))
 
 
-def test_two_servers_count_and_log_each_row_once(external, tmp_path):  # noqa: F811
+def test_two_servers_count_and_log_each_row_once(external, tmp_path):
     settings = external.fresh()
     with Server(tmp_path / "a", **settings) as first:
         version = first.train(first.upload(CHURN), "naive_bayes", "churned")
