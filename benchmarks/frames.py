@@ -19,12 +19,12 @@ def adult(name: str = "adult.data") -> pd.DataFrame:
 def table_of(frame: pd.DataFrame, like: Schema | None = None) -> Table:
     """The last column, `y`, is the target. Strings become codes, as they do for the peer."""
     features, cells = [], {}
-    for place, name in enumerate(frame.columns[:-1]):
+    for index, name in enumerate(frame.columns[:-1]):
         if pd.api.types.is_numeric_dtype(frame[name]):
             features.append(Column(name, "numeric"))
             cells[name] = frame[name].to_numpy(float)
         else:
-            levels = pd.Categorical(frame[name], like and like.features[place].levels)
+            levels = pd.Categorical(frame[name], like and like.features[index].levels)
             features.append(Column(name, "categorical", tuple(levels.categories)))
             cells[name] = levels.codes.astype(np.int32) % (len(levels.categories) + 1)
     if frame.y.dtype == bool:
@@ -38,7 +38,7 @@ def points_of(matrix: np.ndarray) -> Table:
     blocks = np.array_split(matrix, len(matrix) // 2048 + 1)  # Each is turned within the cache.
     by_column = np.empty(matrix.shape[::-1])
     np.concatenate([block.T for block in blocks], axis=1, out=by_column)
-    columns = {f"x{place}": cells for place, cells in enumerate(by_column)}
+    columns = {f"x{index}": cells for index, cells in enumerate(by_column)}
     schema = Schema(tuple(Column(name, "numeric") for name in columns), "clustering")
     return Table(schema, columns, np.arange(len(matrix)))
 

@@ -28,18 +28,18 @@ def wrong_unit(frame, rows, rng):
     """One measurement in each row is multiplied or divided by a factor between two units."""
     measurements = [name for name in frame.select_dtypes("number") if frame[name].nunique() > 20]
     spoiled = frame.copy()
-    for place in rows:
-        name = rng.choice([name for name in measurements if abs(frame.at[place, name]) > 0])
-        spoiled.at[place, name] *= float(rng.choice(FACTORS)) ** rng.choice([-1, 1])
+    for index in rows:
+        name = rng.choice([name for name in measurements if abs(frame.at[index, name]) > 0])
+        spoiled.at[index, name] *= float(rng.choice(FACTORS)) ** rng.choice([-1, 1])
     return spoiled
 
 
 def odd_combination(frame, rows, rng):
     """A third of each row's columns come from other rows, so that every value is a usual one."""
     spoiled = frame.copy()
-    for place in rows:
+    for index in rows:
         for name in rng.choice(frame.columns, len(frame.columns) // 3, replace=False):
-            spoiled.at[place, name] = frame.at[rng.integers(len(frame)), name]
+            spoiled.at[index, name] = frame.at[rng.integers(len(frame)), name]
     return spoiled
 
 

@@ -55,7 +55,7 @@ def main(folder: Path) -> None:
     row("From cancelling a job to the end of its process, s", spread(found["cancel"]))
     row("`plainfit --help`, s", spread(found["help"]))
     runs = [[_throughput(folder, count) for count in (1, 2)] for _ in range(RUNS)]
-    for place, title in enumerate(
+    for index, title in enumerate(
         (
             "Requests/s, 32 clients, web workers",
             "The same, each held to one core, web workers",
@@ -63,4 +63,4 @@ def main(folder: Path) -> None:
         )
     ):
         for count in (1, 2):
-            row(f"{title}: {count}", spread([run[count - 1][place] for run in runs]))
+            row(f"{title}: {count}", spread([run[count - 1][index] for run in runs]))

@@ -12,9 +12,9 @@ from tests.support.tables import arff
 def main(folder: Path) -> None:
     heading("Algorithm", *WEKA)
     with threadpool_limits(1):
-        for place, (algorithm, params) in enumerate(LEARNERS):
+        for index, (algorithm, params) in enumerate(LEARNERS):
             ours = {
                 name: percent(algorithm, params, arff(f"{name}.arff"), repeats=5) for name in WEKA
             }
-            cells = (f"{ours[name]:.1f} ({WEKA[name][place] or '–'})" for name in WEKA)
+            cells = (f"{ours[name]:.1f} ({WEKA[name][index] or '–'})" for name in WEKA)
             row(" ".join([f"`{algorithm}`", *map(str, params.values())]), *cells)

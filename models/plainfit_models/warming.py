@@ -27,8 +27,8 @@ def _rows(count: int, task: Task = "classification", classes: int = 2) -> Table:
         "regression": Column("y", "numeric"),
     }.get(task)
     schema = Schema((Column("x", "numeric"),), task, target, 1 if classes == 2 else None)
-    places = np.arange(count)
-    return Table.of(schema, {"x": places.tolist(), "y": (places // 2 % classes).tolist()})
+    indices = np.arange(count)
+    return Table.of(schema, {"x": indices.tolist(), "y": (indices // 2 % classes).tolist()})
 
 
 def _fit(

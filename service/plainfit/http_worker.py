@@ -51,9 +51,9 @@ def _spare_repeated_work(config: Config) -> None:
 class ClientSocket(socket.socket):
     """A blocking socket that waits without its request's permit, and not for ever."""
 
-    def __init__(self, accepted: socket.socket, patience: float) -> None:
+    def __init__(self, accepted: socket.socket, timeout_seconds: float) -> None:
         super().__init__(accepted.family, accepted.type, accepted.proto, accepted.detach())
-        self.patience = patience
+        self.timeout_seconds = timeout_seconds
         self.permit_from: Permits | None = None
         self.received = 0
         self._held: bytes | None = None
@@ -94,7 +94,7 @@ class ClientSocket(socket.socket):
     def sendfile(self, file: Any, offset: int = 0, count: int | None = None) -> int:
         self.flush()
         with self._without_permit():
-            self.settimeout(self.patience)
+            self.settimeout(self.timeout_seconds)
             try:
                 return super().sendfile(file, offset, count)
             except TimeoutError:
@@ -104,10 +104,10 @@ class ClientSocket(socket.socket):
 
     def _wait(self, event: int, keep_permit: bool = False) -> None:
         if keep_permit:
-            ready = _is_ready(self, event, self.patience)
+            ready = _is_ready(self, event, self.timeout_seconds)
         else:
             with self._without_permit():
-                ready = _is_ready(self, event, self.patience)
+                ready = _is_ready(self, event, self.timeout_seconds)
         if not ready:
             raise self._hang_up()
 

@@ -51,8 +51,8 @@ def _leaves(value, path):
 
 
 def _flags(command, path):
-    for place, each in enumerate(command.params):
-        names = each.opts if each.opts[0].startswith("-") else [f"argument {place}"]
+    for index, each in enumerate(command.params):
+        names = each.opts if each.opts[0].startswith("-") else [f"argument {index}"]
         default = "required" if each.required else repr(each.default)
         yield from (f"{path} {name} = {each.type.name}, {default}, {each.envvar}" for name in names)
     for name, inner in getattr(command, "commands", {}).items():
@@ -60,8 +60,8 @@ def _flags(command, path):
 
 
 def _parameters(function, path):
-    for place, each in enumerate(inspect.signature(function).parameters.values()):
-        where = place if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name
+    for index, each in enumerate(inspect.signature(function).parameters.values()):
+        where = index if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name
         yield f"python {path} {where} = {each.replace(annotation=each.empty)}"
 
 

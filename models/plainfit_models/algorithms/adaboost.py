@@ -73,7 +73,7 @@ class AdaBoost(Learner):
 
         distribution = prior
         for _ in run.steps(self.rounds, "round"):
-            tree = grower.grow(distribution, run.aside(), answers=answers)
+            tree = grower.grow(distribution, run.child(), answers=answers)
             wrong = answers != table.y
             epsilon = float(distribution @ wrong)
             if epsilon >= 1 - 1 / classes - 1e-12:  # No better than guessing.

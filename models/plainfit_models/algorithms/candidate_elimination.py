@@ -17,7 +17,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 
 ANY, UNKNOWN = -1, -2
@@ -56,7 +56,7 @@ class CandidateElimination(Learner):
     def _domains(self, schema: Schema) -> list[list[str]]:
         """Each attribute's values: its levels, then those that only `values` lists."""
         domains = {
-            c.name: {spell(v).casefold(): spell(v) for v in c.levels} for c in schema.features
+            c.name: {to_text(v).casefold(): to_text(v) for v in c.levels} for c in schema.features
         }
         for name, given in (self.values or {}).items():
             if name not in domains:
@@ -66,7 +66,7 @@ class CandidateElimination(Learner):
                 detail = f'The values of "{name}" must be a list of up to 1,000.'
                 raise Refusal("invalid_parameter", detail, "params.values")
             for value in given:
-                domains[name].setdefault(spell(value).casefold(), spell(value))
+                domains[name].setdefault(to_text(value).casefold(), to_text(value))
         return [list(domain.values()) for domain in domains.values()]
 
     def fit(self, table: Table, run: Run) -> "VersionSpace":
@@ -192,10 +192,10 @@ class VersionSpace(Model, kind="version_space"):
         return 1 - positive, positive
 
     def _votes(self, table: Table) -> Array:
-        met, places = np.unique(
+        met, indices = np.unique(
             _matches(self.specific, _examples(table, self.schema)), return_inverse=True
         )
-        ayes = np.array([np.count_nonzero(self.members & ~bits == 0) for bits in met])[places]
+        ayes = np.array([np.count_nonzero(self.members & ~bits == 0) for bits in met])[indices]
         return np.column_stack([len(self.members) - ayes, ayes])[:, self._sides]
 
     def predict(self, table: Table) -> Predictions:
@@ -207,7 +207,7 @@ class VersionSpace(Model, kind="version_space"):
         return Predictions(votes.argmax(axis=1), shares, warnings=(doubt,) if split else ())
 
     def _member(self, bits: int) -> str:
-        kept = iter(bool(bits >> place & 1) for place in range(len(self.specific)))
+        kept = iter(bool(bits >> index & 1) for index in range(len(self.specific)))
         hypothesis = tuple(v if v != ANY and next(kept) else ANY for v in self.specific)
         return f"({', '.join(_words(hypothesis, self.domains))})"
 
@@ -217,7 +217,7 @@ class VersionSpace(Model, kind="version_space"):
         return [
             {
                 "kind": "votes",
-                "totals": dict(zip(map(spell, self.labels), totals, strict=True)),
+                "totals": dict(zip(map(to_text, self.labels), totals, strict=True)),
                 "unanimous": min(totals) == 0,
                 "votes": [
                     Vote(voter=voter, vote=self.labels[self._sides[bits & ~met == 0]], weight=1)

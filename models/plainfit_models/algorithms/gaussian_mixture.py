@@ -150,7 +150,7 @@ class GaussianMixtureSteps(EMSteps[Parameters]):
         points, shares = design.numbers(sample), sample.row_weights
         centres = kmeans_plus_plus(points, shares, self.k, run.rng)
         found = Lloyd(points, shares).descend(
-            centres, 10 if restart % 2 == 0 else 1, 0, run.aside()
+            centres, 10 if restart % 2 == 0 else 1, 0, run.child()
         )
         spheres *= max(found.history[-1] / shares.sum() / points.shape[1], 0.01)
         weights = np.ones(self.k) / self.k

@@ -12,7 +12,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import NUMBER_TYPES, Schema, Value, spell
+from plainfit_models.core.schema import NUMBER_TYPES, Schema, Value, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.probability import initial_values
 from plainfit_models.probability.em import EMLearner, EMSteps, likelihood_curve
@@ -222,7 +222,7 @@ class HiddenMarkovModel(Model, kind="tagger"):
 
     def describe(self) -> descriptions.Description:
         chain, states = self.chain, self.states
-        start = dict(zip(map(spell, states), chain.start.tolist(), strict=True))
+        start = dict(zip(map(to_text, states), chain.start.tolist(), strict=True))
         return {
             "start": descriptions.facts("Start probabilities", start),
             "transitions": descriptions.matrix(

@@ -63,7 +63,7 @@ class KNN(Learner):
         quick = self.leaves_one_out_quickly(table.schema) and not np.isnan(numbers).any()
         if not leaves_each_row_out(splits, table) or not quick:
             return super().held_out(table, splits, run)
-        model, polls, start = self.fit(table, run.aside()), [], 0
+        model, polls, start = self.fit(table, run.child()), [], 0
         for found in model.memory.nearest(table, self.k + 1):
             run.progress(start / len(table), "leaving each row out")
             others = found.where(found.rows != found.askers + start)
@@ -71,7 +71,7 @@ class KNN(Learner):
             start += found.count
         joined = np.concatenate(polls)
         for row in _sole_extremes(numbers):
-            without = self.fit(table.take(np.arange(len(table)) != row), run.aside())
+            without = self.fit(table.take(np.arange(len(table)) != row), run.child())
             [found] = without.memory.nearest(table.take(slice(row, row + 1)), self.k)
             joined[row] = without.poll(found)[0]
         return neighbours.answers([joined])

@@ -14,7 +14,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear import solvers
 from plainfit_models.linear.scores import LinearPredictor
@@ -98,7 +98,7 @@ class LogisticRegressionModel(Model, kind="log_odds"):
         return explanations
 
     def describe(self) -> descriptions.Description:
-        outputs = [spell(self.labels[c]) for c in self.present[-len(self.linear.intercepts) :]]
+        outputs = [to_text(self.labels[c]) for c in self.present[-len(self.linear.intercepts) :]]
         steps = range(len(self.losses))
         return {
             "coefficients": self.linear.describe("Log odds for one unit", outputs, odds=True),

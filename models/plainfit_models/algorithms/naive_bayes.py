@@ -11,7 +11,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.date_parts import (
@@ -72,7 +72,7 @@ class NaiveBayes(Learner):
     ) -> Callable[[Collection[str]], Predictions]:
         if any(column.type == "date" for column in train.schema.features):
             return super().subset_predictor(train, test, run)  # Its parts depend on the subset.
-        return bayes_shortcuts.subset_predictor(self._estimate(train, run.aside()), test)
+        return bayes_shortcuts.subset_predictor(self._estimate(train, run.child()), test)
 
     def leaves_one_out_quickly(self, schema: Schema) -> bool:
         return self.numeric == "gaussian" or not schema.numbers
@@ -87,13 +87,13 @@ class NaiveBayes(Learner):
         table = with_parts(table, find_date_parts(table, "categories"))
         scores = bayes_shortcuts.leave_one_out_scores(table, self.m)
         for row in np.flatnonzero(np.isnan(scores).any(axis=1)):
-            model = self._estimate(table.take(np.arange(len(table)) != row), run.aside())
+            model = self._estimate(table.take(np.arange(len(table)) != row), run.child())
             scores[row] = model.log_joint(table.take(slice(row, row + 1)))[0]
         return Predictions.from_log_scores(scores)
 
 
 def _trace(model: NaiveBayesModel, totals: Array, run: Run) -> None:
-    classes = [spell(label) for label in model.labels]
+    classes = [to_text(label) for label in model.labels]
     run.trace(class_counts=dict(zip(classes, totals.tolist(), strict=True)))
     if run.full_trace:
         for factor in model.factors:

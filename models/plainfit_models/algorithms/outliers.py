@@ -161,12 +161,12 @@ class OutlierModel(Model, kind="outliers"):
 
     def _relations(self) -> list[list[str | None]]:
         """Each column, and the other one that tells most about it."""
-        places = {column.name: place for place, column in enumerate(self.schema.features)}
-        gains = np.zeros((len(places), len(places)))
+        indices = {column.name: index for index, column in enumerate(self.schema.features)}
+        gains = np.zeros((len(indices), len(indices)))
         for detector in self.detectors:
-            owners = [places[marginal.column.name] for marginal in detector.marginals]
+            owners = [indices[marginal.column.name] for marginal in detector.marginals]
             np.add.at(gains, np.ix_(owners, owners), detector.gains())
-        names = list(places)
+        names = list(indices)
         return [
             [name, names[row.argmax()] if row.any() else None]
             for name, row in zip(names, gains, strict=True)

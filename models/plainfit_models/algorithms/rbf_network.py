@@ -11,7 +11,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric, squared_distances
 from plainfit_models.geometry.lloyd import Lloyd, kmeans_plus_plus
@@ -104,7 +104,7 @@ class RBFNetworkModel(Model, kind="bumps"):
     def describe(self) -> descriptions.Description:
         design = self.metric.design
         classes = self.present[-len(self.intercepts) :]
-        outputs = [spell(self.labels[code]) for code in classes] or ["output"]
+        outputs = [to_text(self.labels[code]) for code in classes] or ["output"]
         headings = ["rows", *(c.name for c in design.number_columns), *(f"w: {o}" for o in outputs)]
         rows = [
             [int(size), *design.in_own_units(centre).values(), *weights.tolist()]

@@ -59,15 +59,15 @@ class RegressionTreeModel(AveragedTrees, kind="regression_tree"):
         trees, shown = self.trees, list[descriptions.Node]()
         pending: list[tuple[int, int | None, str | None]] = [(0, None, None)]
         while pending:
-            place, parent, branch = pending.pop()
-            mean, rows = float(f"{trees.values[place, 0]:.6g}"), float(trees.covers[place])
+            index, parent, branch = pending.pop()
+            mean, rows = float(f"{trees.values[index, 0]:.6g}"), float(trees.covers[index])
             node = descriptions.Node(
                 parent=parent, branch=branch, prediction=mean, counts={"rows": rows}
             )
-            if not trees.is_leaf[place]:
-                input, child = self.inputs.inputs[trees.inputs[place]], int(trees.children[place])
-                node["attribute"], node["gain"] = input.column.name, float(trees.gains[place])
-                left, right = branches(input, trees.thresholds[place], int(trees.masks[place]))
+            if not trees.is_leaf[index]:
+                input, child = self.inputs.inputs[trees.inputs[index]], int(trees.children[index])
+                node["attribute"], node["gain"] = input.column.name, float(trees.gains[index])
+                left, right = branches(input, trees.thresholds[index], int(trees.masks[index]))
                 pending += [(child + 1, len(shown), right), (child, len(shown), left)]
             shown.append(node)
         return shown

@@ -16,7 +16,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, Value, spell
+from plainfit_models.core.schema import Schema, Value, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear import svm_dual
 from plainfit_models.linear.scores import LinearPredictor
@@ -86,8 +86,8 @@ class SVM(Learner):
         ]
         support = np.unique(np.concatenate([rows for rows, _ in machines]))
         signed = np.zeros((len(support), len(pairs)))
-        for place, (rows, dual) in enumerate(machines):
-            signed[support.searchsorted(rows), place] = dual.signed
+        for index, (rows, dual) in enumerate(machines):
+            signed[support.searchsorted(rows), index] = dual.signed
         intercepts = np.array([dual.intercept for _, dual in machines])
         linear = None
         if self.kernel == "linear":
@@ -136,11 +136,11 @@ class SVM(Learner):
         for trained, held in splits.k_fold(table, 3, run.rng):
             if len(np.unique(table.y[trained])) < 2:
                 continue
-            machines, test = self._machines(table.take(trained), run.aside()), table.take(held)
+            machines, test = self._machines(table.take(trained), run.child()), table.take(held)
             decisions = machines.decisions(test)
-            for place, slope in enumerate(slopes):
+            for index, slope in enumerate(slopes):
                 chances = machines.couple(slope * decisions)[np.arange(len(test)), test.y]
-                losses[place] -= test.row_weights @ np.log(chances * (1 - doubt) + doubt / 2)
+                losses[index] -= test.row_weights @ np.log(chances * (1 - doubt) + doubt / 2)
         return float(slopes[(losses + 0.05 * slopes).argmin()])
 
 
@@ -207,7 +207,9 @@ class SVMModel(Model, kind="machines"):
         return self.explain_answers(table) if self.linear else super().explain(table)
 
     def describe(self) -> descriptions.Description:
-        names = [f"{spell(self.labels[b])} against {spell(self.labels[a])}" for a, b in self.pairs]
+        names = [
+            f"{to_text(self.labels[b])} against {to_text(self.labels[a])}" for a, b in self.pairs
+        ]
         facts: dict[str, Value] = {
             "kernel": self.kernel.name,
             "support vectors": self.support_count,

@@ -67,10 +67,10 @@ class Detector(Stored, kind="outlier_detector"):
         """For each column, ln(1 + ε · misfit · (1 + rarity)) in each row."""
         predicted, rows = self._predicted_shares(table), np.arange(len(table))
         odds = {each.column.name: np.zeros(len(table)) for each in self.marginals}
-        for place, marginal in enumerate(self.marginals):
+        for index, marginal in enumerate(self.marginals):
             cells = table[marginal.column.name]
             classes = marginal.classes(cells)
-            alone, given_the_rest = self.shares[place, classes], predicted[rows, place, classes]
+            alone, given_the_rest = self.shares[index, classes], predicted[rows, index, classes]
             misfit = (alone + _LEAST_SHARE) / (given_the_rest + _LEAST_SHARE)
             if isinstance(marginal, Numbers):
                 misfit[cells > marginal.latest] = 1
@@ -86,7 +86,7 @@ class Detector(Stored, kind="outlier_detector"):
 
 
 def _schema(marginals: Sequence[Marginal]) -> Schema:
-    features = tuple(each.as_input(str(place)) for place, each in enumerate(marginals))
+    features = tuple(each.as_input(str(index)) for index, each in enumerate(marginals))
     return Schema(features, "classification", _CLASS)
 
 
@@ -98,17 +98,17 @@ def _inputs(marginals: Sequence[Marginal], schema: Schema, table: Table) -> Tabl
 
 
 def _forest(
-    marginals: Sequence[Marginal], inputs: Table, classes: Sequence[Array], place: int, run: Run
+    marginals: Sequence[Marginal], inputs: Table, classes: Sequence[Array], index: int, run: Run
 ) -> list[GrownTree]:
     """The trees of one marginal. They see nothing of its own column."""
     run.progress(0, "growing")
-    predicted, rows = marginals[place], len(inputs)
+    predicted, rows = marginals[index], len(inputs)
     for column, marginal in zip(inputs.schema.features, marginals, strict=True):
         if marginal.column == predicted.column:
             inputs = inputs.blank(column)
-    grower = CartGrower(replace(inputs, target=classes[place]), _MOST_BINS, run)
+    grower = CartGrower(replace(inputs, target=classes[index]), _MOST_BINS, run)
     min_leaf, tries = max(rows // _ROWS_FOR_EACH_IN_A_LEAF, 4), (len(marginals) + 1) // 2
-    rng, forest = np.random.default_rng([run.seed, place]), []
+    rng, forest = np.random.default_rng([run.seed, index]), []
     for seed in rng.integers(2**62, size=TREES).tolist():
         draws = np.bincount(rng.integers(rows, size=rows), minlength=rows)
         nodes, values, _ = grower.grow(draws * inputs.row_weights, None, min_leaf, tries, seed)
@@ -117,5 +117,5 @@ def _forest(
         shares = np.zeros((len(nodes), CLASSES))
         shares[:, grower.present] = values
         shares = predicted.blurred(shares).astype(np.float32)
-        forest.append(GrownTree(nodes, shares, place * CLASSES))
+        forest.append(GrownTree(nodes, shares, index * CLASSES))
     return forest

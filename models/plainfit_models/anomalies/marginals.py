@@ -142,11 +142,11 @@ class Numbers(Stored, kind="number_marginal"):
 
     def blurred(self, shares: Array) -> Array:
         """(rows, classes) shares, with a little of each class moved to its neighbours."""
-        places = np.arange(len(self.edges) + 1)
-        width = len(places) / CLASSES
-        kernel = np.exp(-2 * np.abs(places[:, None] - places) / width)
+        indices = np.arange(len(self.edges) + 1)
+        width = len(indices) / CLASSES
+        kernel = np.exp(-2 * np.abs(indices[:, None] - indices) / width)
         blur = np.eye(CLASSES)
-        blur[: len(places), : len(places)] = kernel / kernel.sum(axis=1, keepdims=True)
+        blur[: len(indices), : len(indices)] = kernel / kernel.sum(axis=1, keepdims=True)
         return np.asarray(shares @ blur)
 
 

@@ -8,7 +8,7 @@ so when it is cut; only a tree and a hierarchy are always whole.
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
-from plainfit_models.core.schema import Value, spell
+from plainfit_models.core.schema import Value, to_text
 
 LONGEST = 200
 
@@ -158,8 +158,8 @@ def matrix(title: str, rows: Sequence[Value], columns: Sequence[Value], values: 
     return {
         "kind": "matrix",
         "title": cut(title, len(rows)),
-        "rows": [spell(row) for row in rows[:LONGEST]],
-        "columns": [spell(column) for column in columns],
+        "rows": [to_text(row) for row in rows[:LONGEST]],
+        "columns": [to_text(column) for column in columns],
         "values": values[:LONGEST].tolist(),
     }
 

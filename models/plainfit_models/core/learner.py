@@ -118,7 +118,7 @@ class Learner(ABC):
 
         An override is a shortcut, and must give the same answers.
         """
-        return lambda names: self.fit(train.select(names), run.aside()).predict(test)
+        return lambda names: self.fit(train.select(names), run.child()).predict(test)
 
 
 class Choice(NamedTuple):

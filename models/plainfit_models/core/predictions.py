@@ -12,7 +12,7 @@ from plainfit_models.core.table import Array
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`values` are numbers in regression, and otherwise places in the model's `labels`.
+    """`values` are numbers in regression, and otherwise indices in the model's `labels`.
 
     `probabilities` is (rows, labels). `log_likelihoods` has one figure for each sequence, and
     `scores` one for each row, higher for a stranger one. A warning's `row_indices` count the rows

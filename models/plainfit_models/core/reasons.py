@@ -3,7 +3,7 @@
 import numpy as np
 
 from plainfit_models.core.model import Model
-from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Array, Table
 
 _ROWS_AT_ONCE, _LONGEST_VALUE = 2000, 80
@@ -26,21 +26,21 @@ def _reasons(model: Model, table: Table, toward: Array, count: int) -> list[list
     strengths = amounts if model.labels else np.abs(amounts)
     least = _NEGLIGIBLE * np.abs(amounts).max(axis=1)
 
-    def reason(row: int, place: int) -> str:
-        words = _value_in_words(columns[place], table, row)
+    def reason(row: int, index: int) -> str:
+        words = _value_in_words(columns[index], table, row)
         if model.labels:
             return words
-        return f"{words} ({'raises' if amounts[row, place] > 0 else 'lowers'} it)"
+        return f"{words} ({'raises' if amounts[row, index] > 0 else 'lowers'} it)"
 
     ranked = np.argsort(-strengths, axis=1, kind="stable")[:, :count].tolist()
     return [
-        [reason(row, place) for place in places if strengths[row, place] > least[row]]
-        for row, places in enumerate(ranked)
+        [reason(row, index) for index in indices if strengths[row, index] > least[row]]
+        for row, indices in enumerate(ranked)
     ]
 
 
 def _value_in_words(column: Column, table: Table, row: int) -> str:
     if (value := column.show(table[column.name][row])) is None:
         return f"{column.name} is missing"
-    text = " ".join(spell(value).split())
+    text = " ".join(to_text(value).split())
     return f"{column.name} = {text[:_LONGEST_VALUE]}{'…' if len(text) > _LONGEST_VALUE else ''}"

@@ -35,7 +35,7 @@ class Cluster(Protocol):
         items: Iterable[Item],
         run: "Run",
     ) -> Iterator[Result]:
-        """`work(shared, item, run.aside())` for each item, in order.
+        """`work(shared, item, run.child())` for each item, in order.
 
         `work` is pure, and everything can be pickled. `shared` is sent only once for successive
         calls. Whatever the machines have not done by the run's deadline, or cannot do, is done
@@ -103,21 +103,24 @@ class Run:
 
         return replace(self, report=report)
 
-    def quiet(self) -> "Run":
-        """This run's cores, cluster and deadline, without its progress, trace or warnings."""
-        return replace(self.aside(), map=self.map, cores=self.cores, cluster=self.cluster)
+    def child(self, parallel: bool = False) -> "Run":
+        """A run for inner work, such as a fold, with its own progress, trace and warnings.
 
-    def aside(self) -> "Run":
-        """A run on one core whose progress, trace and warnings are not this one's: a fold's."""
-        return Run(self.seed, deadline=self.deadline, interrupt=self.interrupt)
+        It shares this run's seed and deadline. It has one core, or with `parallel` this run's
+        cores and cluster.
+        """
+        child = Run(self.seed, deadline=self.deadline, interrupt=self.interrupt)
+        if parallel:
+            return replace(child, map=self.map, cores=self.cores, cluster=self.cluster)
+        return child
 
     def each(
         self, work: Callable[[Item, "Run"], Result], items: Sequence[Item], noun: str
     ) -> list[Result]:
-        """`work(item, a run aside)` for every item, on all of this run's cores."""
+        """`work(item, a child run)` for every item, on all of this run's cores."""
         if len(items) == 1:
             return [work(items[0], replace(self, full_trace=False, traced=[], warnings=[]))]
-        results = self.map(lambda place: work(items[place], self.aside()), range(len(items)))
+        results = self.map(lambda index: work(items[index], self.child()), range(len(items)))
         return self._collect(results, len(items), noun)
 
     def cluster_threads(self, seconds: float) -> int:
@@ -159,7 +162,7 @@ def _do_batch(
     work: Callable[[Shared, Item, Run], Result],
     items: Sequence[Item],
     shared: Shared,
-    places: range,
+    indices: range,
     run: Run,
 ) -> list[Result]:
-    return [work(shared, items[place], run.aside()) for place in places]
+    return [work(shared, items[index], run.child()) for index in indices]

@@ -17,15 +17,15 @@ NUMBER_TYPES: tuple[ColumnType, ...] = ("numeric", "date", "time")
 EPOCH = datetime(1970, 1, 1)
 
 
-def spell(value: Value) -> str:
+def to_text(value: Value) -> str:
     """A value as a key or a caption: text as it is, anything else as JSON spells it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def spell_time(seconds: float) -> str:
+def time_to_text(seconds: float) -> str:
     """A time of day or a duration, to the nearest second.
 
-    >>> spell_time(30_600), spell_time(93_900), spell_time(-90)
+    >>> time_to_text(30_600), time_to_text(93_900), time_to_text(-90)
     ('08:30:00', '26:05:00', '-00:01:30')
     """
     minutes, second = divmod(round(abs(seconds)), 60)
@@ -42,7 +42,7 @@ class Column(Stored, kind="column"):
     | numeric | float64 | NaN |
     | date | float64, days since 1970 | NaN |
     | time | float64, seconds since midnight, or a duration in seconds | NaN |
-    | categorical | int32, a place in the sorted `levels` | `len(levels)` |
+    | categorical | int32, an index in the sorted `levels` | `len(levels)` |
     | text | Python strings | `""` |
 
     A category that was never seen is held as a missing one, so that one look-up serves both.
@@ -71,7 +71,7 @@ class Column(Stored, kind="column"):
             moment = EPOCH + timedelta(seconds=round(number * 86_400))
             return moment.isoformat().removesuffix("T00:00:00")
         if self.type == "time":
-            return spell_time(number)
+            return time_to_text(number)
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
     def figure(self, shown: Value) -> float:

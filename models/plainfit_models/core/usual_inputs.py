@@ -72,9 +72,9 @@ class UsualInputs(Stored, kind="usual_inputs"):
         outside, found = (values < lows) | (values > highs), []
         if not np.count_nonzero(outside):
             return []
-        for place in np.flatnonzero(outside.any(axis=1)):
-            column, rows = self.numbers[place], outside[place]
-            sent, least, most = map(column.show, (values[place, rows][0], *self.extremes[place]))
+        for index in np.flatnonzero(outside.any(axis=1)):
+            column, rows = self.numbers[index], outside[index]
+            sent, least, most = map(column.show, (values[index, rows][0], *self.extremes[index]))
             detail = (
                 f'"{column.name}" is {sent}, far outside the {least} to {most} of training, so '
                 "the answer is a guess. Check the value and its unit."
@@ -102,14 +102,14 @@ class UsualInputs(Stored, kind="usual_inputs"):
             [np.isnan(table.numbers(numbers).T), codes == missing_codes, *map(table.missing, texts)]
         )
         columns, found = [*numbers, *categories, *texts], []
-        for place in np.flatnonzero(gaps.sum(axis=1) >= _OFTEN_MISSING * len(table)):
-            if (column := columns[place]).name not in explained:
+        for index in np.flatnonzero(gaps.sum(axis=1) >= _OFTEN_MISSING * len(table)):
+            if (column := columns[index]).name not in explained:
                 detail = (
-                    f'"{column.name}" is missing in {gaps[place].mean():.0%} of these rows, and '
+                    f'"{column.name}" is missing in {gaps[index].mean():.0%} of these rows, and '
                     "training nearly always had it. Check where the rows come from."
                 )
                 warning = DataWarning(code="unusually_missing", detail=detail, column=column.name)
-                found.append(_of_rows(warning, table.rows[gaps[place]]))
+                found.append(_of_rows(warning, table.rows[gaps[index]]))
         return found
 
 

@@ -10,7 +10,7 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.calibration import Reliability
@@ -49,7 +49,7 @@ def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarnin
     if found.error > max(0.05, 2 * found.error_by_chance(len(table))):
         worst = (found.shares * np.abs(found.predicted - found.observed)).argmax()
         positive = table.schema.positive
-        what = "its answer" if positive is None else f'"{spell(table.schema.classes[positive])}"'
+        what = "its answer" if positive is None else f'"{to_text(table.schema.classes[positive])}"'
         detail = (
             f"The probabilities are off by {100 * found.error:.0f} points on average: where the "
             f"model gives {what} {found.predicted[worst]:.0%}, that is right "
@@ -64,7 +64,7 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
         return
     sample = table.take(rng.permutation(len(table))[:5000])
     for column in table.schema.features:
-        if _gives_away(sample, column):
+        if _leaks_target(sample, column):
             detail = (
                 f'"{column.name}" alone predicts the target almost perfectly. If it is not known '
                 "at the time of predicting, exclude it."
@@ -72,7 +72,7 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
             yield {"code": "target_leak", "detail": detail, "column": column.name}
 
 
-def _gives_away(table: Table, column: Column) -> bool:
+def _leaks_target(table: Table, column: Column) -> bool:
     """Whether rows that are neighbours in this column all but always share their target.
 
     Of a text, only its presence is looked at.
@@ -127,7 +127,10 @@ def about_time_order(
         rows = np.intersect1d(split.test, tested)
         if len(rows) < 30:
             return
-        latest, model = table.take(rows), learner.fit(table.take(split.train), run.quiet())
+        latest, model = (
+            table.take(rows),
+            learner.fit(table.take(split.train), run.child(parallel=True)),
+        )
         flattered = _row_losses(latest, shuffled.take(tested.searchsorted(rows)))
         gaps = _row_losses(latest, model.predict(latest)) - flattered
         if gaps.mean() > max(0.25 * flattered.mean(), 3 * gaps.std() / len(gaps) ** 0.5):

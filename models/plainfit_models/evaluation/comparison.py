@@ -26,8 +26,8 @@ class Answered(NamedTuple):
     table: Table
     answers: Predictions
 
-    def take(self, places: Array) -> Self:
-        return type(self)(self.table.take(places), self.answers.take(places))
+    def take(self, indices: Array) -> Self:
+        return type(self)(self.table.take(indices), self.answers.take(indices))
 
 
 class Difference(NamedTuple):

@@ -166,10 +166,10 @@ def fold_scores(
 ) -> list[float | None]:
     """`answers` are for these `rows`, which by default are all that the splits test."""
     rows = tested_rows(splits) if rows is None else rows
-    places = (np.flatnonzero(np.isin(rows, split.test)) for split in splits)
+    indices = (np.flatnonzero(np.isin(rows, split.test)) for split in splits)
     return [
         metrics.measure(metric, table.take(rows[own]), answers.take(own))
-        for own in places
+        for own in indices
         if len(own)
     ]
 
@@ -243,7 +243,7 @@ def _add_training_score(report: Report, model: Model, table: Table, run: Run) ->
         *report["warnings"],
         *cautions.about_columns(table, rng),
     ]
-    report["warnings"] = [each for place, each in enumerate(found) if each not in found[:place]]
+    report["warnings"] = [each for index, each in enumerate(found) if each not in found[:index]]
 
 
 def _add_extras(report: Report, learner: Learner, table: Table, plan: Plan, run: Run) -> None:
@@ -272,5 +272,5 @@ def _add_extras(report: Report, learner: Learner, table: Table, plan: Plan, run:
         curve = descriptions.curve("Learning curve", "rows", metric, series, sizes)
         report.setdefault("curves", {})["learning"] = curve
     if plan.importance:
-        model = learner.fit(trained, run.aside())
+        model = learner.fit(trained, run.child())
         report["importance"] = importance.by_permutation(model, test, rng, run)

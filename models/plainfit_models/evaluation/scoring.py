@@ -7,7 +7,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.model import Clustering, Model
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
 from plainfit_models.evaluation.calibration import Reliability
@@ -38,7 +38,7 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
         "metrics": figures,
         "accuracy_interval": metrics.wilson_interval(figures["accuracy"] or 0, distinct),
         "confusion": {"labels": list(classes), "counts": counts.tolist()},
-        "per_class": dict(zip(map(spell, classes), metrics.per_class(counts), strict=True)),
+        "per_class": dict(zip(map(to_text, classes), metrics.per_class(counts), strict=True)),
         "baseline": {
             "accuracy": float(counts[usual].sum() / counts.sum()),
             "answer": classes[usual],
@@ -83,16 +83,16 @@ def _mistakes(table: Table, answers: Predictions, badness: Array) -> list[Report
     """The ten most confident, or largest."""
     assert table.schema.target is not None
     show, found = table.schema.target.show, dict[int, Report]()
-    for place in np.argsort(-badness, kind="stable")[:200]:
-        if badness[place] > 0 and len(found) < 10:
-            row = int(table.rows[place])
+    for index in np.argsort(-badness, kind="stable")[:200]:
+        if badness[index] > 0 and len(found) < 10:
+            row = int(table.rows[index])
             mistake = {
                 "row": row,
-                "actual": show(table.y[place]),
-                "predicted": show(answers.values[place]),
+                "actual": show(table.y[index]),
+                "predicted": show(answers.values[index]),
             }
             sureness = (
-                {} if answers.probabilities is None else {"probability": float(badness[place])}
+                {} if answers.probabilities is None else {"probability": float(badness[index])}
             )
             found.setdefault(row, mistake | sureness)
     return list(found.values())
@@ -105,7 +105,7 @@ def _curves(table: Table, probabilities: Array) -> dict[str, descriptions.Curve]
         return {}
     grid, roc, precision = np.linspace(0, 1, 101), {}, {}
     for label, sweep in sweeps.items():
-        name = spell(table.schema.classes[label])
+        name = to_text(table.schema.classes[label])
         roc[name] = np.interp(
             grid, np.append(0, sweep.fallout), np.append(0, sweep.recall)
         ).tolist()
@@ -120,10 +120,10 @@ def _curves(table: Table, probabilities: Array) -> dict[str, descriptions.Curve]
     }
     if table.schema.positive is not None:
         [sweep] = sweeps.values()
-        places = (np.searchsorted(-sweep.thresholds, -grid.round(2), side="right") - 1).tolist()
+        indices = (np.searchsorted(-sweep.thresholds, -grid.round(2), side="right") - 1).tolist()
         series: dict[str, list[float | None]] = {
-            "precision": [float(sweep.precision[i]) if i >= 0 else None for i in places],
-            "recall": [float(sweep.recall[i]) if i >= 0 else 0.0 for i in places],
+            "precision": [float(sweep.precision[i]) if i >= 0 else None for i in indices],
+            "recall": [float(sweep.recall[i]) if i >= 0 else 0.0 for i in indices],
         }
         curves["thresholds"] = descriptions.curve("By threshold", "threshold", "rate", series, x)
     _, predicted, observed = (each.tolist() for each in Reliability.of(table, probabilities))

@@ -8,7 +8,7 @@ import numpy as np
 
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Column, Value, spell
+from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
 
@@ -24,10 +24,10 @@ def segments_of(column: Column, rows: Table) -> Iterator[tuple[Value | None, Arr
     if column.is_number and len(values) > 2 * _BINS:
         cuts = np.quantile(cells[~missing], np.arange(1, _BINS) / _BINS, method="lower")
         bins = np.where(missing, -1, np.unique(cuts).searchsorted(cells))
-        for place in np.unique(bins[~missing]):
-            inside = cells[bins == place]
+        for index in np.unique(bins[~missing]):
+            inside = cells[bins == index]
             low, high = column.show(inside.min()), column.show(inside.max())
-            yield (low if low == high else f"{low} to {high}"), bins == place
+            yield (low if low == high else f"{low} to {high}"), bins == index
     else:
         for value in np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_SEGMENTS]]):
             yield column.show(value), cells == value
@@ -97,7 +97,7 @@ def about_weak_segments(table: Table, answers: Predictions) -> Iterator[DataWarn
                 if loss.is_far_worse(own.mean(), rest.mean()):
                     noise = loss.losses[loss.judged].std() * (1 / len(own) + 1 / len(rest)) ** 0.5
                     detail = (
-                        f'Where "{column.name}" is {"missing" if value is None else spell(value)} '
+                        f'Where "{column.name}" is {"missing" if value is None else to_text(value)} '
                         f"({inside.mean():.0%} of the rows), the {loss.metric} is "
                         f"{loss.shown(own.mean())}, against {loss.shown(rest.mean())} elsewhere. "
                         'See "evaluate.by" for each segment\'s scores.'

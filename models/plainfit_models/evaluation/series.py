@@ -93,7 +93,7 @@ def seasonal_naive(series: Series, table: Table, splits: Splits) -> Array:
         forecasts[test] = table.y[latest_first[0]]
         for kinds in (series.keys(table), series.phases(table)):
             known, firsts = np.unique(kinds[latest_first], return_index=True)
-            places = np.minimum(known.searchsorted(kinds[test]), len(known) - 1)
-            found = known[places] == kinds[test]
-            forecasts[test[found]] = table.y[latest_first[firsts[places[found]]]]
+            indices = np.minimum(known.searchsorted(kinds[test]), len(known) - 1)
+            found = known[indices] == kinds[test]
+            forecasts[test[found]] = table.y[latest_first[firsts[indices[found]]]]
     return forecasts

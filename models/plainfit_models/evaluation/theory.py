@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plainfit_models.core.errors import Refusal
-from plainfit_models.core.schema import Value, spell
+from plainfit_models.core.schema import Value, to_text
 
 
 def sample_size(
@@ -40,8 +40,8 @@ def bayes_optimal(
     if len(posteriors) != len(predictions):
         detail = f"There are {len(posteriors)} posteriors and {len(predictions)} predictions."
         raise Refusal("invalid_parameter", detail, "predictions")
-    labels: dict[str, Value] = {spell(p): p for p in predictions if not isinstance(p, Mapping)}
-    beliefs = [p if isinstance(p, Mapping) else {spell(p): 1.0} for p in predictions]
+    labels: dict[str, Value] = {to_text(p): p for p in predictions if not isinstance(p, Mapping)}
+    beliefs = [p if isinstance(p, Mapping) else {to_text(p): 1.0} for p in predictions]
     for field, chances in (
         ("posteriors", posteriors),
         *(("predictions", b.values()) for b in beliefs),

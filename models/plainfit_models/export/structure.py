@@ -29,7 +29,7 @@ from plainfit_models.artifact import Artifact
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.intervals import ErrorFactor, Intervals
 from plainfit_models.core.model import Model
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.core.usual_inputs import UsualInputs
@@ -124,7 +124,7 @@ def _artifact(artifact: Artifact, its: ArrayChecks) -> None:
 def _column(column: Column, its: ArrayChecks) -> None:
     its.require(column.type != "identifier", "type")
     its.require(column.type == "categorical" or not column.levels, "levels")
-    its.require(len(set(map(spell, column.levels))) == len(column.levels), "levels")
+    its.require(len(set(map(to_text, column.levels))) == len(column.levels), "levels")
 
 
 @_rule(Schema)

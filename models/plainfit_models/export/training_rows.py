@@ -22,7 +22,7 @@ _STAND_IN_ROWS = 50
 
 def holds_training_rows(model: Model) -> bool:
     """Whether its file does."""
-    tables = (part for part in all_parts(_pared(model)) if isinstance(part, Table))
+    tables = (part for part in all_parts(_strip_training_rows(model)) if isinstance(part, Table))
     return any(not t.missing(column).all() for t in tables for column in t.schema.features)
 
 
@@ -39,25 +39,27 @@ def without_needless_rows(artifact: Artifact) -> Artifact:
         target,
         offsets=None if sample.offsets is None else np.array([0, _STAND_IN_ROWS]),
     )
-    model = _pared(artifact.model.completed_from(sample))
+    model = _strip_training_rows(artifact.model.completed_from(sample))
     return replace(artifact, model=model, trace=[], sample=stand_in)
 
 
-def _pared(value: Any) -> Any:
+def _strip_training_rows(value: Any) -> Any:
     """Without split keys, and without the cells of rows that are kept only to be listed."""
     match value:
         case Table():
             return replace(value, groups=None, order=None)
         case SVMModel(linear=LinearPredictor(), support=support):
             blank = reduce(Table.blank, support.schema.features, support)
-            return replace(value, support=_pared(blank))
+            return replace(value, support=_strip_training_rows(blank))
         case OutlierModel(strangest=listed):
             return replace(value, strangest=[[*row[:-1], None] for row in listed])
         case Stored():
             whole: Any = value
-            return replace(whole, **{name: _pared(x) for name, x in field_values(value).items()})
+            return replace(
+                whole, **{name: _strip_training_rows(x) for name, x in field_values(value).items()}
+            )
         case list([Stored(), *_]) | tuple([Stored(), *_]):
-            return type(value)(map(_pared, value))
+            return type(value)(map(_strip_training_rows, value))
     return value
 
 

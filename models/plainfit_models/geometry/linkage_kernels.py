@@ -34,10 +34,10 @@ def chain_on_matrix(distances: Array, sizes: Array, average: bool) -> Array:
         share, least, closest = sizes[b] / (sizes[a] + sizes[b]), np.inf, -1
         for c in live[:-1]:
             if c != a:
-                place = starts[min(a, c)] + max(a, c)
+                index = starts[min(a, c)] + max(a, c)
                 lost = distances[starts[min(b, c)] + max(b, c)]
-                kept = distances[place]
-                distances[place] = kept = (
+                kept = distances[index]
+                distances[index] = kept = (
                     kept + share * (lost - kept) if average else max(kept, lost)
                 )
                 least, closest = (kept, c) if kept < least else (least, closest)
@@ -71,8 +71,8 @@ def _nearest(distances: Array, starts: Array, live: Array, a: int) -> int:
 
 @kernel
 def _remove(live: Array, member: int) -> None:
-    for place in range(np.searchsorted(live, member), len(live) - 1):
-        live[place] = live[place + 1]
+    for index in range(np.searchsorted(live, member), len(live) - 1):
+        live[index] = live[index + 1]
 
 
 @summing_kernel

@@ -137,9 +137,9 @@ class NeighbourIndex(Stored, kind="memory"):
         minima = groups.min(axis=1)
         slack = 1.2e-7 * (len(columns) + 2) * (1 + np.sqrt(squared_norms(inside))) ** 2
         limits = np.minimum(np.partition(minima, k - 1, axis=1)[:, k - 1] + slack, 1e29)
-        askers, places = np.nonzero(minima <= limits[:, None])
-        pairs, layers = np.nonzero(groups[askers, :, places] <= limits[askers, None])
-        return askers[pairs], layers * minima.shape[1] + places[pairs]
+        askers, indices = np.nonzero(minima <= limits[:, None])
+        pairs, layers = np.nonzero(groups[askers, :, indices] <= limits[askers, None])
+        return askers[pairs], layers * minima.shape[1] + indices[pairs]
 
 
 def closeness(found: NeighbourPairs) -> Array:

@@ -54,10 +54,10 @@ class LinearPredictor(Stored, kind="linear"):
     @cached_property
     def _terms_of(self) -> dict[str, Array]:
         """The places of each feature's terms, with its cycles'."""
-        places = np.arange(len(self.weights))
-        found = {c.name: places[self.design.spans[c.name]] for c in self.design.schema.features}
+        indices = np.arange(len(self.weights))
+        found = {c.name: indices[self.design.spans[c.name]] for c in self.design.schema.features}
         for cycle, span in self.design.cycle_spans:
-            found[cycle.column.name] = np.append(found[cycle.column.name], places[span])
+            found[cycle.column.name] = np.append(found[cycle.column.name], indices[span])
         return found
 
     @cached_property
@@ -88,7 +88,7 @@ class LinearPredictor(Stored, kind="linear"):
     def amounts(self, row: Table, mix: Array) -> tuple[Array, Array]:
         """What each feature and each term of one row adds to the typical row's mix of outputs."""
         terms = (self.design.dense(row)[0] - self._typical) * (self.weights @ mix)
-        return np.array([terms[places].sum() for places in self._terms_of.values()]), terms
+        return np.array([terms[indices].sum() for indices in self._terms_of.values()]), terms
 
     def annotate(self, shown: Contributions, row: Table, terms: Array, mix: Array) -> Contributions:
         """Add the base, a text's weightiest words and a date's parts to an explanation."""

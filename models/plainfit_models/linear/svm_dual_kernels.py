@@ -33,13 +33,13 @@ def _kernel_row(
         for entry in range(by_row[0][i], by_row[0][i + 1]):
             term, value = by_row[1][entry], by_row[2][entry]
             start, end = by_column[0][term], by_column[0][term + 1]
-            places, values = by_column[1][start:end], by_column[2][start:end]
+            indices, values = by_column[1][start:end], by_column[2][start:end]
             if len(values) == len(dots):
                 for t in range(len(dots)):
                     dots[t] += value * values[t]
             else:
                 for t in range(len(values)):
-                    dots[np.uint32(places[t])] += value * values[t]
+                    dots[np.uint32(indices[t])] += value * values[t]
         kind, gamma, degree, offset = shape
         for t in range(len(dots)):
             if kind == RBF:

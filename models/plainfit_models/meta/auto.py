@@ -87,10 +87,10 @@ def _own_splits(table: Table, run: Run) -> Splits:
 
 def _recipe(learners: list[Learner], blend: Blend) -> Learner:
     """The plainest learner that does all that the blend does."""
-    kept = [place for place in np.argsort(-blend.weights, kind="stable") if blend.weights[place]]
+    kept = [index for index in np.argsort(-blend.weights, kind="stable") if blend.weights[index]]
     if len(kept) > 1 or blend.temperature != 1:
         return Ensemble(
-            members=tuple(learners[place] for place in kept),
+            members=tuple(learners[index] for index in kept),
             weights=tuple(blend.weights[kept].round(4).tolist()),
             temperature=blend.temperature,
             non_negative=blend.non_negative,
@@ -103,12 +103,14 @@ def _recipe(learners: list[Learner], blend: Blend) -> Learner:
 
 
 def _cross_fitted_answers(race: Race, blend: Blend, run: Run) -> tuple[Array, Predictions]:
-    """Places among the held-out rows, and their answers by a blend that was chosen without them."""
+    """Indices among the held-out rows, and their answers by a blend that was chosen without them."""
     blender = race.blender
     splits = k_fold(blender.table, _CHECKING_FOLDS, np.random.default_rng(run.seed + 1))
     if not splits:
         return np.arange(len(blender.table)), blend.combine(blender.figures)
-    blends = run.quiet().each(lambda split, _: race.select(blender.take(split.train)), splits, "")
+    blends = run.child(parallel=True).each(
+        lambda split, _: race.select(blender.take(split.train)), splits, ""
+    )
     tests = [split.test for split in splits]
     answers = [b.combine(blender.figures[:, test]) for b, test in zip(blends, tests, strict=True)]
     return tested_rows(splits), Predictions.gather(answers, tests)

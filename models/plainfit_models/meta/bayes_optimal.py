@@ -14,7 +14,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.meta.wrapping import check_rows, inner_splits, usable
@@ -83,7 +83,7 @@ class BayesOptimal(Learner):
         priors = np.array(self.priors or [1.0] * len(models))
         priors = priors / priors.sum()
         odds = np.exp((logs := log_priors(priors) + likelihoods) - logs.max())
-        names = [f"{place}: {each.name}" for place, each in enumerate(self.hypotheses, 1)]
+        names = [f"{index}: {each.name}" for index, each in enumerate(self.hypotheses, 1)]
         figures = np.column_stack([priors, likelihoods, odds / odds.sum()])
         for name, (prior, likelihood, posterior) in zip(names, figures.tolist(), strict=True):
             run.trace(hypothesis=name, prior=prior, log_likelihood=likelihood, posterior=posterior)
@@ -123,7 +123,7 @@ class PosteriorVote(Model, kind="jury"):
         return [
             {
                 "kind": "votes",
-                "totals": dict(zip(map(spell, self.labels), shares, strict=True)),
+                "totals": dict(zip(map(to_text, self.labels), shares, strict=True)),
                 "unanimous": len(set(votes)) == 1,
                 "votes": [
                     Vote(

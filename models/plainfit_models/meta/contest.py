@@ -88,8 +88,10 @@ def _score_fold(
 def _score(learner: Learner, metric: str, table: Table, split: Split, run: Run) -> float | None:
     test = table.take(split.test)
     if metrics.is_supervised(table.schema):
-        return metrics.measure(metric, test, learner.held_out(table, [split], run.quiet()))
-    model = learner.fit(table.take(split.train), run.aside())
+        return metrics.measure(
+            metric, test, learner.held_out(table, [split], run.child(parallel=True))
+        )
+    model = learner.fit(table.take(split.train), run.child())
     return scoring.unsupervised(model, test, run.rng).get(metric)
 
 

@@ -91,7 +91,7 @@ class Ensemble(Learner):
         weights = weights / weights.sum()
         for member, weight in zip(self.members, weights.tolist(), strict=True):
             run.trace(member=member.name, weight=weight)
-        kept = [self.members[place] for place in np.flatnonzero(weights)]
+        kept = [self.members[index] for index in np.flatnonzero(weights)]
         fitting, seconds = run.part(searching, 1), _mean_seconds(kept, table)
         models = fitting.distribute(_fit_member, table, kept, "member", seconds)
         names, blending = [member.name for member in kept], (self.temperature, self.non_negative)

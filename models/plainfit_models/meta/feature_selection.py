@@ -110,8 +110,8 @@ class FeatureSelection(Search):
             now, then = merit(metric, score), merit(metric, tried[best])
             moved = bool(self.count or not kept or then > now or (then == now and not forward))
             rows += [
-                [step, move, each, verb if moved and place == best else None]
-                for place, (move, each) in enumerate(zip(moves, tried, strict=True))
+                [step, move, each, verb if moved and index == best else None]
+                for index, (move, each) in enumerate(zip(moves, tried, strict=True))
             ]
             candidates = dict(zip(moves, tried, strict=True))
             run.trace(step=step, candidates=candidates, **{verb: moves[best] if moved else None})

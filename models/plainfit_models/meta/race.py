@@ -60,7 +60,7 @@ class Race:
     """The trials so far.
 
     `figures` are the held-out answers of those that `finished`, and `refit_seconds` what each would
-    take one core to refit. `readable` and `in_blend` are places among them.
+    take one core to refit. `readable` and `in_blend` are indices among them.
     """
 
     table: Table
@@ -120,7 +120,7 @@ class Race:
 
         Until some candidate has finished, none is stopped before it can answer.
         """
-        started, own = time.monotonic(), replace(run.quiet(), cluster=None)
+        started, own = time.monotonic(), replace(run.child(parallel=True), cluster=None)
         run.progress(min(1 - (end - started) / limit, 1), f"trying {heat[0].learner.name}")
         ratio = self._refit_ratio(1 if threads else run.cores)
         spare = self._seconds_to_spare(end - started, ratio, threads or run.cores)
@@ -134,7 +134,9 @@ class Race:
             results = list(run.cluster.map(attempt, self.table, starters, own))
         else:
             with ThreadPoolExecutor(len(heat)) as pool:
-                results = list(pool.map(lambda c: attempt(self.table, c, own.quiet()), starters))
+                results = list(
+                    pool.map(lambda c: attempt(self.table, c, own.child(parallel=True)), starters)
+                )
         for candidate in heat:
             untried = Trial(candidate.learner, {}, candidate.name, trouble=OutOfTime()), None
             trial, figures = results.pop(0) if candidate in starters else untried

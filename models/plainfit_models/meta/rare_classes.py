@@ -66,8 +66,8 @@ class Adjusted(Learner):
         learner, rows, answers = self.learner.choose(self._weighted(table), splits, refit, run)
         tested = table.take(rows)
         settled = replace(self, learner=learner, decision=self.rule.fit(tested, answers))
-        places, decided = self.rule.cross_fitted(tested, answers, run.seed)
-        return Choice(settled, rows[places], decided)
+        indices, decided = self.rule.cross_fitted(tested, answers, run.seed)
+        return Choice(settled, rows[indices], decided)
 
     def spec(self) -> dict[str, Any]:
         """A request gives the class weights and the rule beside the learner, not in it."""

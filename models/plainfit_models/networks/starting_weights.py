@@ -49,4 +49,4 @@ def set_weights(layers: Layers, init: float | Sequence[dict[str, Any]], inputs: 
 def layers_without_biases(init: float | Sequence[dict[str, Any]] | None) -> list[int]:
     """Many exercises have no biases, so a layer that is given none never learns any."""
     layers = init if isinstance(init, Sequence) else ()
-    return [place for place, layer in enumerate(layers) if "biases" not in layer]
+    return [index for index, layer in enumerate(layers) if "biases" not in layer]

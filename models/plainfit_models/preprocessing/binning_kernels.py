@@ -18,8 +18,8 @@ def find_bins(values: Array, edges: Array, missing_bin: int, out: Array) -> None
     while size <= len(edges):
         size *= 2
     padded = np.full(size, np.inf)
-    for place in range(len(edges)):
-        padded[place] = edges[place]
+    for index in range(len(edges)):
+        padded[index] = edges[index]
     counts = np.empty(_BLOCK, np.uint64)
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
@@ -27,8 +27,8 @@ def find_bins(values: Array, edges: Array, missing_bin: int, out: Array) -> None
         step = size // 2
         while step:
             reach, stride = np.uint64(step - 1), np.uint64(step)
-            for place in range(len(block)):
-                counts[place] += stride * np.uint64(padded[counts[place] + reach] < block[place])
+            for index in range(len(block)):
+                counts[index] += stride * np.uint64(padded[counts[index] + reach] < block[index])
             step //= 2
-        for place in range(len(block)):
-            out[start + place] = missing_bin if np.isnan(block[place]) else np.int64(counts[place])
+        for index in range(len(block)):
+            out[start + index] = missing_bin if np.isnan(block[index]) else np.int64(counts[index])

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from plainfit_models.core.schema import Column, Schema, Value, spell
+from plainfit_models.core.schema import Column, Schema, Value, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.preprocessing.cycles import Cycle
@@ -91,7 +91,7 @@ class DesignMatrix(Stored, kind="design"):
     def terms(self) -> list[str]:
         names = [column.name for column in self.number_columns]
         names += [
-            f"{c.name} = {spell(level)}" for c in self.schema.categories for level in c.levels
+            f"{c.name} = {to_text(level)}" for c in self.schema.categories for level in c.levels
         ]
         for name, vocabulary in self.vocabularies.items():
             names += [f"{name} has {word}" for word in vocabulary.words]
@@ -129,8 +129,8 @@ class DesignMatrix(Stored, kind="design"):
         """The terms that each row's cycles set, and their values, both as (rows, entries)."""
         terms, values = [], []
         for cycle, span in self.cycle_spans:
-            places, amounts = cycle.entries(table[cycle.column.name])
-            terms.append(places + span.start)
+            indices, amounts = cycle.entries(table[cycle.column.name])
+            terms.append(indices + span.start)
             values.append(amounts)
         return np.hstack(terms), np.hstack(values)
 
@@ -150,8 +150,8 @@ class DesignMatrix(Stored, kind="design"):
 
         # Every row has these entries. The rest, for levels and words, are all 1.
         figures = self.numbers(table)
-        places = np.indices(figures.shape, dtype=np.int32)
-        rows, terms = places[0], places[1]
+        indices = np.indices(figures.shape, dtype=np.int32)
+        rows, terms = indices[0], indices[1]
         if self.cycles:
             cycle_terms, cycle_values = self._cycle_entries(table)
             terms, figures = np.hstack([terms, cycle_terms]), np.hstack([figures, cycle_values])
@@ -205,8 +205,8 @@ class DesignMatrix(Stored, kind="design"):
     def times(self, table: Table, weights: Array) -> Array:
         """The matrix times `weights`, without ever holding all of it."""
         if len(table) == 1 and not (self.vocabularies or self.cycles):
-            places, amounts = self._entries_of_one_row(table)
-            return np.asarray(np.dot([amounts], weights.take(places, axis=0)))
+            indices, amounts = self._entries_of_one_row(table)
+            return np.asarray(np.dot([amounts], weights.take(indices, axis=0)))
         names, starts, sizes = self._categories
         if names and not self.vocabularies and len(names) * len(table) * weights.shape[1] < 2**18:
             codes = np.array([table.columns[name] for name in names])

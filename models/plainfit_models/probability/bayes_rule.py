@@ -8,7 +8,7 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, weightiest_words
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary
 from plainfit_models.probability.factors import (
@@ -74,7 +74,7 @@ class NaiveBayesModel(Model, kind="product"):
         return explanations
 
     def describe(self) -> descriptions.Description:
-        priors = dict(zip(map(spell, self.labels), self.priors.tolist(), strict=True))
+        priors = dict(zip(map(to_text, self.labels), self.priors.tolist(), strict=True))
         shown = self.factors[: descriptions.LONGEST]
         tables = {f"column:{f.column.name}": f.describe(self.labels) for f in shown}
         return {"priors": descriptions.facts("Prior probabilities", priors), **tables}

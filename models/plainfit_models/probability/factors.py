@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core import descriptions
-from plainfit_models.core.schema import Column, Value, spell
+from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary, WordCounts
@@ -57,8 +57,8 @@ class Memberships:
             return np.asarray(csc_array(cells, shape=(size, len(codes))) @ self.weights)
         if self.groups is None:
             return np.column_stack([np.bincount(codes, w * amounts, size) for w in self.weights.T])
-        places = codes.astype(np.int64) * self.count + self.groups
-        return np.bincount(places, self.weights * amounts, size * self.count).reshape(
+        indices = codes.astype(np.int64) * self.count + self.groups
+        return np.bincount(indices, self.weights * amounts, size * self.count).reshape(
             -1, self.count
         )
 
@@ -170,7 +170,7 @@ class CategoricalFactor(Factor, kind="frequencies"):
         return descriptions.matrix(title, rows, labels, self.probabilities[order])
 
     def working(self) -> list[dict[str, float]]:
-        names = [spell(level) for level in self._levels()]
+        names = [to_text(level) for level in self._levels()]
         return [dict(zip(names, group, strict=True)) for group in self.probabilities.T.tolist()]
 
 
@@ -229,7 +229,7 @@ class GaussianFactor(Factor, kind="bell"):
             ["mean", *map(self.column.show, self.means)],
             ["standard deviation", *np.sqrt(self.variances).tolist()],
         ]
-        headings = ["", *map(spell, labels)]
+        headings = ["", *map(to_text, labels)]
         return descriptions.listing(f"Gaussians of {self.column.name}", headings, rows)
 
     def working(self) -> list[dict[str, float]]:

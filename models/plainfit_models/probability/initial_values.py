@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plainfit_models.core.errors import Refusal, suggestion
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
 from plainfit_models.probability.factors import CategoricalFactor, Factor, GaussianFactor
 
@@ -110,7 +110,7 @@ def _factor(column: Column, groups: list[dict[str, Any]]) -> Factor:
         if (variances < 1e-100).any():
             raise refusal(f'In "init", the variances of {name} must be above 0.')
         return GaussianFactor(column, means.copy(), variances.copy())
-    levels = [spell(level) for level in column.levels]
+    levels = [to_text(level) for level in column.levels]
     if absent := [level for level in levels if not any(level in group for group in groups)]:
         raise refusal(f'In "init", {name} gives no probability for its value "{absent[0]}".')
     others = sorted({key for group in groups for key in group} - set(levels))

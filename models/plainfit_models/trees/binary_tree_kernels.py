@@ -34,5 +34,5 @@ def add_trees(
                     listed = (block_bits[row, inputs[node]] & masks[node]) != 0
                     nodes[row] = children[node] + np.uint32(above | listed)
             for row in range(len(block)):
-                for place in range(values.shape[1]):
-                    sums[first + row, outputs[tree] + place] += values[nodes[row], place]
+                for index in range(values.shape[1]):
+                    sums[first + row, outputs[tree] + index] += values[nodes[row], index]

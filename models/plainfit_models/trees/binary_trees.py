@@ -41,8 +41,8 @@ class _Tests(NamedTuple):
     thresholds: Array
     masks: Array
 
-    def take(self, places: Array) -> "_Tests":
-        return _Tests(self.inputs[places], self.thresholds[places], self.masks[places])
+    def take(self, indices: Array) -> "_Tests":
+        return _Tests(self.inputs[indices], self.thresholds[indices], self.masks[indices])
 
     def outcomes(self, numbers: Array, bits: Array) -> Array:
         above = numbers[self.inputs] > self.thresholds
@@ -162,16 +162,16 @@ class BinaryTrees(Stored, kind="binary_trees"):
     def _distinct_tests(self) -> tuple[_Tests, Array]:
         """Many nodes make the same test. This has each test once, and each node's place in them."""
         keys = np.rec.fromarrays(self._node_tests)
-        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        return self._node_tests.take(firsts), places
+        _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
+        return self._node_tests.take(firsts), indices
 
     def _router(self, numbers: Array, bits: Array) -> Callable[[Array], Array]:
         """For one row, a function from nodes to 1 where it goes right, and otherwise 0."""
         if len(self.children) > _MOST_NODES_TESTED_AHEAD:
             return lambda nodes: self._node_tests.take(nodes).outcomes(numbers, bits)
-        tests, places = self._distinct_tests
+        tests, indices = self._distinct_tests
         outcomes = tests.outcomes(numbers, bits)
-        return lambda nodes: outcomes[places[nodes]]
+        return lambda nodes: outcomes[indices[nodes]]
 
     def leaves(self, numbers: Array, bits: Array) -> Array:
         """The leaf that one row reaches in each tree. All trees are walked a level at a time."""

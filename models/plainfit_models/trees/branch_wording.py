@@ -4,7 +4,7 @@ import calendar
 
 import numpy as np
 
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 from plainfit_models.trees.inputs import Input
 
 _NAMED_PARTS = {"weekday": list(calendar.day_name), "month": list(calendar.month_name)}
@@ -13,7 +13,7 @@ _NAMED_PARTS = {"weekday": list(calendar.day_name), "month": list(calendar.month
 def branches(input: Input, threshold: float, mask: int) -> tuple[str, str]:
     """What the rows have in common that go left, and those that go right."""
     if input.levels is not None:
-        names = [*map(spell, input.column.levels), "(missing)"]
+        names = [*map(to_text, input.column.levels), "(missing)"]
         left, right = (
             ", ".join(name for code, name in enumerate(names) if mask >> code & 1 == side)
             for side in (0, 1)

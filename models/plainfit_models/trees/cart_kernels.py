@@ -13,7 +13,7 @@ from plainfit_models.core.compiler import Array, borrowing_kernel, kernel
 from plainfit_models.trees.intrinsics import lowest_bit, random_share
 
 _COUNT, _WEIGHT, _SUMS = 0, 1, 2
-"""The places in a tally."""
+"""The indices in a tally."""
 
 
 class CartRows(NamedTuple):
@@ -57,8 +57,8 @@ def _sweep(
     best, best_place, heavier = -1.0, 0, False
     for slot in range(len(left)):
         left[slot] = 0
-    for place in range(first, end - 1):
-        bin = order[place]
+    for index in range(first, end - 1):
+        bin = order[index]
         left[_COUNT] += tallies[bin, _COUNT]
         left[_WEIGHT] += tallies[bin, _WEIGHT]
         left_squares = right_squares = 0.0
@@ -70,7 +70,7 @@ def _sweep(
         if min(left[_COUNT], total[_COUNT] - left[_COUNT]) >= min_leaf and right_weight > 0:
             score = left_squares / left_weight + right_squares / right_weight
             if score > best:
-                best, best_place, heavier = score, place, left_weight >= right_weight
+                best, best_place, heavier = score, index, left_weight >= right_weight
     return best, best_place, heavier
 
 
@@ -81,26 +81,26 @@ def _order_levels(tallies: Array, order: Array, end: int, total: Array) -> None:
     for slot in range(_SUMS, len(total)):
         lead = slot if total[slot] > total[lead] else lead
     for unsorted in range(2, end):
-        level, place = order[unsorted], unsorted
+        level, index = order[unsorted], unsorted
         mean = tallies[level, lead] / tallies[level, _WEIGHT]
         while (
-            place > 1
-            and tallies[order[place - 1], lead] > mean * tallies[order[place - 1], _WEIGHT]
+            index > 1
+            and tallies[order[index - 1], lead] > mean * tallies[order[index - 1], _WEIGHT]
         ):
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = level
+            order[index] = order[index - 1]
+            index -= 1
+        order[index] = level
 
 
 @borrowing_kernel
 def _record_levels(node: Any, order: Array, last_left: int, end: int, heavier: bool) -> None:
     """A level that no row here has goes with the most rows."""
     on_left, on_right = np.uint64(0), np.uint64(0)
-    for place in range(1, end):
-        if place <= last_left:
-            on_left |= np.uint64(1) << np.uint64(order[place])
+    for index in range(1, end):
+        if index <= last_left:
+            on_left |= np.uint64(1) << np.uint64(order[index])
         else:
-            on_right |= np.uint64(1) << np.uint64(order[place])
+            on_right |= np.uint64(1) << np.uint64(order[index])
     node["mask"], node["bin_below"], node["bin_above"] = on_right if heavier else ~on_left, 0, 0
 
 
@@ -108,13 +108,13 @@ def _record_levels(node: Any, order: Array, last_left: int, end: int, heavier: b
 def _partition(bins: Array, rows: Array, node: Any, categorical: bool, missing: int) -> int:
     """Put the rows that go left first, and return how many they are."""
     left_count, mask, below = 0, node["mask"], node["bin_below"]
-    for place in range(len(rows)):
-        row = rows[place]
+    for index in range(len(rows)):
+        row = rows[index]
         if categorical:
             goes_left = (mask >> np.uint64(bins[row])) & np.uint64(1) == 0
         else:
             goes_left = (bins[row] <= below) | ((bins[row] == missing) & (mask == 0))
-        rows[place], rows[np.uint64(left_count)] = rows[np.uint64(left_count)], row
+        rows[index], rows[np.uint64(left_count)] = rows[np.uint64(left_count)], row
         left_count += goes_left
     return left_count
 
@@ -129,12 +129,12 @@ def _tally(
     tallies: Array,
     occupied: Array,
 ) -> None:
-    for place in range(len(rows)):
-        bin = bins[rows[place]]
+    for index in range(len(rows)):
+        bin = bins[rows[index]]
         occupied[bin >> 6] |= np.uint64(1) << np.uint64(bin & 63)
         tallies[bin, _COUNT] += 1
-        tallies[bin, _WEIGHT] += weights[place]
-        tallies[bin, slots[place]] += amounts[place]
+        tallies[bin, _WEIGHT] += weights[index]
+        tallies[bin, slots[index]] += amounts[index]
 
 
 @borrowing_kernel
@@ -196,13 +196,13 @@ def _gather(data: CartRows, row_weights: Array, rows: Array, space: _Workspace) 
     slots, weights, amounts, total = space.slots, space.weights, space.amounts, space.total
     is_pure, weight = True, 0.0
     total[:] = 0
-    for place in range(len(rows)):
-        row = rows[place]
-        slots[place], weights[place] = _SUMS + data.outputs[row], row_weights[row]
-        amounts[place] = weights[place] * data.amounts[row]
-        weight += weights[place]
-        total[slots[place]] += amounts[place]
-        is_pure &= (slots[place] == slots[0]) & (data.amounts[row] == data.amounts[rows[0]])
+    for index in range(len(rows)):
+        row = rows[index]
+        slots[index], weights[index] = _SUMS + data.outputs[row], row_weights[row]
+        amounts[index] = weights[index] * data.amounts[row]
+        weight += weights[index]
+        total[slots[index]] += amounts[index]
+        is_pure &= (slots[index] == slots[0]) & (data.amounts[row] == data.amounts[rows[0]])
     total[_COUNT], total[_WEIGHT] = len(rows), weight
     return is_pure
 
@@ -235,16 +235,16 @@ def grow_cart(
     )
     pending, node_count = [(0, 0, len(rows), 0)], 1
     while pending:
-        place, start, end, depth = pending.pop()
-        node, own = nodes[place], rows[start:end]
+        index, start, end, depth = pending.pop()
+        node, own = nodes[index], rows[start:end]
         is_pure, unsplit = _gather(data, row_weights, own, space), 0.0
         for output in range(values.shape[1]):
-            values[place, output] = total[_SUMS + output] / total[_WEIGHT]
-            unsplit += total[_SUMS + output] * values[place, output]
+            values[index, output] = total[_SUMS + output] / total[_WEIGHT]
+            unsplit += total[_SUMS + output] * values[index, output]
         node["child"], node["cover"] = 0, total[_WEIGHT]
         if is_pure or depth >= rules.max_depth or len(own) < 2 * rules.min_leaf:
             continue
-        score = _search(data, own, node, rules, seed + (place << 20), space)
+        score = _search(data, own, node, rules, seed + (index << 20), space)
         if score < 0:
             continue
         node["child"], node["gain"], input = node_count, max(score - unsplit, 0), node["input"]

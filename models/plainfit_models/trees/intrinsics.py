@@ -17,9 +17,9 @@ from plainfit_models.core.compiler import Array
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
-def add_pair(sums: Array, place: int, pairs: Array, row: int) -> None:
+def add_pair(sums: Array, index: int, pairs: Array, row: int) -> None:
     """Add a row of two 64-bit integers to another, as one vector addition."""
-    sums[place] += pairs[row]
+    sums[index] += pairs[row]
 
 
 def prefetch(matrix: Array, row: int) -> None:
@@ -40,7 +40,7 @@ def random_share(seed: int, key: int) -> float:
 
 
 @intrinsic
-def _add_pair(_: Any, sums: Any, place: Any, pairs: Any, row: Any) -> Any:
+def _add_pair(_: Any, sums: Any, position: Any, pairs: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def address(first: int) -> Any:
             kinds = signature.args
@@ -53,7 +53,7 @@ def _add_pair(_: Any, sums: Any, place: Any, pairs: Any, row: Any) -> Any:
         total = builder.add(builder.load(target, align=8), builder.load(source, align=8))
         builder.store(total, target, align=8)
 
-    return types.void(sums, place, pairs, row), generate
+    return types.void(sums, position, pairs, row), generate
 
 
 @intrinsic

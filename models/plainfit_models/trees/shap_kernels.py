@@ -44,11 +44,11 @@ def _branches(
             for standing in range(3):
                 old = (standing != _FAILED_BEFORE) - shares[above]
                 new = (standing == _PASSES) - shares[node]
-                for place in range(len(points)):
-                    before = shares[above] + old * points[place]
-                    after = shares[node] + new * points[place]
-                    factors[node, standing, place] = after / before
-                    credits[node, standing, place] = rule[place] * (new / after - old / before)
+                for index in range(len(points)):
+                    before = shares[above] + old * points[index]
+                    after = shares[node] + new * points[index]
+                    factors[node, standing, index] = after / before
+                    credits[node, standing, index] = rule[index] * (new / after - old / before)
     return parents, earlier, factors, credits
 
 
@@ -88,14 +88,14 @@ def add_shapley_values(
                 standing = (standings[earlier[node]] == _PASSES) * (_FAILS + passes)
                 standings[node], value = standing, 0.0
                 if children[start + node] == start + node:
-                    for place in range(values.shape[1]):
-                        value += values[start + node, place] * mixes[row, outputs[tree] + place]
-                for place in range(len(points)):
-                    product = products[parents[node], place] * factors[node, standing, place]
-                    products[node, place], totals[node, place] = product, product * value
+                    for index in range(values.shape[1]):
+                        value += values[start + node, index] * mixes[row, outputs[tree] + index]
+                for index in range(len(points)):
+                    product = products[parents[node], index] * factors[node, standing, index]
+                    products[node, index], totals[node, index] = product, product * value
             for node in range(count - 1, 0, -1):
                 credit = 0.0
-                for place in range(len(points)):
-                    credit += totals[node, place] * credits[node, standings[node], place]
-                    totals[parents[node], place] += totals[node, place]
+                for index in range(len(points)):
+                    credit += totals[node, index] * credits[node, standings[node], index]
+                    totals[parents[node], index] += totals[node, index]
                 found[row, inputs[start + parents[node]]] += credit

@@ -26,9 +26,9 @@ def numbered_classes(table: Table) -> tuple[Array, Array]:
     present = np.flatnonzero(np.bincount(table.y))
     if len(present) == 2 and table.schema.positive == present[0]:
         present = present[::-1].copy()
-    places = np.zeros(len(table.schema.classes), dtype=np.int64)
-    places[present] = np.arange(len(present))
-    return present, places[table.y]
+    indices = np.zeros(len(table.schema.classes), dtype=np.int64)
+    indices[present] = np.arange(len(present))
+    return present, indices[table.y]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,10 @@ class TreeModel(Model):
         """TreeSHAP for each row's mix of the outputs, gathered by the user's columns."""
         values = self.trees.shapley_values(*self.inputs.matrices(table), mixes)
         found, inputs = Attribution({}), self.inputs.inputs
-        places: dict[str, list[int]] = {}
-        for place, each in enumerate(inputs):
-            places.setdefault(each.column.name, []).append(place)
-        for name, own in places.items():
+        indices: dict[str, list[int]] = {}
+        for index, each in enumerate(inputs):
+            indices.setdefault(each.column.name, []).append(index)
+        for name, own in indices.items():
             found.amounts[name] = values[:, own].sum(axis=1)
             if self.inputs.calendar.get(name):
                 found.parts[name] = {inputs[p].part or "trend": values[:, p] for p in own}

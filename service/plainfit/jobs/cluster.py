@@ -1,7 +1,7 @@
 """One job's use of a Dask cluster. Only a service that has `PLAINFIT_DASK_URL` imports this.
 
 Dask places the tasks, repeats those of a worker that dies, and drops all that a job had there when
-its connection closes. Whatever else goes wrong, the units that are left are done at home. They are
+its connection closes. Whatever else goes wrong, the units that are left are done locally. They are
 pure, so one that failed by its own fault then fails in the same way, under the job's own limits.
 """
 
@@ -62,8 +62,8 @@ class _Unit:
 class _Client(distributed.Client):
     def start(self, **options: Any) -> None:
         """Dask's own timeout misses a scheduler that takes the connection and then says nothing."""
-        patience = _CONNECTING_SECONDS + _LATE_SECONDS
-        super().start(callback_timeout=patience, **options)  # type: ignore[no-untyped-call]
+        timeout_seconds = _CONNECTING_SECONDS + _LATE_SECONDS
+        super().start(callback_timeout=timeout_seconds, **options)  # type: ignore[no-untyped-call]
 
 
 class DaskCluster:
@@ -144,7 +144,7 @@ class DaskCluster:
             _cancel(unit.task for unit in sent if unit.task)
 
         def at_home(unit: _Unit) -> Any:
-            return unit.result() if unit.has_result else work(shared, unit.item, run.aside())
+            return unit.result() if unit.has_result else work(shared, unit.item, run.child())
 
         yield from run.map(at_home, chain(sent, waiting))
 

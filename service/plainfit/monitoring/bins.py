@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from plainfit_models.core.schema import Column, ColumnType, spell
+from plainfit_models.core.schema import Column, ColumnType, to_text
 from plainfit_models.core.table import Array
 
 _QUANTILES = [*np.linspace(0, 1, 11), 0.01, 0.99]
@@ -74,7 +74,7 @@ def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
     sizes = np.bincount(cells, minlength=len(column.levels))[: len(column.levels)]
     commonest = np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES]
     bins["codes"] = sorted(commonest[sizes[commonest] > 1].tolist())
-    named = [spell(column.levels[code]) for code in bins["codes"]]
+    named = [to_text(column.levels[code]) for code in bins["codes"]]
     bins["labels"] = [*named, "other", "unseen", "missing"]
     *common, other, unseen, missing = count(bins, column, cells).tolist()
     seen_once = int(np.count_nonzero(sizes == 1))
@@ -91,11 +91,11 @@ def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[s
     margins = np.minimum(_ROUNDING * np.maximum(abs(cuts), gap), gap / 4)
     names = _names(column, cuts.tolist())
     edges, labels = [cuts[0] - margins[0]], [f"under {names[0]}"]
-    for place, (cut, margin, name) in enumerate(zip(cuts, margins, names, strict=True)):
-        if place:
-            edges.append(cut - margin if is_common[place] else cut + margin)
-            labels.append(f"{names[place - 1]} to {name}")
-        if is_common[place]:
+    for index, (cut, margin, name) in enumerate(zip(cuts, margins, names, strict=True)):
+        if index:
+            edges.append(cut - margin if is_common[index] else cut + margin)
+            labels.append(f"{names[index - 1]} to {name}")
+        if is_common[index]:
             edges.append(cut + margin)
             labels.append(name)
     labels.append(f"over {names[-1]}")

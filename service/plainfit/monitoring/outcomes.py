@@ -16,7 +16,7 @@ from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import suggestion
-from plainfit_models.core.schema import Column, Value, spell
+from plainfit_models.core.schema import Column, Value, to_text
 
 _WORTH_MERGING = 20
 _MOST_NAMED = 20
@@ -118,9 +118,9 @@ def _refusal(record: Version, id: str, value: Value | None) -> Problem:
     if not (target := target_of(record)):
         detail = f"{record['name']} does {record['task']}, so its answers have no outcomes."
         return unusable("no_target", detail)
-    shown = spell("" if value is None else value)
+    shown = to_text("" if value is None else value)
     start = f"The outcome of {quoted(id)} is {quoted(shown)}, which is"
     if target.is_number:
         return unusable("invalid_value", f"{start} not a number as training had them.", "outcomes")
-    hint = suggestion(shown, [spell(level) for level in target.levels])
+    hint = suggestion(shown, [to_text(level) for level in target.levels])
     return unusable("label_mismatch", f"{start} no class of this model. {hint}", "outcomes")

@@ -100,8 +100,8 @@ class Recorder:
         if len(table.rows) == batch.count and table.offsets is None:
             answers.ids = ids
             return ids
-        places = places_of(table.rows, batch.count).tolist()
-        answers.ids = [id if place >= 0 else None for id, place in zip(ids, places, strict=True)]
+        indices = places_of(table.rows, batch.count).tolist()
+        answers.ids = [id if index >= 0 else None for id, index in zip(ids, indices, strict=True)]
         return [ids[row] for row in table.rows.tolist()]
 
     def _bin(self) -> None:

@@ -20,11 +20,11 @@ Actuals = dict[str, Value | None]
 
 def of_objects(rows: Sequence[Mapping[str, Any]], settings: Settings) -> Actuals:
     check_rows(len(rows), settings)
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if "id" not in row or not isinstance(row.get("actual", ...), str | int | float | None):
-            detail = f'Outcome {place} needs an "id", and one value as its "actual".'
+            detail = f'Outcome {index} needs an "id", and one value as its "actual".'
             raise unusable("invalid_request", detail, "outcomes")
-    return _by_id((place, row["id"], row["actual"]) for place, row in enumerate(rows))
+    return _by_id((index, row["id"], row["actual"]) for index, row in enumerate(rows))
 
 
 def of_file(
@@ -42,8 +42,8 @@ def of_file(
         grid = Grid([target.name], [(0, [cell]) for cell in actuals], {})
         actuals = [cell for _, [cell] in files.in_own_notation(as_feature, grid, options)]
     return _by_id(
-        (place, str(id), _as_typed(actual))
-        for place, (id, actual) in enumerate(zip(ids, actuals, strict=True))
+        (index, str(id), _as_typed(actual))
+        for index, (id, actual) in enumerate(zip(ids, actuals, strict=True))
         if id or actual
     )
 
@@ -64,4 +64,4 @@ def _as_typed(cell: str) -> Value:
 
 def _by_id(rows: Iterable[tuple[int, Any, Value | None]]) -> Actuals:
     """Of two outcomes with one id, the later one holds."""
-    return {id_text(id, place, "outcomes"): actual for place, id, actual in rows}
+    return {id_text(id, index, "outcomes"): actual for index, id, actual in rows}

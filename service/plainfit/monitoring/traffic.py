@@ -13,7 +13,7 @@ from plainfit.monitoring.baselines import answer_column
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.rows import Batch
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.table import Array
 
 _MOST_LOGGED_CLASSES = 100
@@ -66,14 +66,14 @@ class Cells:
         return cells
 
     def _mark_unseen(self, batches: Sequence[Batch], columns: Sequence[Column]) -> None:
-        places, start = {column.name: place for place, column in enumerate(columns)}, 0
+        indices, start = {column.name: index for index, column in enumerate(columns)}, 0
         for batch in batches:
             for name, values in batch.unseen.items():
-                place = places[name]
+                index = indices[name]
                 for row, sent_row in enumerate(batch.table.rows.tolist(), start):
                     if sent_row in values:
-                        self.codes[place, row] = len(columns[place].levels) + 1
-                        self.unseen[place].append(values[sent_row])
+                        self.codes[index, row] = len(columns[index].levels) + 1
+                        self.unseen[index].append(values[sent_row])
             start += len(batch.table)
 
     @classmethod
@@ -179,9 +179,9 @@ class Entries:
 
 def _sequences(requests: Sequence[Request]) -> list[str]:
     return [
-        "" if (id := each.batch.sequences[place]) is None else spell(id)
+        "" if (id := each.batch.sequences[index]) is None else to_text(id)
         for each in requests
-        for place in each.batch.table.examples().tolist()
+        for index in each.batch.table.examples().tolist()
     ]
 
 

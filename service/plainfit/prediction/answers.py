@@ -23,7 +23,7 @@ _PIECE_VALUES = 100_000
 class Probabilities:
     """Each row's probabilities. As Python's lists they are large, so they are made in pieces.
 
-    `source` gives the (rows, labels) array for some of the rows that the model answered. `places`
+    `source` gives the (rows, labels) array for some of the rows that the model answered. `indices`
     says where among those each of the `count` rows that were sent is, with -1 for one that was
     skipped; it is None if the two are the same.
     """
@@ -31,7 +31,7 @@ class Probabilities:
     source: Callable[[Any], Array]
     count: int
     labels: int
-    places: Array | None = None
+    indices: Array | None = None
 
     def __getitem__(self, row: int) -> list[float] | None:
         return self._between(row, row + 1)[0]
@@ -42,13 +42,13 @@ class Probabilities:
             yield self._between(start, start + step)
 
     def _between(self, start: int, stop: int) -> list[list[float] | None]:
-        if self.places is None:
+        if self.indices is None:
             whole: list[Any] = self.source(slice(start, stop)).tolist()
             return whole
-        places = self.places[start:stop]
-        answered = places[places >= 0]
+        indices = self.indices[start:stop]
+        answered = indices[indices >= 0]
         rows = iter(self.source(answered).tolist() if len(answered) else ())
-        return [next(rows) if place >= 0 else None for place in places.tolist()]
+        return [next(rows) if index >= 0 else None for index in indices.tolist()]
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Answers:
         if self.intervals is not None:
             yield ["low", "high"], float, self.intervals
         if self.reasons is not None:
-            yield [f"reason_{place + 1}" for place in range(self.reason_count)], str, self.reasons
+            yield [f"reason_{index + 1}" for index in range(self.reason_count)], str, self.reasons
 
     def extra_types(self) -> list[type]:
         """Of the cells of `rows` that follow the prediction."""
@@ -134,10 +134,10 @@ class Answers:
 
 
 def places_of(answered: Array, count: int) -> Array:
-    """For each of `count` rows, its place among the `answered` ones, or -1."""
-    places = np.full(count, -1)
-    places[answered] = np.arange(len(answered))
-    return places
+    """For each of `count` rows, its index among the `answered` ones, or -1."""
+    indices = np.full(count, -1)
+    indices[answered] = np.arange(len(answered))
+    return indices
 
 
 def add_warnings(totals: list[DataWarning], found: Iterable[DataWarning], first_row: int) -> None:

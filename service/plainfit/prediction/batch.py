@@ -24,7 +24,7 @@ from plainfit.tabular.sent_rows import SentFile
 from plainfit.tabular.storage.stored_rows import StoredRows, chunk_rows
 from plainfit_models.core.errors import DataWarning
 
-# A piece for the cluster is whole chunks, so that the warnings about each are as they are at home.
+# A piece for the cluster is whole chunks, so that the warnings about each are as they are locally.
 _MOST_CHUNKS_A_PIECE, _PIECES_A_THREAD = 4, 8
 
 
@@ -100,7 +100,7 @@ def _scorer(
 
 
 def _cluster_threads(job: JobContext, scorer: Scorer, count: int, chunk: int) -> int:
-    """Rows that make one piece stay at home, and sequences always make one."""
+    """Rows that make one piece stay locally, and sequences always make one."""
     if not job.run.cluster or count <= chunk or scorer.loaded.model.schema.task == "sequence":
         return 0
     return job.run.cluster_threads(scorer.seconds(count))
@@ -121,7 +121,7 @@ def _score(
     run, folder = job.run, job.scratch / "lines"
     folder.mkdir()
     if run.cluster and threads:
-        results = run.cluster.map(Scorer.score, scorer, pieces, run.aside())
+        results = run.cluster.map(Scorer.score, scorer, pieces, run.child())
     else:
         results = (scorer.score(piece, run) for piece in pieces)
     warnings, done, longest = list[DataWarning](), 0, 0

@@ -77,10 +77,10 @@ def _read(
 
 
 def as_columns(grid: Grid, rows: Sequence[Row]) -> Columns:
-    values = {name: [cells[place] for _, cells in rows] for place, name in enumerate(grid.names)}
+    values = {name: [cells[index] for _, cells in rows] for index, name in enumerate(grid.names)}
     if grid.read_as.get("format") == "arff":  # Its row of "?" is one of missing values.
         return Columns.checked(values)
-    empty = [place for place, (_, cells) in enumerate(rows) if not any(cells)]
+    empty = [index for index, (_, cells) in enumerate(rows) if not any(cells)]
     return replace(Columns.checked(values), empty_rows=empty)
 
 

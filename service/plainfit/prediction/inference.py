@@ -50,18 +50,18 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
         found = _predict(model, asked, threshold)
         source = None if found.probabilities is None else found.probabilities.__getitem__
     in_order = len(table) == batch.count > 0 and table.offsets is None
-    places = None if in_order else places_of(table.rows, batch.count)
+    indices = None if in_order else places_of(table.rows, batch.count)
 
     def placed(items: list[Any]) -> list[Any]:
-        if places is None:
+        if indices is None:
             return items
-        return [items[place] if place >= 0 else None for place in places.tolist()]
+        return [items[index] if index >= 0 else None for index in indices.tolist()]
 
     values = found.values.tolist()
     predictions = [*map(labels.__getitem__, values)] if labels else values
     answers = Answers(loaded.keys, placed(predictions), batch.warnings, found=found)
     if source:
-        answers.probabilities = Probabilities(source, batch.count, len(labels), places)
+        answers.probabilities = Probabilities(source, batch.count, len(labels), indices)
     if found.scores is not None:
         answers.scores = placed(found.scores.tolist())
     if options.interval is not None:

@@ -49,7 +49,7 @@ class Columns:
         ):
             detail = f"Each row must be a list of {len(names)} values: {', '.join(names[:50])}."
             raise unusable("invalid_request", detail)
-        return cls.checked({name: [row[place] for row in rows] for place, name in enumerate(names)})
+        return cls.checked({name: [row[index] for row in rows] for index, name in enumerate(names)})
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))

@@ -16,7 +16,7 @@ from plainfit.tabular.profile import Reading
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import Schema, Value, spell
+from plainfit_models.core.schema import Schema, Value, to_text
 from plainfit_models.core.table import Array, Table
 
 
@@ -74,7 +74,7 @@ def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:
     ]
     if strange and schema.task != "clustering":
         theirs, ours = (
-            ", ".join(quoted(spell(v)) for v in each[:5]) for each in (strange, goal.levels)
+            ", ".join(quoted(to_text(v)) for v in each[:5]) for each in (strange, goal.levels)
         )
         detail = (
             f"The test set's {quoted(goal.name)} has {theirs}, where training had {ours}. "

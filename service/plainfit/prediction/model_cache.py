@@ -22,7 +22,7 @@ from plainfit.store.database import Connection
 from plainfit.store.versions import StoredVersion
 from plainfit_models import artifact
 from plainfit_models.artifact import Artifact
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 Found = TypeVar("Found")
 _MOST_REMEMBERED = 2000
@@ -42,7 +42,7 @@ class LoadedModel:
     def __post_init__(self) -> None:
         self.model = self.artifact.model.completed_from(self.artifact.sample)
         self.labels = self.model.labels
-        self.keys = [spell(label) for label in self.labels]
+        self.keys = [to_text(label) for label in self.labels]
         self.cost = CostEstimator(self.artifact)
 
     @cached_property

@@ -68,7 +68,7 @@ class _Evidence:
 
 @dataclass
 class _Feature:
-    place: int
+    index: int
     recipe: Recipe
     evidence: _Evidence
 
@@ -115,7 +115,7 @@ class FileNotation:
             reading = feature.recipe.reading
             if "%" not in reading.get("date_format", ""):  # A pattern may put the year first.
                 special = {*reading.get("replace", ()), *reading.get("missing", ())}
-                texts = _texts(cells[feature.place] for _, cells in rows)
+                texts = _texts(cells[feature.index] for _, cells in rows)
                 feature.evidence.note([text for text in texts if text not in special])
 
     def decimal_marks(self) -> set[str]:
@@ -144,8 +144,8 @@ class FileNotation:
         ]
         for line, cells in rows:
             for feature, notation in notations:
-                if type(text := cells[feature.place]) is str:
-                    cells[feature.place] = feature.typed(text, notation)
+                if type(text := cells[feature.index]) is str:
+                    cells[feature.index] = feature.typed(text, notation)
             yield line, cells
 
     def warnings(self) -> Iterator[DataWarning]:
@@ -165,9 +165,9 @@ class FileNotation:
 
     def _hints(self, kind: str) -> set[str]:
         """What the other columns or the delimiter suggest, which is too little to act on."""
-        evidence, own = _Evidence(kind), {feature.place for feature in self._features}
+        evidence, own = _Evidence(kind), {feature.index for feature in self._features}
         for _, cells in self._first_rows:
-            evidence.note(_texts(cell for place, cell in enumerate(cells) if place not in own))
+            evidence.note(_texts(cell for index, cell in enumerate(cells) if index not in own))
         if evidence.proofs or kind == "date" or not self._usual_decimal:
             return set(evidence.proofs)
         return {self._usual_decimal}

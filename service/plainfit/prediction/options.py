@@ -8,7 +8,7 @@ from plainfit.errors import unusable
 from plainfit.prediction.troubles import Policy
 from plainfit.tabular.grid import quoted
 from plainfit_models.core.errors import suggestion
-from plainfit_models.core.schema import Task, Value, spell
+from plainfit_models.core.schema import Task, Value, to_text
 
 USUAL_REASONS, MOST_REASONS = 3, 20
 
@@ -47,7 +47,7 @@ def class_code(toward: Value, labels: Sequence[Value]) -> int:
     """A class may be sent as text, and in any letter case."""
     if not labels:
         raise unusable("invalid_parameter", '"toward" needs a model of classes.', "toward")
-    keys, sent = [spell(label) for label in labels], spell(toward)
+    keys, sent = [to_text(label) for label in labels], to_text(toward)
     exact = (code for code, key in enumerate(keys) if key == sent or labels[code] == toward)
     alike = (code for code, key in enumerate(keys) if key.casefold() == sent.strip().casefold())
     if (code := next(exact, next(alike, None))) is None:

@@ -56,7 +56,7 @@ def _cell_type(column: Column) -> Any:
 
 
 def _request_type(columns: Sequence[Column]) -> Any:
-    fields = [(f"column_{place}", _cell_type(each) | None) for place, each in enumerate(columns)]
+    fields = [(f"column_{index}", _cell_type(each) | None) for index, each in enumerate(columns)]
     keys = {field: column.name for (field, _), column in zip(fields, columns, strict=True)}
     row: Any = msgspec.defstruct("Row", fields, rename=keys, gc=False)
     return msgspec.defstruct("Request", [("rows", list[row])], forbid_unknown_fields=True)

@@ -24,7 +24,7 @@ _NUMBERS = {int, float, type(None)}
 
 @dataclass
 class Batch:
-    """`table` holds the valid ones of `count` rows; its `rows` are their places among them."""
+    """`table` holds the valid ones of `count` rows; its `rows` are their indices among them."""
 
     table: Table
     count: int

@@ -8,7 +8,7 @@ from plainfit.settings import MIB, Settings
 from plainfit.tabular.inference.column_types import Decision
 from plainfit.tabular.inference.profiling import profiles
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Reading, Summary, holds_figures
+from plainfit.tabular.profile import Profile, Reading, Summary, is_numeric_or_temporal
 from plainfit.tabular.reader import read_file
 from plainfit.tabular.staging.interface import Conversion, Tally
 from plainfit.tabular.storage import downloads, loading
@@ -43,7 +43,7 @@ def beside_stored(stored: StoredRows, answers: Lines, scratch: Path) -> ScoredDa
     """A dataset's columns with the answers. Only the answers need profiling."""
     rows, original = scratch / "rows.parquet", scratch / "scored.parquet"
     database, width = stored.database, len(stored.cells)
-    types = {f"c{width + place}": kind for place, kind in enumerate(answers.added.values())}
+    types = {f"c{width + index}": kind for index, kind in enumerate(answers.added.values())}
     cells = {cell: cell for cell in stored.cells.values()} | {
         cell: f"{cell}::VARCHAR" if kind == "BOOLEAN" else cell for cell, kind in types.items()
     }
@@ -52,8 +52,8 @@ def beside_stored(stored: StoredRows, answers: Lines, scratch: Path) -> ScoredDa
     database.execute("SET threads = 1")
     downloads.write_named(database.sql(joined), rows, cells)
     decisions = [
-        _decision(width + place, name, kind)
-        for place, (name, kind) in enumerate(answers.added.items())
+        _decision(width + index, name, kind)
+        for index, (name, kind) in enumerate(answers.added.items())
     ]
     added = profiles(database, rows, decisions, answers.row_count, first_place=width)
     columns = [*map(_as_written, stored.profiles.values()), *added]
@@ -65,20 +65,22 @@ def beside_stored(stored: StoredRows, answers: Lines, scratch: Path) -> ScoredDa
     return ScoredDataset(rows, original, summary)
 
 
-def _decision(place: int, name: str, kind: str) -> Decision:
+def _decision(index: int, name: str, kind: str) -> Decision:
     if kind == "DOUBLE":
-        numbers = Conversion(place, "cast", "DOUBLE", None)
+        numbers = Conversion(index, "cast", "DOUBLE", None)
         return Decision(
             name, "numeric", False, Reading(decimal=".", missing=[]), numbers, Tally({})
         )
     reading = Reading(missing=[], boolean=True) if kind == "BOOLEAN" else Reading(missing=[])
-    words = Conversion(place, "copy", "VARCHAR", None)
+    words = Conversion(index, "copy", "VARCHAR", None)
     return Decision(name, "categorical", False, reading, words, Tally({}))
 
 
 def _as_written(column: Profile) -> Profile:
     """Its cells are now spelt our way. Its replacements are kept, so that none is made again."""
-    reading = Reading(decimal=".", missing=[]) if holds_figures(column) else Reading(missing=[])
+    reading = (
+        Reading(decimal=".", missing=[]) if is_numeric_or_temporal(column) else Reading(missing=[])
+    )
     if column["type"] in ("date", "time"):
         reading = Reading(missing=[])
     if column["read_as"].get("boolean"):
@@ -96,7 +98,7 @@ def of_sent_cells(
     sent_types = sent.found()
     names = [*sent_types, *lines.added]
     kinds = ["VARCHAR"] * len(sent_types) + list(lines.added.values())
-    cells = {f"c{place}": kind for place, kind in enumerate(kinds)}
+    cells = {f"c{index}": kind for index, kind in enumerate(kinds)}
     with loading.connect(scratch) as database:
         database.execute("SET threads = 1")
         named = dict(zip(names, cells, strict=True))

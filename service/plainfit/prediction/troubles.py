@@ -12,7 +12,7 @@ from plainfit.prediction.column_names import listed, misspellings
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Array
 
 ABSENT: Any = object()
@@ -62,7 +62,7 @@ class Troubles:
         if column.type == "categorical" and (
             rows := np.flatnonzero(cells > recipe.missing).tolist()
         ):
-            unseen = self.unseen[column.name] = {row: spell(values[row]) for row in rows}
+            unseen = self.unseen[column.name] = {row: to_text(values[row]) for row in rows}
             details = {
                 row: f"{quoted(column.name)} never held {quoted(value)} in training."
                 for row, value in unseen.items()

@@ -8,7 +8,7 @@ from plainfit.store import Store, sweeping, versions
 from plainfit.store.database import Connection
 from plainfit.tabular.grid import quoted
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 
 def find_alias(connection: Connection, name: str, alias: str) -> Alias:
@@ -97,7 +97,7 @@ def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
                 f"{quoted(feature['name'])}, which version {old['version']} did not."
             )
             yield {"code": "inputs_changed", "detail": detail, "column": feature["name"]}
-    answers = [", ".join(map(spell, each["classes"] or ())) or "a number" for each in (new, old)]
+    answers = [", ".join(map(to_text, each["classes"] or ())) or "a number" for each in (new, old)]
     if answers[0] != answers[1] or new["target"] != old["target"]:
         detail = (
             f"Version {new['version']} answers {answers[0]} for {new['target']}, where version "

@@ -193,9 +193,9 @@ def _merges(merges: Sequence[Sequence[float]]) -> tuple[list[str], list[list[Any
 
 def _curve(part: parts.Curve) -> tuple[list[str], list[list[Any]]]:
     xs, series = part["x"], part["series"]
-    places = {round(step * (len(xs) - 1) / (SHOWN - 1)) for step in range(SHOWN) if xs}
-    places |= {place for place, x in enumerate(xs) if x == part.get("chosen")}
-    rows = [[xs[place], *(ys[place] for ys in series.values())] for place in sorted(places)]
+    indices = {round(step * (len(xs) - 1) / (SHOWN - 1)) for step in range(SHOWN) if xs}
+    indices |= {index for index, x in enumerate(xs) if x == part.get("chosen")}
+    rows = [[xs[index], *(ys[index] for ys in series.values())] for index in sorted(indices)]
     return [part["x_label"], *series], rows
 
 

@@ -132,7 +132,7 @@ def _members(value: Any, positions: Sequence[str] = ()) -> Record:
         return value
     noun = f"{positions[0]} " if positions else ""
     items = value if isinstance(value, list) else [value]
-    return {f"{noun}{place}": item for place, item in enumerate(items)}
+    return {f"{noun}{index}": item for index, item in enumerate(items)}
 
 
 def _captioned(name: str, record: Record) -> str:

@@ -30,7 +30,7 @@ class Part:
 
     def __post_init__(self) -> None:
         self.columns = {column["name"]: column for column in self.summary["columns"]}
-        self.cells = {name: f"c{place}" for place, name in enumerate(self.columns)}
+        self.cells = {name: f"c{index}" for index, name in enumerate(self.columns)}
 
     def has_values(self, name: str) -> bool:
         return name in self.columns and self.columns[name]["distinct"] > 0

@@ -104,15 +104,15 @@ def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[st
     """Give a blank name its column's number, and a repeated one a suffix."""
     cleaned = [" ".join(encodable(name).split()) for name in typed]
     taken, names = set(cleaned), dict[str, None]()
-    for place, name in enumerate(cleaned, 1):
-        stem = unique = name or f"column_{place}"
+    for index, name in enumerate(cleaned, 1):
+        stem = unique = name or f"column_{index}"
         number = 1
         while unique in names or (unique != name and unique in taken):
             number += 1
             unique = f"{stem}_{number}"
         if unique != name:
             why = f"repeats the name {quoted(name)}" if name else "has no name"
-            detail = f"Column {place} {why}, so it is called {quoted(unique)}."
+            detail = f"Column {index} {why}, so it is called {quoted(unique)}."
             warnings.append({"code": "renamed_column", "detail": detail, "column": unique})
         names[unique] = None
     return list(names)

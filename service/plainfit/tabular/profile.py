@@ -49,12 +49,12 @@ class Summary(TypedDict):
     warnings: list[DataWarning]
 
 
-def holds_figures(profile: Profile) -> bool:
+def is_numeric_or_temporal(profile: Profile) -> bool:
     """Whether its values are stored as numbers or dates, as an identifier's may be."""
     return "whole" in profile
 
 
 def type_to_read(profile: Profile) -> str:
     """The type under which more values are stored as this column's are."""
-    is_numbered = profile["type"] == "identifier" and holds_figures(profile)
+    is_numbered = profile["type"] == "identifier" and is_numeric_or_temporal(profile)
     return "numeric" if is_numbered else profile["type"]

@@ -156,7 +156,7 @@ def _used(grid: Grid, tallies: list[Tally]) -> dict[int, Tally]:
     if len(empty) == len(grid.names):
         raise unreadable("empty_file", "The file has no rows of data.")
     grid.warnings[:] = [each for each in grid.warnings if each.get("column") not in empty]
-    return {place: tally for place, tally in enumerate(tallies) if grid.names[place] not in empty}
+    return {index: tally for index, tally in enumerate(tallies) if grid.names[index] not in empty}
 
 
 def _warnings(grid: Grid, columns: list[Profile]) -> list[DataWarning]:

@@ -19,7 +19,7 @@ from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import folded
 from plainfit.training.execute import training_rows
 from plainfit_models.core.errors import DataWarning, Refusal
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import comparison, metrics
 from plainfit_models.evaluation.comparison import Answered
@@ -58,11 +58,11 @@ def compare(job: JobContext) -> Outcome:
     job.run.progress(0.1, "predicting")
     with _rows(job, contenders[0].loaded.name) as stored:
         first, second = (each.answer(stored, warnings) for each in contenders)
-    shared, *places = np.intersect1d(first.table.rows, second.table.rows, return_indices=True)
+    shared, *indices = np.intersect1d(first.table.rows, second.table.rows, return_indices=True)
     if not len(shared):
         raise Refusal("too_few_rows", "There is no row that both versions can read.", "dataset")
-    examples = first.table.examples()[places[0]]
-    pair = [first.take(places[0]), second.take(places[1])]
+    examples = first.table.examples()[indices[0]]
+    pair = [first.take(indices[0]), second.take(indices[1])]
     result = Comparison(
         row_count=len(shared),
         metric=None,
@@ -103,7 +103,7 @@ def _contenders(job: JobContext) -> list[Contender]:
         schema, known = own.model.schema, set(map(folded, own.labels))
         unknown = [label for label in rival.labels if folded(label) not in known]
         if unknown and schema.target and metrics.is_supervised(schema):
-            listed = ", ".join(quoted(spell(label)) for label in unknown[:5])
+            listed = ", ".join(quoted(to_text(label)) for label in unknown[:5])
             detail = f"{version.reference} never answers {listed}, so it gets such rows wrong."
             job.run.warnings.append({"code": "classes_changed", "detail": detail})
             target = replace(schema.target, levels=(*schema.target.levels, *unknown))

@@ -6,13 +6,21 @@ from typing import Any
 from plainfit.errors import unusable
 from plainfit.records import Dataset
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.profile import Profile, holds_figures
+from plainfit.tabular.profile import Profile, is_numeric_or_temporal
 from plainfit.tabular.values.categories import merged_levels
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit.training.spec import TrainingRequest
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner
-from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Task, Value, spell
+from plainfit_models.core.schema import (
+    NUMBER_TYPES,
+    Column,
+    ColumnType,
+    Schema,
+    Task,
+    Value,
+    to_text,
+)
 
 MOST_CLASSES = 250
 _MOMENTS = ("date", "time")
@@ -72,7 +80,7 @@ class Outline:
             tasks[0] == "classification"
             and not asked
             and target["type"] not in _MOMENTS
-            and holds_figures(target)
+            and is_numeric_or_temporal(target)
         ):
             known = self.dataset["row_count"] - target["missing"]
             if "regression" in tasks:
@@ -96,7 +104,7 @@ class Outline:
                 "unsuitable_target", f"{name} {why}, so it cannot be the target.", "target"
             )
         if task == "regression":
-            if not holds_figures(target):
+            if not is_numeric_or_temporal(target):
                 detail = f"{name} is not numeric, and {self.learner.name} predicts numbers here."
                 raise unusable("unsuitable_algorithm", detail, "target")
             return Column(target["name"], "numeric")
@@ -118,7 +126,7 @@ class Outline:
             return None
         reader = Recipe(schema.target, {})
         if asked is None:
-            usual = [code for code in (0, 1) if spell(classes[code]).casefold() in _YES]
+            usual = [code for code in (0, 1) if to_text(classes[code]).casefold() in _YES]
             rows = [
                 sum(c["count"] for c in target["top"] if reader.read(c["value"]) == code)
                 for code in (0, 1)
@@ -129,9 +137,7 @@ class Outline:
                 return code
         except Invalid:
             pass
-        detail = (
-            f"{quoted(spell(asked))} is no class. {suggestion(spell(asked), map(spell, classes))}"
-        )
+        detail = f"{quoted(to_text(asked))} is no class. {suggestion(to_text(asked), map(to_text, classes))}"
         raise unusable("invalid_parameter", detail, "positive")
 
     def _features(self, task: Task) -> tuple[Column, ...]:
@@ -167,7 +173,7 @@ class Outline:
         return tuple(features)
 
     def _column(self, profile: Profile, task: Task, asked: bool) -> Column:
-        name, figures = profile["name"], holds_figures(profile) or not profile["distinct"]
+        name, figures = profile["name"], is_numeric_or_temporal(profile) or not profile["distinct"]
         kind: ColumnType = self.request.types.get(name, profile["type"])
         if kind == "identifier" and asked:
             kind = "numeric" if figures else "categorical"
@@ -198,7 +204,7 @@ def _not_two(classes: tuple[Value, ...]) -> str:
     """A retraining keeps the earlier positive class, so its user may never have named one."""
     detail = '"positive" needs a target of two classes.'
     if len(classes) > 2:
-        shown = ", ".join(quoted(spell(each)) for each in classes[:5])
+        shown = ", ".join(quoted(to_text(each)) for each in classes[:5])
         detail += f" This one has {len(classes)}, such as {shown}."
         detail += ' To learn them all, set "positive" to null.'
     return detail

@@ -64,10 +64,10 @@ def _order(stored: StoredRows, name: str, rows: Array, warnings: list[DataWarnin
         first = rows[missing.argmax()]
         detail = f"Row {first} has no {quoted(name)}, so the rows cannot be ordered by it."
         raise unusable("invalid_value", detail, "evaluate.order_by")
-    if stored.holds_figures(name):
+    if stored.is_numeric_or_temporal(name):
         return codes
-    if places := _places_in_calendar([str(value) for value in values]):
-        return np.asarray(np.array(places)[codes])
+    if indices := _places_in_calendar([str(value) for value in values]):
+        return np.asarray(np.array(indices)[codes])
     detail = (
         f"{quoted(name)} holds words, so the rows were put in alphabetical order, from "
         f"{quoted(str(values[0]))} to {quoted(str(values[-1]))}. If that is not their order in "

@@ -9,7 +9,7 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import merged_levels
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import Column, Schema, spell
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.table import Array, Table
 
 
@@ -36,7 +36,7 @@ def column_of(
         return column, stored.figures(column.name)
     values, codes = stored.coded(column.name)
     if column.type == "text":
-        return column, np.array([*map(spell, values), ""], dtype=object)[codes]
+        return column, np.array([*map(to_text, values), ""], dtype=object)[codes]
     counts = np.bincount(codes, minlength=len(values))[: len(values)].tolist()
     levels, renumbered = merged_levels(values, counts, fold=not column.symbols)
     if len(levels) < len(values):
@@ -44,9 +44,7 @@ def column_of(
             value for value, code in zip(values, renumbered, strict=True) if value != levels[code]
         )
         same = levels[renumbered[values.index(other)]]
-        detail = (
-            f"In {quoted(column.name)}, {quoted(other)} and {quoted(spell(same))} are one category."
-        )
+        detail = f"In {quoted(column.name)}, {quoted(other)} and {quoted(to_text(same))} are one category."
         warnings.append({"code": "merged_categories", "detail": detail, "column": column.name})
     new_codes = np.array([*renumbered, len(levels)], dtype=np.int32)
     return replace(column, levels=levels), new_codes[codes]

@@ -38,6 +38,6 @@ def json_pieces(value: Any) -> Iterator[bytes]:
     start, *rest = _dumps(value, leave_a_gap).split(_GAP)
     yield start
     for pieces, following in zip(lists, rest, strict=True):
-        for place, piece in enumerate(filter(None, pieces)):
-            yield (b"," if place else b"") + _dumps(piece)[1:-1]
+        for index, piece in enumerate(filter(None, pieces)):
+            yield (b"," if index else b"") + _dumps(piece)[1:-1]
         yield following

@@ -113,13 +113,13 @@ def test_backpropagation_matches_finite_differences(activation, outputs, error):
     batch = activation, error, rng.normal(size=(9, 4)), goals, rng.dirichlet([3] * 9)
     backpropagate(layers, *batch, slopes)
     for weights, slope in zip(sum(layers, ()), sum(slopes, ()), strict=True):
-        for place in np.ndindex(weights.shape):
-            weights[place] += 1e-6
+        for index in np.ndindex(weights.shape):
+            weights[index] += 1e-6
             above = backpropagate(layers, *batch, spare)
-            weights[place] -= 2e-6
+            weights[index] -= 2e-6
             below = backpropagate(layers, *batch, spare)
-            weights[place] += 1e-6
-            assert slope[place] == approx((above - below) / 2e-6, abs=1e-6)
+            weights[index] += 1e-6
+            assert slope[index] == approx((above - below) / 2e-6, abs=1e-6)
 
 
 def test_xor_needs_a_hidden_layer():

@@ -1,4 +1,4 @@
-"""Units of work are values: pickled, and done elsewhere, they give what they give at home."""
+"""Units of work are values: pickled, and done elsewhere, they give what they give locally."""
 
 import pickle
 from dataclasses import replace
@@ -32,7 +32,7 @@ class Elsewhere:
     def map(self, work, shared, items, run):
         for item in items:
             self.tasks += 1
-            yield copied(copied(work)(copied(shared), copied(item), run.aside()))
+            yield copied(copied(work)(copied(shared), copied(item), run.child()))
 
 
 @pytest.fixture

@@ -54,11 +54,11 @@ def _of_bytes(content, random):
 def _of_array(content, random):
     array = np.load(io.BytesIO(content))
     if array.size and random.random() < 0.6:
-        place = random.randrange(array.size)
-        other, own = (float(array.flat[at]) for at in (random.randrange(array.size), place))
+        index = random.randrange(array.size)
+        other, own = (float(array.flat[at]) for at in (random.randrange(array.size), index))
         odd = random.choice([0, -1, own + 1, own - 1, other, 2**31, np.nan, np.inf, 1e300])
         with np.errstate(all="ignore"):
-            array.flat[place] = np.array(odd).astype(array.dtype)
+            array.flat[index] = np.array(odd).astype(array.dtype)
         return npy(array)
     changes = [
         *(lambda a: a[:-1], lambda a: a[:0], lambda a: a[:1], lambda a: a[..., :1]),
@@ -72,11 +72,11 @@ def _of_array(content, random):
 
 def _of_json(content, random):
     document = json.loads(content)
-    places = list(_places(document))
+    indices = list(_places(document))
     # Choosing a depth first keeps long lists of words or figures from taking every turn.
-    depth = random.choice(sorted({depth for depth, _, _ in places}))
-    _, holder, key = random.choice([place for place in places if place[0] == depth])
-    _, other_holder, other_key = random.choice(places)
+    depth = random.choice(sorted({depth for depth, _, _ in indices}))
+    _, holder, key = random.choice([index for index in indices if index[0] == depth])
+    _, other_holder, other_key = random.choice(indices)
     match random.randrange(5):
         case 0:
             del holder[key]

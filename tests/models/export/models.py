@@ -14,7 +14,7 @@ import onnxruntime
 from plainfit.store.versions import StoredVersion
 from plainfit_models.artifact import Artifact, from_plain
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 from plainfit_models.core.table import Table
 from plainfit_models.export import model_file
 from plainfit_models.export.onnx.conversion import to_onnx
@@ -91,7 +91,7 @@ def feeds(table):
     for column in table.schema.features:
         cells = table[column.name]
         if not column.is_number:
-            spellings = np.array([*map(spell, column.levels), "", "never seen"], dtype=object)
+            spellings = np.array([*map(to_text, column.levels), "", "never seen"], dtype=object)
             cells = spellings[cells + table.missing(column) * (np.arange(len(cells)) % 2)]
         found[column.name] = cells[:, None]
     return found

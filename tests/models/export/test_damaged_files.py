@@ -155,9 +155,9 @@ def assert_refused(content, words, code="damaged_model"):
     assert refusal.value.code == code
 
 
-def changed(array, place, value):
+def changed(array, index, value):
     array = array.copy()
-    array[place] = value
+    array[index] = value
     return array
 
 

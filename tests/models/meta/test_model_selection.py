@@ -51,11 +51,11 @@ def informative(rows=2000):
 @pytest.mark.parametrize(
     "place", [0, 1, 3, 4, *(pytest.param(p, marks=pytest.mark.slow) for p in (2, 5, 6, 7))]
 )
-def test_defaults_are_level_with_weka_s(data, place):
+def test_defaults_are_level_with_weka_s(data, index):
     """Where Weka's network was not measured, its logistic regression stands in."""
-    ours = percent(*LEARNERS[place], arff(f"{data}.arff"), repeats=5)
-    print(data, LEARNERS[place], round(ours, 1))
-    assert ours >= (WEKA[data][place] or WEKA[data][2]) - (5 if data == "labor" else 1.5)
+    ours = percent(*LEARNERS[index], arff(f"{data}.arff"), repeats=5)
+    print(data, LEARNERS[index], round(ours, 1))
+    assert ours >= (WEKA[data][index] or WEKA[data][2]) - (5 if data == "labor" else 1.5)
     assert ours >= 88 or data != "soybean"
 
 

@@ -92,7 +92,7 @@ def test_one_command_makes_a_ranked_list_with_reasons(plainfit, tennis_model, tm
     rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
     chances = [float(row["probability_no"]) for row in rows]
     assert len(chances) == 14 and chances == sorted(chances, reverse=True)
-    assert "humidity = high" in [rows[0][f"reason_{place}"] for place in (1, 2, 3)]
+    assert "humidity = high" in [rows[0][f"reason_{index}"] for index in (1, 2, 3)]
 
 
 def test_a_trace_is_printed_with_mitchell_s_gain(plainfit, server, tennis):

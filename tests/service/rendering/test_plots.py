@@ -75,7 +75,7 @@ def test_the_cost_at_each_threshold_is_that_of_its_mistakes():
     assert axes.get_ylim()[1] >= 450 * happened.mean()
 
 
-NAMES = [f"name {place}" for place in range(60)]
+NAMES = [f"name {index}" for index in range(60)]
 WIDE = descriptions.matrix("m", NAMES, NAMES[:30], np.ones((60, 30)))
 TERMS = {"terms": NAMES, "outputs": ["y"], "values": [[1.0] * 60], "importances": [1.0] * 60}
 ENTRIES = [{"name": n, "score": 1.0, "interval": None, "significant": None} for n in NAMES]
@@ -151,6 +151,6 @@ def test_every_algorithm_s_plots_fit_a_phone(name):
 
 
 def test_names_in_wide_characters_fit_a_phone():
-    names = [f"{'质量很好的产品非常满意' * 5}{place}" for place in range(3)]
+    names = [f"{'质量很好的产品非常满意' * 5}{index}" for index in range(3)]
     texts = assert_legible_on_a_phone(plots.draw_shares(names, [1, 0, 0], [0, 1, 0]))
     assert max(map(len, texts)) <= style.LINE_LENGTH / 2

@@ -13,13 +13,13 @@ from tests.service.tabular.reading import read
 ROWS, WIDTH = 40, 210
 
 
-def column(place):
-    drawn = np.random.default_rng(place).integers(1, 29, ROWS).tolist()
+def column(index):
+    drawn = np.random.default_rng(index).integers(1, 29, ROWS).tolist()
     kinds = (drawn, [n + 0.5 for n in drawn], [f"kind {n % 3}" for n in drawn])
-    return kinds[place % 3]
+    return kinds[index % 3]
 
 
-COLUMNS = {f"x{place}": column(place) for place in range(WIDTH)}
+COLUMNS = {f"x{index}": column(index) for index in range(WIDTH)}
 
 
 def saved(columns):
@@ -55,7 +55,7 @@ def test_profiles_and_training_see_each_column(tmp_path):
 def test_more_columns_to_look_up_than_one_query_can_join(monkeypatch):
     monkeypatch.setattr(loading, "MANY_ROWS", 0)
     monkeypatch.setattr(loading, "BAND", 3)
-    numbers = {f"x{place}": column(3 * place) for place in range(8)}
+    numbers = {f"x{index}": column(3 * index) for index in range(8)}
     assert read(saved({k: [f"{n}%" for n in v] for k, v in numbers.items()})).columns == numbers
 
 

@@ -13,8 +13,8 @@ def lines(seed, count, classes=("no", "yes")):
     """The class follows `signal`, and has nothing to do with `noise`."""
     rng = np.random.default_rng(seed)
     signal, noise, blur = rng.normal(size=(3, count))
-    places = np.digitize(signal + blur / 2, [0, 1][: len(classes) - 1])
-    return [f"{s:.4f},{n:.4f},{classes[p]}" for s, n, p in zip(signal, noise, places, strict=True)]
+    indices = np.digitize(signal + blur / 2, [0, 1][: len(classes) - 1])
+    return [f"{s:.4f},{n:.4f},{classes[p]}" for s, n, p in zip(signal, noise, indices, strict=True)]
 
 
 def table(rows):

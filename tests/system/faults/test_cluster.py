@@ -1,4 +1,4 @@
-"""One job on a real Dask cluster: the same results as at home, whatever becomes of the cluster."""
+"""One job on a real Dask cluster: the same results as locally, whatever becomes of the cluster."""
 
 import signal
 import socket

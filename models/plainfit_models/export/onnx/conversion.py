@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from plainfit_models.core.model import Model
-from plainfit_models.core.schema import Column, Value, spell
+from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.table import Array
 from plainfit_models.export.onnx.exporters import outputs_of
 from plainfit_models.export.onnx.graph import ML_DOMAIN, Graph, Tensor, cannot_export
@@ -48,7 +48,7 @@ def _input(graph: Graph, column: Column, substitutes: Substitutes) -> Tensor:
             cells = sent.op("Equal", number).where(substitute, cells)
         return cells
     missing = len(column.levels)
-    codes = {"": missing} | {spell(level): code for code, level in enumerate(column.levels)}
+    codes = {"": missing} | {to_text(level): code for code, level in enumerate(column.levels)}
     codes |= {str(spelling): int(code) for spelling, code in substitutes.items()}
     return graph.input(column.name, TensorProto.STRING).op(
         "LabelEncoder",
@@ -64,4 +64,4 @@ def _as_array(labels: tuple[Value, ...]) -> Array:
     types = set(map(type, labels))
     if types == {bool} or types <= {int, float}:
         return np.array(labels)
-    return np.array([spell(label) for label in labels], dtype=object)
+    return np.array([to_text(label) for label in labels], dtype=object)

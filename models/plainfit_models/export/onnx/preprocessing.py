@@ -50,8 +50,8 @@ def calendar_part(days: Tensor, part: CalendarPart) -> Tensor:
         found = (whole_days + 3) % 7
     else:
         elapsed, is_leap = _day_of_year(whole_days)
-        place = (elapsed + is_leap * 365).as_index()
-        found = place.look_up(_in_common_and_leap_year(part)[:, None])
+        index = (elapsed + is_leap * 365).as_index()
+        found = index.look_up(_in_common_and_leap_year(part)[:, None])
     return found.filled(np.nan, where_missing=days)
 
 

@@ -21,7 +21,7 @@ _AT_MOST, _MEMBER = 0, 6
 class _Node(NamedTuple):
     """A test of whether an input is one of `members`, or else is at most `threshold`.
 
-    `if_true` and `if_false` are places among the nodes, or ~place among the leaves.
+    `if_true` and `if_false` are indices among the nodes, or ~place among the leaves.
     """
 
     input: int
@@ -77,8 +77,8 @@ class _Ensemble:
 
     def looked_up_sums(self, inputs: Tensor, values: Array) -> Tensor:
         """For leaves of several values: each tree is a target, and its leaves name rows of them."""
-        places = self.sums(inputs, len(self._roots)).as_index()
-        return inputs.graph.op("Gather", values, places).reduce("Sum", keep_axis=False)
+        indices = self.sums(inputs, len(self._roots)).as_index()
+        return inputs.graph.op("Gather", values, indices).reduce("Sum", keep_axis=False)
 
 
 def binary_tree_sums(trees: BinaryTrees, inputs: TreeInputs, rows: Rows) -> Tensor:
@@ -109,17 +109,17 @@ def _of_binary(trees: BinaryTrees, inputs: TreeInputs, targets: Array, weights: 
     is_category = [each.levels is not None for each in inputs.inputs]
     fields = trees.children, trees.inputs, trees.thresholds, trees.masks, targets, weights
     nodes = list(enumerate(zip(*(field.tolist() for field in fields), strict=True)))
-    for place, (child, input, threshold, mask, target, weight) in reversed(nodes):
-        if child == place:
-            added[place] = ensemble.leaf(target, weight)
+    for index, (child, input, threshold, mask, target, weight) in reversed(nodes):
+        if child == index:
+            added[index] = ensemble.leaf(target, weight)
             continue
         left, right = added.pop(child), added.pop(child + 1)
         if is_category[input]:
             codes = range(min(mask.bit_length(), MOST_LEVELS + 1))
             members = [code for code in codes if mask >> code & 1] or [-1]
-            added[place] = ensemble.node(_Node(input, right, left, members=members))
+            added[index] = ensemble.node(_Node(input, right, left, members=members))
         else:
-            added[place] = ensemble.node(_Node(input, left, right, threshold, not mask & 1))
+            added[index] = ensemble.node(_Node(input, left, right, threshold, not mask & 1))
     for root in trees.starts[:-1].tolist():
         ensemble.add_tree(added[root])
     return ensemble
@@ -130,18 +130,18 @@ def votes(forest: FlatTrees, alphas: Array, rows: Rows) -> Tensor:
     if (forest.routes == SPREAD).any():
         raise cannot_export("ONNX's trees cannot send a missing value down every branch.")
     ensemble, added = _Ensemble(), dict[int, int]()
-    for place in reversed(range(len(forest.branches))):
-        routes = forest.routes[forest.starts[place] : forest.starts[place + 1]].tolist()
-        ends = {route: added[forest.firsts[place] + route] for route in routes if route != STOP}
+    for index in reversed(range(len(forest.branches))):
+        routes = forest.routes[forest.starts[index] : forest.starts[index + 1]].tolist()
+        ends = {route: added[forest.firsts[index] + route] for route in routes if route != STOP}
         if not routes or STOP in routes:
-            ends[STOP] = ensemble.leaf(int(forest.trees[place]), place)
-        input, threshold = int(forest.columns[place]), float(forest.thresholds[place])
+            ends[STOP] = ensemble.leaf(int(forest.trees[index]), index)
+        input, threshold = int(forest.columns[index]), float(forest.thresholds[index])
         if not routes:
-            added[place] = ends[STOP]
+            added[index] = ends[STOP]
         elif np.isnan(threshold):
-            added[place] = _by_level(ensemble, input, [ends[route] for route in routes])
+            added[index] = _by_level(ensemble, input, [ends[route] for route in routes])
         else:
-            added[place] = _by_threshold(ensemble, input, threshold, *(ends[r] for r in routes))
+            added[index] = _by_threshold(ensemble, input, threshold, *(ends[r] for r in routes))
     for root in forest.roots.tolist():
         ensemble.add_tree(added[root])
     matrix = rows.graph.beside([rows[c.name].as_double() for c in forest.schema.features])

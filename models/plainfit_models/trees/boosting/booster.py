@@ -57,11 +57,11 @@ class Booster:
         others = [] if held_out is None else self.inputs.values(held_out)
         by_input = np.empty((len(values), trained + len(held_out or ())), np.uint8)
 
-        def bin_input(place: int) -> Bins:
-            bins = Bins.fit(values[place], self.inputs.inputs[place].levels, _MOST_BINS)
-            bins.assign(values[place], by_input[place, :trained])
+        def bin_input(index: int) -> Bins:
+            bins = Bins.fit(values[index], self.inputs.inputs[index].levels, _MOST_BINS)
+            bins.assign(values[index], by_input[index, :trained])
             if others:
-                bins.assign(others[place], by_input[place, trained:])
+                bins.assign(others[index], by_input[index, trained:])
             return bins
 
         return list(run.map(bin_input, range(len(values)))), by_input

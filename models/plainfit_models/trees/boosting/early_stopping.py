@@ -75,7 +75,7 @@ def stop_early(
             break
         run.progress(done / min(done + 500, most_rounds), f"trying round {done + 1}")
         stride = min(done // 10 + 1, 10, most_rounds - done)
-        totals = run.quiet().each(partial(_advance, stride), folds, "fold")
+        totals = run.child(parallel=True).each(partial(_advance, stride), folds, "fold")
         done += stride
         losses[done] = sum(totals) / weight
         if not best or losses[done] < losses[best]:

@@ -90,8 +90,8 @@ def fill_histogram(
     """Eight rows' bins are read before any is added to, so that the waits for them overlap."""
     bins, offsets = data.by_row, data.offsets
     for input in inputs:
-        for place in range(offsets[input], offsets[input + 1]):
-            histogram[place, 0] = histogram[place, 1] = 0
+        for index in range(offsets[input], offsets[input + 1]):
+            histogram[index, 0] = histogram[index, 1] = 0
     in_eights = len(rows) // 8 * 8
     for first in range(0, in_eights, 8):
         for ahead in range(first + _PREFETCHED, min(first + _PREFETCHED + 8, in_eights)):
@@ -209,19 +209,19 @@ def _search_category(
     for level in range(len(histogram)):
         if histogram[level, 1] != 0:
             hessian = histogram[level, 1] >> units.count_bits
-            key, place = (histogram[level, 0] - mean * hessian) / (hessian + smoothing), present
-            while place and keys[place - 1] > key:
-                order[place], keys[place] = order[place - 1], keys[place - 1]
-                place -= 1
-            order[place], keys[place], present = level, key, present + 1
+            key, index = (histogram[level, 0] - mean * hessian) / (hessian + smoothing), present
+            while index and keys[index - 1] > key:
+                order[index], keys[index] = order[index - 1], keys[index - 1]
+                index -= 1
+            order[index], keys[index], present = level, key, present + 1
     seen = np.uint64(0)
-    for place in range(present):
-        seen |= np.uint64(1) << np.uint64(order[place])
+    for index in range(present):
+        seen |= np.uint64(1) << np.uint64(order[index])
     left, packed, on_left = 0, 0, np.uint64(0)
-    for place in range(present - 1):
-        left, packed = left + histogram[order[place], 0], packed + histogram[order[place], 1]
-        on_left |= np.uint64(1) << np.uint64(order[place])
-        if rules.random_thresholds and place != int(share * (present - 1)):
+    for index in range(present - 1):
+        left, packed = left + histogram[order[index], 0], packed + histogram[order[index], 1]
+        on_left |= np.uint64(1) << np.uint64(order[index])
+        if rules.random_thresholds and index != int(share * (present - 1)):
             continue
         gain = _gain(left, packed, node, 0, rules, units)
         if gain > node["gain"]:
@@ -237,13 +237,13 @@ def _assess(
     data: BinnedRows,
     inputs: Array,
     space: Workspace,
-    place: int,
+    index: int,
     rules: SplitRules,
     units: Units,
     seed: int,
 ) -> None:
     """Find a new leaf's value, and its best split."""
-    node = space.nodes[place]
+    node = space.nodes[index]
     node["child"], node["cover"] = 0, node["end"] - node["start"]
     node["gradient"] = node["sum"] * units.gradient
     node["hessian"] = (node["packed"] >> units.count_bits) * units.hessian
@@ -256,7 +256,7 @@ def _assess(
     histogram, offsets = space.histograms[node["histogram"]], data.offsets
     for input in inputs:
         own = histogram[offsets[input] : offsets[input + 1]]
-        share = random_share(seed, ((place + 1) << 32) + int(np.int64(input)))
+        share = random_share(seed, ((index + 1) << 32) + int(np.int64(input)))
         if data.categorical[input]:
             _search_category(own, input, node, share, rules, units)
         else:
@@ -278,9 +278,9 @@ def plant_root(
     root["start"], root["end"], root["histogram"] = 0, count, 0
     root["lowest"], root["highest"] = -np.inf, np.inf
     root["sum"] = root["packed"] = 0
-    for place in range(data.offsets[inputs[0]], data.offsets[inputs[0] + 1]):
-        root["sum"] += space.histograms[0, place, 0]
-        root["packed"] += space.histograms[0, place, 1]
+    for index in range(data.offsets[inputs[0]], data.offsets[inputs[0] + 1]):
+        root["sum"] += space.histograms[0, index, 0]
+        root["packed"] += space.histograms[0, index, 1]
     _assess(data, inputs, space, 0, rules, units, seed)
 
 
@@ -288,10 +288,10 @@ def plant_root(
 def choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
     """The leaf whose split gains most, with its routes laid out; or -1 if none gains."""
     best, nodes = -1, space.nodes
-    for place in range(node_count):
-        can_split = nodes[place]["child"] == 0 and nodes[place]["input"] >= 0
-        if can_split and (best < 0 or nodes[place]["gain"] > nodes[best]["gain"]):
-            best = place
+    for index in range(node_count):
+        can_split = nodes[index]["child"] == 0 and nodes[index]["input"] >= 0
+        if can_split and (best < 0 or nodes[index]["gain"] > nodes[best]["gain"]):
+            best = index
     if best >= 0:
         node = nodes[best]
         size = np.int64(data.offsets[node["input"] + 1] - data.offsets[node["input"]])
@@ -328,15 +328,15 @@ def split_rows(
     rows, rights = space.rows[start:end], space.scratch[start:end]
     bins, routes = data.by_input[space.nodes[leaf]["input"]], space.routes[leaf]
     left_count, right_count = np.uint64(0), np.uint64(0)
-    for place in range(len(rows)):
-        row = rows[place]
+    for index in range(len(rows)):
+        row = rows[index]
         goes_right = np.uint64(routes[bins[row]])
         rows[left_count], rights[right_count] = row, row
         left_count, right_count = left_count + (np.uint64(1) - goes_right), right_count + goes_right
     middle = np.int64(left_count)
     lefts, moved = rows[:middle], rows[middle:]
-    for place in range(len(moved)):
-        moved[place] = rights[place]
+    for index in range(len(moved)):
+        moved[index] = rights[index]
     smaller = lefts if _left_is_smaller(space.nodes[leaf], units) else moved
     fill_histogram(data, inputs, space.pairs, smaller, histogram)
     return start + int(middle)
@@ -358,9 +358,9 @@ def add_children(
     parent["child"], free = node_count, (node_count + 1) // 2
     larger, smaller = space.histograms[parent["histogram"]], space.histograms[free]
     for input in inputs:
-        for place in range(data.offsets[input], data.offsets[input + 1]):
-            larger[place, 0] -= smaller[place, 0]
-            larger[place, 1] -= smaller[place, 1]
+        for index in range(data.offsets[input], data.offsets[input + 1]):
+            larger[index, 0] -= smaller[index, 0]
+            larger[index, 1] -= smaller[index, 1]
     left["histogram"] = right["histogram"] = parent["histogram"]
     space.nodes[node_count + (not _left_is_smaller(parent, units))]["histogram"] = free
     middle = parent["start"] + (parent["left_packed"] & ((1 << units.count_bits) - 1))
@@ -374,16 +374,16 @@ def add_children(
     if sign != 0:
         # No later leaf on the lower side may pass one on the higher.
         border = 0.0
-        for place in range(node_count, node_count + 2):
-            child = space.nodes[place]
+        for index in range(node_count, node_count + 2):
+            child = space.nodes[index]
             curvature = (child["packed"] >> units.count_bits) * units.hessian + rules.l2
             border += _step(child["sum"] * units.gradient, curvature, parent) / 2
         if sign > 0:
             left["highest"] = right["lowest"] = border
         else:
             left["lowest"] = right["highest"] = border
-    for place in range(node_count, node_count + 2):
-        _assess(data, inputs, space, place, rules, units, seed)
+    for index in range(node_count, node_count + 2):
+        _assess(data, inputs, space, index, rules, units, seed)
 
 
 @borrowing_kernel
@@ -416,10 +416,10 @@ def grow_tree(
 def add_tree(data: BinnedRows, space: Workspace, values: Array, scores: Array) -> None:
     """Add each row's leaf to its score. The rows that the tree was not grown on walk down it."""
     nodes, rows, bins, routes = space.nodes, space.rows, data.by_row, space.routes
-    for place in range(len(values)):
-        if nodes[place]["child"] == 0:
-            for row in rows[nodes[place]["start"] : nodes[place]["end"]]:
-                scores[row] += values[place]
+    for index in range(len(values)):
+        if nodes[index]["child"] == 0:
+            for row in rows[nodes[index]["start"] : nodes[index]["end"]]:
+                scores[row] += values[index]
     for row in rows[nodes[0]["end"] :]:
         leaf = np.uint32(0)
         while nodes[leaf]["child"]:

@@ -1,4 +1,4 @@
-"""What boosting lowers. Scores are (outputs, rows). A class is its place among those present."""
+"""What boosting lowers. Scores are (outputs, rows). A class is its index among those present."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal

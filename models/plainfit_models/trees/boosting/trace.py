@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
 from plainfit_models.trees.branch_wording import branches
 
@@ -30,7 +30,7 @@ def trace_round(run: Run, booster: "Booster", grown: "Round", held_out_loss: flo
     for output, tree in enumerate(grown.trees):
         step: dict[str, Any] = {"round": number}
         if len(scored):
-            step["class"] = spell(booster.table.schema.classes[scored[output]])
+            step["class"] = to_text(booster.table.schema.classes[scored[output]])
         if number == 1:
             step["start"] = float(booster.start[output])
         run.trace(
@@ -47,18 +47,18 @@ def _nodes(booster: "Booster", tree: GrownTree) -> list[dict[str, Any]]:
     """Each node's rows and sums, with the gain of its split or else its value as a leaf."""
     thresholds = BinaryTrees.of([tree], booster.bins).thresholds
     paths, shown = {0: list[str]()}, []
-    for place, node in enumerate(tree.nodes):
+    for index, node in enumerate(tree.nodes):
         figures = {
-            "where": " and ".join(paths[place]) or "all rows",
+            "where": " and ".join(paths[index]) or "all rows",
             "rows": int(node["cover"]),
             "gradient": float(node["gradient"]),
             "hessian": float(node["hessian"]),
         }
         if child := int(node["child"]):
             input = booster.inputs.inputs[node["input"]]
-            left, right = branches(input, thresholds[place], int(node["mask"]))
-            paths[child], paths[child + 1] = [*paths[place], left], [*paths[place], right]
+            left, right = branches(input, thresholds[index], int(node["mask"]))
+            paths[child], paths[child + 1] = [*paths[index], left], [*paths[index], right]
             shown.append(figures | {"gain": float(node["gain"])})
         else:
-            shown.append(figures | {"value": float(tree.values[place, 0])})
+            shown.append(figures | {"value": float(tree.values[index, 0])})
     return shown

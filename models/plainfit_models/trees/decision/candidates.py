@@ -23,9 +23,9 @@ class Candidates(NamedTuple):
 def first_highest(scores: Iterable[tuple[int, float]], floor: float = -np.inf) -> int | None:
     """The first place with the highest score above `floor`. Rounding error breaks no tie."""
     best = None
-    for place, score in scores:
+    for index, score in scores:
         if score > floor + 1e-12:
-            best, floor = place, score
+            best, floor = index, score
     return best
 
 

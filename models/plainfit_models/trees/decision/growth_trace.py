@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.trees.decision.candidates import Candidates
 from plainfit_models.trees.decision.tree import Node
 
@@ -59,5 +59,5 @@ class GrowthTrace:
             if column.is_number:
                 test = f"{column.name} {('<=', '>')[route]} {column.show(node.threshold)}"
             else:
-                test = f"{column.name} = {spell(column.levels[node.routes.index(route)])}"
+                test = f"{column.name} = {to_text(column.levels[node.routes.index(route)])}"
             self._names[child] = test if above is None else f"{above[-_LONGEST_NAME:]}, {test}"

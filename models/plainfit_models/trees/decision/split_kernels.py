@@ -62,11 +62,11 @@ def _tally(
         cells, span = counts.reshape(-1), (size + 1) * width
         cells[: copies * span] = 0
         for i in range(len(rows)):
-            place = (i & (copies - 1)) * span + codes[np.uint32(rows[i])] * width + classes[i]
-            cells[np.uint64(place)] += weights[i]
+            index = (i & (copies - 1)) * span + codes[np.uint32(rows[i])] * width + classes[i]
+            cells[np.uint64(index)] += weights[i]
         for copy in range(1, copies):
-            for place in range(span):
-                cells[place] += cells[copy * span + place]
+            for index in range(span):
+                cells[index] += cells[copy * span + index]
         return size
     keys, last = np.empty(len(rows), np.int64), -1
     for i in range(len(rows)):

@@ -11,7 +11,7 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, Turn
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Schema, spell
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.trees.decision.routes import SPREAD, STOP
@@ -154,12 +154,12 @@ class FlatTrees(Stored, kind="forest"):
         if column.is_number:
             return f"{column.name} {('<=', '>')[slots[0]]} {column.show(self.thresholds[node])}"
         if len(slots) == 1:
-            return f"{column.name} = {spell(column.levels[slots[0]])}"
+            return f"{column.name} = {to_text(column.levels[slots[0]])}"
         other = np.setdiff1d(np.arange(len(column.levels)), slots)[0]
-        return f"{column.name} != {spell(column.levels[other])}"
+        return f"{column.name} != {to_text(column.levels[other])}"
 
     def named_counts(self, counts: Array) -> dict[str, float]:
-        return dict(zip(map(spell, self.schema.classes), counts.tolist(), strict=True))
+        return dict(zip(map(to_text, self.schema.classes), counts.tolist(), strict=True))
 
     def describe(self, root: int, title: str) -> descriptions.Tree:
         shown: list[descriptions.Node] = []

@@ -20,9 +20,9 @@ class RunningVote:
         self.mistaken = np.ones(len(table), dtype=bool)
 
     def add(self, answers: Array, alpha: float) -> None:
-        places, votes = self._row_starts + answers, self._votes.ravel()
-        raised = votes[places] + alpha
-        votes[places] = raised
+        indices, votes = self._row_starts + answers, self._votes.ravel()
+        raised = votes[indices] + alpha
+        votes[indices] = raised
         takes_lead = raised > self._leading_votes
         self.mistaken = (takes_lead & (answers != self._y)) | (~takes_lead & self.mistaken)
         self._leading_votes = np.maximum(self._leading_votes, raised)
@@ -73,7 +73,7 @@ class VoteCounter:
         for start in range(0, len(table), step):
             part = votes[start : start + step]
             for rows, nodes, _ in trees.ends(cells[start : start + step]):
-                places = rows * self.classes + trees.winners[nodes]
+                indices = rows * self.classes + trees.winners[nodes]
                 alphas = self.alphas[trees.trees[nodes]]
-                part += np.bincount(places, alphas, part.size).reshape(part.shape)
+                part += np.bincount(indices, alphas, part.size).reshape(part.shape)
         return votes

@@ -20,25 +20,25 @@ def _named_rows(
 ) -> Any:
     """Write each name on the left and its figure on the right. Returns where their bars go."""
     width = LINE_LENGTH - max(map(len, figures), default=0) - 4
-    top, places = 0.0, []
+    top, indices = 0.0, []
     beside = {"transform": axes.get_yaxis_transform(), "va": "bottom"}
     for name, figure in zip(style.distinct(names, 3 * width - 10), figures, strict=True):
         text = style.wrapped(name, width)
         top += style.line_count(text) + 0.6
         axes.text(0, top, text, **beside)
         axes.text(1, top, figure, ha="right", **beside)
-        places.append(top + _BAR / 2)
+        indices.append(top + _BAR / 2)
         top += _BAR * bars_each
     axes.set(ylim=(top + 0.4, 0), yticks=[])
     axes.spines["left"].set_visible(False)
     style.resize(axes, 0.65 + LINE * top)
-    return np.array(places)
+    return np.array(indices)
 
 
 def draw_bars(axes: Axes, names: Sequence[object], values: Sequence[float], measure: str) -> None:
-    places = _named_rows(axes, names, [number(value) for value in values])
-    axes.barh(places, values, _BAR, color=[colour(int(value < 0)) for value in values])
-    axes.vlines(np.zeros(len(places)), places - _BAR / 2, places + _BAR / 2, GREY, linewidth=0.8)
+    indices = _named_rows(axes, names, [number(value) for value in values])
+    axes.barh(indices, values, _BAR, color=[colour(int(value < 0)) for value in values])
+    axes.vlines(np.zeros(len(indices)), indices - _BAR / 2, indices + _BAR / 2, GREY, linewidth=0.8)
     style.name_axes(axes, measure)
 
 
@@ -58,11 +58,11 @@ def leaderboard(part: descriptions.Leaderboard, axes: Axes) -> None:
     scored = [entry for entry in part["entries"] if entry["score"] is not None]
     shown = scored[:MOST_BARS]
     scores = [number(entry["score"] or 0) for entry in shown]
-    places = _named_rows(axes, [entry["name"] for entry in shown], scores)
-    for rank, (place, entry) in enumerate(zip(places, shown, strict=True)):
+    indices = _named_rows(axes, [entry["name"] for entry in shown], scores)
+    for rank, (index, entry) in enumerate(zip(indices, shown, strict=True)):
         ink = GREY if entry["significant"] else colour(rank == 0)
-        axes.plot(entry["interval"] or [], [place] * len(entry["interval"] or []), color=ink)
-        axes.plot(entry["score"], place, "x" if entry["significant"] else "o", color=ink)
+        axes.plot(entry["interval"] or [], [index] * len(entry["interval"] or []), color=ink)
+        axes.plot(entry["score"], index, "x" if entry["significant"] else "o", color=ink)
     style.name_axes(axes, f"{part['metric']}, with 95% intervals")
     if any(entry["significant"] for entry in shown):
         style.note(axes, "× is behind the leader by more than chance.")
@@ -74,10 +74,10 @@ def shares(
 ) -> None:
     """A column's bins: the share of the training rows in each, above the share of live rows."""
     figures = [f"{percent(was)} → {percent(now)}" for was, now in zip(training, live, strict=True)]
-    places = _named_rows(axes, labels, figures, bars_each=2)
+    indices = _named_rows(axes, labels, figures, bars_each=2)
     handles = [
-        axes.barh(places, training, _BAR, color="#999999"),
-        axes.barh(places + _BAR, live, _BAR, color=colour(0)),
+        axes.barh(indices, training, _BAR, color="#999999"),
+        axes.barh(indices + _BAR, live, _BAR, color=colour(0)),
     ]
     axes.xaxis.set_major_formatter(lambda share, _: percent(share))
     axes.locator_params(axis="x", nbins=5)

@@ -23,9 +23,9 @@ def curve(part: descriptions.Curve, axes: Axes) -> None:
     x, lines, names = part["x"], [], list(part["series"])
     heights = np.array([*part["series"].values()], dtype=float)
     marker = "o" if len(x) <= 30 else None
-    for place, values in enumerate(heights):
-        dashes = DASHES[place % len(DASHES)]
-        lines += axes.plot(x, values, color=colour(place), ls=dashes, marker=marker, markersize=4)
+    for index, values in enumerate(heights):
+        dashes = DASHES[index % len(DASHES)]
+        lines += axes.plot(x, values, color=colour(index), ls=dashes, marker=marker, markersize=4)
     if "chosen" in part:
         lines.append(axes.axvline(part["chosen"], color=GREY, linestyle=":", linewidth=1))
         names.append(f"chosen: {number(part['chosen'])}")

@@ -62,7 +62,7 @@ def _grid(
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=90 * upright)
     axes.set_yticks(middles, names)
     axes.invert_yaxis()
-    texts = {place: number(value, 3) for place, value in np.ndenumerate(values)}
+    texts = {index: number(value, 3) for index, value in np.ndenumerate(values)}
     are_written = max(map(len, texts.values())) <= room
     style.resize(axes, 0.8 + LINE * (edges[-1] + 0.45 * longest * upright + 3 * (not are_written)))
     if are_written:

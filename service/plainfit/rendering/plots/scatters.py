@@ -141,7 +141,7 @@ def regions(artifact: Artifact, axes: Axes) -> None:
     }
     grid = answers.reshape(len(ys), len(xs))
     if model.labels:
-        tints = ListedColormap([colour(place) for place in range(len(model.labels))])
+        tints = ListedColormap([colour(index) for index in range(len(model.labels))])
         axes.imshow(grid, cmap=tints, vmin=-0.5, vmax=len(model.labels) - 0.5, alpha=0.22, **shown)
         _points(axes, x, y, sample.y, model.labels)
     else:

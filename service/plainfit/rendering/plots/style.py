@@ -36,8 +36,8 @@ STYLE = {
 _MOST_IN_LEGEND = 20
 
 
-def colour(place: int) -> str:
-    return COLOURS[place % len(COLOURS)]
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
 
 
 def _printable(value: object) -> str:
@@ -69,13 +69,13 @@ def distinct(values: Sequence[object], most: int) -> list[str]:
     whole = [_printable(value) for value in values]
     names = [short(text, most) for text in whole]
     for name in _repeated(names):
-        alike = [place for place, each in enumerate(names) if each == name]
-        letters = zip(*(whole[place] for place in alike), strict=False)
+        alike = [index for index, each in enumerate(names) if each == name]
+        letters = zip(*(whole[index] for index in alike), strict=False)
         shared = next((at for at, each in enumerate(letters) if len(set(each)) > 1), 0)
         head = _fitting(name, most) // 3
-        for place in alike if shared > 2 * head else ():
-            rest = whole[place][shared - head // 2 :]
-            names[place] = f"{whole[place][:head]}…{short(rest, most - head - 1)}"
+        for index in alike if shared > 2 * head else ():
+            rest = whole[index][shared - head // 2 :]
+            names[index] = f"{whole[index][:head]}…{short(rest, most - head - 1)}"
     repeated = _repeated(names)
     return [f"{name} ({n})" if name in repeated else name for n, name in enumerate(names, 1)]
 

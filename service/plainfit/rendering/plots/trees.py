@@ -17,28 +17,28 @@ def tree(part: descriptions.Tree, axes: Axes) -> None:
     """As an outline, with the weightiest nodes opened first."""
     nodes, classes = part["nodes"], list(part["nodes"][0]["counts"])
     children: list[list[int]] = [[] for _ in nodes]
-    for place, node in enumerate(nodes[1:], 1):
-        children[node["parent"] or 0].append(place)
+    for index, node in enumerate(nodes[1:], 1):
+        children[node["parent"] or 0].append(index)
     opened = _opened(nodes, children)
     pending, line, drawn = [(0, "all rows", 0.0, 0.0)], 0.0, 0
     while pending:
-        place, text, x, above = pending.pop()
-        node, shown = nodes[place], opened.get(place, [])
-        if place:
+        index, text, x, above = pending.pop()
+        node, shown = nodes[index], opened.get(index, [])
+        if index:
             elbow = [x - _INDENT, x - _INDENT, x], [above, line, line]
             axes.plot(*elbow, color="#aaaaaa", linewidth=1, zorder=1)
         if not shown:
-            text += f" → {_answer(node, bool(children[place]))}"
-        elif hidden := len(children[place]) - len(shown):
+            text += f" → {_answer(node, bool(children[index]))}"
+        elif hidden := len(children[index]) - len(shown):
             text += f" ({hidden} small branches are not drawn)"
         commonest = classes.index(max(classes, key=node["counts"].__getitem__))
         axes.plot(
             x,
             line,
-            "o" if children[place] else "s",
+            "o" if children[index] else "s",
             color=GREY if shown else colour(commonest),
             markersize=7,
-            fillstyle="none" if children[place] and not shown else "full",
+            fillstyle="none" if children[index] and not shown else "full",
         )
         text = style.wrapped(text, int(LINE_LENGTH - 3 - x))
         axes.text(x + 1.5, line - 0.4, text, va="top").set_in_layout(False)
@@ -61,10 +61,10 @@ def _opened(nodes: list[descriptions.Node], children: list[list[int]]) -> dict[i
     weights = [sum(node["counts"].values()) for node in nodes]
     opened, lines, frontier = dict[int, list[int]](), 1, [(0.0, 0, 0)]
     while frontier:
-        _, place, depth = heapq.heappop(frontier)
-        shown = sorted(heapq.nlargest(_MOST_BRANCHES, children[place], key=weights.__getitem__))
+        _, index, depth = heapq.heappop(frontier)
+        shown = sorted(heapq.nlargest(_MOST_BRANCHES, children[index], key=weights.__getitem__))
         if shown and depth <= _DEEPEST and lines + len(shown) <= _MOST_LEAVES:
-            opened[place], lines = shown, lines + len(shown)
+            opened[index], lines = shown, lines + len(shown)
             for child in shown:
                 heapq.heappush(frontier, (-weights[child], child, depth + 1))
     return opened

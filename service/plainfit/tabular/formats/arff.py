@@ -128,7 +128,7 @@ def read_arff(text: Text, options: ReadOptions, settings: Settings) -> Grid:
         raise unreadable("invalid_arff", "The file declares no @attribute.")
     grid = Grid([], (), {"format": "arff", "encoding": text.encoding})
     grid.names = distinct_names([attribute.name for attribute in attributes], grid.warnings)
-    grid.declared = {place: attribute.type for place, attribute in enumerate(attributes)}
+    grid.declared = {index: attribute.type for index, attribute in enumerate(attributes)}
     grid.rows = _rows(without_last(lines, options.skip_last_rows), attributes, grid.weights)
     return grid
 

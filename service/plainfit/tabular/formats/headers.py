@@ -28,7 +28,7 @@ def is_word(cell: str) -> bool:
 
 def reach_of(cells: Sequence[str]) -> int:
     """The cells up to the last that is not empty."""
-    return next((place for place in range(len(cells), 0, -1) if cells[place - 1]), 0)
+    return next((index for index in range(len(cells), 0, -1) if cells[index - 1]), 0)
 
 
 def count_filled(cells: Sequence[str]) -> int:
@@ -44,39 +44,39 @@ def first_row(head: list[Row]) -> int:
     rows = [cells for _, cells in head]
     later = rows[len(rows) // 3 :]
     usual = Counter(map(len, later)).most_common(1)[0][0]
-    used = len({place for cells in later for place, cell in enumerate(cells) if cell})
+    used = len({index for cells in later for index, cell in enumerate(cells) if cell})
     reach = max(reach_of(cells) for cells in later if len(cells) == usual)
 
-    def is_heading(place: int) -> bool:
-        cells = rows[place]
+    def is_heading(index: int) -> bool:
+        cells = rows[index]
         words = sum(map(is_word, cells))
         return (
             count_filled(cells) > used / 2
             and words > count_filled(cells) / 2
-            and is_header(cells, rows[place + 1 :])
+            and is_header(cells, rows[index + 1 :])
         )
 
     start = 0
-    for place in range(1, min(len(rows) - 1, 12)):
-        apart = head[place][0] > head[place - 1][0] + 1 and count_filled(rows[place]) >= used
-        if apart and words_over_figures(rows[place], rows[place + 1 :]) and is_heading(place):
-            start = place if not is_units(rows[place], rows[place + 1 :]) else start
+    for index in range(1, min(len(rows) - 1, 12)):
+        apart = head[index][0] > head[index - 1][0] + 1 and count_filled(rows[index]) >= used
+        if apart and words_over_figures(rows[index], rows[index + 1 :]) and is_heading(index):
+            start = index if not is_units(rows[index], rows[index + 1 :]) else start
             break
-    for place in range(start, len(rows) - 1):
-        cells, following = rows[place], range(place + 1, min(place + 12, len(rows)))
-        below = next((other for other in following if not is_comment(rows[other])), place + 1)
+    for index in range(start, len(rows) - 1):
+        cells, following = rows[index], range(index + 1, min(index + 12, len(rows)))
+        below = next((other for other in following if not is_comment(rows[other])), index + 1)
         if is_comment(cells) and (
             len(cells) != usual or count_filled(cells) == 1 or is_heading(below)
         ):
             continue
-        if len(cells) < reach and not has_row_names(cells, rows[place + 1 :]):
-            if count_filled(cells) > 2 or (count_filled(cells) == 2 and place + 2 >= len(rows)):
-                return place
+        if len(cells) < reach and not has_row_names(cells, rows[index + 1 :]):
+            if count_filled(cells) > 2 or (count_filled(cells) == 2 and index + 2 >= len(rows)):
+                return index
             continue
         fuller = next((other for other in following if count_filled(rows[other]) > used / 2), None)
         titled = count_filled(cells) == 1 and used > 2 and " " in "".join(cells)
         if not titled and not (count_filled(cells) <= used / 2 and fuller and is_heading(fuller)):
-            return place
+            return index
     return 0 if len(rows) < 3 and len(rows[0]) >= reach else max(len(rows) - 1, 0)
 
 
@@ -84,8 +84,8 @@ def _columns(
     top: Sequence[str], rest: Sequence[Sequence[str]]
 ) -> Iterator[tuple[str, list[str], bool]]:
     """Each column's top cell, its known cells below, and whether those are figures."""
-    for place, cell in enumerate(top[:_MOST_COLUMNS]):
-        cells = (row[place] for row in rest if len(row) > place)
+    for index, cell in enumerate(top[:_MOST_COLUMNS]):
+        cells = (row[index] for row in rest if len(row) > index)
         below = [each for each in cells if each.casefold() not in MISSING_FIGURE]
         yield cell, below, sum(map(is_figure, below[:30])) > 0.6 * len(below[:30])
 
@@ -106,7 +106,7 @@ def is_header(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
         cell in below for cell, below, _ in columns if cell in figures
     ):
         return True
-    if list(top) == [str(place) for place in range(len(top))] and len(top) > 2:
+    if list(top) == [str(index) for index in range(len(top))] and len(top) > 2:
         return True
     if words or figures:
         return words >= len(figures)

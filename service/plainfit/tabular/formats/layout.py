@@ -94,9 +94,9 @@ class Layout:
         text = "".join(cells)
         if not is_word(text) or any(text in other for other in above):
             return False
-        place, after_gap = cells.index(text), line > previous_line + 1
+        index, after_gap = cells.index(text), line > previous_line + 1
         if is_comment(cells) or _PROSE.search(text):
-            among_figures = all(len(other) > place and is_figure(other[place]) for other in above)
+            among_figures = all(len(other) > index and is_figure(other[index]) for other in above)
             apart = len(cells) == 1 or after_gap or among_figures or count_filled(previous) == 1
             return apart or ": " in text or says_sum(text)
         if len(cells) == 1:
@@ -189,7 +189,7 @@ def _skipped_above(head: list[Row], first: int, has_header: bool) -> DataWarning
 
 
 def _numbered(width: int) -> list[str]:
-    return [f"column_{place}" for place in range(1, width + 1)]
+    return [f"column_{index}" for index in range(1, width + 1)]
 
 
 def _names_as_typed(header: list[str], rest: list[list[str]]) -> list[str]:

@@ -18,7 +18,7 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 class Merge(NamedTuple):
     lines: range
-    places: range
+    indices: range
 
 
 def merges_of(ranges: Iterable[Corners], first_column: int) -> list[Merge]:
@@ -34,8 +34,8 @@ def spans_of(merges: Iterable[Merge]) -> Spans:
     """The cells that are merged across, by the line on which they start."""
     spans = defaultdict(list)
     for merge in merges:
-        if len(merge.places) > 1:
-            spans[merge.lines.start].append(merge.places)
+        if len(merge.indices) > 1:
+            spans[merge.lines.start].append(merge.indices)
     return dict(spans)
 
 
@@ -47,13 +47,13 @@ def filled_down(rows: Iterable[Values], merges: Sequence[Merge]) -> Iterator[Val
             starting[merge.lines.start].append(merge)
     carried: dict[int, tuple[Any, range]] = {}
     for line, values in rows:
-        carried = {place: each for place, each in carried.items() if line in each[1]}
+        carried = {index: each for index, each in carried.items() if line in each[1]}
         if carried and any(value != "" for value in values):
-            for place, (value, _) in carried.items():
-                values[place] = value
-        for lines, places in starting.get(line, ()):
-            if places.start < len(values):
-                carried[places.start] = values[places.start], lines
+            for index, (value, _) in carried.items():
+                values[index] = value
+        for lines, indices in starting.get(line, ()):
+            if indices.start < len(values):
+                carried[indices.start] = values[indices.start], lines
         yield line, values
 
 

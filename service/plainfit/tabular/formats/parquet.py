@@ -32,7 +32,7 @@ def read_parquet(path: Path, options: ReadOptions, settings: Settings, scratch: 
 
 
 def _rows(database: Database, query: str, grid: Grid) -> Iterator[Row]:
-    numeric = [grid.declared.get(place) == "numeric" for place in range(len(grid.names))]
+    numeric = [grid.declared.get(index) == "numeric" for index in range(len(grid.names))]
     with database, _refusing_damage():
         result = database.execute(query)
         rows = chain.from_iterable(iter(lambda: result.fetchmany(1000), []))
@@ -84,14 +84,14 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
             detail = f"{quoted(name)} holds lists, not single values, and was left out."
             grid.warnings.append({"code": "skipped_column", "detail": detail, "column": name})
             continue
-        place = len(cells)
+        index = len(cells)
         text, declared = _as_text(f"#{number}", kind)
-        cells.append(f"{text} AS c{place}")
+        cells.append(f"{text} AS c{index}")
         grid.names.append(name)
         if declared:
-            grid.declared[place] = declared
+            grid.declared[index] = declared
         if kind == "BOOLEAN":
-            grid.booleans.add(place)
+            grid.booleans.add(index)
     if not cells:
         raise unreadable("empty_file", "The file has no column of single values.")
     fit_to_width(database, len(cells))

@@ -21,16 +21,16 @@ class Speller:
 
     def rows(self, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Row]:
         for line, values in rows:
-            yield line, [self._spell(place, value) for place, value in enumerate(values)]
+            yield line, [self._spell(index, value) for index, value in enumerate(values)]
 
-    def _spell(self, place: int, value: Any) -> str:
+    def _spell(self, index: int, value: Any) -> str:
         match value:
             case str():
                 return encodable(value.replace("\0", "").strip().replace("\r\n", "\n"))
             case None:
                 return ""
             case bool():
-                self.booleans.add(place)
+                self.booleans.add(index)
                 return TypedCell(str(value).lower(), value)
             case float():
                 return "" if value != value else TypedCell(repr(value).removesuffix(".0"), value)

@@ -61,12 +61,12 @@ def _levels(rows: list[Row], spans: Spans) -> list[list[str]]:
     for line, cells in rows[:-1]:
         level = list(cells)
         for span in spans.get(line, ()):
-            for place in range(span.start, min(span.stop, len(level))):
-                level[place] = cells[span.start]
-        for place in range(1, 0 if line in spans else len(level)):
-            same_group = all(above[place] == above[place - 1] for above in levels)
-            if not level[place] and lowest[place] and lowest[place - 1] and same_group:
-                level[place] = level[place - 1]
+            for index in range(span.start, min(span.stop, len(level))):
+                level[index] = cells[span.start]
+        for index in range(1, 0 if line in spans else len(level)):
+            same_group = all(above[index] == above[index - 1] for above in levels)
+            if not level[index] and lowest[index] and lowest[index - 1] and same_group:
+                level[index] = level[index - 1]
         levels.append(level)
     return [*levels, lowest]
 
@@ -87,7 +87,7 @@ def _has_groups(upper: list[str], lower: list[str]) -> bool:
 def _is_no_title(row: Row, lowest: list[str], spans: Spans) -> bool:
     """Whether a row above the apparent header is shown to be part of it."""
     line, cells = row
-    start = next(place for place, cell in enumerate(lowest) if cell)
+    start = next(index for index, cell in enumerate(lowest) if cell)
     if len({*cells} - {""}) == 1 and any(cells[: start + 1]) and not _lacks_names(cells, lowest):
         return False
     names = [cell for cell in lowest if cell]

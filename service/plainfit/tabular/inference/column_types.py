@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
     If `all_simple`, it has only simple numbers and markers, and its survey is of a folded tally.
     """
 
-    place: int
+    index: int
     name: str
     wanted: str | None
     kind: str | None
@@ -60,7 +60,7 @@ class Decider:
     orders: set[str] = field(default_factory=set)
 
     def decide(self, tallies: Mapping[int, Tally]) -> list[Decision]:
-        columns = [self._evidence(place, tally) for place, tally in tallies.items()]
+        columns = [self._evidence(index, tally) for index, tally in tallies.items()]
         for column in columns:
             if column.kind == "numeric":
                 self.decimals.update(column.survey.decimals())
@@ -68,35 +68,35 @@ class Decider:
                 self.orders.update(column.survey.orders())
         return [self._decide(column) for column in columns]
 
-    def _evidence(self, place: int, tally: Tally) -> Evidence:
+    def _evidence(self, index: int, tally: Tally) -> Evidence:
         """Read as few texts as will settle the type: simple numbers and many words need few."""
-        name = self.grid.names[place]
-        wanted = self.options.types.get(name) or self.grid.declared.get(place)
+        name = self.grid.names[index]
+        wanted = self.options.types.get(name) or self.grid.declared.get(index)
         if wanted and wanted not in NUMBER_TYPES:
-            return Evidence(place, name, wanted, None, tally, Survey(tally.counts))
+            return Evidence(index, name, wanted, None, tally, Survey(tally.counts))
         if wanted in (None, "numeric") and tally.extent != "sample":
             folded = fold(tally.counts, self.options.missing or ())
             if all(is_simple(t) or markers.is_missing(t, self.options.missing) for t in folded):
-                survey = self._survey(place, folded, wanted)
+                survey = self._survey(index, folded, wanted)
                 if survey.numbers and not survey.strays:
-                    return Evidence(place, name, wanted, "numeric", tally, survey, all_simple=True)
+                    return Evidence(index, name, wanted, "numeric", tally, survey, all_simple=True)
         if tally.extent == "sample" and not wanted:
-            survey = self._survey(place, tally.counts, wanted)
+            survey = self._survey(index, tally.counts, wanted)
             if survey.share(survey.strays) > 0.9:
-                return Evidence(place, name, wanted, None, tally, survey)
+                return Evidence(index, name, wanted, None, tally, survey)
         if tally.extent != "whole":
-            tally = self.cells.whole_tally(place)
-        survey = self._survey(place, tally.counts, wanted)
-        return Evidence(place, name, wanted, wanted or survey.kind(), tally, survey)
+            tally = self.cells.whole_tally(index)
+        survey = self._survey(index, tally.counts, wanted)
+        return Evidence(index, name, wanted, wanted or survey.kind(), tally, survey)
 
-    def _survey(self, place: int, counts: dict[str, int], wanted: str | None) -> Survey:
-        return Survey.of(counts, self.options, wanted, self._date_format(place))
+    def _survey(self, index: int, counts: dict[str, int], wanted: str | None) -> Survey:
+        return Survey.of(counts, self.options, wanted, self._date_format(index))
 
-    def _date_format(self, place: int) -> str | None:
+    def _date_format(self, index: int) -> str | None:
         """The option does not apply to dates that the file declares, which are spelt our way."""
-        if self.grid.declared.get(place) == "date":
+        if self.grid.declared.get(index) == "date":
             return None
-        earlier = self.earlier.get(self.grid.names[place], {}).get("date_format", "")
+        earlier = self.earlier.get(self.grid.names[index], {}).get("date_format", "")
         return self.options.date_format or (earlier if "%" in earlier else None)
 
     def _decide(self, column: Evidence) -> Decision:
@@ -118,7 +118,7 @@ class Decider:
         if any(grouping in text and not is_marked(text) for text in survey.numbers):
             reading["grouped"] = True
         if column.all_simple:
-            conversion = Conversion(column.place, "cast", "DOUBLE", None, _markers(survey), decimal)
+            conversion = Conversion(column.index, "cast", "DOUBLE", None, _markers(survey), decimal)
             conversion.has_commas = any("," in text for text in survey.numbers)
             if column.tally.extent == "whole":
                 texts = [text for text in column.tally.counts if text not in survey.markers]
@@ -134,7 +134,7 @@ class Decider:
 
     def _decimal(self, column: Evidence) -> str:
         """The mark that the column proves, or else the file's other columns, or its delimiter."""
-        if self.options.decimal and column.place not in self.grid.declared:
+        if self.options.decimal and column.index not in self.grid.declared:
             return self.options.decimal
         numbers, own = column.survey.numbers, column.survey.decimals()
         unsure = [text for text, number in numbers.items() if number.is_ambiguous]
@@ -158,7 +158,7 @@ class Decider:
         raise self._ambiguous_number(column, unsure)
 
     def _ambiguous_number(self, column: Evidence, unsure: list[str]) -> Problem:
-        line, text = self.cells.first_line(column.place, unsure)
+        line, text = self.cells.first_line(column.index, unsure)
         point, comma, _ = column.survey.numbers[text]
         detail = (
             f"In {quoted(column.name)}, {quoted(text)} on line {line} could be "
@@ -169,12 +169,12 @@ class Decider:
     def _earlier_mark(self, column: Evidence, unsure: list[str]) -> str | None:
         """It says nothing of the other mark, unless the earlier rows grouped thousands with it."""
         earlier = self.earlier.get(column.name, {})
-        if column.place in self.grid.declared or not (mark := earlier.get("decimal")):
+        if column.index in self.grid.declared or not (mark := earlier.get("decimal")):
             return None
         return mark if earlier.get("grouped") or all(mark in text for text in unsure) else None
 
     def _dates(self, column: Evidence) -> tuple[Reading, Conversion]:
-        moments, given = column.survey.moments, self._date_format(column.place)
+        moments, given = column.survey.moments, self._date_format(column.index)
         unsure = [text for text, found in moments.items() if len(set(found.values())) > 1]
         orders = {given} if given else column.survey.orders() or self.orders
         if not orders and (earlier := self.earlier.get(column.name, {}).get("date_format")):
@@ -214,22 +214,22 @@ class Decider:
                 f'{quoted(text)} on line {line}, became missing. "replace" or "types" changes this.'
             )
             self._warn(column, "stray_values", detail, count=count, line=line)
-        return Conversion(column.place, "look_up", stored_as, values, _markers(survey))
+        return Conversion(column.index, "look_up", stored_as, values, _markers(survey))
 
     def _words(self, column: Evidence) -> tuple[Reading, Conversion]:
         survey, missing = column.survey, self.options.missing
         if missing is None:
             missing = self.earlier.get(column.name, {}).get("missing")
         if missing is None:
-            declared = column.place in self.grid.declared
+            declared = column.index in self.grid.declared
             missing = [] if declared else markers.among_words(survey.counts)
         words = {text: unmarked(text) for text in survey.counts}
         found = sorted(set(words.values()).intersection(missing))
-        conversion = Conversion(column.place, "copy", "VARCHAR", None, found)
+        conversion = Conversion(column.index, "copy", "VARCHAR", None, found)
         if column.tally.extent == "whole":
             conversion.values = {text: word for text, word in words.items() if word not in found}
         reading = Reading(missing=missing)
-        if column.place in self.grid.booleans and survey.counts.keys() <= {"true", "false"}:
+        if column.index in self.grid.booleans and survey.counts.keys() <= {"true", "false"}:
             reading["boolean"] = column.wanted not in ("text", "identifier")
         kind, figures = survey.commonest_figures()
         if survey.strays and survey.share(figures) > 0.5:
@@ -242,7 +242,7 @@ class Decider:
         return reading, conversion
 
     def _first_line(self, column: Evidence, texts: Collection[str]) -> tuple[int, str]:
-        line, text = self.cells.first_line(column.place, texts)
+        line, text = self.cells.first_line(column.index, texts)
         return line, unmarked(text)
 
     def _warn_of_markers(self, column: Evidence, found: list[str]) -> None:

@@ -60,19 +60,19 @@ def profiles(
     """Of the dataset's columns from `first_place` on."""
     source = loading.parquet_source(dataset)
     untallied = [
-        place
-        for place, each in enumerate(decisions, first_place)
+        index
+        for index, each in enumerate(decisions, first_place)
         if each.type == "numeric" and each.conversion.values is None
     ]
     stored_numbers = _stored_numbers(database, source, untallied, rows)
     found, is_wide = [], len(decisions) > _MOST_COLUMNS_LISTED_IN_FULL
-    for place, decision in enumerate(decisions, first_place):
+    for index, decision in enumerate(decisions, first_place):
         tallied = decision.conversion.values is not None
         if decision.type in NUMBER_TYPES:
             figures = _tallied_figures(decision) if tallied else next(stored_numbers)
             found.append(_profile_of_figures(decision, figures, rows, is_wide))
         else:
-            words = _tallied_words(decision) if tallied else _stored_words(database, source, place)
+            words = _tallied_words(decision) if tallied else _stored_words(database, source, index)
             found.append(_profile_of_words(decision, words, rows))
     return found
 
@@ -82,15 +82,15 @@ def _tallied_figures(decision: Decision) -> Figures:
     as_figure: Any = {"date": days, "time": read_time}.get(decision.type, float)
     figures = np.fromiter(map(as_figure, stored.values()), float, len(stored))
     counts = np.fromiter(map(decision.tally.counts.__getitem__, stored), float, len(stored))
-    values, places = np.unique(figures, return_inverse=True)
-    return Figures(values, np.bincount(places, counts).astype(int))
+    values, indices = np.unique(figures, return_inverse=True)
+    return Figures(values, np.bincount(indices, counts).astype(int))
 
 
 def _stored_numbers(
-    database: Database, source: str, places: Sequence[int], rows: int
+    database: Database, source: str, indices: Sequence[int], rows: int
 ) -> Iterator[Figures]:
-    for batch in loading.batches(places, rows):
-        cells = ", ".join(f"c{place}" for place in batch)
+    for batch in loading.batches(indices, rows):
+        cells = ", ".join(f"c{index}" for index in batch)
         for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
             yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))
 
@@ -106,10 +106,10 @@ def _tallied_words(decision: Decision) -> Words:
     return Words(counts.total(), len(counts), length, [(word[:1000], n) for word, n in top])
 
 
-def _stored_words(database: Database, source: str, place: int) -> Words:
+def _stored_words(database: Database, source: str, index: int) -> Words:
     database.execute(
-        f"CREATE OR REPLACE TEMP TABLE counted AS SELECT c{place} AS cell, count(*) AS n "
-        f"FROM {source} WHERE c{place} IS NOT NULL GROUP BY 1"
+        f"CREATE OR REPLACE TEMP TABLE counted AS SELECT c{index} AS cell, count(*) AS n "
+        f"FROM {source} WHERE c{index} IS NOT NULL GROUP BY 1"
     )
     letters = f"length(regexp_replace(cell, '[^{UNSPACED_LETTERS}]', '', 'g'))"
     unspaced = f"if(strlen(cell) = length(cell), 0, {letters} / {_LETTERS_IN_A_WORD})"

@@ -24,8 +24,8 @@ class CellsInMemory:
     def rows(self, indices: Sequence[int]) -> list[Row]:
         return [(self.lines[i], [column[i] for column in self.columns]) for i in indices]
 
-    def column(self, place: int) -> Sequence[str]:
-        return self.columns[place]
+    def column(self, index: int) -> Sequence[str]:
+        return self.columns[index]
 
     def drop(self, indices: Collection[int]) -> None:
         dropped = set(indices)
@@ -34,25 +34,25 @@ class CellsInMemory:
         self.columns = [list(compress(column, kept)) for column in self.columns]
         self.row_count = len(self.lines)
 
-    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
-        column = self.columns[place]
-        self.columns[place] = [changes.get(unmarked(cell), cell) or "" for cell in column]
+    def replace(self, index: int, changes: Mapping[str, str | None]) -> int:
+        column = self.columns[index]
+        self.columns[index] = [changes.get(unmarked(cell), cell) or "" for cell in column]
         return sum(unmarked(cell) in changes for cell in column)
 
     def tallies(self, markers: Collection[str]) -> list[Tally]:
-        return [self.whole_tally(place) for place in range(len(self.columns))]
+        return [self.whole_tally(index) for index in range(len(self.columns))]
 
-    def whole_tally(self, place: int) -> Tally:
-        return Tally(Counter(filter(None, self.columns[place])))
+    def whole_tally(self, index: int) -> Tally:
+        return Tally(Counter(filter(None, self.columns[index])))
 
-    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
-        wanted, cells = set(texts), zip(self.lines, self.columns[place], strict=True)
+    def first_line(self, index: int, texts: Collection[str]) -> tuple[int, str]:
+        wanted, cells = set(texts), zip(self.lines, self.columns[index], strict=True)
         return next((line, cell) for line, cell in cells if cell in wanted)
 
     def _converted(self, conversion: Conversion) -> Iterable[Any]:
         """Numbers that DuckDB can read as they stand are not spelt again, which is slow."""
         assert conversion.values is not None
-        cells = self.columns[conversion.place]
+        cells = self.columns[conversion.index]
         as_they_stand = conversion.decimal == "." and not conversion.has_commas
         if conversion.method == "cast" and as_they_stand and not conversion.markers:
             return cells
@@ -63,8 +63,8 @@ class CellsInMemory:
     ) -> None:
         types: dict[str, str] = {}
         columns: list[Iterable[Any]] = []
-        for place, conversion in enumerate(conversions):
-            types[f"c{place}"] = conversion.stored_as
+        for index, conversion in enumerate(conversions):
+            types[f"c{index}"] = conversion.stored_as
             columns.append(self._converted(conversion))
         if weights:
             types["weight"] = "DOUBLE"

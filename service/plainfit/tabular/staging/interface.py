@@ -24,13 +24,13 @@ class Tally(NamedTuple):
 
 @dataclass
 class Conversion:
-    """How the texts of the column at `place` become stored values.
+    """How the texts of the column at `index` become stored values.
 
     `values` has the value of each text that is not missing, if the tally was whole. A database
     needs it only to `look_up`: it can `cast` simple numbers and `copy` words, less the `markers`.
     """
 
-    place: int
+    index: int
     method: Literal["cast", "copy", "look_up"]
     stored_as: Literal["DOUBLE", "TIMESTAMP", "VARCHAR"]
     values: dict[str, Any] | None
@@ -47,20 +47,20 @@ class Cells(Protocol):
     def rows(self, indices: Sequence[int]) -> list[Row]:
         """The rows at these ascending indices."""
 
-    def column(self, place: int) -> Sequence[str]: ...
+    def column(self, index: int) -> Sequence[str]: ...
 
     def drop(self, indices: Collection[int]) -> None:
         """Leave these rows out. No row may be asked for by its index afterwards."""
 
-    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
+    def replace(self, index: int, changes: Mapping[str, str | None]) -> int:
         """Change whole cells, and say how many."""
 
     def tallies(self, markers: Collection[str]) -> list[Tally]:
         """One for each column, as whole as is cheap."""
 
-    def whole_tally(self, place: int) -> Tally: ...
+    def whole_tally(self, index: int) -> Tally: ...
 
-    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
+    def first_line(self, index: int, texts: Collection[str]) -> tuple[int, str]:
         """The first line that has one of these texts, and the text."""
 
     def write(

@@ -51,8 +51,8 @@ class CellsOnDisk:
         found = self.database.execute(query).fetchall()
         return sorted((line, [cell or "" for cell in cells]) for line, *cells in found)
 
-    def column(self, place: int) -> Sequence[str]:
-        query = self._select(f"coalesce({self.cells[place]}::VARCHAR, '') AS cell")
+    def column(self, index: int) -> Sequence[str]:
+        query = self._select(f"coalesce({self.cells[index]}::VARCHAR, '') AS cell")
         cells: list[str] = self.database.execute(query).fetchnumpy()["cell"].tolist()
         return cells
 
@@ -66,82 +66,82 @@ class CellsOnDisk:
         self.kept += f" AND get_bit(getvariable('kept'), least(file_row_number, {last})::INT) = 1"
         self.row_count = bits.count(b"1")
 
-    def replace(self, place: int, changes: Mapping[str, str | None]) -> int:
-        cell = self.cells[place]
-        old, new = self._among(f"old{place}", changes), self._among(f"new{place}", changes.values())
+    def replace(self, index: int, changes: Mapping[str, str | None]) -> int:
+        cell = self.cells[index]
+        old, new = self._among(f"old{index}", changes), self._among(f"new{index}", changes.values())
         position = f"list_position({old}, coalesce(rtrim({cell}, '{MARK}'), ''))"
-        self.cells[place] = f"if({position} > 0, {new}[{position}], {cell})"
+        self.cells[index] = f"if({position} > 0, {new}[{position}], {cell})"
         return int(one(self.database, self._select("count(*)", f"{position} > 0"))[0])
 
     def tallies(self, markers: Collection[str]) -> list[Tally]:
         is_marker = f"list_contains({self._among('markers', markers)}, rtrim(cell, '{MARK}'))"
-        tallies = {place: Tally(counts, "folded") for place, counts in self.spool.numbers.items()}
+        tallies = {index: Tally(counts, "folded") for index, counts in self.spool.numbers.items()}
         samples = dict(self._samples([p for p in range(len(self.cells)) if p not in tallies]))
-        repeating = [place for place, sample in samples.items() if len(sample) <= _FEW_TEXTS]
+        repeating = [index for index, sample in samples.items() if len(sample) <= _FEW_TEXTS]
         for batch in self._batches(repeating):
             tallies |= self._whole(batch, _MOST_TEXTS * len(batch))
         wordy = [p for p in samples if p not in tallies and not self._has_numbers(p, samples[p])]
-        for place in wordy:
+        for index in wordy:
             query = (
-                f"SELECT place, cell, count(*) FROM ({self._stacked([place])}) WHERE {is_marker}"
+                f"SELECT place, cell, count(*) FROM ({self._stacked([index])}) WHERE {is_marker}"
             )
-            found = self._counts([place], f"{query} GROUP BY ALL")[place]
-            tallies[place] = Tally(samples[place] | found, "sample")
+            found = self._counts([index], f"{query} GROUP BY ALL")[index]
+            tallies[index] = Tally(samples[index] | found, "sample")
         shape = f"if({_IS_SIMPLE} AND NOT {is_marker}, {_SHAPE}, '=' || cell)"
-        for batch in self._batches([place for place in samples if place not in tallies]):
+        for batch in self._batches([index for index in samples if index not in tallies]):
             query = f"SELECT place, min(cell), count(*) FROM ({self._stacked(batch)})"
             folded = self._counts(batch, f"{query} GROUP BY place, {shape}")
-            tallies |= {place: Tally(counts, "folded") for place, counts in folded.items()}
-        return [tallies[place] for place in range(len(self.cells))]
+            tallies |= {index: Tally(counts, "folded") for index, counts in folded.items()}
+        return [tallies[index] for index in range(len(self.cells))]
 
-    def whole_tally(self, place: int) -> Tally:
-        return self._whole([place], self.row_count)[place]
+    def whole_tally(self, index: int) -> Tally:
+        return self._whole([index], self.row_count)[index]
 
-    def _batches(self, places: Sequence[int]) -> Iterator[Sequence[int]]:
+    def _batches(self, indices: Sequence[int]) -> Iterator[Sequence[int]]:
         """One column alone is counted fastest, but planning a query costs more in a wide table."""
         wide = len(self.cells) > loading.BAND
-        return loading.batches(places, self.row_count if wide else loading.BATCH_CELLS)
+        return loading.batches(indices, self.row_count if wide else loading.BATCH_CELLS)
 
-    def _samples(self, places: Sequence[int]) -> Iterator[tuple[int, dict[str, int]]]:
-        for batch in loading.batches(places, 4 * SAMPLE_ROWS):
-            cells = ", ".join(self.cells[place] for place in batch)
+    def _samples(self, indices: Sequence[int]) -> Iterator[tuple[int, dict[str, int]]]:
+        for batch in loading.batches(indices, 4 * SAMPLE_ROWS):
+            cells = ", ".join(self.cells[index] for index in batch)
             query = self._select(cells, f"file_row_number < {SAMPLE_ROWS}")
             columns = zip(*self.database.execute(query).fetchall(), strict=True)
-            for place, column in zip(batch, columns, strict=True):
-                yield place, dict(Counter(filter(None, column)))
+            for index, column in zip(batch, columns, strict=True):
+                yield index, dict(Counter(filter(None, column)))
 
-    def _has_numbers(self, place: int, sample: dict[str, int]) -> bool:
+    def _has_numbers(self, index: int, sample: dict[str, int]) -> bool:
         """Whether simple numbers are a third of the column's sample, or else of all of it."""
         if 3 * sum(n for text, n in sample.items() if is_simple(text)) >= sum(sample.values()):
             return True
-        query = f"SELECT 3 * count_if({_IS_SIMPLE}) >= count(*) FROM ({self._stacked([place])})"
+        query = f"SELECT 3 * count_if({_IS_SIMPLE}) >= count(*) FROM ({self._stacked([index])})"
         return bool(one(self.database, query)[0])
 
-    def _stacked(self, places: Sequence[int]) -> str:
-        """SQL for these columns' filled cells one under another, as `place` and `cell`."""
-        cells = ", ".join(self.cells[place] for place in places)
-        if len(places) == 1:
-            columns = f"{places[0]} AS place, {cells} AS cell"
+    def _stacked(self, indices: Sequence[int]) -> str:
+        """SQL for these columns' filled cells one under another, as `index` and `cell`."""
+        cells = ", ".join(self.cells[index] for index in indices)
+        if len(indices) == 1:
+            columns = f"{indices[0]} AS place, {cells} AS cell"
         else:
-            columns = f"unnest({list(places)}) AS place, unnest([{cells}]) AS cell"
+            columns = f"unnest({list(indices)}) AS place, unnest([{cells}]) AS cell"
         return f"FROM ({self._select(columns)}) WHERE cell IS NOT NULL"
 
-    def _counts(self, places: Sequence[int], query: str) -> dict[int, dict[str, int]]:
-        counts: dict[int, dict[str, int]] = {place: {} for place in places}
-        for place, text, count in self.database.execute(f"{query} ORDER BY 2").fetchall():
-            counts[place][text] = count
+    def _counts(self, indices: Sequence[int], query: str) -> dict[int, dict[str, int]]:
+        counts: dict[int, dict[str, int]] = {index: {} for index in indices}
+        for index, text, count in self.database.execute(f"{query} ORDER BY 2").fetchall():
+            counts[index][text] = count
         return counts
 
-    def _whole(self, places: Sequence[int], most: int) -> dict[int, Tally]:
+    def _whole(self, indices: Sequence[int], most: int) -> dict[int, Tally]:
         """These columns' whole tallies, or none if they have more than `most` texts in all."""
-        query = f"SELECT place, cell, count(*) FROM ({self._stacked(places)}) GROUP BY ALL"
-        counts = self._counts(places, f"FROM ({query} LIMIT {most + 1})")
+        query = f"SELECT place, cell, count(*) FROM ({self._stacked(indices)}) GROUP BY ALL"
+        counts = self._counts(indices, f"FROM ({query} LIMIT {most + 1})")
         if sum(map(len, counts.values())) > most:
             return {}
-        return {place: Tally(each) for place, each in counts.items()}
+        return {index: Tally(each) for index, each in counts.items()}
 
-    def first_line(self, place: int, texts: Collection[str]) -> tuple[int, str]:
-        cell = self.cells[place]
+    def first_line(self, index: int, texts: Collection[str]) -> tuple[int, str]:
+        cell = self.cells[index]
         among = f"{cell} IN (SELECT unnest({self._among('sought', texts)}))"
         query = self._select(f"{self.spool.line}, {cell}", among)
         line, text = one(self.database, f"{query} ORDER BY 1 LIMIT 1")
@@ -173,32 +173,32 @@ class CellsOnDisk:
             return False
         [spooled] = one(self.database, f"SELECT count(*) FROM {self.spool.source}")
         return spooled == self.row_count and all(
-            each.method != "look_up" and self._value(each) == f"c{each.place}"
+            each.method != "look_up" and self._value(each) == f"c{each.index}"
             for each in conversions
         )
 
     def _converted(self, band: dict[int, Conversion]) -> str:
-        """The query for some columns, each under its place in the dataset."""
+        """The query for some columns, each under its index in the dataset."""
         columns, joins = [], []
-        for place, conversion in band.items():
+        for index, conversion in band.items():
             if conversion.method == "look_up":
                 assert conversion.values is not None
-                table = f"values{place}"
+                table = f"values{index}"
                 types: dict[str, str] = {"text": "VARCHAR", "value": conversion.stored_as}
                 pairs = conversion.values.items()
                 loading.load_rows(self.database, table, types, pairs, self.scratch)
-                joins.append(f"LEFT JOIN {table} ON {table}.text = {self.cells[conversion.place]}")
-                columns.append(f"{table}.value AS c{place}")
+                joins.append(f"LEFT JOIN {table} ON {table}.text = {self.cells[conversion.index]}")
+                columns.append(f"{table}.value AS c{index}")
             else:
-                columns.append(f"{self._value(conversion)} AS c{place}")
+                columns.append(f"{self._value(conversion)} AS c{index}")
         source = f"{self.spool.source} {' '.join(joins)} WHERE {self.kept}"
         order = "ORDER BY file_row_number" if joins else ""
         return f"SELECT {', '.join(columns)} FROM {source} {order}"
 
     def _value(self, conversion: Conversion) -> str:
         """SQL that copies a column's words or casts its simple numbers."""
-        cell = text = self.cells[conversion.place]
-        if conversion.place in self.spool.numbers:
+        cell = text = self.cells[conversion.index]
+        if conversion.index in self.spool.numbers:
             return cell
         if self.spool.has_marks:
             text = f"rtrim({cell}, '{MARK}')"
@@ -212,18 +212,18 @@ class CellsOnDisk:
             value = f"TRY_CAST({value} AS DOUBLE)"
         if not conversion.markers:
             return value
-        markers = self._among(f"markers{conversion.place}", conversion.markers)
+        markers = self._among(f"markers{conversion.index}", conversion.markers)
         return f"CASE WHEN NOT list_contains({markers}, {text}) THEN {value} END"
 
 
 def _bands(conversions: Sequence[Conversion]) -> list[dict[int, Conversion]]:
-    """The columns by their place in the dataset, in runs with as many joins as a query can have."""
+    """The columns by their index in the dataset, in runs with as many joins as a query can have."""
     bands: list[dict[int, Conversion]] = [{}]
     joins = 0
-    for place, conversion in enumerate(conversions):
+    for index, conversion in enumerate(conversions):
         joins += conversion.method == "look_up"
         if joins > loading.BAND:
             bands.append({})
             joins = 1
-        bands[-1][place] = conversion
+        bands[-1][index] = conversion
     return bands

@@ -49,12 +49,12 @@ def spool_query(
     path = Path(mkdtemp(dir=scratch)) / "cells"  # A new name, as DuckDB remembers files' footers.
     count = loading.write_parquet(database, query, path, width, temporary)
     source = loading.parquet_source(path, numbered=True)
-    return Spool(path, source, line, [f"c{place}" for place in range(width)], count)
+    return Spool(path, source, line, [f"c{index}" for index in range(width)], count)
 
 
 def spool_rows(database: Database, rows: Iterable[Row], width: int, scratch: Path) -> Spool:
     """Of rows that were split, and stripped, in Python."""
-    types = {"line": "BIGINT"} | {f"c{place}": "VARCHAR" for place in range(width)}
+    types = {"line": "BIGINT"} | {f"c{index}": "VARCHAR" for index in range(width)}
     source = loading.rows_as_csv(types, ([line, *cells] for line, cells in rows), scratch)
     spool = spool_query(database, f"FROM {source}", width, scratch, "line")
     measure(database, spool, strip=False)
@@ -63,22 +63,22 @@ def spool_rows(database: Database, rows: Iterable[Row], width: int, scratch: Pat
 
 def measure(database: Database, spool: Spool, strip: bool) -> None:
     """Find each text column's longest cell, and `strip` the few columns that have padding."""
-    places = [place for place in range(len(spool.cells)) if place not in spool.numbers]
+    indices = [index for index in range(len(spool.cells)) if index not in spool.numbers]
     questions = ["max(strlen({0}))"]
     if strip:
         questions += ["bool_or(contains({0}, chr(9)))", "bool_or(strlen(trim({0})) < strlen({0}))"]
-    for start in range(0, len(places), 5 * loading.BAND):
-        batch = places[start : start + 5 * loading.BAND]
-        asked = ", ".join(each.format(f"c{place}") for place in batch for each in questions)
+    for start in range(0, len(indices), 5 * loading.BAND):
+        batch = indices[start : start + 5 * loading.BAND]
+        asked = ", ".join(each.format(f"c{index}") for index in batch for each in questions)
         answers = iter(one(database, f"SELECT {asked} FROM {spool.source}"))
-        for place in batch:
-            spool.longest[place] = next(answers) or 0
+        for index in batch:
+            spool.longest[index] = next(answers) or 0
             has_tabs, has_spaces = (next(answers), next(answers)) if strip else (False, False)
             if has_tabs:
-                stripped = rf"regexp_replace(c{place}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g')"
-                spool.cells[place] = f"nullif({stripped}, '')"
+                stripped = rf"regexp_replace(c{index}, '^[\t\pZ]+|[\t\pZ]+$', '', 'g')"
+                spool.cells[index] = f"nullif({stripped}, '')"
             elif has_spaces:
-                spool.cells[place] = f"nullif(trim(c{place}), '')"
+                spool.cells[index] = f"nullif(trim(c{index}), '')"
 
 
 def spool_text(
@@ -118,7 +118,7 @@ def _split(
     numbers: dict[int, dict[str, int]],
     scratch: Path,
 ) -> Spool | None:
-    types = {f"c{place}": "DOUBLE" if place in numbers else "VARCHAR" for place in range(width)}
+    types = {f"c{index}": "DOUBLE" if index in numbers else "VARCHAR" for index in range(width)}
     query, line = f"FROM {_csv_source(text, types)}", f"file_row_number + {text.skip + 1}"
     try:
         spool = spool_query(database, query, width, scratch, line, temporary=not numbers)
@@ -147,16 +147,16 @@ def _number_columns(
 
     That spares a table of pixels or sensors three passes over its text, at the price of one.
     """
-    types = {f"c{place}": "VARCHAR" for place in range(width)}
+    types = {f"c{index}": "VARCHAR" for index in range(width)}
     try:
         rows = database.execute(f"FROM {_csv_source(text, types)} LIMIT {_NUMBER_ROWS}").fetchall()
     except _IRREGULAR:
         return {}
     numbers = {}
-    for place, column in enumerate(zip(*rows, strict=True)):
+    for index, column in enumerate(zip(*rows, strict=True)):
         counts = fold(Counter(filter(None, map(str.strip, filter(None, column)))))
-        if place in free and counts and all(is_simple(t) and "," not in t for t in counts):
-            numbers[place] = counts
+        if index in free and counts and all(is_simple(t) and "," not in t for t in counts):
+            numbers[index] = counts
     if len(numbers) < 0.8 * width:
         return {}
     # A column's numbers no longer show their decimal mark, so its start must have proved it.

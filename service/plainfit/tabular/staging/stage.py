@@ -63,8 +63,8 @@ def _free_of_options(grid: Grid, options: ReadOptions) -> set[int]:
     if options.decimal == "," or options.missing:
         return set()
     return {
-        place
-        for place, name in enumerate(grid.names)
+        index
+        for index, name in enumerate(grid.names)
         if options.types.get(name, "numeric") == "numeric" and name not in options.replace
     }
 
@@ -86,7 +86,7 @@ def _on_disk(
 
 
 def _check_lengths(longest: Iterable[tuple[int, int]], grid: Grid, settings: Settings) -> None:
-    for place, length in longest:
+    for index, length in longest:
         if length > settings.max_cell_bytes:
-            what = f"A cell of {quoted(grid.names[place])}"
+            what = f"A cell of {quoted(grid.names[index])}"
             raise too_large(what, settings.max_cell_bytes, "max_cell_bytes")

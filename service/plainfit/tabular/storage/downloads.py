@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 from plainfit.errors import unusable
 from plainfit.tabular.values.numbers import PLAIN
 from plainfit.tabular.values.times import read_time
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -38,10 +38,10 @@ def write_csv(file: IO[str], rows: Rows, delimiter: str = ",", decimal: str = ".
     """Text that a spreadsheet would run gets an apostrophe in front."""
 
     def cell(value: Any) -> str:
-        if type(value) is float and math.isfinite(value):  # As `spell` has it, but far sooner.
+        if type(value) is float and math.isfinite(value):  # As `to_text` has it, but far sooner.
             return repr(value).replace(".", decimal)
         if not isinstance(value, str):
-            return "" if value is None else spell(value).replace(".", decimal)
+            return "" if value is None else to_text(value).replace(".", decimal)
         runs = value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
         return f"'{value}" if runs and len(value) > 1 else value
 

@@ -61,10 +61,10 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def batches(places: Sequence[int], rows: int) -> Iterator[Sequence[int]]:
+def batches(indices: Sequence[int], rows: int) -> Iterator[Sequence[int]]:
     """Columns of so many rows, as many at a time as fit in memory."""
     size = max(BATCH_CELLS // max(rows, 1), 1)
-    return (places[start : start + size] for start in range(0, len(places), size))
+    return (indices[start : start + size] for start in range(0, len(indices), size))
 
 
 def bands(database: Database, source: str, key: str, width: int) -> Callable[[int], str]:
@@ -76,11 +76,11 @@ def bands(database: Database, source: str, key: str, width: int) -> Callable[[in
 
     @cache
     def copy(start: int) -> str:
-        cells = ", ".join(f"c{place}" for place in range(start, min(start + BAND, width)))
+        cells = ", ".join(f"c{index}" for index in range(start, min(start + BAND, width)))
         database.execute(f"CREATE TABLE {source}{start} AS SELECT {key}, {cells} FROM {source}")
         return f"{source}{start}"
 
-    return lambda place: source if width <= BAND else copy(place - place % BAND)
+    return lambda index: source if width <= BAND else copy(index - index % BAND)
 
 
 def parquet_source(path: Path, numbered: bool = False) -> str:

@@ -22,7 +22,7 @@ def chunk_rows(width: int) -> int:
 class StoredRows:
     def __init__(self, path: Path, columns: Sequence[Profile], scratch: Path) -> None:
         self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
-        self.cells = {name: f"c{place}" for place, name in enumerate(self.profiles)}
+        self.cells = {name: f"c{index}" for index, name in enumerate(self.profiles)}
         self.path, self.database = path, loading.connect(scratch)
         source = loading.parquet_source(path, numbered=True)
         self.database.execute(f"CREATE VIEW stored AS FROM {source}")
@@ -43,7 +43,7 @@ class StoredRows:
     def _array(self, query: str) -> Array:
         return np.asarray(self.database.execute(query).fetchnumpy()["cell"])
 
-    def holds_figures(self, name: str) -> bool:
+    def is_numeric_or_temporal(self, name: str) -> bool:
         return self.kinds[self.cells[name]] != "VARCHAR" or self.profiles[name]["type"] == "time"
 
     def _figure(self, name: str, cell: str) -> str:
@@ -109,7 +109,7 @@ class StoredRows:
 
     def as_parquet(self, names: Sequence[str], offset: int, limit: int) -> bytes:
         """Some rows of these columns, as the stored file of a dataset that had no others."""
-        cells = ", ".join(f"{self.cells[name]} AS c{place}" for place, name in enumerate(names))
+        cells = ", ".join(f"{self.cells[name]} AS c{index}" for index, name in enumerate(names))
         rows = f"file_row_number BETWEEN {offset:d} AND {offset + limit - 1:d}"
         query, path = f"SELECT {cells} FROM stored WHERE {rows}", self.scratch / "piece.parquet"
         loading.write_parquet(self.database, query, path, len(names), temporary=True)

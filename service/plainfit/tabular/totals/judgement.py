@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 
 
 class Family(NamedTuple):
-    """Ascending places among the rows that remain, and whether their label picked them."""
+    """Ascending indices among the rows that remain, and whether their label picked them."""
 
     rows: Array
     by_label: bool = False
@@ -72,7 +72,7 @@ class _Search:
         return reduce(np.logical_or, masks, np.zeros(len(self.sheet.amounts), bool))
 
     def next_totals(self) -> Array:
-        """Places among the remaining rows."""
+        """Indices among the remaining rows."""
         ledger, self.nearly = Ledger(self.sheet.amounts[self.remaining]), set()
         tried = set()
         for family in self._families(ledger):
@@ -121,8 +121,8 @@ class _Search:
         codes = {text.casefold(): code for code, text in enumerate(column.texts) if text}
         named = np.full(len(rows), len(column.texts))
         for source in self.sheet.labels:
-            for place, code in enumerate(source.codes[self.remaining[rows]]):
-                named[place] = codes.get(labels.subject(source.texts[code]), named[place])
+            for index, code in enumerate(source.codes[self.remaining[rows]]):
+                named[index] = codes.get(labels.subject(source.texts[code]), named[index])
         return ledger.named_groups(rows, column.codes[self.remaining], named)
 
     def _convincing(self, family: Family, found: Agreement) -> Array:

@@ -23,7 +23,7 @@ class Table(Protocol):
 
     def rows(self, indices: Sequence[int]) -> list[Row]: ...
 
-    def column(self, place: int) -> Sequence[str]: ...
+    def column(self, index: int) -> Sequence[str]: ...
 
 
 class _Listed(NamedTuple):
@@ -36,8 +36,8 @@ class _Listed(NamedTuple):
     def rows(self, indices: Sequence[int]) -> list[Row]:
         return [self.listed[index] for index in indices]
 
-    def column(self, place: int) -> Sequence[str]:
-        return [cells[place] for _, cells in self.listed]
+    def column(self, index: int) -> Sequence[str]:
+        return [cells[index] for _, cells in self.listed]
 
 
 def without_totals(

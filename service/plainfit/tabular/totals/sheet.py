@@ -27,8 +27,10 @@ class Labels(NamedTuple):
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> Self:
-        places = {text: place for place, text in enumerate(dict.fromkeys(cells))}
-        return cls(list(places), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)))
+        indices = {text: index for index, text in enumerate(dict.fromkeys(cells))}
+        return cls(
+            list(indices), np.fromiter(map(indices.__getitem__, cells), np.int32, len(cells))
+        )
 
     def each(self, function: Callable[[str], object], kind: type = bool) -> Array:
         """A function's answer for each row."""
@@ -68,23 +70,23 @@ class Columns:
         width, half = len(rows[0]), _MOST_EXAMINED // 2
         examined = sorted({*range(min(half, width)), *range(max(width - half, 0), width)})
         amounts, labels, marks = [], [], Counter[str]()
-        for place in examined:
-            cells = [row[place] for row in rows if not is_blank(row[place])]
+        for index in examined:
+            cells = [row[index] for row in rows if not is_blank(row[index])]
             words = sum(np.isnan([amount(cell, ".") for cell in cells]))
             if len(cells) > 2 * words:
-                amounts.append(place)
+                amounts.append(index)
                 marks.update(map(_proved_mark, cells))
-            if words or place == 0:
-                labels.append(place)
+            if words or index == 0:
+                labels.append(index)
         # Where not every column can be read, those that the last row fills come first.
-        amounts.sort(key=lambda place: is_blank(rows[-1][place]))
+        amounts.sort(key=lambda index: is_blank(rows[-1][index]))
         most = min(max(_MOST_CELLS // row_count, 3), _MOST_AMOUNTS)
         found = "," if marks[","] > marks["."] else "."
         return cls(amounts[:most], labels[:_MOST_LABELS], decimal or found)
 
     def read(self, column: Callable[[int], Sequence[str]]) -> Sheet:
-        amounts = [self._amounts(column(place)) for place in self.amounts]
-        return Sheet(np.column_stack(amounts), [Labels.of(column(place)) for place in self.labels])
+        amounts = [self._amounts(column(index)) for index in self.amounts]
+        return Sheet(np.column_stack(amounts), [Labels.of(column(index)) for index in self.labels])
 
     def _amounts(self, cells: Sequence[str]) -> Array:
         return Labels.of(cells).each(lambda cell: amount(cell, self.decimal), float)

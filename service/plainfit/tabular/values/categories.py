@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from plainfit.tabular.values.numbers import is_code, read_number
-from plainfit_models.core.schema import Value, spell
+from plainfit_models.core.schema import Value, to_text
 
 
 def folded(value: Value) -> str:
     """What spellings share that differ only in letter case, width or the kind of space."""
-    return " ".join(unicodedata.normalize("NFKC", spell(value)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", to_text(value)).casefold().split())
 
 
 def loose(value: Value) -> str:
@@ -19,7 +19,7 @@ def loose(value: Value) -> str:
         return text.lstrip("0") or "0"
     number = read_number(text)
     if number and not number.unit and number.point is not None and not is_code(text):
-        return spell(number.point).removesuffix(".0")
+        return to_text(number.point).removesuffix(".0")
     return text
 
 

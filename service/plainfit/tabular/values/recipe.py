@@ -13,7 +13,7 @@ from plainfit.tabular.values.categories import folded, loose
 from plainfit.tabular.values.markers import MISSING_FIGURE
 from plainfit.tabular.values.numbers import read_number
 from plainfit.tabular.values.times import read_time, spell_exact_time
-from plainfit_models.core.schema import Column, spell
+from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import LARGEST_NUMBER
 
 _SEVERAL = -1
@@ -189,7 +189,7 @@ def _comparable(typed: Any) -> Any:
     """One form for each kind of typed value. A boolean is text, or it would equal 0 or 1."""
     match typed:
         case bool():
-            return spell(typed)
+            return to_text(typed)
         case datetime():
             return typed
         case date():
@@ -211,7 +211,7 @@ class _Levels:
         self._times: dict[str, int] = {}
         for code, level in levels:
             self._loose[loose(level)] = _SEVERAL if loose(level) in self._loose else code
-            if (seconds := read_time(spell(level))) is not None:
+            if (seconds := read_time(to_text(level))) is not None:
                 self._times.setdefault(spell_exact_time(seconds), code)
 
     def find(self, text: str, typed: Any) -> int | None:

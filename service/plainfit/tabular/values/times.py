@@ -2,7 +2,7 @@
 
 import re
 
-from plainfit_models.core.schema import spell_time
+from plainfit_models.core.schema import time_to_text
 
 _TIME = re.compile(
     r"(?:(?P<days>-?[0-9]{1,5}) days?,? \+?|(?P<minus>[-−]))?"
@@ -40,4 +40,4 @@ def spell_exact_time(seconds: float) -> str:
     """
     whole, microseconds = divmod(round(abs(seconds) * 1e6), 10**6)
     fraction = f".{microseconds:06}".rstrip("0") if microseconds else ""
-    return f"{'-' if seconds < 0 else ''}{spell_time(whole)}{fraction}"
+    return f"{'-' if seconds < 0 else ''}{time_to_text(whole)}{fraction}"

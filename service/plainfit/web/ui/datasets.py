@@ -20,7 +20,7 @@ from plainfit.web.context import store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading, words
 from plainfit.web.ui.forms import Field, Values, go_to, listed, posted, received, whole_in_query
-from plainfit_models.core.schema import NUMBER_TYPES, spell
+from plainfit_models.core.schema import NUMBER_TYPES, to_text
 
 routes = Routes("Pages", prefix="")
 MOST_COLUMNS = 200
@@ -85,7 +85,7 @@ def dataset_page(dataset: str) -> str:
 
 def _possible_types(column: Profile) -> list[str]:
     """Words without a digit are no number, date or time, and a fraction is no date."""
-    values = [spell(each["value"]) for each in column["top"]]
+    values = [to_text(each["value"]) for each in column["top"]]
     if values and not any(character.isdigit() for value in values for character in value):
         impossible = set(NUMBER_TYPES)
     else:
@@ -96,7 +96,7 @@ def _possible_types(column: Profile) -> list[str]:
 def _answer_columns(dataset: Dataset) -> list[str]:
     """Those that scoring added. A scored dataset was not uploaded, so it has no options."""
     names = [column["name"] for column in dataset["columns"]]
-    starts = [place for place, name in enumerate(names) if name.endswith("prediction")]
+    starts = [index for index, name in enumerate(names) if name.endswith("prediction")]
     is_scored = dataset["filename"].endswith(".parquet") and "options" not in dataset["read_as"]
     return names[starts[-1] :] if starts and is_scored else []
 

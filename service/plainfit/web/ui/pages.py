@@ -33,7 +33,7 @@ from plainfit.web.ui import (
     words,
 )
 from plainfit.web.ui.forms import Values
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 routes = Routes("Pages", prefix="")
 GROUPS = tuple(
@@ -58,7 +58,7 @@ def install(app: Flask) -> None:
         "csrf_token": auth.csrf_token,
         "grant": lambda: g.get("grant"),
         "Values": Values,
-        "spell": spell,
+        "to_text": to_text,
     }
     app.jinja_env.filters["figure"] = text.figure
     app.after_request(_protect)

@@ -7,7 +7,7 @@ from plainfit.web.ui.forms import Field, Values, listed
 from plainfit.web.ui.words import LABELS, METHODS
 from plainfit_models import catalog
 from plainfit_models.core import params
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 NAME = Field("name", "Model's name")
 TYPES = Field("types", "Other types for this model", help="Such as “zip: categorical”.")
@@ -84,5 +84,5 @@ def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
     values = Values()
     for name, value in body.items():
         if value is not None and (value is not False or name == "positive"):
-            values.setlist(name, list(map(spell, value if isinstance(value, list) else [value])))
+            values.setlist(name, list(map(to_text, value if isinstance(value, list) else [value])))
     return values

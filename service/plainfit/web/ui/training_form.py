@@ -20,7 +20,7 @@ from plainfit.web.ui.words import LABELS, reworded
 from plainfit_models import catalog
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal
-from plainfit_models.core.schema import spell
+from plainfit_models.core.schema import to_text
 
 _EXERCISE_ROWS = 100
 """Up to this size, a table gets every step of the working unless the user says otherwise."""
@@ -114,9 +114,9 @@ class TrainingForm:
         left_out = set(self.values.getlist("exclude"))
         others = [
             column["name"]
-            for place, column in enumerate(self.dataset["columns"])
+            for index, column in enumerate(self.dataset["columns"])
             if column["name"] != self.target
-            and (place < datasets.MOST_COLUMNS or column["name"] in left_out)
+            and (index < datasets.MOST_COLUMNS or column["name"] in left_out)
         ]
         never_used = {c["name"] for c in self.dataset["columns"] if c["type"] == "identifier"}
         sections = {
@@ -172,7 +172,7 @@ class TrainingForm:
     def _deciding(self, resolved: Resolved | None) -> list[Field | None]:
         found: list[Field | None] = []
         if resolved and resolved.schema.positive is not None:
-            classes = [spell(label) for label in resolved.schema.classes]
+            classes = [to_text(label) for label in resolved.schema.classes]
             usual = classes.pop(resolved.schema.positive)
             found.append(Field("positive", LABELS["positive"], choices=listed(classes, usual)))
         if self._accepts("costs", {"false_positive": 1, "false_negative": 1}):

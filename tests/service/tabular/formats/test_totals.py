@@ -154,7 +154,7 @@ def test_a_pattern_that_repeats_is_no_run_of_subtotals():
 @pytest.mark.parametrize(("label", "summary"), [("", sum), ("Average", mean), ("", mean)])
 def test_a_summary_that_was_sorted_into_mid_table_is_found(label, summary):
     others = [[name, 7.13 * n**2, 1000 / n] for n, name in enumerate("abcdefghijk", 1)]
-    middle = [label, *(summary(row[place] for row in others) for place in (1, 2))]
+    middle = [label, *(summary(row[index] for row in others) for index in (1, 2))]
     rows = [*others[:5], middle, *others[5:]]
     assert len(grid_rows(saved(rows, ["name", "x", "y"]), header=True)) == 11
 
@@ -194,5 +194,5 @@ def test_tables_of_random_constant_or_counting_values_lose_no_row(seeds):
         columns = [ordinary_column(rng, count) for _ in range(rng.randint(1, 6))]
         if labels := rng.choice([None, "abc", [*"abcdef", ""]]):
             columns.insert(0, rng.choices(labels, k=count))
-        names = [f"x{place}" for place in range(len(columns))]
+        names = [f"x{index}" for index in range(len(columns))]
         assert len(grid_rows(saved(zip(*columns, strict=True), names), header=True)) == count, seed
