@@ -12,6 +12,7 @@ import numpy as np
 import plainfit_models.catalog
 import plainfit_models.meta.rare_classes  # noqa: F401 (importing a model registers its kind)
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Table
@@ -26,6 +27,13 @@ class Artifact(Stored, kind="artifact"):
     model: Model
     trace: list[dict[str, Any]]
     sample: Table
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        model, sample = self.model, self.sample
+        checks.require(model.schema.features and len(sample), "sample")
+        checks.require(set(sample.schema.features) == set(model.schema.features), "sample")
+        checks.require(bool(model.labels) == (not model.schema.traits.answers_numbers), "model")
 
 
 def to_plain(artifact: Artifact) -> dict[str, Any]:

@@ -12,8 +12,9 @@ import numpy as np
 
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema, Task
+from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
+from plainfit_models.core.tasks import Task
 from plainfit_models.linear import solvers
 from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
 from plainfit_models.preprocessing.design_matrix import DesignMatrix

@@ -4,7 +4,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from plainfit.tabular.profile import Profile
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import ColumnType, Task, Value
+from plainfit_models.core.schema import ColumnType, Value
+from plainfit_models.core.tasks import Task
 
 Role = Literal["predict", "train", "admin"]
 JobKind = Literal["train", "evaluate", "predict", "compare"]

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation, Vote
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -208,3 +209,9 @@ class AdaBoostModel(Model, kind="committee"):
             "error": descriptions.curve("Training error", "round", "error", series),
             "first_tree": forest.describe(0, f"The first of {len(self.alphas)} trees"),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.forest.schema.features == self.schema.features, "forest")
+        checks.numbers("alphas", len(self.forest.roots))
+        checks.of_type("present", np.bool_, len(self.labels))

@@ -12,6 +12,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import DataWarning, Refusal, suggestion
 from plainfit_models.core.explanations import Explanation, Vote
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -242,3 +243,10 @@ class VersionSpace(Model, kind="version_space"):
             "specific": descriptions.listing("The specific boundary S", names, specific),
             "general": descriptions.listing("The general boundary G", names, general),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(
+            len(self.specific) == len(self.schema.features) <= MOST_ATTRIBUTES, "specific"
+        )
+        checks.indices("members", 2**MOST_ATTRIBUTES, ANY_LENGTH)

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -19,7 +20,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
 from plainfit_models.geometry.distances import Distance, Metric
-from plainfit_models.geometry.neighbours import NeighbourPairs
+from plainfit_models.geometry.neighbours import NeighbourPairs, check_remembered
 from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.linear.solvers import least_squares
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
@@ -85,7 +86,7 @@ class CaseBased(Learner):
         for column, weight in zip(features, weights.tolist(), strict=True):
             run.trace(column=column.name, weight=weight)
         line = None
-        if self.adapt and table.schema.task == "regression":
+        if self.adapt and table.schema.traits.answers_numbers:
             design = DesignMatrix.fit(table, "standard")
             matrix = design.encode(table)
             ridge = least_squares(matrix, table.y, table.row_weights, l2=1)
@@ -101,7 +102,7 @@ def _metric(table: Table, column: Column) -> Metric:
 
 def _relevances(table: Table) -> Array:
     """Each column's information gain, less what chance gives; a text gets the highest."""
-    classes = table.y if table.schema.task == "classification" else _quintiles(table.y)
+    classes = table.y if table.schema.traits.answers_classes else _quintiles(table.y)
     members = Memberships(int(classes.max()) + 1, table.row_weights, classes)
 
     def relevance(column: Column) -> float:
@@ -223,3 +224,8 @@ class CaseBase(Model, kind="cases"):
                 "Adjustment for a difference of one unit", ["change"]
             )
         return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        check_remembered(self, self.cases, self.k, checks)
+        checks.non_negative("weights", len(self.schema.features))

@@ -108,7 +108,7 @@ class GradientBoosting(Learner):
 
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
-        if self.loss and schema.task != "regression":
+        if self.loss and not schema.traits.answers_numbers:
             detail = '"loss" is for numbers. Classes always have log loss.'
             raise Refusal("invalid_parameter", detail, "params.loss")
         if detail := self._monotone_trouble(schema):

@@ -15,6 +15,7 @@ from plainfit_models.clustering.linkage import (
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation, Neighbour
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Clustering
 from plainfit_models.core.params import param
@@ -188,3 +189,14 @@ class Hierarchy(Clustering, kind="hierarchy"):
             "distinctions": clusters.distinctions_part(summary),
             **({"choice": self.choice} if self.choice else {}),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """Each cluster but the last is merged once, after it was made."""
+        super().check_fields(checks)
+        rows = len(self.memory.table)
+        checks.indices("assignments", rows, rows)
+        merged = checks.numbers("merges", rows - 1, 4)[:, :2]
+        checks.require(
+            np.array_equal(np.sort(merged, axis=None), np.arange(2 * rows - 2)), "merges"
+        )
+        checks.require((merged.max(axis=1) < rows + np.arange(rows - 1)).all(), "merges")

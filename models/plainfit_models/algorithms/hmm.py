@@ -8,6 +8,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
@@ -231,3 +232,7 @@ class HiddenMarkovModel(Model, kind="tagger"):
             **{f"column:{f.column.name}": f.describe(states) for f in chain.factors},
             **({"log_likelihood": likelihood_curve(self.history)} if self.history else {}),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len(self.states) == len(self.chain.start), "states")

@@ -8,6 +8,7 @@ import numpy as np
 from plainfit_models.clustering import clusters
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, Neighbour
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Clustering
 from plainfit_models.core.params import param
@@ -178,3 +179,8 @@ class KMeansModel(Clustering, kind="centres"):
             ),
             **({"choice": self.choice} if self.choice else {}),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        centres = checks.numbers("centres", len(self.summary), self.metric.design.width)
+        checks.indices("assignments", len(centres), ANY_LENGTH, dtype=np.integer)

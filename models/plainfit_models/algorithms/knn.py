@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit_models.core.descriptions import Description, facts
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -17,7 +18,7 @@ from plainfit_models.core.splits import Splits, leaves_each_row_out
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry import neighbours
 from plainfit_models.geometry.distances import Distance, Metric, takes
-from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs
+from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs, check_remembered
 from plainfit_models.preprocessing.design_matrix import Scale
 
 
@@ -111,3 +112,7 @@ class KNNModel(Model, kind="vicinity"):
         memory = self.memory
         summary = {"rows": len(memory.table), "k": self.k, "distance": memory.metric.distance}
         return {"summary": facts("It keeps its training rows", summary)}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        check_remembered(self, self.memory.table, self.k, checks)

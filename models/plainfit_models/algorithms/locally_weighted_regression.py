@@ -6,6 +6,7 @@ import numpy as np
 
 from plainfit_models.core.descriptions import Description, facts
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -14,7 +15,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric
-from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs
+from plainfit_models.geometry.neighbours import NeighbourIndex, NeighbourPairs, check_remembered
 from plainfit_models.preprocessing.design_matrix import Scale, dot_products
 
 _MOST_TIED = 2000
@@ -96,3 +97,8 @@ class LocalRegressionModel(Model, kind="local_lines"):
     def describe(self) -> Description:
         summary = {"rows": len(self.memory.table), "k": self.k, "bandwidth": self.bandwidth}
         return {"summary": facts("It keeps its training rows, and fits a line when asked", summary)}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        check_remembered(self, self.memory.table, self.k, checks)
+        checks.require(self.l2 >= 0, "l2")

@@ -9,6 +9,7 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -104,3 +105,7 @@ class LogisticRegressionModel(Model, kind="log_odds"):
             "coefficients": self.linear.describe("Log odds for one unit", outputs, odds=True),
             "loss": descriptions.curve("Loss", "step", "loss", {"loss": self.losses}, steps),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        self.check_outputs(len(self.linear.intercepts), checks)

@@ -11,6 +11,7 @@ import numpy as np
 from plainfit_models.core import descriptions, splits
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks, has_form
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -117,17 +118,17 @@ class NeuralNetwork(Learner):
             starting_weights.check_layers(self.init, self.hidden)
 
     def _has_sigmoid_number(self, schema: Schema) -> bool:
-        return self.output == "sigmoid" and schema.task == "regression"
+        return self.output == "sigmoid" and schema.traits.answers_numbers
 
     def _error(self, schema: Schema) -> Error:
         if self.output == "sigmoid":
             return sigmoid_squared_error
-        return squared_error if schema.task == "regression" else cross_entropy
+        return squared_error if schema.traits.answers_numbers else cross_entropy
 
     def fit(self, table: Table, run: Run) -> Model:
         is_exercise, sigmoid_number = self.init is not None, self._has_sigmoid_number(table.schema)
         shift, spread, present = 0.0, 1.0, np.zeros(0, dtype=np.int64)
-        if table.schema.task == "regression":
+        if table.schema.traits.answers_numbers:
             if sigmoid_number and not 0 <= table.y.min() <= table.y.max() <= 1:
                 detail = "A sigmoid output needs a target that lies between 0 and 1."
                 raise Refusal("invalid_parameter", detail, "params.output")
@@ -270,3 +271,13 @@ class Network(Model, kind="network"):
                 )
             inputs = units
         return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        width = self.design.width
+        for weights, biases in self.layers:
+            checks.require(has_form(weights, np.number, width, ANY_LENGTH), "layers")
+            width = weights.shape[1]
+            checks.require(has_form(biases, np.number, width), "layers")
+            checks.require(np.isfinite(weights).all() and np.isfinite(biases).all(), "layers")
+        self.check_outputs(width, checks)

@@ -9,6 +9,7 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -171,3 +172,13 @@ class OutlierModel(Model, kind="outliers"):
             [name, names[row.argmax()] if row.any() else None]
             for name, row in zip(names, gains, strict=True)
         ]
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """A row is scored by one detector, so a trial of the model may miss the others."""
+        super().check_fields(checks)
+        checks.require(self.detectors, "detectors")
+        missing = Table.of(self.schema, {column.name: [None] for column in self.schema.features})
+        for detector in self.detectors:
+            checks.require(
+                detector.strangeness(missing).keys() == missing.columns.keys(), "detectors"
+            )

@@ -48,7 +48,7 @@ class RandomForest(Learner):
         return self.min_leaf or max(rows // 20_000, 1)
 
     def _tries(self, inputs: int, schema: Schema) -> int:
-        usual = 0.5 if schema.task == "regression" else inputs**-0.5
+        usual = 0.5 if schema.traits.answers_numbers else inputs**-0.5
         return max(round((self.column_share or usual) * inputs), 1)
 
     def seconds(self, schema: Schema, rows: int) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.constant import Constant
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -50,7 +51,7 @@ class RBFNetwork(Learner):
 
     def fit(self, table: Table, run: Run) -> Model:
         present, y = np.unique(table.y, return_inverse=True)
-        regression = table.schema.task == "regression"
+        regression = table.schema.traits.answers_numbers
         if not regression and len(present) < 2:
             return Constant.fit(table, run)
         metric, shares = Metric.fit(table, self.scale), table.row_weights
@@ -114,3 +115,10 @@ class RBFNetworkModel(Model, kind="bumps"):
             "summary": descriptions.facts("The network", {"units": len(rows), "width": self.width}),
             "units": descriptions.listing("Each unit's centre and weight", headings, rows),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        centres = checks.numbers("centres", ANY_LENGTH, self.metric.design.width)
+        outputs = len(checks.numbers("intercepts", ANY_LENGTH))
+        checks.numbers("weights", len(centres), outputs)
+        self.check_outputs(outputs, checks)

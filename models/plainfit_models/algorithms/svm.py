@@ -11,6 +11,7 @@ from plainfit_models.core import descriptions, splits
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -232,3 +233,9 @@ class SVMModel(Model, kind="machines"):
         if self.linear and len(names) <= 10:
             parts["coefficients"] = self.linear.describe("Weights for one unit", names)
         return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        machines = len(checks.indices("pairs", len(self.labels), ANY_LENGTH, 2))
+        checks.numbers("signed", len(self.support), machines)
+        checks.numbers("intercepts", machines)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.anomalies.marginals import CLASSES, Marginal, Numbers, fit_marginals
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.stored import Stored
@@ -83,6 +84,14 @@ class Detector(Stored, kind="outlier_detector"):
         predicted = np.repeat(self.trees.outputs // CLASSES, np.diff(self.trees.starts))
         pairs = predicted * count + self.trees.inputs
         return np.bincount(pairs, self.trees.gains, count * count).reshape(count, count)
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        count, trees = len(self.marginals), self.trees
+        checks.non_negative("shares", count, CLASSES)
+        checks.require(trees.inputs.max() < count and trees.values.shape[1] == CLASSES, "trees")
+        outputs = np.repeat(np.arange(count), TREES) * CLASSES
+        checks.require(np.array_equal(trees.outputs, outputs), "trees")
 
 
 def _schema(marginals: Sequence[Marginal]) -> Schema:

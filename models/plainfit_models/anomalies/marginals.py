@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
@@ -63,6 +64,12 @@ class Levels(Stored, kind="level_marginal"):
     def blurred(self, shares: Array) -> Array:
         """Levels have no neighbours to share with."""
         return shares
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        count = len(checks.non_negative("rarities", ANY_LENGTH))
+        checks.indices("ranks", count, count)
+        checks.require(self.column.type == ("date" if self.part else "categorical"), "column")
 
 
 def _codes(cells: Array, part: CalendarPart | None) -> Array:
@@ -148,6 +155,12 @@ class Numbers(Stored, kind="number_marginal"):
         blur = np.eye(CLASSES)
         blur[: len(indices), : len(indices)] = kernel / kernel.sum(axis=1, keepdims=True)
         return np.asarray(shares @ blur)
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.column.is_number, "column")
+        checks.require(len(checks.numbers("edges", ANY_LENGTH)) < CLASSES, "edges")
+        checks.require(len(checks.numbers("quantiles", ANY_LENGTH)), "quantiles")
 
 
 def _scale(column: Column, values: Array) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.descriptions import Description, facts
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
@@ -27,3 +28,7 @@ class Constant(Model, kind="constant"):
 
     def describe(self) -> Description:
         return {"answer": facts("One answer for every row", {"answer": self.labels[self.answer]})}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(0 <= self.answer < len(self.labels), "answer")

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 
@@ -29,6 +30,12 @@ class ErrorFactor(Stored, kind="error_factor"):
     def of(self, table: Table, answers: Array) -> Array:
         cells = answers if self.column is None else table[self.column]
         return np.asarray(self.factors[_bins(cells, self.edges)])
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.non_negative("factors", ANY_LENGTH)
+        if self.edges is not None:
+            checks.numbers("edges", ANY_LENGTH)
 
 
 def _bins(cells: Array, edges: Array | None) -> Array:
@@ -82,6 +89,10 @@ class Intervals(Stored, kind="intervals"):
         least = 0 if self.non_negative else -np.inf
         centres = np.maximum(answers, least)
         return np.column_stack([np.maximum(centres - reach, least), centres + reach])
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.non_negative("scores", ANY_LENGTH)
 
 
 _Candidate = tuple[ErrorFactor, Array]

@@ -10,9 +10,10 @@ from plainfit_models.core.errors import Refusal
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Task
+from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema
 from plainfit_models.core.splits import Split, Splits
 from plainfit_models.core.table import Array, Table
+from plainfit_models.core.tasks import Task
 
 
 class Refit(NamedTuple):

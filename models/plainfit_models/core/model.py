@@ -15,9 +15,10 @@ from plainfit_models.core.explanations import (
     reversed_contributions,
     weightiest_words,
 )
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Schema, Value
+from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.core.usual_inputs import UsualInputs
@@ -146,6 +147,26 @@ class Model(Stored, ABC):
             "unit": unit,
             "contributions": sorted(items, key=lambda item: -abs(item["contribution"])),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        columns = {column.name: column for column in self.schema.features}
+        for factor in self.intervals.factors if self.intervals else ():
+            column = Column("", "numeric") if factor.column is None else columns[factor.column]
+            if factor.edges is None:
+                fits = column.type == "categorical" and len(factor.factors) > len(column.levels)
+            else:
+                fits = column.is_number and len(factor.factors) > len(factor.edges) + 1
+            checks.require(fits, "intervals")
+
+    def check_outputs(self, outputs: int, checks: FieldChecks) -> None:
+        """Require one output for a number or for two classes, or else one for each `present`."""
+        if not self.labels:
+            checks.require(outputs == 1, "schema")
+            return
+        present = checks.indices("present", len(self.labels), ANY_LENGTH)
+        checks.require(len(np.unique(present)) == len(present) > 0, "present")
+        checks.require(outputs == len(present) or (outputs, len(present)) == (1, 2), "present")
 
 
 @dataclass(frozen=True, eq=False)

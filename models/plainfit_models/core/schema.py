@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.stored import Stored
+from plainfit_models.core.tasks import TASKS, Task, Traits
 
 Value = str | int | float | bool
 ColumnType = Literal["numeric", "categorical", "text", "date", "time", "identifier"]
-Task = Literal["classification", "regression", "clustering", "sequence", "anomaly"]
 
 NUMBER_TYPES: tuple[ColumnType, ...] = ("numeric", "date", "time")
 EPOCH = datetime(1970, 1, 1)
@@ -83,6 +84,12 @@ class Column(Stored, kind="column"):
             return (3600 * hours + 60 * minutes + seconds) * (-1 if str(shown)[0] == "-" else 1)
         return float(shown)
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.type != "identifier", "type")
+        checks.require(self.type == "categorical" or not self.levels, "levels")
+        checks.require(len(set(map(to_text, self.levels))) == len(self.levels), "levels")
+
 
 @dataclass(frozen=True)
 class Schema(Stored, kind="schema"):
@@ -92,6 +99,10 @@ class Schema(Stored, kind="schema"):
     task: Task
     target: Column | None = None
     positive: int | None = None
+
+    @property
+    def traits(self) -> Traits:
+        return TASKS[self.task]
 
     @property
     def classes(self) -> tuple[Value, ...]:
@@ -111,3 +122,14 @@ class Schema(Stored, kind="schema"):
 
     def select(self, names: Collection[str]) -> Self:
         return replace(self, features=tuple(c for c in self.features if c.name in names))
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len({c.name for c in self.features}) == len(self.features), "features")
+        checks.require(self.target or not self.traits.is_supervised, "target")
+        if self.positive is not None:
+            checks.require(self.positive in (0, 1) and len(self.classes) == 2, "positive")
+        # Only a sequence's factors have a place for a symbol that was never seen.
+        checks.require(
+            self.traits.reads_sequences or not any(c.symbols for c in self.features), "task"
+        )

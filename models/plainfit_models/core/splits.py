@@ -129,7 +129,7 @@ def _drawn(table: Table, fraction: float, rng: np.random.Generator) -> Array:
 
 def _shuffled_within_classes(table: Table, rng: np.random.Generator) -> Array:
     order = rng.permutation(len(table))
-    if table.schema.task == "classification":
+    if table.schema.traits.answers_classes:
         return order[np.argsort(table.y[order], kind="stable")]
     return order
 

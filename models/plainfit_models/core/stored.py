@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+from plainfit_models.core.integrity import FieldChecks
+
 
 class Stored:
     """A frozen dataclass of scalars, tuples, lists, dicts, arrays and other `Stored` things.
@@ -20,3 +22,11 @@ class Stored:
                 raise TypeError(f"{Stored.kinds[kind].__name__} is already stored as {kind!r}")
             cls.kind = kind
             Stored.kinds[kind] = cls
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """Refuse an imported file whose fields have the right types and do not fit together.
+
+        Compiled loops check no bounds, so a kind that reaches one, or that walks its own indices,
+        must override this. For other kinds it catches what NumPy would quietly broadcast. The
+        parts that a kind holds have been checked before it.
+        """

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks, are_dates, has_form
 from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.stored import Stored
 
@@ -46,7 +47,7 @@ class Table(Stored, kind="table"):
         target = None
         if schema.target and schema.target.name in values:
             target = _cells(schema.target, values[schema.target.name])
-        offsets = np.array([0, count]) if schema.task == "sequence" else None
+        offsets = np.array([0, count]) if schema.traits.reads_sequences else None
         return cls(schema, columns, np.arange(count), target, offsets=offsets)
 
     def __len__(self) -> int:
@@ -125,6 +126,25 @@ class Table(Stored, kind="table"):
         """One row's features as the user would write them."""
         return {column.name: column.show(self[column.name][row]) for column in self.schema.features}
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        count = len(checks.of_type("rows", np.integer, ANY_LENGTH))
+        for column in self.schema.features:
+            checks.require(are_cells(self[column.name], column, count), "columns")
+        checks.require(all(cells.shape == (count,) for cells in self.columns.values()), "columns")
+        if self.target is not None:
+            target = self.schema.target
+            checks.require(target and are_cells(self.target, target, count), "target")
+        if self.weights is not None:
+            checks.positive("weights", count)
+        for field in ("groups", "order"):
+            if getattr(self, field) is not None:
+                checks.of_type(field, np.number, count)
+        if self.offsets is not None:
+            offsets = checks.indices("offsets", count + 1, ANY_LENGTH)
+            rises = len(offsets) > 1 and (np.diff(offsets) > 0).all()
+            checks.require(rises and offsets[0] == 0 and offsets[-1] == count, "offsets")
+
 
 def _cells(column: Column, values: Sequence[Any]) -> Array:
     if column.is_number:
@@ -134,3 +154,14 @@ def _cells(column: Column, values: Sequence[Any]) -> Array:
     codes = {level: code for code, level in enumerate((*column.levels, None))}
     unseen = len(column.levels) + column.symbols
     return np.array([codes.get(value, unseen) for value in values], dtype=np.int32)
+
+
+def are_cells(cells: Array, column: Column, count: int) -> bool:
+    if column.type == "date" and not are_dates(cells):
+        return False
+    if column.is_number:
+        return has_form(cells, np.float64, count) and not (abs(cells) > LARGEST_NUMBER).any()
+    if column.type == "text":
+        return has_form(cells, np.object_, count) and all(type(cell) is str for cell in cells)
+    last = len(column.levels) + column.symbols
+    return has_form(cells, np.signedinteger, count) and bool(((cells >= 0) & (cells <= last)).all())

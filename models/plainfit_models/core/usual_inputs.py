@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.table import Array, Table, are_cells
 
 _FEWEST_ROWS, _MOST_ROW_INDICES = 20, 100
 _RARELY_MISSING, _OFTEN_MISSING = 0.02, 0.3
@@ -111,6 +112,12 @@ class UsualInputs(Stored, kind="usual_inputs"):
                 warning = DataWarning(code="unusually_missing", detail=detail, column=column.name)
                 found.append(_of_rows(warning, table.rows[gaps[index]]))
         return found
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        extremes = checks.numbers("extremes", len(self.numbers), 2)
+        for column, ends in zip(self.numbers, extremes, strict=True):
+            checks.require(column.is_number and are_cells(ends, column, 2), "extremes")
 
 
 def _of_rows(warning: DataWarning, rows: Array) -> DataWarning:

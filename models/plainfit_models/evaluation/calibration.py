@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 
@@ -57,6 +58,11 @@ class CalibrationMap(Stored, kind="calibration_map"):
 
     def probabilities(self, scores: Array) -> Array:
         return _sigmoid(self.intercept + _ramps(scores, self.knots) @ self.rises)
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        pieces = len(checks.numbers("rises", ANY_LENGTH))
+        checks.require((np.diff(checks.numbers("knots", pieces + 1)) > 0).all(), "knots")
 
 
 def _sigmoid(scores: Array) -> Array:

@@ -80,7 +80,7 @@ def _leaks_target(table: Table, column: Column) -> bool:
     cells = table.missing(column) * 1 if column.type == "text" else table[column.name]
     order = np.argsort(cells, kind="stable")
     y, paired = table.y[order], np.diff(cells[order]) == 0
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         gaps, chance = np.diff(y) ** 2, 2 * y.var()
         # A few far values are far from their neighbours in any column.
         gaps = np.minimum(gaps, np.quantile(gaps, 0.98))

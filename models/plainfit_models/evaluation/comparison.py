@@ -40,7 +40,7 @@ class Difference(NamedTuple):
 
 def choose_metric(first: Answered, second: Answered, asked: str | None) -> str:
     """By default a proper score, since accuracy is too noisy to tell two good models apart."""
-    if first.table.schema.task == "regression":
+    if first.table.schema.traits.answers_numbers:
         suitable = ["rmse", "mae"]
     elif first.answers.probabilities is None or second.answers.probabilities is None:
         suitable = ["accuracy", "error_rate"]

@@ -49,15 +49,15 @@ LOWER_IS_BETTER = (
 
 
 def is_supervised(schema: Schema) -> bool:
-    return schema.target is not None and schema.task not in ("clustering", "anomaly")
+    return schema.target is not None and schema.traits.predicts_target
 
 
 def suitable(schema: Schema, probabilities: bool) -> tuple[str, ...]:
     """The metrics that apply, the usual one first."""
     if not is_supervised(schema):
         clustering = ("silhouette", "sse", "log_likelihood", "bic")
-        return clustering if schema.task == "clustering" else ("log_likelihood",)
-    if schema.task == "regression":
+        return clustering if schema.traits.finds_clusters else ("log_likelihood",)
+    if schema.traits.answers_numbers:
         return OF_NUMBERS
     return OF_LABELS + OF_PROBABILITIES * probabilities
 
@@ -76,7 +76,7 @@ def measure(metric: str, table: Table, answers: Predictions) -> float | None:
 
 def of_answers(table: Table, answers: Predictions) -> Figures:
     """Every metric that applies."""
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         return of_numbers(table, answers.values)
     figures = of_labels(confusion(table, answers.values), table.schema.positive)
     if answers.probabilities is None:

@@ -101,7 +101,7 @@ def check_plan(learner: Learner, schema: Schema, examples: int, plan: Plan) -> N
                 f'about {seconds / 3600:,.0f} hours. Use "cross_validation" with ten folds.'
             )
             raise Refusal("too_slow", detail, "evaluate.method")
-    if plan.resamples and schema.task == "anomaly":
+    if plan.resamples and schema.traits.finds_anomalies:
         detail = 'With no target there is nothing to validate. Use "training_set" or "test_set".'
         raise Refusal("invalid_parameter", detail, "evaluate.method")
     if (plan.learning_curve or plan.importance) and not is_supervised(schema):

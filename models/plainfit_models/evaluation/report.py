@@ -78,7 +78,7 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
     _add_training_score(report, model, table, run)
     if plan.learning_curve or plan.importance:
         _add_extras(report, learner, table, plan, rest)
-    if table.schema.task == "regression" and plan.method != "training_set":
+    if table.schema.traits.answers_numbers and plan.method != "training_set":
         model = _with_intervals(model, table, tested, answers, run)
     return Trained(model, seconds, report, chosen)
 

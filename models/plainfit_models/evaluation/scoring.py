@@ -17,7 +17,7 @@ Report = dict[str, Any]
 
 def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     """The baseline answers with the commonest class, or the mean, of the `trained` rows."""
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         mean = np.full(len(table), np.average(trained.y, weights=trained.weights))
         shown = _evenly(len(table), 1000)
         return {
@@ -53,7 +53,7 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
 
 def unsupervised(model: Model, table: Table, rng: np.random.Generator) -> metrics.Figures:
     """The model's own objective; a target, where there is one, only scores the clusters."""
-    if model.schema.task == "anomaly":
+    if model.schema.traits.finds_anomalies:
         return _of_anomalies(model.predict(table), table)
     if not isinstance(model, Clustering):
         likelihoods = model.predict(table).log_likelihoods

@@ -96,8 +96,9 @@ def about_weak_segments(table: Table, answers: Predictions) -> Iterator[DataWarn
                 tests += 1
                 if loss.is_far_worse(own.mean(), rest.mean()):
                     noise = loss.losses[loss.judged].std() * (1 / len(own) + 1 / len(rest)) ** 0.5
+                    shown = "missing" if value is None else to_text(value)
                     detail = (
-                        f'Where "{column.name}" is {"missing" if value is None else to_text(value)} '
+                        f'Where "{column.name}" is {shown} '
                         f"({inside.mean():.0%} of the rows), the {loss.metric} is "
                         f"{loss.shown(own.mean())}, against {loss.shown(rest.mean())} elsewhere. "
                         'See "evaluate.by" for each segment\'s scores.'

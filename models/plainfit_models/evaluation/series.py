@@ -45,7 +45,7 @@ class Series(NamedTuple):
 
 def find_series(table: Table) -> Series | None:
     """A numeric target at regularly spaced moments. Weekends and a few gaps may be missing."""
-    if table.schema.task != "regression":
+    if not table.schema.traits.answers_numbers:
         return None
     for column in (each for each in table.schema.features if each.type == "date"):
         if np.isnan(days := table[column.name]).any():

@@ -13,8 +13,8 @@ import orjson
 
 from plainfit_models.artifact import too_new
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.integrity import damaged, require
 from plainfit_models.core.table import Array
-from plainfit_models.export.errors import damaged, require
 
 FORMAT = 1
 MANIFEST, MODEL = "plainfit.json", "model.json"

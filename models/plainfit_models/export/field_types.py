@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 import numpy as np
 
-from plainfit_models.export.errors import require
+from plainfit_models.core.integrity import require
 
 _SCALARS: dict[Any, tuple[type, ...]] = {
     str: (str,),
@@ -31,7 +31,7 @@ def field_values(value: Any) -> dict[str, Any]:
     return {each.name: getattr(value, each.name) for each in fields(value)}
 
 
-def check_fields(value: Any, name: str) -> None:
+def check_types(value: Any, name: str) -> None:
     """Of a dataclass. One that it holds must be of the right class, and is not looked into."""
     for field, annotation in hints(value.__class__).items():
         cause = f'the "{field}" of its {name} has the wrong type'

@@ -9,9 +9,9 @@ import numpy as np
 
 from plainfit_models.artifact import Artifact, from_plain, to_plain
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.integrity import damaged, require
 from plainfit_models.export import archive
-from plainfit_models.export.errors import damaged, require
-from plainfit_models.export.field_types import check_fields
+from plainfit_models.export.field_types import check_types
 from plainfit_models.export.parts import all_parts
 from plainfit_models.export.structure import check_columns, check_structure
 from plainfit_models.export.training_rows import holds_training_rows, without_needless_rows
@@ -32,7 +32,7 @@ def read(file: IO[bytes], most_bytes: float = math.inf) -> tuple[Artifact, dict[
         artifact = from_plain(plain)
         require(isinstance(artifact, Artifact), "it holds no model")
         for part in all_parts(artifact):
-            check_fields(part, f'"{part.kind}"')
+            check_types(part, f'"{part.kind}"')
             check_structure(part)
         check_columns(artifact)
     with refusing("its model cannot answer"):

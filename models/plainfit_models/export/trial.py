@@ -4,11 +4,11 @@ import numpy as np
 import orjson
 
 from plainfit_models.artifact import Artifact
+from plainfit_models.core.integrity import require
 from plainfit_models.core.model import Clustering, Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Table
-from plainfit_models.export.errors import require
 from plainfit_models.export.parts import all_parts
 from plainfit_models.trees.binary_trees import BinaryTrees
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from plainfit_models.core.explanations import Explanation, Neighbour, Neighbours
+from plainfit_models.core.integrity import FieldChecks
+from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
@@ -141,6 +143,10 @@ class NeighbourIndex(Stored, kind="memory"):
         pairs, layers = np.nonzero(groups[askers, :, indices] <= limits[askers, None])
         return askers[pairs], layers * minima.shape[1] + indices[pairs]
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len(self.table), "table")
+
 
 def closeness(found: NeighbourPairs) -> Array:
     """Weights of 1/d². Where a neighbour is the very row asked about, it alone counts."""
@@ -152,7 +158,7 @@ def closeness(found: NeighbourPairs) -> Array:
 def poll(table: Table, found: NeighbourPairs, weights: Array, targets: Array) -> Array:
     """Each asker's weighted mean of its pairs' targets, or weighted share of each class."""
     totals = np.bincount(found.askers, weights, found.count)
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         return np.asarray(np.bincount(found.askers, weights * targets, found.count) / totals)
     classes = len(table.schema.classes)
     votes = np.bincount(found.askers * classes + targets, weights, found.count * classes)
@@ -179,3 +185,11 @@ def shown(table: Table, found: NeighbourPairs, weights: Array) -> Iterator[Neigh
             for row, distance, share in zip(rows[:10], distances, shares, strict=False)
         ]
         yield {"kind": "neighbours", "count": len(rows), "neighbours": neighbours}
+
+
+def check_remembered(model: Model, rows: Table, k: int, checks: FieldChecks) -> None:
+    """Refuse a stored model unless the rows that it remembers can answer for it."""
+    checks.require(k > 0, "k")
+    checks.require(len(rows) and rows.schema.target == model.schema.target, "schema")
+    is_known = rows.y < len(model.labels) if model.labels else np.isfinite(rows.y)
+    checks.require(is_known.all(), "schema")

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.descriptions import LONGEST, Coefficients, cut
 from plainfit_models.core.explanations import Contributions, weightiest_words
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
@@ -129,3 +130,11 @@ class LinearPredictor(Stored, kind="linear"):
                 for output in part["values"]
             ]
         return part
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        outputs = len(checks.numbers("intercepts", ANY_LENGTH))
+        checks.numbers("weights", self.design.width, outputs)
+        checks.of_type("deviations", np.float64, self.design.width)
+        if self.means is not None:
+            checks.numbers("means", self.design.width)

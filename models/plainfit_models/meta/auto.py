@@ -103,7 +103,7 @@ def _recipe(learners: list[Learner], blend: Blend) -> Learner:
 
 
 def _cross_fitted_answers(race: Race, blend: Blend, run: Run) -> tuple[Array, Predictions]:
-    """Indices among the held-out rows, and their answers by a blend that was chosen without them."""
+    """Indices among the held-out rows, and their answers by a blend chosen without them."""
     blender = race.blender
     splits = k_fold(blender.table, _CHECKING_FOLDS, np.random.default_rng(run.seed + 1))
     if not splits:

@@ -9,6 +9,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation, Vote
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -144,3 +145,8 @@ class PosteriorVote(Model, kind="jury"):
         ]
         headings = ["hypothesis", "prior", "held-out log-likelihood", "posterior"]
         return {"hypotheses": descriptions.listing("Hypotheses", headings, rows)}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len(self.names) == len(self.models), "names")
+        checks.require(checks.non_negative("weights", len(self.models)).any(), "weights")

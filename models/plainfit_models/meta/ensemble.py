@@ -12,14 +12,16 @@ from plainfit_models.core import descriptions
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema, Task
+from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
+from plainfit_models.core.tasks import Task
 from plainfit_models.meta.blending import Blend, Blender, tempered
 from plainfit_models.meta.wrapping import (
     check_rows,
@@ -170,3 +172,9 @@ class EnsembleModel(Model, kind="ensemble"):
             titled["title"] = f"{part['title']}, of {self.names[heaviest]}"
             parts[f"inner:{key}" if key in parts else key] = titled
         return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len(self.names) == len(self.models), "names")
+        checks.require(checks.non_negative("weights", len(self.models)).any(), "weights")
+        checks.require(self.temperature > 0, "temperature")

@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.learner import Choice, Learner, Refit
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
@@ -140,3 +141,7 @@ class Thresholded(Chosen, kind="thresholded"):
 
     def explain(self, table: Table) -> list[Explanation]:
         return self.inner.explain_as_answered(table, self.predict(table).values)
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(len(self.labels) == 2 and 0 <= self.threshold <= 1, "threshold")

@@ -14,9 +14,10 @@ from plainfit_models.core.model import Clustering, Model
 from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
-from plainfit_models.core.schema import Column, Schema, Task, Value
+from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.splits import Splits, holdout, k_fold
 from plainfit_models.core.table import Array, Table
+from plainfit_models.core.tasks import Task
 from plainfit_models.evaluation import metrics
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
@@ -90,3 +91,8 @@ class Cycle(Stored, kind="cycle"):
         if self.harmonic:
             return self.waves(cells)
         return np.floor(position(self.column, cells, self.part))[:, None]
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.column.type in ("date", "time"), "column")
+        checks.require(self.part in (PERIODS if self.harmonic else LEVELS), "part")

@@ -10,6 +10,7 @@ from typing import Literal
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Contributions, Explanation, Neighbours, Path
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
@@ -46,6 +47,13 @@ class DatePart(Stored, kind="date_part"):
         assert self.part != "hour_of_week"
         values = calendar_part(days, self.part)
         return (values * 3600).round() if self.part == "hour" else values
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.date.type == "date", "date")
+        checks.require(
+            self.column.is_number or self.column.levels == LEVELS.get(self.part), "column"
+        )
 
 
 def find_date_parts(table: Table, form: Form) -> tuple[DatePart, ...]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column, Schema, Value, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table
@@ -220,6 +221,18 @@ class DesignMatrix(Stored, kind="design"):
             return np.asarray(self.encode(table) @ weights)
         parts = (table.take(slice(start, start + 8192)) for start in range(0, len(table), 8192))
         return np.concatenate([self.times(part, weights) for part in parts])
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """SciPy's compiled products trust the terms of a sparse matrix to be within its width."""
+        super().check_fields(checks)
+        numbers = len(self.schema.numbers)
+        checks.numbers("means", numbers)
+        checks.numbers("shifts", numbers)
+        checks.positive("spreads", numbers)
+        checks.require(
+            self.vocabularies.keys() == {c.name for c in self.schema.texts}, "vocabularies"
+        )
+        checks.require(all(cycle.column in self.schema.features for cycle in self.cycles), "cycles")
 
 
 def _moments(cells: Array, weights: Array) -> tuple[float, float, float, float]:

@@ -33,7 +33,7 @@ _CANDIDATES: tuple[tuple[Part, tuple[int | None, ...], float], ...] = (
 def find_cycles(table: Table) -> tuple[Cycle, ...]:
     """The cycles that the rows support. A table with nothing to predict has none."""
     columns = [column for column in table.schema.features if column.type in ("date", "time")]
-    if not columns or table.schema.task not in ("classification", "regression"):
+    if not columns or not table.schema.traits.is_supervised:
         return ()
     if len(table) > _MOST_ROWS:
         table = table.take(np.random.default_rng(0).choice(len(table), _MOST_ROWS, replace=False))
@@ -47,7 +47,7 @@ def find_cycles(table: Table) -> tuple[Cycle, ...]:
 
 def _targets(table: Table) -> Array:
     """(rows, outputs): the number, or indicators of the commonest classes but one."""
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         return np.asarray(table.y[:, None])
     classes, counts = np.unique(table.y, return_counts=True)
     commonest = classes[np.argsort(-counts, kind="stable")][:-1][:_MOST_CLASSES]

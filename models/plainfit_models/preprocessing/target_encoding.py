@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.splits import Splits
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
@@ -22,7 +23,7 @@ def encoded_classes(table: Table) -> Array:
 
 def target_matrix(table: Table) -> Array:
     """The target as columns of numbers: itself, or 1 for the rows of each encoded class."""
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         return table.y[:, None]
     return np.asarray(table.y[:, None] == encoded_classes(table), dtype=np.float64)
 
@@ -62,3 +63,9 @@ class TargetEncoding(Stored, kind="target_encoding"):
 
     def encode(self, codes: Array) -> Array:
         return np.asarray(self.statistics[codes])
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(
+            checks.numbers("statistics", ANY_LENGTH, ANY_LENGTH).shape[1] > 1, "statistics"
+        )

@@ -6,6 +6,7 @@ import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, weightiest_words
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, to_text
@@ -17,6 +18,7 @@ from plainfit_models.probability.factors import (
     Factor,
     GaussianFactor,
     Memberships,
+    check_groups,
 )
 
 
@@ -78,3 +80,7 @@ class NaiveBayesModel(Model, kind="product"):
         shown = self.factors[: descriptions.LONGEST]
         tables = {f"column:{f.column.name}": f.describe(self.labels) for f in shown}
         return {"priors": descriptions.facts("Prior probabilities", priors), **tables}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        check_groups(self.factors, len(checks.non_negative("priors", len(self.labels))), checks)

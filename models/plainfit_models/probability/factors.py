@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core import descriptions
-from plainfit_models.core.schema import Column, Value, to_text
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
+from plainfit_models.core.schema import Column, Schema, Value, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.words import Vocabulary, WordCounts
@@ -173,6 +174,17 @@ class CategoricalFactor(Factor, kind="frequencies"):
         names = [to_text(level) for level in self._levels()]
         return [dict(zip(names, group, strict=True)) for group in self.probabilities.T.tolist()]
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        column, cuts = self.column, self.cuts
+        checks.require(column.type == "categorical" if cuts is None else column.is_number, "column")
+        if cuts is not None:
+            checks.require((np.diff(checks.numbers("cuts", ANY_LENGTH)) >= 0).all(), "cuts")
+        size = len(column.levels) if cuts is None else len(cuts) + 1
+        groups = checks.non_negative("probabilities", size, ANY_LENGTH).shape[1]
+        if self.unseen is not None:
+            checks.non_negative("unseen", groups)
+
 
 def _codes(cells: Array, cuts: Array | None) -> Array:
     if cuts is None:
@@ -236,6 +248,11 @@ class GaussianFactor(Factor, kind="bell"):
         pairs = zip(self.means.tolist(), self.variances.tolist(), strict=True)
         return [{"mean": mean, "variance": variance} for mean, variance in pairs]
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.column.is_number, "column")
+        checks.non_negative("variances", len(checks.numbers("means", ANY_LENGTH)))
+
 
 @dataclass(frozen=True, eq=False)
 class BagOfWordsFactor(Factor, kind="bag"):
@@ -285,3 +302,16 @@ class BagOfWordsFactor(Factor, kind="bag"):
     def working(self) -> list[dict[str, float]]:
         words = self.vocabulary.words
         return [dict(zip(words, group, strict=True)) for group in self.probabilities.T.tolist()]
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(self.column.type == "text", "column")
+        checks.non_negative("probabilities", len(self.vocabulary), ANY_LENGTH)
+
+
+def check_groups(factors: tuple[Factor, ...], groups: int, checks: FieldChecks) -> None:
+    """Refuse a stored model unless each factor answers for so many classes or states."""
+    for factor in factors:
+        column = factor.column
+        missing = Table.of(Schema((column,), "clustering"), {column.name: [None]})[column.name]
+        checks.require(factor.log_likelihoods(missing).shape == (1, groups), "factors")

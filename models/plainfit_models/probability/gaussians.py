@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from plainfit_models.core.descriptions import Centre
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.schema import Value
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
@@ -107,6 +108,11 @@ class Gaussians(Stored, kind="gaussians"):
             )
             for i, label in enumerate(labels)
         ]
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        groups, numbers = checks.numbers("means", ANY_LENGTH, ANY_LENGTH).shape
+        checks.numbers("covariances", groups, numbers, numbers)
 
 
 def shaped(covariances: Array, totals: Array, shape: Shape, units: Array) -> Array:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
-from plainfit_models.probability.factors import Factor, log
+from plainfit_models.probability.factors import Factor, check_groups, log
 
 
 class Inference(NamedTuple):
@@ -70,6 +71,14 @@ class HMMParameters(Stored, kind="chain"):
             "path": path.tolist(),
             "posteriors": self.infer(table).posteriors.tolist(),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """The kernels take every array to have a place for each state."""
+        super().check_fields(checks)
+        states = len(checks.non_negative("start", ANY_LENGTH))
+        checks.non_negative("transitions", states, states)
+        checks.require(states and self.factors, "factors")
+        check_groups(self.factors, states, checks)
 
 
 def bounds(table: Table) -> Array:

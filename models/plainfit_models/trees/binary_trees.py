@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, DEEPEST_TREE, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.binning import Bins, thresholds_between
@@ -26,6 +27,7 @@ SPLIT_FIELDS = [
     ("cover", np.float64),
 ]
 """What a grower records of each node. A leaf's `child` is 0, and its other fields are stale."""
+_MOST_OUTPUTS = 10**6
 
 
 class GrownTree(NamedTuple):
@@ -206,3 +208,42 @@ class BinaryTrees(Stored, kind="binary_trees"):
         trees = self.starts, self.outputs, *self._tests, self.values, self.covers
         add_shapley_values(*trees, *rule, numbers, bits, np.ascontiguousarray(mixes), found)
         return found
+
+    @property
+    def output_count(self) -> int:
+        return int(self.outputs.max() + self.values.shape[1])
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """Kernels walk these. Other types of array would make Numba compile them again."""
+        super().check_fields(checks)
+        count = len(checks.of_type("thresholds", np.float64, ANY_LENGTH))
+        outputs = checks.indices("outputs", _MOST_OUTPUTS, ANY_LENGTH, dtype=np.int64)
+        starts = checks.indices("starts", count + 1, len(outputs) + 1, dtype=np.int64)
+        sizes = np.diff(starts)
+        checks.require(
+            len(sizes) and starts[0] == 0 and starts[-1] == count and sizes.min() > 0, "starts"
+        )
+        checks.of_type("inputs", np.uint32, count)
+        checks.of_type("masks", np.uint64, count)
+        checks.positive("covers", count)
+        checks.numbers("gains", count)
+        values = checks.of_type("values", np.floating, count, ANY_LENGTH)
+        checks.require(values.size and np.isfinite(values).all(), "values")
+
+        children = checks.indices("children", count, count, dtype=np.uint32).astype(np.int64)
+        nodes, ends, is_leaf = np.arange(count), np.repeat(starts[1:], sizes), self.is_leaf
+        checks.require((is_leaf | ((nodes < children) & (children + 1 < ends))).all(), "children")
+        lefts = children[~is_leaf]
+        ways_in = np.bincount(np.concatenate([starts[:-1], lefts, lefts + 1]), minlength=count)
+        checks.require((ways_in == 1).all(), "children")
+        # A row that passed a leaf's test would walk on to the node after it.
+        checks.require((self.thresholds[is_leaf] == np.inf).all(), "thresholds")
+        checks.require(not np.isnan(self.thresholds).any(), "thresholds")
+        checks.require(not self.masks[is_leaf].any(), "masks")
+
+        level = starts[:-1]
+        for _ in range(DEEPEST_TREE):
+            lefts = children[level[~is_leaf[level]]]
+            if not len(level := np.concatenate([lefts, lefts + 1])):
+                break
+        checks.require(not len(level), "children")

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.splits import k_fold
 from plainfit_models.core.stored import Stored
@@ -116,6 +117,25 @@ class TreeInputs(Stored, kind="tree_inputs"):
         numbers = np.array(self.values(table), dtype=np.float64).T.copy()
         codes = np.where(self._is_category, numbers, 0).astype(np.uint64)
         return numbers, (self._is_category | np.isnan(numbers)).astype(np.uint64) << codes
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """`matrices` must come out as wide as `inputs` is long."""
+        super().check_fields(checks)
+        columns = {column.name: column for column in self.schema.features}
+        dates = {name for name, column in columns.items() if column.type == "date"}
+        checks.require(self.calendar.keys() <= dates, "calendar")
+        checks.require(self.encoders.keys() <= columns.keys(), "encoders")
+        for name, column in columns.items():
+            match self.encoders.get(name):
+                case TargetEncoding(statistics=statistics):
+                    fits = (
+                        column.type == "categorical" and len(statistics) == len(column.levels) + 1
+                    )
+                case TextScore():
+                    fits = column.type == "text"
+                case _:
+                    fits = column.type != "text" and len(column.levels) <= MOST_LEVELS
+            checks.require(fits, "encoders")
 
 
 def _numbered(name: str, count: int) -> list[str]:

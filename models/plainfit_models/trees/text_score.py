@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.splits import Splits
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
@@ -55,6 +56,12 @@ class TextScore(Stored, kind="text_score"):
         signed = weights * np.sign(weights.sum(axis=0)) / np.where(sizes > 0, sizes, 1)
         amounts = signed @ contributions[: weights.shape[1]]
         return {self.vocabulary.words[w]: float(a) for w, a in zip(words, amounts, strict=True)}
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.require(
+            checks.numbers("weights", len(self.vocabulary), ANY_LENGTH).shape[1], "weights"
+        )
 
 
 def _word_amounts(vocabulary: Vocabulary, texts: Array) -> tuple[Array, Array, Array]:

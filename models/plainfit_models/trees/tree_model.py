@@ -8,6 +8,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.table import Array, Table
@@ -21,7 +22,7 @@ def numbered_classes(table: Table) -> tuple[Array, Array]:
 
     Of two classes, the positive one is the second.
     """
-    if table.schema.task == "regression":
+    if table.schema.traits.answers_numbers:
         return np.arange(0), table.y
     present = np.flatnonzero(np.bincount(table.y))
     if len(present) == 2 and table.schema.positive == present[0]:
@@ -72,3 +73,16 @@ class TreeModel(Model):
         for each, share in zip(self.inputs.inputs, gains / (gains.sum() or 1), strict=True):
             by_column[each.column.name] += float(share)
         return descriptions.bars("Importance", "share of the splits' gain", by_column)
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        """TreeSHAP's kernel reads one mix for each output."""
+        super().check_fields(checks)
+        trees = self.trees
+        outputs = trees.output_count
+        checks.require(self.inputs.schema.features == self.schema.features, "inputs")
+        checks.require(trees.inputs.max() < len(self.inputs.inputs), "trees")
+        checks.require(trees.values.dtype == np.float64, "trees")
+        checks.require(trees.values.shape[1] == 1 or not trees.outputs.any(), "trees")
+        checks.require(len(np.unique(trees.outputs)) == trees.outputs.max() + 1, "trees")
+        self.check_outputs(outputs, checks)
+        checks.require(not self.labels or (outputs == 1) == (len(self.present) <= 2), "present")

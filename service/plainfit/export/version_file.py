@@ -17,10 +17,10 @@ from plainfit.tabular.profile import Reading
 from plainfit.training.spec import TrainingRequest
 from plainfit_models import catalog
 from plainfit_models.artifact import Artifact, too_new
+from plainfit_models.core.integrity import require
 from plainfit_models.core.model import Model
 from plainfit_models.export import model_file
-from plainfit_models.export.errors import require
-from plainfit_models.export.field_types import check_fields, conforms, hints
+from plainfit_models.export.field_types import check_types, conforms, hints
 
 
 class VersionFile(NamedTuple):
@@ -65,8 +65,8 @@ def _record(given: Any, model: Model) -> Version:
         raise too_new(f'its algorithm is "{record["algorithm"]}"')
     for body in (record["request"], record.get("asked", record["request"])):
         request = TrainingRequest.from_json(body)
-        check_fields(request, "request")
-        check_fields(request.evaluate, "request")
+        check_types(request, "request")
+        check_types(request.evaluate, "request")
     features = [{"name": column.name, "type": column.type} for column in model.schema.features]
     expected = model.schema.task, features, list(model.labels) or None
     found = record["task"], record["features"], record["classes"]

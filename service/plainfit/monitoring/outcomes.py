@@ -17,6 +17,7 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit_models.core.errors import suggestion
 from plainfit_models.core.schema import Column, Value, to_text
+from plainfit_models.core.tasks import TASKS
 
 _WORTH_MERGING = 20
 _MOST_NAMED = 20
@@ -32,7 +33,7 @@ class Matches(TypedDict):
 
 def target_of(record: Version) -> Column | None:
     """The column that a version's outcomes belong to, if it predicts one."""
-    if record["target"] is None or record["task"] in ("clustering", "anomaly"):
+    if record["target"] is None or not TASKS[record["task"]].predicts_target:
         return None
     classes = tuple(record["classes"] or ())
     return Column(record["target"], "categorical" if classes else "numeric", classes)

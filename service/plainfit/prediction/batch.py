@@ -42,7 +42,7 @@ def score_dataset(job: JobContext) -> Outcome:
         else:
             chunks = dataset_rows.chunks(stored, names)
             chunks = blanked_cells.restored(chunks, names, dataset, reader, job)
-            is_whole = reader.schema.task == "sequence"
+            is_whole = reader.schema.traits.reads_sequences
             pieces = map(Columns, [dataset_rows.joined(chunks)] if is_whole else chunks)
         lines, warnings = _score(job, scorer, pieces, count, threads)
         scored = scored_datasets.beside_stored(stored, lines, job.scratch)
@@ -53,7 +53,9 @@ def score_file(job: JobContext) -> Outcome:
     """The new dataset holds the file's cells as they were sent, beside their answers."""
     loaded = load(job.store, job.find_version())
     grid, count, notation, rows = _rows_of_file(job, loaded)
-    size = sys.maxsize if loaded.model.schema.task == "sequence" else chunk_rows(len(grid.names))
+    size = (
+        sys.maxsize if loaded.model.schema.traits.reads_sequences else chunk_rows(len(grid.names))
+    )
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
     sent_types = SentTypes(grid, loaded.reader, notation.decimal_marks())
     pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in _chunks(rows, size))
@@ -101,7 +103,7 @@ def _scorer(
 
 def _cluster_threads(job: JobContext, scorer: Scorer, count: int, chunk: int) -> int:
     """Rows that make one piece stay locally, and sequences always make one."""
-    if not job.run.cluster or count <= chunk or scorer.loaded.model.schema.task == "sequence":
+    if not job.run.cluster or count <= chunk or scorer.loaded.model.schema.traits.reads_sequences:
         return 0
     return job.run.cluster_threads(scorer.seconds(count))
 

@@ -31,7 +31,7 @@ def feature_named(loaded: LoadedModel, name: str) -> Column:
 def effect(loaded: LoadedModel, column: Column, toward: Value | None) -> Effect:
     """Over the stored sample of training rows. By default, of the positive or commonest class."""
     model, rows = loaded.model, loaded.artifact.sample
-    if model.schema.task not in ("classification", "regression") or column.type == "text":
+    if not model.schema.traits.is_supervised or column.type == "text":
         detail = "Effects need a model that predicts a target, and a column that is not text."
         raise unusable("invalid_parameter", detail, "column")
     code = model.schema.positive if toward is None else class_code(toward, loaded.labels)

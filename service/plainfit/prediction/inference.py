@@ -43,7 +43,7 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
     if (
         len(asked) * len(labels) > _MOST_HELD
         and asked.offsets is None
-        and model.schema.task != "anomaly"
+        and not model.schema.traits.finds_anomalies
     ):
         found, source = _predict_in_pieces(model, asked, threshold)
     else:
@@ -105,7 +105,7 @@ def _intervals(model: Model, table: Table, found: Predictions, level: float) -> 
 
 def _classes_to_explain(model: Model, found: Predictions, toward: Value | None) -> Array:
     """By default each row's answer. Of an outlier score, what raises it is of interest."""
-    if toward is None and model.schema.task == "anomaly":
+    if toward is None and model.schema.traits.finds_anomalies:
         toward = True
     if toward is None:
         return found.values

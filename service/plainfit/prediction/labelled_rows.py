@@ -28,7 +28,7 @@ def labelled_table(
     warnings: list[DataWarning],
 ) -> Table:
     """Another dataset's rows, read as a model's training rows were."""
-    if schema.target and schema.task != "clustering":
+    if schema.target and not schema.traits.finds_clusters:
         column_names.require([schema.target.name], stored.profiles)
     return rows_with_target(whole_table(stored, schema, readings, sequence, warnings), warnings)
 
@@ -72,7 +72,7 @@ def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:
     strange: list[Value] = [
         v for v, cell in cells.items() if goal.levels and cell > len(goal.levels)
     ]
-    if strange and schema.task != "clustering":
+    if strange and not schema.traits.finds_clusters:
         theirs, ours = (
             ", ".join(quoted(to_text(v)) for v in each[:5]) for each in (strange, goal.levels)
         )
@@ -86,7 +86,7 @@ def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:
 
 def rows_with_target(table: Table, warnings: list[DataWarning]) -> Table:
     goal, kept = table.schema.target, table.row_weights > 0
-    if goal and table.schema.task != "clustering":
+    if goal and not table.schema.traits.finds_clusters:
         known = ~np.isnan(table.y) if goal.is_number else table.y < len(goal.levels)
         if len(rows := table.rows[~known].tolist()):
             detail = f"{len(rows):,} rows have no {quoted(goal.name)}, and were left out."

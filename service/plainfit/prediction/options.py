@@ -8,7 +8,8 @@ from plainfit.errors import unusable
 from plainfit.prediction.troubles import Policy
 from plainfit.tabular.grid import quoted
 from plainfit_models.core.errors import suggestion
-from plainfit_models.core.schema import Task, Value, to_text
+from plainfit_models.core.schema import Value, to_text
+from plainfit_models.core.tasks import TASKS, Task
 
 USUAL_REASONS, MOST_REASONS = 3, 20
 
@@ -63,5 +64,5 @@ def check_two_classes(has_them: bool, field: str) -> None:
 
 
 def check_numbers(task: Task) -> None:
-    if task != "regression":
+    if not TASKS[task].answers_numbers:
         raise unusable("invalid_parameter", '"interval" is for models of numbers.', "interval")

@@ -21,7 +21,7 @@ def as_json(loaded: LoadedModel, answers: Answers) -> Json:
     if answers.probabilities:
         body["probabilities"] = answers.by_class()
     body.update(answers.extras())
-    if loaded.model.schema.task == "sequence":
+    if loaded.model.schema.traits.reads_sequences:
         body["sequences"] = answers.sequences
     body["warnings"] = answers.warnings
     return body

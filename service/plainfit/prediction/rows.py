@@ -54,7 +54,7 @@ class RowReader:
         """Those of a dataset's columns that are read. One that is absent is refused."""
         wanted, optional = list(self.features), [self.sequence] if self.sequence else []
         if target and self.schema.target:
-            only_scores = self.schema.task == "clustering"
+            only_scores = self.schema.traits.finds_clusters
             (optional if only_scores else wanted).append(self.schema.target.name)
         column_names.require(wanted, names)
         found = (self.matches(name, names) for name in (*wanted, *optional))
@@ -76,7 +76,7 @@ class RowReader:
         batch = Batch(table, count, troubles.settle(), troubles.unseen)
         if troubles.skipped:
             batch.table = table.take(np.setdiff1d(table.rows, list(troubles.skipped)))
-        if self.schema.task == "sequence":
+        if self.schema.traits.reads_sequences:
             ids = self._column(self.sequence, given) if self.sequence else None
             _group(batch, [None if each is ABSENT else each for each in ids or [None] * count])
         return batch

@@ -9,6 +9,7 @@ from plainfit.store.database import Connection
 from plainfit.tabular.grid import quoted
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import to_text
+from plainfit_models.core.tasks import TASKS
 
 
 def find_alias(connection: Connection, name: str, alias: str) -> Alias:
@@ -79,7 +80,7 @@ def _check_canary(usual: Version, canary: Version) -> None:
         detail = f"{its} is the one that the alias points at. A canary is another version."
     elif canary["task"] != usual["task"]:
         detail = f"{its} does {canary['task']}, and {theirs} does {usual['task']}."
-    elif canary["target"] != usual["target"] and canary["task"] not in ("clustering", "anomaly"):
+    elif canary["target"] != usual["target"] and TASKS[canary["task"]].predicts_target:
         detail = f"{its} predicts {canary['target']}, and {theirs} predicts {usual['target']}."
     elif needs:
         detail = f"{its} needs {', '.join(needs[:10])}, which {theirs}'s callers need not send."

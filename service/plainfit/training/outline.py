@@ -12,15 +12,8 @@ from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit.training.spec import TrainingRequest
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner
-from plainfit_models.core.schema import (
-    NUMBER_TYPES,
-    Column,
-    ColumnType,
-    Schema,
-    Task,
-    Value,
-    to_text,
-)
+from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Schema, Value, to_text
+from plainfit_models.core.tasks import TASKS, Task
 
 MOST_CLASSES = 250
 _MOMENTS = ("date", "time")
@@ -49,7 +42,7 @@ class Outline:
         request = self.request
         target = None if request.target is None else self.profile(request.target, "target")
         task = self._task(target)
-        if request.sequence is not None and task != "sequence":
+        if request.sequence is not None and not TASKS[task].reads_sequences:
             detail = (
                 f"{self.learner.name} does not read sequences. To keep rows together, use "
                 '"evaluate.group".'
@@ -103,24 +96,24 @@ class Outline:
             raise unusable(
                 "unsuitable_target", f"{name} {why}, so it cannot be the target.", "target"
             )
-        if task == "regression":
+        if TASKS[task].answers_numbers:
             if not is_numeric_or_temporal(target):
                 detail = f"{name} is not numeric, and {self.learner.name} predicts numbers here."
                 raise unusable("unsuitable_algorithm", detail, "target")
             return Column(target["name"], "numeric")
         column = Column(target["name"], "categorical", _levels(target, fold=True))
-        if task != "clustering" and (
+        if not TASKS[task].finds_clusters and (
             target["distinct"] > MOST_CLASSES or target["distinct"] > len(target["top"])
         ):
             detail = f"{name} has {target['distinct']:,} different values, too many to be classes."
             raise unusable("unsuitable_target", detail, "target")
-        if task == "classification" and len(column.levels) < 2:
+        if TASKS[task].answers_classes and len(column.levels) < 2:
             raise unusable("unsuitable_target", f"{name} has only one class.", "target")
         return column
 
     def _positive(self, schema: Schema, target: Profile | None) -> int | None:
         asked, classes = self.request.positive, schema.classes
-        if not (schema.target and target and schema.task == "classification" and len(classes) == 2):
+        if not (schema.target and target and schema.traits.answers_classes and len(classes) == 2):
             if asked is not None:
                 raise unusable("invalid_parameter", _not_two(classes), "positive")
             return None
@@ -137,7 +130,8 @@ class Outline:
                 return code
         except Invalid:
             pass
-        detail = f"{quoted(to_text(asked))} is no class. {suggestion(to_text(asked), map(to_text, classes))}"
+        text = to_text(asked)
+        detail = f"{quoted(text)} is no class. {suggestion(text, map(to_text, classes))}"
         raise unusable("invalid_parameter", detail, "positive")
 
     def _features(self, task: Task) -> tuple[Column, ...]:
@@ -185,7 +179,7 @@ class Outline:
                 'dataset. Upload it with "types".'
             )
             raise unusable("type_mismatch", detail, "dataset")
-        symbols = task == "sequence" and kind == "categorical"
+        symbols = TASKS[task].reads_sequences and kind == "categorical"
         return Column(
             name, kind, _levels(profile, not symbols) if kind == "categorical" else (), symbols
         )

@@ -43,13 +43,13 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
     learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
     outline = Outline(dataset, learner, request, [])
     schema, rows = outline.schema(), dataset["row_count"]
-    if schema.target and schema.task != "clustering":
+    if schema.target and not schema.traits.finds_clusters:
         rows -= outline.profiles[schema.target.name]["missing"]
     learner.check(schema, rows)
     _check_options(request, learner, schema, rows)
     _check_memory(learner, outline.at_full_size(schema), rows, settings)
     examples = rows
-    if schema.task == "sequence":
+    if schema.traits.reads_sequences:
         examples = outline.profiles[request.sequence]["distinct"] if request.sequence else 1
     if request.evaluate.group:
         group = outline.profiles[request.evaluate.group]
@@ -114,15 +114,13 @@ def _evaluation(given: Evaluate, usual: Evaluate, examples: int) -> Evaluate:
 
 
 def _check_options(request: TrainingRequest, learner: Learner, schema: Schema, rows: int) -> None:
-    if request.class_weight and schema.task != "classification":
+    if request.class_weight and not schema.traits.answers_classes:
         raise unusable("invalid_parameter", '"class_weight" is for classification.', "class_weight")
     takes_threshold = schema.positive is not None and learner.gives_probabilities()
     for field in ("threshold", "costs"):
         if getattr(request, field) is not None:
             check_two_classes(takes_threshold, field)
-    if request.calibrate and not (
-        schema.task == "classification" and learner.gives_probabilities()
-    ):
+    if request.calibrate and not (schema.traits.answers_classes and learner.gives_probabilities()):
         detail = '"calibrate" needs a classifier with probabilities.'
         raise unusable("invalid_parameter", detail, "calibrate")
     if request.rule.needs_answers:

@@ -8,13 +8,14 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.training.tables import column_of
 from plainfit_models.core.errors import suggestion
-from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema, Task
+from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
 from plainfit_models.core.table import Table
+from plainfit_models.core.tasks import TASKS, Task
 
 
 def check_segments(names: list[str], task: Task, tested: Dataset | None) -> None:
     """With no dataset, only the task is checked."""
-    if task not in ("classification", "regression"):
+    if not TASKS[task].is_supervised:
         detail = "Scores by segment need a model that predicts a target."
         raise unusable("invalid_parameter", detail, "evaluate.by")
     known = [column["name"] for column in tested["columns"]] if tested else names

@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from plainfit.records import Json
 from plainfit_models.core.learner import Learner
-from plainfit_models.core.schema import ColumnType, Task, Value
+from plainfit_models.core.schema import ColumnType, Value
+from plainfit_models.core.tasks import Task
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import Method, Plan
 from plainfit_models.meta.rare_classes import Adjusted

@@ -24,7 +24,7 @@ def training_table(
         schema = replace(schema, target=goal)
     cells = {column.name: values for column, values in features}
     table = Table(schema, cells, np.arange(len(features[0][1])), target, stored.weights())
-    if schema.task == "sequence":
+    if schema.traits.reads_sequences:
         table = table.in_sequences(stored.coded(sequence)[1] if sequence else np.zeros(len(table)))
     return rows_with_target(table, warnings)
 
@@ -43,8 +43,8 @@ def column_of(
         other = next(
             value for value, code in zip(values, renumbered, strict=True) if value != levels[code]
         )
-        same = levels[renumbered[values.index(other)]]
-        detail = f"In {quoted(column.name)}, {quoted(other)} and {quoted(to_text(same))} are one category."
+        same = to_text(levels[renumbered[values.index(other)]])
+        detail = f"In {quoted(column.name)}, {quoted(other)} and {quoted(same)} are one category."
         warnings.append({"code": "merged_categories", "detail": detail, "column": column.name})
     new_codes = np.array([*renumbered, len(levels)], dtype=np.int32)
     return replace(column, levels=levels), new_codes[codes]

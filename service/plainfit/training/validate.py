@@ -16,6 +16,7 @@ from plainfit.training.retraining import changed_request
 from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.tasks import TASKS
 
 _MUCH_FEWER = 0.8
 
@@ -79,7 +80,7 @@ def evaluation(store: Store, body: Json) -> Order:
             check_two_classes(record["request"].get("positive") is not None, field)
     if options.by:
         check_segments(options.by, record["task"], dataset)
-    if options.importance and record["task"] not in ("classification", "regression"):
+    if options.importance and not TASKS[record["task"]].is_supervised:
         detail = "Importance needs a model that predicts a target."
         raise unusable("invalid_parameter", detail, "evaluate.importance")
     resolved = body | {"model": version.reference, "dataset": dataset["id"]}
@@ -111,7 +112,7 @@ def comparison(store: Store, body: Json) -> Order:
 
 
 def _purpose(version: Version) -> str:
-    if version["target"] is None or version["task"] == "clustering":
+    if version["target"] is None or TASKS[version["task"]].finds_clusters:
         return version["task"]
     return f"{version['task']} of {quoted(folded(version['target']))}"
 

@@ -7,6 +7,7 @@ import numpy as np
 from plainfit_models.core import descriptions
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.explanations import Explanation
+from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
@@ -86,3 +87,8 @@ class BoostedTrees(TreeModel, kind="boosted_trees"):
                 "Held-out loss by round", "round", "loss", series, list(losses), best
             )
         return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.numbers("start", self.trees.output_count)
+        checks.require((self.link == "logit") == bool(self.labels), "link")

@@ -9,6 +9,7 @@ import numpy as np
 
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, Turn
+from plainfit_models.core.integrity import ANY_LENGTH, DEEPEST_TREE, FieldChecks, are_dates
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema, to_text
@@ -183,6 +184,52 @@ class FlatTrees(Stored, kind="forest"):
             shown.append(entry)
         return {"kind": "tree", "title": title, "nodes": shown}
 
+    def check_fields(self, checks: FieldChecks) -> None:
+        """The nodes must be in breadth-first order, with the roots first."""
+        super().check_fields(checks)
+        features = self.schema.features
+        counts = checks.non_negative("counts", ANY_LENGTH, len(self.schema.classes))
+        count, roots = len(counts), checks.of_type("roots", np.signedinteger, ANY_LENGTH)
+        checks.require(len(roots) and np.array_equal(roots, np.arange(len(roots))), "roots")
+        checks.require((self.totals > 0).all(), "counts")
+        checks.of_type("gains", np.float64, count, 2)
+        branches = checks.indices("branches", count, count)
+        firsts, is_split = checks.of_type("firsts", np.signedinteger, count), branches > 0
+        checks.require(len(roots) + branches.sum() == count, "branches")
+        checks.require(
+            np.array_equal(firsts, len(roots) + np.cumsum(branches) - branches), "firsts"
+        )
+        checks.require((firsts > np.arange(count))[is_split].all(), "firsts")
+        level_start = 0
+        for _ in range(DEEPEST_TREE):
+            if (level_start := firsts[level_start]) == count:
+                break
+        checks.require(level_start == count, "firsts")
+
+        columns = checks.of_type("columns", np.signedinteger, count)
+        tested = columns[is_split]
+        checks.require(((tested >= 0) & (tested < len(features))).all(), "columns")
+        checks.require((columns[~is_split] == -1).all(), "columns")
+        is_number = np.array([column.is_number for column in features])
+        thresholds = checks.of_type("thresholds", np.float64, count)
+        checks.require(
+            np.array_equal(np.isfinite(thresholds[is_split]), is_number[tested]), "thresholds"
+        )
+        is_date = np.array([column.type == "date" for column in features])
+        checks.require(not np.isinf(thresholds).any(), "thresholds")
+        checks.require(are_dates(thresholds[is_split][is_date[tested]]), "thresholds")
+
+        routes = checks.of_type("routes", np.signedinteger, ANY_LENGTH)
+        starts = checks.indices("starts", len(routes) + 1, count + 1)
+        slots = np.array([3 if column.is_number else len(column.levels) + 1 for column in features])
+        sizes = np.where(is_split, slots[columns], 0)
+        checks.require(np.array_equal(starts, np.cumsum(np.append(0, sizes))), "starts")
+        checks.require(starts[-1] == len(routes), "routes")
+        checks.require(((routes >= SPREAD) & (routes < np.repeat(branches, sizes))).all(), "routes")
+        for node in np.flatnonzero(is_split & np.isnan(thresholds) & (sizes > 2)):
+            of_levels = routes[starts[node] : starts[node + 1] - 1]
+            checks.require(of_levels.min() < max(of_levels.max(), 0), "routes")
+
 
 @dataclass(frozen=True, eq=False)
 class DecisionTree(Model, kind="decision_tree"):
@@ -215,3 +262,9 @@ class DecisionTree(Model, kind="decision_tree"):
             "tree": self.forest.describe(0, "Decision tree"),
             "size": descriptions.facts("Size", facts),
         }
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        forest = self.forest
+        checks.require(forest.schema.features == self.schema.features, "forest")
+        checks.require(len(forest.roots) == 1, "forest")

@@ -57,7 +57,7 @@ def available(
                 found[f"standardised_{name}"] = Plot(
                     "Which terms matter most", partial(grids.standardised_coefficients, part)
                 )
-    if model.schema.task == "clustering":
+    if model.schema.traits.finds_clusters:
         found["clusters"] = Plot("Clusters", partial(scatters.clusters, artifact, parts))
     elif (
         len(model.schema.features) == 2

@@ -19,7 +19,8 @@ from plainfit.tabular.values.typed import is_marked, unmarked
 from plainfit_models.core.schema import NUMBER_TYPES, ColumnType
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True)
+class Evidence:
     """What a column's own cells say. `kind` is None for words.
 
     If `all_simple`, it has only simple numbers and markers, and its survey is of a folded tally.

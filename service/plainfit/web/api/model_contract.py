@@ -9,6 +9,7 @@ from plainfit.web.api.json_schemas import Components
 from plainfit.web.routing import PREFIX
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.tasks import TASKS
 
 _MOST_LISTED = 250
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -88,7 +89,7 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
     if loaded.model.intervals:
         asking["interval"] = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
         answers["intervals"] = components.of(list[list[float]])
-    if version["task"] == "anomaly":
+    if TASKS[version["task"]].finds_anomalies:
         answers["scores"] = components.of(list[float])
     body = {"rows": [example]}
     request = components.named(

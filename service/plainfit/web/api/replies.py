@@ -6,7 +6,8 @@ from plainfit.errors import Fault
 from plainfit.records import Json
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import Explanation
-from plainfit_models.core.schema import Task, Value
+from plainfit_models.core.schema import Value
+from plainfit_models.core.tasks import Task
 
 
 def page_of(item: Any) -> Any:

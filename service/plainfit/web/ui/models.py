@@ -19,6 +19,7 @@ from plainfit.web.routing import Routes
 from plainfit.web.ui import datasets, reading, training_fields, trying
 from plainfit.web.ui.forms import Field, Values, listed, posted, request_from, whole_in_query
 from plainfit.web.ui.jobs import start_job
+from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
 _TABLES_SHOWN = 30
@@ -71,7 +72,7 @@ def quality(model: str) -> str:
     learned = plots.available(loaded.artifact, None)
     found = plots.available(loaded.artifact, evaluation)
     needed = feature_names(record)
-    if record["target"] and record["task"] != "clustering":
+    if record["target"] and not TASKS[record["task"]].finds_clusters:
         needed.append(record["target"])
     return render_tab(
         "quality.html",
@@ -94,7 +95,7 @@ def _test_sets(version: Version, columns: list[str]) -> dict[str, str]:
 
 
 def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
-    if version["task"] not in ("classification", "regression"):
+    if not TASKS[version["task"]].is_supervised:
         return []
     deciding = [training_fields.THRESHOLD, *training_fields.COSTS]
     names = [feature["name"] for feature in version["features"] if feature["type"] != "text"]
@@ -121,7 +122,7 @@ def learned(model: str) -> str:
     found = plots.available(loaded.artifact, None, parts)
     varied = listed(trying.variable_columns(loaded), "choose a column")
     effect = [Field("column", "Column", choices=varied)] if len(varied) > 1 else []
-    if effect and record["task"] == "classification":
+    if effect and TASKS[record["task"]].answers_classes:
         effect.append(Field("toward", "Probability of", choices=listed(loaded.keys, "automatic")))
     asked = {f.name: value for f in effect if (value := request.args.get(f.name)) in f.choices}
     return render_tab(

@@ -34,6 +34,7 @@ from plainfit.web.ui import (
 )
 from plainfit.web.ui.forms import Values
 from plainfit_models.core.schema import to_text
+from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
 GROUPS = tuple(
@@ -59,6 +60,7 @@ def install(app: Flask) -> None:
         "grant": lambda: g.get("grant"),
         "Values": Values,
         "to_text": to_text,
+        "TASKS": TASKS,
     }
     app.jinja_env.filters["figure"] = text.figure
     app.after_request(_protect)

@@ -31,6 +31,7 @@ from plainfit.web.ui.forms import (
 from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.words import LABELS
 from plainfit_models.core.schema import Column
+from plainfit_models.core.tasks import TASKS
 from plainfit_models.evaluation.effects import values_to_try
 
 routes = Routes("Pages", prefix="")
@@ -46,7 +47,7 @@ def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
         levels = [level for level in _RANGES if level <= errors / (errors + 1)]
         shares = {str(level): f"holds {level:.0%} of true values" for level in levels}
         fields.append(Field("interval", LABELS["interval"], "number", shares | {"": "none"}))
-    if version["task"] == "classification":
+    if TASKS[version["task"]].answers_classes:
         toward = listed(loaded.keys, "the answer given")
         fields.append(Field("toward", LABELS["toward"], choices=toward))
     if takes_threshold(loaded):
@@ -73,7 +74,7 @@ def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
 def variable_columns(loaded: LoadedModel) -> list[str]:
     """Those whose effect can be shown."""
     schema = loaded.model.schema
-    if schema.task not in ("classification", "regression"):
+    if not schema.traits.is_supervised:
         return []
     return [column.name for column in schema.features if column.type != "text"]
 

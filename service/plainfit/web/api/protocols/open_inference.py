@@ -111,7 +111,7 @@ def _outputs(loaded: LoadedModel) -> dict[str, Json]:
     outputs = {"predict": {"datatype": tensors.datatype(loaded.labels), "shape": [-1, 1]}}
     if loaded.model.predict(loaded.artifact.sample.take(slice(1))).probabilities is not None:
         outputs["predict_proba"] = {"datatype": "FP64", "shape": [-1, len(loaded.labels)]}
-    if loaded.model.schema.task == "anomaly":
+    if loaded.model.schema.traits.finds_anomalies:
         outputs["scores"] = {"datatype": "FP64", "shape": [-1, 1]}
     return outputs
 

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 from plainfit.tabular.options import TYPES
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
 from plainfit.web.api.schemas.common import ModelAndDataset
-from plainfit_models.core.schema import Task
+from plainfit_models.core.tasks import Task
 from plainfit_models.evaluation.plan import Method
 
 

@@ -1,21 +1,33 @@
-"""Checks of a stored thing's arrays, which name the field that fails them."""
+"""Checks that the fields of an imported model fit together, and the refusal when they do not."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from plainfit_models.core.stored import Stored
-from plainfit_models.core.table import Array
-from plainfit_models.export.errors import require
+from plainfit_models.core.errors import Refusal
+
+Array = NDArray[Any]
 
 ANY_LENGTH = -1
+DEEPEST_TREE = 10_000
 _FIRST_DAY, _END_OF_DAYS = -719_162, 2_932_897
 
 
-class ArrayChecks:
+def damaged(cause: str) -> Refusal:
+    detail = f"This is not a whole plainfit model file: {cause[:300]}. Export the model again."
+    return Refusal("damaged_model", detail, "file")
+
+
+def require(holds: object, cause: str) -> None:
+    if not holds:
+        raise damaged(cause)
+
+
+class FieldChecks:
     """Each method takes a field's name and the shape that it must have, and returns its array."""
 
-    def __init__(self, owner: Stored) -> None:
+    def __init__(self, owner: Any) -> None:
         self._owner = owner
 
     def require(self, holds: object, field: str) -> None:
@@ -27,7 +39,7 @@ class ArrayChecks:
         return array
 
     def numbers(self, field: str, *shape: int) -> Array:
-        """Finite ones. Training may leave whole numbers as integers."""
+        """Require finite numbers. Training may leave whole numbers as integers."""
         array = self.of_type(field, np.number, *shape)
         self.require(array.dtype in (np.float64, np.int64) and np.isfinite(array).all(), field)
         return array
