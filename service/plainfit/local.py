@@ -13,16 +13,16 @@ from marshmallow import ValidationError
 
 from plainfit.client import PlainfitError
 from plainfit.client.encoding import dumps, records
+from plainfit.datasets.downloads import csv_pieces
 from plainfit.errors import Problem, unusable
 from plainfit.export import version_file
 from plainfit.prediction import files, replies
 from plainfit.prediction.answers import Answers
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.records import Json
 from plainfit.settings import Settings
-from plainfit.tabular.storage.downloads import csv_pieces
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web.api.schemas.predictions import PredictionOptions
 from plainfit_models.core.errors import Refusal
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit.tabular.recipe import Invalid, Recipe
 
 
 def to_bytes(loaded: LoadedModel) -> bytes:

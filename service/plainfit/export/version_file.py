@@ -9,11 +9,11 @@ from plainfit.monitoring.baselines import Baseline, fits
 from plainfit.names import is_id, is_name
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.rows import RowReader
 from plainfit.records import Version
 from plainfit.rendering.text import description_text, verdict
 from plainfit.store.versions import StoredVersion
-from plainfit.tabular.profile import Reading
+from plainfit.tabular.recipe import Reading
+from plainfit.tabular.row_reader import RowReader
 from plainfit.training.spec import TrainingRequest
 from plainfit_models import catalog
 from plainfit_models.artifact import Artifact, too_new

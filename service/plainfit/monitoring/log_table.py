@@ -9,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
+from plainfit.datasets.profile import Summary
 from plainfit.errors import unusable
 from plainfit.monitoring import segments
 from plainfit.monitoring.baselines import answer_column
@@ -21,7 +22,7 @@ from plainfit.store.database import timestamp
 from plainfit.store.prediction_log import Segment
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Reading, Summary
+from plainfit.tabular.recipe import Reading
 from plainfit.tabular.values.times import spell_exact_time
 from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array
@@ -45,7 +46,7 @@ def log_table(
     `StoredRows(folder / ROWS, summary["columns"], folder)` opens it. The log's own columns come
     first, after any `prefix`, then every logged version's features, and last the target.
     """
-    from plainfit.tabular.reader import read_file
+    from plainfit.datasets.upload import read_file
 
     lines, rows = Path(folder, LINES), Path(folder, ROWS)
     until = time.time() if until is None else min(until, time.time())

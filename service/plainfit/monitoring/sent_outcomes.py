@@ -6,13 +6,14 @@ from typing import Any
 
 from plainfit.errors import unusable
 from plainfit.monitoring.outcomes import target_of
-from plainfit.prediction import column_names, files
+from plainfit.prediction import files
 from plainfit.prediction.ids import ID_COLUMN, id_text
-from plainfit.prediction.rows import RowReader
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
+from plainfit.tabular import column_names
 from plainfit.tabular.grid import Grid, TypedCell, check_rows, quoted
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema, Value
 
 Actuals = dict[str, Value | None]

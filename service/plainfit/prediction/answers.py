@@ -9,13 +9,13 @@ import numpy as np
 
 from plainfit.errors import unusable
 from plainfit.records import Json
+from plainfit.tabular.issues import MOST_ROW_INDICES
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array
 
-MOST_ROW_INDICES = 100
 _PIECE_VALUES = 100_000
 
 

@@ -9,16 +9,16 @@ from itertools import takewhile
 from pathlib import Path
 
 from plainfit.errors import Problem
-from plainfit.prediction.inputs import Columns
-from plainfit.prediction.notation import FileNotation
-from plainfit.prediction.rows import RowReader
-from plainfit.prediction.troubles import Policy
 from plainfit.records import Json
 from plainfit.settings import Settings
 from plainfit.tabular import reader_process
 from plainfit.tabular.formats.unpacking import unpack
 from plainfit.tabular.grid import Grid, Row, without_last
+from plainfit.tabular.issues import Policy
+from plainfit.tabular.notation import FileNotation
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.raw_table import Columns
+from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.sent_rows import SentFile
 from plainfit_models.core.errors import DataWarning
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from plainfit.errors import unusable
-from plainfit.prediction import column_names
-from plainfit.prediction.inputs import Columns, Records
+from plainfit.tabular import column_names
+from plainfit.tabular.raw_table import Columns, Records
 
 ID_COLUMN = "prediction_id"
 LONGEST_ID = 128

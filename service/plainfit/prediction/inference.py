@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import unusable
-from plainfit.prediction.answers import (
-    MOST_ROW_INDICES,
-    Answers,
-    Probabilities,
-    add_warnings,
-    places_of,
-)
+from plainfit.prediction.answers import Answers, Probabilities, add_warnings, places_of
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import (
     Options,
@@ -20,7 +14,8 @@ from plainfit.prediction.options import (
     check_two_classes,
     class_code,
 )
-from plainfit.prediction.rows import Batch
+from plainfit.tabular.issues import MOST_ROW_INDICES
+from plainfit.tabular.row_reader import Batch
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.model import Model

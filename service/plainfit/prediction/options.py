@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from plainfit.errors import unusable
-from plainfit.prediction.troubles import Policy
 from plainfit.tabular.grid import quoted
+from plainfit.tabular.issues import Policy
 from plainfit_models.core.errors import suggestion
 from plainfit_models.core.schema import Value, to_text
 from plainfit_models.core.tasks import TASKS, Task

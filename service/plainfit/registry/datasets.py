@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from plainfit.datasets.profile import Profile, Summary
 from plainfit.errors import Problem, unusable
 from plainfit.names import is_id, name_from_file, new_id
 from plainfit.records import Dataset, Json
@@ -16,10 +17,10 @@ from plainfit.store.datasets import StoredDataset
 from plainfit.tabular import reader_process
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Summary
 from plainfit.tabular.values.categories import folded
 from plainfit_models.core.errors import suggestion
 
+_TASKS = "plainfit.datasets.tasks"
 MOST_CELLS = 2_000_000
 Replacements = Mapping[str, Mapping[str, str | None]]
 """By the folded name of their column."""
@@ -56,7 +57,7 @@ def upload(
     else:
         rows, reading = file.with_name("rows.parquet"), _read_options(options)
         summary = reader_process.run(
-            "read", store.settings, source=file, destination=rows, options=reading
+            f"{_TASKS}:read", store.settings, source=file, destination=rows, options=reading
         )
         summary["read_as"]["options"] = reading
         name = options.get("name") or name_from_file(filename)
@@ -98,7 +99,7 @@ def appended(
         first = datasets.find_in_request(connection, options["append_to"], "append_to")
     columns = datasets.columns_with_replacements(first.record)
     summary = reader_process.run(
-        "append",
+        f"{_TASKS}:append",
         store.settings,
         path=store.blobs.fetch(first.rows_blob, file.parent),
         summary=first.record | {"columns": [_without(made or {}, each) for each in columns]},
@@ -176,7 +177,7 @@ def rows(
         raise unusable(
             "too_large", f"Ask for {MOST_CELLS:,} cells at most, or download the file.", "limit"
         )
-    found: list[Json] = _on_rows(store, dataset, "rows", scratch, offset=offset, limit=limit)
+    found: list[Json] = _on_rows(store, dataset, "page", scratch, offset=offset, limit=limit)
     return found
 
 
@@ -185,7 +186,7 @@ def download(store: Store, dataset: StoredDataset, scratch: Path, options: Json)
         options = options | {"sort": _sort_key(dataset.record, options)}
     if options["format"] == "original":
         return store.blobs.fetch(dataset.original_blob, scratch)
-    _on_rows(store, dataset, "export", scratch, **options)
+    _on_rows(store, dataset, "download", scratch, **options)
     return scratch / "export"
 
 
@@ -206,7 +207,7 @@ def _on_rows(
 ) -> Any:
     path, columns = store.blobs.fetch(dataset.rows_blob, scratch), dataset.record["columns"]
     return reader_process.run(
-        task, store.settings, path=path, columns=columns, scratch=scratch, **arguments
+        f"{_TASKS}:{task}", store.settings, path=path, columns=columns, scratch=scratch, **arguments
     )
 
 

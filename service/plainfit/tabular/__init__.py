@@ -1,14 +1,11 @@
-"""From a file to a dataset, and from a dataset back to a file.
+"""From a source's cells to a table of values.
 
-`reader.py` takes an upload through these steps, in this order.
-
-| Folder | Job |
+| Module | Job |
 |---|---|
 | `formats` | Bytes to a grid of text cells, with the header found |
 | `staging` | The cells wait to be judged: in memory if they are few, and otherwise on disk |
 | `totals` | Rows of totals are found by their arithmetic |
-| `inference` | Each column gets its type, its conversion and its profile |
-| `storage` | DuckDB, the dataset's Parquet file, and downloads |
-
-`values` reads one number, date or time, for uploads and for rows to predict alike.
+| `inference` | Each column gets its type and its recipe |
+| `recipe`, `values` | One value is read, by its column's recipe |
+| `row_reader`, `issues` | Rows become a model's table, and what is amiss becomes errors or warnings |
 """

@@ -20,8 +20,8 @@ from plainfit.processes import die_with_parent
 from plainfit.settings import Settings
 from plainfit.tabular.grid import Grid, Row, TypedCell
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.recipe import typed_moment
 from plainfit.tabular.sent_rows import SentFile
-from plainfit.tabular.values.recipe import typed_moment
 
 _LINGER_SECONDS, _QUICK_SECONDS = 20, 3
 Process = subprocess.Popen[bytes]
@@ -79,21 +79,6 @@ def _linger(process: Process, seconds: float) -> None:
     timer.start()
 
 
-def _read(settings: Settings, source: str, destination: str, options: dict[str, Any]) -> Any:
-    from plainfit.tabular.reader import read_file
-
-    return read_file(Path(source), Path(destination), ReadOptions(**options), settings)
-
-
-def _append(
-    settings: Settings, path: str, summary: Any, source: str, options: Any, **how: bool
-) -> Any:
-    from plainfit.tabular.appending import Part, append_file
-
-    first = Part(Path(path), summary)
-    return append_file(first, Path(source), ReadOptions(**options), settings, **how)
-
-
 def read_sent(file: SentFile) -> tuple[Grid, list[Row]]:
     """`file.read()`, in the other process. A typed cell travels as its text and its value."""
     names, read_as, warnings, rows, left_out = run(
@@ -126,35 +111,10 @@ def _sent(settings: Settings, path: str, options: dict[str, Any], expected: list
     return grid.names, grid.read_as, grid.warnings, packed(grid.rows), packed(left_out)
 
 
-def _rows(
-    settings: Settings, path: str, columns: Any, scratch: str, offset: int, limit: int
-) -> Any:
-    from plainfit.tabular.storage.stored_rows import StoredRows
-
-    with StoredRows(Path(path), columns, Path(scratch)) as stored:
-        return [dict(zip(stored.profiles, row, strict=True)) for row in stored.rows(offset, limit)]
-
-
-def _export(
-    settings: Settings, path: str, columns: Any, scratch: str, sort: Any = None, **options: str
-) -> None:
-    from plainfit.tabular.storage.downloads import export, write_sorted
-    from plainfit.tabular.storage.stored_rows import StoredRows
-
-    rows = Path(path)
-    if sort:
-        with StoredRows(rows, columns, Path(scratch)) as stored:
-            write_sorted(stored, rows := Path(scratch) / "sorted.parquet", *sort)
-    with StoredRows(rows, columns, Path(scratch)) as stored:
-        export(stored, Path(scratch) / "export", **options)
-
-
 def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
     import duckdb
 
-    tasks: dict[str, Any] = {"read": _read, "sent": _sent, "rows": _rows, "export": _export}
-    tasks["append"] = _append
-    function = tasks.get(task) or resolve_name(task)
+    function = _sent if task == "sent" else resolve_name(task)
     try:
         return {"result": function(Settings(**limits), **arguments)}
     except Problem as refusal:
@@ -169,7 +129,7 @@ def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict
 if __name__ == "__main__":
     die_with_parent(int(sys.argv[1]))
     os.nice(5)
-    import_module("plainfit.tabular.reader")
+    import_module("plainfit.datasets.tasks")
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # What a library prints is no reply.
         for line in sys.stdin.buffer:

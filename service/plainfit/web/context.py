@@ -6,7 +6,6 @@ from flask import Response, after_this_request, current_app, g, request
 
 from plainfit.monitoring.recorder import Recorder
 from plainfit.prediction.answers import Answers
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel, ModelCache, Snapshot
 from plainfit.prediction.predictor import DEFAULTS, Caller, Observer, Options, Predictor
 from plainfit.prediction.quotas import ThreadQuota
@@ -14,6 +13,7 @@ from plainfit.registry.keys import Grant
 from plainfit.settings import Settings
 from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
+from plainfit.tabular.raw_table import Columns, Records
 
 
 class Service:

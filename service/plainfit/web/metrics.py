@@ -20,8 +20,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from plainfit.errors import Problem
 from plainfit.logs import log
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.rows import Batch
 from plainfit.store import Store, jobs
+from plainfit.tabular.row_reader import Batch
 from plainfit.web.drift_metrics import Drift
 
 _REQUESTS = Counter("plainfit_requests", "Requests answered.", ["route", "status"])

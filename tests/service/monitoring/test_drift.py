@@ -12,7 +12,7 @@ from scipy import stats
 from plainfit.monitoring import drift
 from plainfit.monitoring.baselines import baseline_of, fits
 from plainfit.monitoring.bins import count, fit_bins
-from plainfit.prediction.rows import Batch
+from plainfit.tabular.row_reader import Batch
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 from tests.support.drift import CHANGES, Sampler

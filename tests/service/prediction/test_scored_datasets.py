@@ -2,12 +2,12 @@
 
 import pytest
 
-from plainfit.prediction.scored_datasets import Lines, beside_stored
-from plainfit.prediction.scorer import PackedRows
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
+from plainfit.prediction.batch.scored_datasets import Lines, beside_stored
+from plainfit.prediction.batch.scorer import PackedRows
 from plainfit.settings import Settings
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage.stored_rows import StoredRows
 
 ROWS = range(60)
 COLUMNS = {

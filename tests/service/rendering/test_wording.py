@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plainfit.errors import Problem
-from plainfit.prediction.column_names import require
-from plainfit.prediction.rows import Records, RowReader
-from plainfit.prediction.troubles import Policy
 from plainfit.rendering.figures import label, number, signed
 from plainfit.rendering.traces import WIDEST, trace_tables
+from plainfit.tabular.column_names import require
+from plainfit.tabular.issues import Policy
+from plainfit.tabular.row_reader import Records, RowReader
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema

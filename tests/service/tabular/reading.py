@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import openpyxl
 
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.settings import Settings
 from plainfit.tabular.formats.detection import open_grid
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage.stored_rows import StoredRows
 
 
 class Read(NamedTuple):

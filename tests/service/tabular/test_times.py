@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.errors import Problem
 from plainfit.settings import Settings
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.times import read_time
 from tests.service.tabular.reading import read, sheet
 

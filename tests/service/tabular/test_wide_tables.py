@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.settings import Settings
+from plainfit.tabular import sql
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.stored_rows import StoredRows
 from tests.service.tabular.reading import read
 
 ROWS, WIDTH = 40, 210
@@ -27,9 +27,9 @@ def saved(columns):
     return "".join(";".join(map(str, row)).replace(".", ",") + "\n" for row in rows)
 
 
-@pytest.mark.parametrize("many_rows", [loading.MANY_ROWS, 10], ids=["few rows", "many rows"])
+@pytest.mark.parametrize("many_rows", [sql.MANY_ROWS, 10], ids=["few rows", "many rows"])
 def test_every_cell_keeps_its_row_and_column(monkeypatch, many_rows):
-    monkeypatch.setattr(loading, "MANY_ROWS", many_rows)
+    monkeypatch.setattr(sql, "MANY_ROWS", many_rows)
     stray = [*COLUMNS["x204"][:6], "oops", *COLUMNS["x204"][7:]]
     padded = [f" {word} " for word in COLUMNS["x206"]]
     found = read(saved({"": [""] * ROWS} | COLUMNS | {"x204": stray, "x206": padded}))
@@ -53,8 +53,8 @@ def test_profiles_and_training_see_each_column(tmp_path):
 
 
 def test_more_columns_to_look_up_than_one_query_can_join(monkeypatch):
-    monkeypatch.setattr(loading, "MANY_ROWS", 0)
-    monkeypatch.setattr(loading, "BAND", 3)
+    monkeypatch.setattr(sql, "MANY_ROWS", 0)
+    monkeypatch.setattr(sql, "BAND", 3)
     numbers = {f"x{index}": column(3 * index) for index in range(8)}
     assert read(saved({k: [f"{n}%" for n in v] for k, v in numbers.items()})).columns == numbers
 
@@ -69,7 +69,7 @@ def test_a_late_cell_counts_in_a_large_table_of_numbers(late, monkeypatch):
     content += f"1;2;{late};4;5\n"
     options = {"decimal": "."} if late == "1.234" else {}
     expected = read(content, **options)
-    monkeypatch.setattr(loading, "MANY_ROWS", 0)
+    monkeypatch.setattr(sql, "MANY_ROWS", 0)
     assert read(content, **options) == expected
 
 
@@ -87,5 +87,5 @@ def test_many_different_values_are_judged_alike_in_memory_and_on_disk(monkeypatc
     assert expected.profiles["thousands"]["mean"] == pytest.approx(fractions.mean())
     assert expected.profiles["thousands"]["std"] == pytest.approx(fractions.std())
     assert expected.profiles["thousands"]["histogram"] == np.histogram(fractions)[0].tolist()
-    monkeypatch.setattr(loading, "MANY_ROWS", 0)
+    monkeypatch.setattr(sql, "MANY_ROWS", 0)
     assert read(saved(columns), missing=["-999"]) == expected

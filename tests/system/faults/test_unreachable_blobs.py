@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from plainfit.errors import Outage, not_found
-from plainfit.prediction.blanked_cells import _as_text
+from plainfit.prediction.batch.blanked_cells import _as_text
 from plainfit.training.execute import training_rows
 
 VERSION = SimpleNamespace(record={"dataset": "ds", "request": {}})

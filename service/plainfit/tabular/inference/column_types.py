@@ -8,7 +8,7 @@ from plainfit.errors import Problem
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.inference.survey import Survey
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Reading
+from plainfit.tabular.recipe import Reading
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values import markers
 from plainfit.tabular.values.dates import order_of

@@ -6,16 +6,16 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from plainfit.tabular import sql
 from plainfit.tabular.grid import Row
 from plainfit.tabular.staging.interface import Conversion, Tally
-from plainfit.tabular.storage import loading
 from plainfit.tabular.values.typed import unmarked
 
 
 class CellsInMemory:
     """See `Cells`."""
 
-    def __init__(self, rows: Sequence[Row], database: loading.Database, scratch: Path) -> None:
+    def __init__(self, rows: Sequence[Row], database: sql.Database, scratch: Path) -> None:
         self.database, self.scratch = database, scratch
         self.row_count = len(rows)
         self.lines = [line for line, _ in rows]
@@ -69,5 +69,5 @@ class CellsInMemory:
         if weights:
             types["weight"] = "DOUBLE"
             columns.append(weights)
-        source = loading.rows_as_csv(types, zip(*columns, strict=True), self.scratch)
-        loading.write_parquet(self.database, f"FROM {source}", destination, len(types))
+        source = sql.rows_as_csv(types, zip(*columns, strict=True), self.scratch)
+        sql.write_parquet(self.database, f"FROM {source}", destination, len(types))

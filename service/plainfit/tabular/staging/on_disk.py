@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from plainfit.tabular import sql
 from plainfit.tabular.grid import Row
+from plainfit.tabular.sql import Database, literal, one
 from plainfit.tabular.staging.interface import SAMPLE_ROWS, Conversion, Tally
 from plainfit.tabular.staging.spooling import Spool
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.loading import Database, literal, one
 from plainfit.tabular.values.simple_numbers import AMBIGUOUS, SIMPLE, is_simple
 from plainfit.tabular.values.typed import MARK
 
@@ -99,11 +99,11 @@ class CellsOnDisk:
 
     def _batches(self, indices: Sequence[int]) -> Iterator[Sequence[int]]:
         """One column alone is counted fastest, but planning a query costs more in a wide table."""
-        wide = len(self.cells) > loading.BAND
-        return loading.batches(indices, self.row_count if wide else loading.BATCH_CELLS)
+        wide = len(self.cells) > sql.BAND
+        return sql.batches(indices, self.row_count if wide else sql.BATCH_CELLS)
 
     def _samples(self, indices: Sequence[int]) -> Iterator[tuple[int, dict[str, int]]]:
-        for batch in loading.batches(indices, 4 * SAMPLE_ROWS):
+        for batch in sql.batches(indices, 4 * SAMPLE_ROWS):
             cells = ", ".join(self.cells[index] for index in batch)
             query = self._select(cells, f"file_row_number < {SAMPLE_ROWS}")
             columns = zip(*self.database.execute(query).fetchall(), strict=True)
@@ -160,12 +160,12 @@ class CellsOnDisk:
             parts = []
             for number, band in enumerate(bands):
                 path = self.scratch / f"band{number}.parquet"
-                loading.write_parquet(self.database, band, path, len(conversions))
-                parts.append(loading.parquet_source(path))
+                sql.write_parquet(self.database, band, path, len(conversions))
+                parts.append(sql.parquet_source(path))
             if weights:
-                parts.append(loading.rows_as_csv({"weight": "DOUBLE"}, zip(weights), self.scratch))
+                parts.append(sql.rows_as_csv({"weight": "DOUBLE"}, zip(weights), self.scratch))
             query = f"FROM {' POSITIONAL JOIN '.join(parts)}"
-        loading.write_parquet(self.database, query, destination, len(conversions))
+        sql.write_parquet(self.database, query, destination, len(conversions))
 
     def _needs_no_change(self, conversions: Sequence[Conversion]) -> bool:
         """Whether the spool, with its numbers already read, is the dataset."""
@@ -186,7 +186,7 @@ class CellsOnDisk:
                 table = f"values{index}"
                 types: dict[str, str] = {"text": "VARCHAR", "value": conversion.stored_as}
                 pairs = conversion.values.items()
-                loading.load_rows(self.database, table, types, pairs, self.scratch)
+                sql.load_rows(self.database, table, types, pairs, self.scratch)
                 joins.append(f"LEFT JOIN {table} ON {table}.text = {self.cells[conversion.index]}")
                 columns.append(f"{table}.value AS c{index}")
             else:
@@ -222,7 +222,7 @@ def _bands(conversions: Sequence[Conversion]) -> list[dict[int, Conversion]]:
     joins = 0
     for index, conversion in enumerate(conversions):
         joins += conversion.method == "look_up"
-        if joins > loading.BAND:
+        if joins > sql.BAND:
             bands.append({})
             joins = 1
         bands[-1][index] = conversion

@@ -9,10 +9,10 @@ from tempfile import mkdtemp
 import duckdb
 
 from plainfit.settings import MIB
+from plainfit.tabular import sql
 from plainfit.tabular.formats.layout import TAIL_ROWS
 from plainfit.tabular.grid import RegularText, Row
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.loading import Database, literal, one
+from plainfit.tabular.sql import Database, literal, one
 from plainfit.tabular.values.simple_numbers import fold, is_simple, shape
 
 _IRREGULAR = (
@@ -47,15 +47,15 @@ def spool_query(
 ) -> Spool:
     """Of a query whose columns are c0, c1, …. Unless `temporary`, it is fit to be a dataset."""
     path = Path(mkdtemp(dir=scratch)) / "cells"  # A new name, as DuckDB remembers files' footers.
-    count = loading.write_parquet(database, query, path, width, temporary)
-    source = loading.parquet_source(path, numbered=True)
+    count = sql.write_parquet(database, query, path, width, temporary)
+    source = sql.parquet_source(path, numbered=True)
     return Spool(path, source, line, [f"c{index}" for index in range(width)], count)
 
 
 def spool_rows(database: Database, rows: Iterable[Row], width: int, scratch: Path) -> Spool:
     """Of rows that were split, and stripped, in Python."""
     types = {"line": "BIGINT"} | {f"c{index}": "VARCHAR" for index in range(width)}
-    source = loading.rows_as_csv(types, ([line, *cells] for line, cells in rows), scratch)
+    source = sql.rows_as_csv(types, ([line, *cells] for line, cells in rows), scratch)
     spool = spool_query(database, f"FROM {source}", width, scratch, "line")
     measure(database, spool, strip=False)
     return spool
@@ -67,8 +67,8 @@ def measure(database: Database, spool: Spool, strip: bool) -> None:
     questions = ["max(strlen({0}))"]
     if strip:
         questions += ["bool_or(contains({0}, chr(9)))", "bool_or(strlen(trim({0})) < strlen({0}))"]
-    for start in range(0, len(indices), 5 * loading.BAND):
-        batch = indices[start : start + 5 * loading.BAND]
+    for start in range(0, len(indices), 5 * sql.BAND):
+        batch = indices[start : start + 5 * sql.BAND]
         asked = ", ".join(each.format(f"c{index}") for index in batch for each in questions)
         answers = iter(one(database, f"SELECT {asked} FROM {spool.source}"))
         for index in batch:
@@ -108,7 +108,7 @@ def spool_text(
 
 
 def _csv_source(text: RegularText, types: dict[str, str]) -> str:
-    return loading.csv_source(text.path, types, 2 * MIB, text.delimiter, text.quote, text.skip)
+    return sql.csv_source(text.path, types, 2 * MIB, text.delimiter, text.quote, text.skip)
 
 
 def _split(
@@ -169,7 +169,7 @@ def _has_field(database: Database, text: RegularText, pattern: str) -> bool:
     """Whether a whole field anywhere in the table might match. Exponents of three digits do."""
     edge = rf"[\x{{{ord(text.delimiter):x}}}\"'\s]"
     field = rf"(?i)(?:^|{edge})(?:{pattern}|[-+0-9.]+e\+?[0-9]{{3,}})(?:$|{edge})"
-    lines = loading.csv_source(text.path, {"line": "VARCHAR"}, 2 * MIB, "\x01", "", text.skip)
+    lines = sql.csv_source(text.path, {"line": "VARCHAR"}, 2 * MIB, "\x01", "", text.skip)
     query = f"SELECT 1 FROM {lines} WHERE regexp_matches(line, {literal(field)}) LIMIT 1"
     try:
         return bool(database.execute(query).fetchall())

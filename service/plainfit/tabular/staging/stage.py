@@ -5,15 +5,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from plainfit.settings import Settings
+from plainfit.tabular import sql
 from plainfit.tabular.formats.parquet import open_parquet
 from plainfit.tabular.grid import Grid, Row, quoted, too_large
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.sql import Database
 from plainfit.tabular.staging import spooling
 from plainfit.tabular.staging.in_memory import CellsInMemory
 from plainfit.tabular.staging.interface import Cells
 from plainfit.tabular.staging.on_disk import CellsOnDisk
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.loading import Database
 from plainfit.tabular.values.typed import marked
 
 _MOST_CELLS_IN_MEMORY = 2_000_000
@@ -21,7 +21,7 @@ _MOST_CELLS_IN_MEMORY = 2_000_000
 
 def _many_rows(width: int) -> int:
     """So many rows, or more, wait on disk."""
-    return min(loading.MANY_ROWS, _MOST_CELLS_IN_MEMORY // width)
+    return min(sql.MANY_ROWS, _MOST_CELLS_IN_MEMORY // width)
 
 
 def stage_grid(
@@ -29,7 +29,7 @@ def stage_grid(
 ) -> Cells:
     width = len(grid.names)
     many = _many_rows(width)
-    loading.fit_to_width(database, width)
+    sql.fit_to_width(database, width)
     if grid.regular and grid.regular.lines >= many:
         free = _free_of_options(grid, options)
         if spool := spooling.spool_text(database, grid.regular, width, free, scratch):

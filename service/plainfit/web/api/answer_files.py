@@ -8,15 +8,15 @@ from typing import Any
 from flask import Response
 from werkzeug.wsgi import FileWrapper
 
+from plainfit.datasets import downloads
 from plainfit.errors import unusable
 from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.ids import ID_COLUMN
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.settings import MIB
 from plainfit.tabular.formats.json_tables import check_depth
-from plainfit.tabular.storage import downloads
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web.context import caller, service
 from plainfit_models.core.errors import DataWarning
 

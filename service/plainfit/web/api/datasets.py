@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 import orjson
 from flask import Response, request, send_file
 
+from plainfit.datasets.downloads import MEDIA_TYPES
 from plainfit.errors import unusable
 from plainfit.monitoring.log_dataset import dataset_of_log
 from plainfit.records import Dataset, Json
@@ -15,7 +16,6 @@ from plainfit.registry import datasets
 from plainfit.store.database import Window
 from plainfit.store.datasets import find_in_request
 from plainfit.tabular import reader_process
-from plainfit.tabular.storage.downloads import MEDIA_TYPES
 from plainfit.web import bodies
 from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging

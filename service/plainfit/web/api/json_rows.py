@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from plainfit.errors import unusable
 from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import DEFAULTS, Caller, Options
 from plainfit.records import Json
 from plainfit.settings import MIB
 from plainfit.tabular.formats.json_tables import check_depth
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Prediction
 from plainfit.web.context import Service

@@ -9,12 +9,12 @@ from plainfit.monitoring import child, sent_outcomes
 from plainfit.monitoring.outcomes import Matches, record_outcomes
 from plainfit.monitoring.report import Monitoring, monitoring_report
 from plainfit.prediction import files
-from plainfit.prediction.inputs import Records
 from plainfit.records import Json
 from plainfit.store import prediction_log, versions
 from plainfit.store.counts import DAY
 from plainfit.store.database import Connection
 from plainfit.store.prediction_log import LogSettings
+from plainfit.tabular.raw_table import Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.datasets import Splitting
 from plainfit.web.api.schemas.monitoring import LogChange, Period, SentOutcomes

@@ -4,10 +4,10 @@ from flask import Response, request
 
 from plainfit.errors import Problem
 from plainfit.prediction import files
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import Options
 from plainfit.records import Json
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies, context
 from plainfit.web.api import json_rows, replies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file

@@ -10,13 +10,13 @@ import openpyxl
 import polars as pl
 import pytest
 
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.errors import Problem
 from plainfit.names import is_name, name_from_file
 from plainfit.settings import Settings
+from plainfit.tabular import sql
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.stored_rows import StoredRows
 from tests.service.tabular.reading import read
 
 WORDS = [
@@ -157,5 +157,5 @@ def test_each_of_duckdbs_threads_has_125_megabytes(cores, threads, monkeypatch, 
     monkeypatch.setattr(
         duckdb, "connect", lambda config: connect(config=config | {"threads": cores})
     )
-    with loading.connect(tmp_path) as database:
-        assert loading.one(database, "SELECT current_setting('threads')") == (threads,)
+    with sql.connect(tmp_path) as database:
+        assert sql.one(database, "SELECT current_setting('threads')") == (threads,)

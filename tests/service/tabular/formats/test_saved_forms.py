@@ -175,13 +175,13 @@ def test_the_fast_path_reads_as_the_careful_one(form, monkeypatch):
     content = FORMS[form]()
     content = content.replace("two\nlines", "one line") if isinstance(content, str) else content
     expected = read(content)
-    monkeypatch.setattr("plainfit.tabular.storage.loading.MANY_ROWS", 0)
+    monkeypatch.setattr("plainfit.tabular.sql.MANY_ROWS", 0)
     assert read(content) == expected
 
 
 @pytest.mark.parametrize("padding", [" ", "\t", "\xa0", "\u3000", " \t"])
 def test_the_fast_path_trims_and_replaces(padding, monkeypatch):
-    monkeypatch.setattr("plainfit.tabular.storage.loading.MANY_ROWS", 0)
+    monkeypatch.setattr("plainfit.tabular.sql.MANY_ROWS", 0)
     content = "a,b,c\n1,x y,u\n2_,_z,old\n_3_,_,_old_\n4,z,\n".replace("_", padding)
     found = read(content, replace={"c": {"old": "new", "": "none"}})
     assert found.columns == {

@@ -7,9 +7,9 @@ from flask import Response, request
 
 from plainfit.errors import Problem, unusable
 from plainfit.prediction import files
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.options import Options
 from plainfit.records import Json
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
 from plainfit.web.context import model_named, model_to_call, predict, service

@@ -11,12 +11,12 @@ from marshmallow import EXCLUDE, Schema, fields, validate
 
 from plainfit.errors import Problem
 from plainfit.prediction.answers import Answers
-from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import Options
 from plainfit.records import Json
 from plainfit.store import versions
 from plainfit.tabular.grid import quoted
+from plainfit.tabular.raw_table import Columns
 from plainfit.web import bodies
 from plainfit.web.api.protocols import tensors
 from plainfit.web.context import model_named, model_to_call, predict, store

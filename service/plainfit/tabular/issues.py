@@ -7,10 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from plainfit.errors import Fault, Problem
-from plainfit.prediction.answers import MOST_ROW_INDICES
-from plainfit.prediction.column_names import listed, misspellings
+from plainfit.tabular.column_names import listed, misspellings
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Array
@@ -21,6 +20,7 @@ ABSENT: Any = object()
 Unseen = dict[str, dict[int, str]]
 """The categories that training never held, by column and then by row."""
 
+MOST_ROW_INDICES = 100
 _MOST_NAMED = 20
 _REMEDIES = {
     "absent_column": "Send null for a missing value, or add ?absent=missing.",

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from plainfit.prediction.rows import RowReader
 from plainfit.tabular.grid import Grid, Row, TypedCell, quoted
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.recipe import Recipe
+from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.values.dates import DAY_FIRST, MONTH_FIRST, order_of, read_date
 from plainfit.tabular.values.numbers import DECIMAL_BESIDE, read_number
-from plainfit.tabular.values.recipe import Recipe
 from plainfit_models.core.errors import DataWarning
 
 _ALL_ONES = str.maketrans("23456789", "11111111")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import astuple
 
-from plainfit.prediction.inputs import Columns
+from plainfit.tabular.raw_table import Columns
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import LARGEST_NUMBER
 

@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 from plainfit.prediction import files
-from plainfit.prediction.rows import RowReader
-from plainfit.prediction.troubles import Policy
 from plainfit.settings import Settings
+from plainfit.tabular.issues import Policy
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema
 from tests.support.scoring import QUICKLY, column, score_file, workbook
 from tests.support.servers import ok

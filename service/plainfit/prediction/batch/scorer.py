@@ -10,15 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from plainfit.prediction import dataset_rows, replies
+from plainfit.datasets import dataset_rows
+from plainfit.datasets.profile import Profile
+from plainfit.datasets.storage import StoredRows
+from plainfit.prediction import replies
 from plainfit.prediction.answers import Answers, add_warnings
-from plainfit.prediction.inputs import Columns
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.settings import Settings
-from plainfit.tabular.profile import Profile
-from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.tabular.raw_table import Columns
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.run import Run
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from plainfit.prediction.rows import RowReader
-from plainfit.tabular.profile import Profile
-from plainfit.tabular.storage.stored_rows import StoredRows
-from plainfit.tabular.values.recipe import typed_moment
+from plainfit.datasets.profile import Profile
+from plainfit.datasets.storage import StoredRows
+from plainfit.tabular.recipe import typed_moment
+from plainfit.tabular.row_reader import RowReader
 
 Chunk = dict[str, list[Any]]
 

@@ -5,23 +5,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from plainfit.datasets import dataset_rows
+from plainfit.datasets.storage import StoredRows, chunk_rows
 from plainfit.jobs.context import JobContext, Outcome
-from plainfit.prediction import blanked_cells, column_names, dataset_rows, files, scored_datasets
+from plainfit.prediction import files
 from plainfit.prediction.answers import add_warnings
-from plainfit.prediction.inputs import Columns
+from plainfit.prediction.batch import blanked_cells, scored_datasets
+from plainfit.prediction.batch.scored_datasets import Lines, ScoredDataset
+from plainfit.prediction.batch.scorer import PackedRows, Piece, Scorer
+from plainfit.prediction.batch.sent_types import SentTypes
 from plainfit.prediction.model_cache import LoadedModel, load
-from plainfit.prediction.notation import FileNotation
 from plainfit.prediction.options import Options
-from plainfit.prediction.scored_datasets import Lines, ScoredDataset
-from plainfit.prediction.scorer import PackedRows, Piece, Scorer
-from plainfit.prediction.sent_types import SentTypes
 from plainfit.records import Dataset
 from plainfit.registry.datasets import new_record
 from plainfit.store import datasets
 from plainfit.store.database import Connection
+from plainfit.tabular import column_names
 from plainfit.tabular.grid import Grid, Row, unreadable
+from plainfit.tabular.notation import FileNotation
+from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.sent_rows import SentFile
-from plainfit.tabular.storage.stored_rows import StoredRows, chunk_rows
 from plainfit_models.core.errors import DataWarning
 
 # A piece for the cluster is whole chunks, so that the warnings about each are as they are locally.

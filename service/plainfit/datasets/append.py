@@ -6,15 +6,16 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from plainfit.datasets import downloads
+from plainfit.datasets.profile import Profile, Summary, type_to_read
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.errors import Problem
 from plainfit.settings import Settings
+from plainfit.tabular import sql
 from plainfit.tabular.formats.detection import open_table
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Summary, type_to_read
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage import downloads, loading
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import folded
 from plainfit_models.core.errors import DataWarning, suggestion
 
@@ -168,9 +169,9 @@ def _concatenate(first: Part, added: Part, weighted: bool, destination: Path) ->
             cells.append(f"{cell} AS {stored_as}")
         if weighted:
             cells.append(f"{'weight' if part.summary['read_as'].get('weighted') else 1} AS weight")
-        return f"SELECT {', '.join(cells)} FROM {loading.parquet_source(part.path)}"
+        return f"SELECT {', '.join(cells)} FROM {sql.parquet_source(part.path)}"
 
-    with loading.connect(destination.parent) as database:
-        loading.fit_to_width(database, len(first.cells))
+    with sql.connect(destination.parent) as database:
+        sql.fit_to_width(database, len(first.cells))
         both = f"{select(first, added)} UNION ALL {select(added, first)}"
-        loading.write_parquet(database, both, destination, len(first.cells))
+        sql.write_parquet(database, both, destination, len(first.cells))

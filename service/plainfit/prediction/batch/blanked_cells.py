@@ -9,17 +9,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
+from plainfit.datasets.dataset_rows import Chunk
+from plainfit.datasets.profile import Summary
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
 from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext
-from plainfit.prediction.dataset_rows import Chunk
-from plainfit.prediction.rows import RowReader
 from plainfit.records import Dataset
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Summary
-from plainfit.tabular.reader import read_file
-from plainfit.tabular.storage.stored_rows import StoredRows
+from plainfit.tabular.recipe import Recipe
+from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.values.markers import MISSING_FIGURE, MISSING_WORD
-from plainfit.tabular.values.recipe import Recipe
 
 
 def restored(

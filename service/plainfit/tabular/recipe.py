@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from plainfit.tabular.grid import TypedCell
-from plainfit.tabular.profile import Reading
 from plainfit.tabular.values import dates
 from plainfit.tabular.values.categories import folded, loose
 from plainfit.tabular.values.markers import MISSING_FIGURE
@@ -17,6 +16,18 @@ from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import LARGEST_NUMBER
 
 _SEVERAL = -1
+
+
+class Reading(TypedDict, total=False):
+    """How a column's cells were read, and so how a value to predict is."""
+
+    decimal: str
+    grouped: bool
+    unit: str
+    date_format: str
+    boolean: bool
+    missing: list[str]
+    replace: dict[str, str | None]
 
 
 class Invalid(Exception):

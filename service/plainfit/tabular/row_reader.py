@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from plainfit.prediction import column_names
-from plainfit.prediction.inputs import Columns, Records
-from plainfit.prediction.troubles import ABSENT, Policy, Troubles, Unseen
-from plainfit.tabular.profile import Reading
-from plainfit.tabular.values.recipe import Recipe
+from plainfit.tabular import column_names
+from plainfit.tabular.issues import ABSENT, Policy, Troubles, Unseen
+from plainfit.tabular.raw_table import Columns, Records
+from plainfit.tabular.recipe import Reading, Recipe
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.table import LARGEST_NUMBER, Array, Table

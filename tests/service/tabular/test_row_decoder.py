@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plainfit.errors import Problem
-from plainfit.prediction.inputs import Records
-from plainfit.prediction.row_decoder import RowDecoder
-from plainfit.prediction.rows import RowReader
-from plainfit.prediction.troubles import Policy
+from plainfit.tabular.issues import Policy
+from plainfit.tabular.raw_table import Records
+from plainfit.tabular.row_decoder import RowDecoder
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema
 
 COLUMNS = (

@@ -2,22 +2,11 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from plainfit.tabular.recipe import Reading
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import ColumnType, Value
 
 MOST_LISTED = 250
-
-
-class Reading(TypedDict, total=False):
-    """How a column's cells were read, and so how a value to predict is."""
-
-    decimal: str
-    grouped: bool
-    unit: str
-    date_format: str
-    boolean: bool
-    missing: list[str]
-    replace: dict[str, str | None]
 
 
 class Count(TypedDict):

@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from plainfit.prediction.sent_types import SentTypes
+from plainfit.datasets import downloads
+from plainfit.datasets.profile import Profile, Summary, is_numeric_or_temporal
+from plainfit.datasets.profiling import profiles
+from plainfit.datasets.storage import StoredRows
+from plainfit.datasets.upload import read_file
+from plainfit.prediction.batch.sent_types import SentTypes
 from plainfit.settings import MIB, Settings
+from plainfit.tabular import sql
 from plainfit.tabular.inference.column_types import Decision
-from plainfit.tabular.inference.profiling import profiles
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Reading, Summary, is_numeric_or_temporal
-from plainfit.tabular.reader import read_file
+from plainfit.tabular.recipe import Reading
 from plainfit.tabular.staging.interface import Conversion, Tally
-from plainfit.tabular.storage import downloads, loading
-from plainfit.tabular.storage.stored_rows import StoredRows
 
 
 class Lines(NamedTuple):
@@ -28,7 +30,7 @@ class Lines(NamedTuple):
 
     def source(self, types: dict[str, str]) -> str:
         longest = max(4 * self.longest, MIB // 8)
-        return loading.csv_source(self.folder / "*.csv", types, longest, parallel=False)
+        return sql.csv_source(self.folder / "*.csv", types, longest, parallel=False)
 
 
 class ScoredDataset(NamedTuple):
@@ -48,7 +50,7 @@ def beside_stored(stored: StoredRows, answers: Lines, scratch: Path) -> ScoredDa
         cell: f"{cell}::VARCHAR" if kind == "BOOLEAN" else cell for cell, kind in types.items()
     }
     # Joined straight from their files, and by one thread, the rows pass through a few at a time.
-    joined = f"FROM {loading.parquet_source(stored.path)} POSITIONAL JOIN {answers.source(types)}"
+    joined = f"FROM {sql.parquet_source(stored.path)} POSITIONAL JOIN {answers.source(types)}"
     database.execute("SET threads = 1")
     downloads.write_named(database.sql(joined), rows, cells)
     decisions = [
@@ -99,7 +101,7 @@ def of_sent_cells(
     names = [*sent_types, *lines.added]
     kinds = ["VARCHAR"] * len(sent_types) + list(lines.added.values())
     cells = {f"c{index}": kind for index, kind in enumerate(kinds)}
-    with loading.connect(scratch) as database:
+    with sql.connect(scratch) as database:
         database.execute("SET threads = 1")
         named = dict(zip(names, cells, strict=True))
         downloads.write_named(database.sql(f"FROM {lines.source(cells)}"), original, named)

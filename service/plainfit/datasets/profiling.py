@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainfit.datasets.profile import MOST_LISTED, Count, Profile
+from plainfit.tabular import sql
 from plainfit.tabular.inference.column_types import Decision
-from plainfit.tabular.profile import MOST_LISTED, Count, Profile
-from plainfit.tabular.storage import loading
-from plainfit.tabular.storage.loading import Database, one
+from plainfit.tabular.sql import Database, one
 from plainfit.tabular.values.dates import days
 from plainfit.tabular.values.numbers import json_numbers
 from plainfit.tabular.values.times import read_time
@@ -58,7 +58,7 @@ def profiles(
     first_place: int = 0,
 ) -> list[Profile]:
     """Of the dataset's columns from `first_place` on."""
-    source = loading.parquet_source(dataset)
+    source = sql.parquet_source(dataset)
     untallied = [
         index
         for index, each in enumerate(decisions, first_place)
@@ -89,7 +89,7 @@ def _tallied_figures(decision: Decision) -> Figures:
 def _stored_numbers(
     database: Database, source: str, indices: Sequence[int], rows: int
 ) -> Iterator[Figures]:
-    for batch in loading.batches(indices, rows):
+    for batch in sql.batches(indices, rows):
         cells = ", ".join(f"c{index}" for index in batch)
         for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
             yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))

@@ -8,16 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import MappingProxyType
 
+from plainfit.datasets.profile import Profile, Summary, type_to_read
+from plainfit.datasets.profiling import profiles
 from plainfit.settings import Settings
+from plainfit.tabular import sql
 from plainfit.tabular.formats.detection import open_table, rename
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.inference.column_types import Decider
-from plainfit.tabular.inference.profiling import profiles
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.profile import Profile, Summary, type_to_read
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import stage_grid, stage_parquet
-from plainfit.tabular.storage import loading
 from plainfit.tabular.totals.search import rows_of_totals
 from plainfit.tabular.values.categories import folded
 from plainfit.tabular.values.markers import MISSING_WORD
@@ -41,7 +41,7 @@ def read_file(
     with (
         _collector_paused(),
         TemporaryDirectory(dir=destination.parent) as folder,
-        loading.connect(Path(folder)) as database,
+        sql.connect(Path(folder)) as database,
     ):
         if one_thread:
             database.execute("SET threads = 1")
@@ -79,7 +79,7 @@ def _stage(
     options: ReadOptions,
     like: Mapping[str, Profile],
     settings: Settings,
-    database: loading.Database,
+    database: sql.Database,
     scratch: Path,
 ) -> tuple[Grid, Cells, ReadOptions]:
     """The file's rows of data: without totals, and without the last ones if that was asked."""

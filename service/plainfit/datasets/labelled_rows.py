@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from plainfit.datasets import dataset_rows
+from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
-from plainfit.prediction import column_names, dataset_rows
-from plainfit.prediction.inputs import Columns
-from plainfit.prediction.rows import RowReader
-from plainfit.prediction.troubles import Policy
+from plainfit.tabular import column_names
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.profile import Reading
-from plainfit.tabular.storage.stored_rows import StoredRows
-from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit.tabular.issues import Policy
+from plainfit.tabular.raw_table import Columns
+from plainfit.tabular.recipe import Invalid, Reading, Recipe
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema, Value, to_text
 from plainfit_models.core.table import Array, Table

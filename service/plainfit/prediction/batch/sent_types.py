@@ -2,9 +2,9 @@
 
 import re
 
-from plainfit.prediction.inputs import Columns
-from plainfit.prediction.rows import RowReader
 from plainfit.tabular.grid import Grid, TypedCell
+from plainfit.tabular.raw_table import Columns
+from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.values.dates import DAY_FIRST, read_date
 from plainfit.tabular.values.numbers import PLAIN
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from plainfit.tabular.profile import Profile
-from plainfit.tabular.storage import loading
+from plainfit.datasets.profile import Profile
+from plainfit.tabular import sql
 from plainfit.tabular.values.dates import spell_date
 from plainfit.tabular.values.numbers import json_numbers
 from plainfit_models.core.table import Array
@@ -23,10 +23,10 @@ class StoredRows:
     def __init__(self, path: Path, columns: Sequence[Profile], scratch: Path) -> None:
         self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
         self.cells = {name: f"c{index}" for index, name in enumerate(self.profiles)}
-        self.path, self.database = path, loading.connect(scratch)
-        source = loading.parquet_source(path, numbered=True)
+        self.path, self.database = path, sql.connect(scratch)
+        source = sql.parquet_source(path, numbered=True)
         self.database.execute(f"CREATE VIEW stored AS FROM {source}")
-        self._band = loading.bands(self.database, "stored", "file_row_number", len(self.cells))
+        self._band = sql.bands(self.database, "stored", "file_row_number", len(self.cells))
         self.kinds = {row[0]: row[1] for row in self.database.execute("DESCRIBE stored").fetchall()}
 
     def __enter__(self) -> Self:
@@ -75,7 +75,7 @@ class StoredRows:
             f"SELECT file_row_number AS row, code FROM {band} JOIN codes ON {cell} = value"
         ).fetchnumpy()
         codes = np.full(
-            loading.one(self.database, f"SELECT count(*) FROM {band}")[0], len(values), np.int32
+            sql.one(self.database, f"SELECT count(*) FROM {band}")[0], len(values), np.int32
         )
         codes[pairs["row"]] = pairs["code"]
         return self._plain(name, values), codes
@@ -112,7 +112,7 @@ class StoredRows:
         cells = ", ".join(f"{self.cells[name]} AS c{index}" for index, name in enumerate(names))
         rows = f"file_row_number BETWEEN {offset:d} AND {offset + limit - 1:d}"
         query, path = f"SELECT {cells} FROM stored WHERE {rows}", self.scratch / "piece.parquet"
-        loading.write_parquet(self.database, query, path, len(names), temporary=True)
+        sql.write_parquet(self.database, query, path, len(names), temporary=True)
         return path.read_bytes()
 
     def whole(self, names: Sequence[str]) -> dict[str, list[Any]]:

@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from plainfit.tabular.grid import TypedCell
-from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.schema import Column
 from tests.support.scoring import QUICKLY, column, score, score_file, warned, workbook
 from tests.support.servers import ok, refused

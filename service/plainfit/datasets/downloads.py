@@ -19,7 +19,7 @@ from plainfit_models.core.schema import to_text
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from plainfit.tabular.storage.stored_rows import StoredRows
+    from plainfit.datasets.storage import StoredRows
 
 Rows = Iterable[Iterable[Any]]
 MEDIA_TYPES = {

@@ -1,0 +1,1 @@
+"""Datasets: uploading, profiling, storing, appending to and downloading them."""

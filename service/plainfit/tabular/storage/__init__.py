@@ -1,1 +1,0 @@
-"""Datasets as Parquet files, and downloads of them."""
