@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from plainfit.tabular.profile import Profile
+from plainfit.datasets.profile import Profile
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import ColumnType, Value
 from plainfit_models.core.tasks import Task

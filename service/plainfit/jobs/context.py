@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plainfit.datasets.storage import StoredRows
 from plainfit.records import Dataset, Json
 from plainfit.store import Store, datasets, versions
 from plainfit.store.database import Connection
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit_models.core.run import Run
 
 

@@ -1,7 +1,7 @@
 """Doing a job, in a process of its own."""
 
 from plainfit.jobs.context import JobContext
-from plainfit.prediction.batch import score_dataset, score_file
+from plainfit.prediction.batch.jobs import score_dataset, score_file
 from plainfit.store import Store, jobs, sweeping
 from plainfit.training.comparing import compare
 from plainfit.training.execute import evaluate, train

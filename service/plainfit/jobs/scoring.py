@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from plainfit.names import name_from_file
-from plainfit.prediction import column_names
 from plainfit.prediction.options import Options, check_numbers, check_two_classes, class_code
 from plainfit.records import Json
 from plainfit.store import Store, datasets, versions
 from plainfit.store.jobs import Order
+from plainfit.tabular import column_names
 
 
 def dataset_order(store: Store, request: Json) -> Order:

@@ -5,15 +5,16 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from plainfit.datasets import dataset_rows
 from plainfit.errors import Problem
 from plainfit.monitoring import child
 from plainfit.monitoring.bins import Bins, count, fit_bins
-from plainfit.prediction import dataset_rows, model_cache
-from plainfit.prediction.inputs import Columns
+from plainfit.prediction import model_cache
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.troubles import Policy
 from plainfit.records import Json
 from plainfit.store import Store, counts, datasets, versions
+from plainfit.tabular.issues import Policy
+from plainfit.tabular.raw_table import Columns
 from plainfit_models.core.model import Model
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
@@ -132,7 +133,7 @@ def _make_baseline(store: Store, reference: str) -> Any:
 
 def _training_rows(store: Store, id: str, loaded: LoadedModel) -> Table:
     """A dataset as the model reads it; of a large one, a random part."""
-    from plainfit.tabular.storage.stored_rows import StoredRows
+    from plainfit.datasets.storage import StoredRows
 
     with store.database.open() as connection:
         dataset = datasets.find(connection, id)

@@ -14,7 +14,7 @@ from plainfit.store import Store, prediction_log, versions
 from plainfit.store.prediction_log import Segment
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.values.recipe import Invalid, Recipe
+from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.errors import suggestion
 from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.tasks import TASKS

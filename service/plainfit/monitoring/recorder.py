@@ -21,9 +21,9 @@ from plainfit.prediction.answers import Answers, places_of
 from plainfit.prediction.model_cache import LoadedModel, ModelCache
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller
-from plainfit.prediction.rows import Batch
 from plainfit.settings import MIB
 from plainfit.store.counts import HOUR, Key
+from plainfit.tabular.row_reader import Batch
 
 WRITE_SECONDS = 1.0
 _CELL_BYTES, _ARRAY_BYTES = 8, 120

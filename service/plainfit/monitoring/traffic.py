@@ -11,7 +11,7 @@ import numpy as np
 
 from plainfit.monitoring.baselines import answer_column
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.rows import Batch
+from plainfit.tabular.row_reader import Batch
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.table import Array

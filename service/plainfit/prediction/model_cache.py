@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 from plainfit.errors import unavailable
 from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
-from plainfit.prediction.row_decoder import RowDecoder
-from plainfit.prediction.rows import RowReader
 from plainfit.registry import keys
 from plainfit.store import Store, prediction_log, versions
 from plainfit.store.database import Connection
 from plainfit.store.versions import StoredVersion
+from plainfit.tabular.row_decoder import RowDecoder
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models import artifact
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.schema import to_text

@@ -11,15 +11,15 @@ from plainfit.prediction.answers import Answers
 from plainfit.prediction.cost import Work
 from plainfit.prediction.ids import sent_ids
 from plainfit.prediction.inference import infer
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import DEFAULTS as DEFAULTS
 from plainfit.prediction.options import Options as Options
 from plainfit.prediction.quotas import CostlyQuota
-from plainfit.prediction.rows import Batch
 from plainfit.records import Role
 from plainfit.settings import Settings
 from plainfit.tabular.grid import check_rows
+from plainfit.tabular.raw_table import Columns, Records
+from plainfit.tabular.row_reader import Batch
 
 MOST_EXPLAINED = 1000
 COSTLY_SECONDS = 0.1

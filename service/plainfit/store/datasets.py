@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from plainfit.datasets.profile import Profile
 from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import is_id, is_name
 from plainfit.records import Dataset
 from plainfit.store.database import Connection, Window, page
 from plainfit.store.tables import datasets, jobs, versions
-from plainfit.tabular.profile import Profile, Reading
+from plainfit.tabular.recipe import Reading
 
 
 class StoredDataset(NamedTuple):

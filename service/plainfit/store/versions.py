@@ -12,7 +12,7 @@ from plainfit.records import Alias, Canary, Move, Version
 from plainfit.store import counts, datasets, prediction_log
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
-from plainfit.tabular.profile import Reading
+from plainfit.tabular.recipe import Reading
 
 _REFERENCE = re.compile(rf"({NAME})(?:@(?:([0-9]{{1,9}})|({ALIAS})))?")
 

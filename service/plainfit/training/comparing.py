@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plainfit.datasets.labelled_rows import rows_with_target, whole_table
+from plainfit.datasets.storage import StoredRows
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.monitoring.log_table import APART, ROWS, log_table
 from plainfit.prediction import model_cache
-from plainfit.prediction.labelled_rows import rows_with_target, whole_table
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Comparison
 from plainfit.store import versions
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import folded
 from plainfit.training.execute import training_rows
 from plainfit_models.core.errors import DataWarning, Refusal

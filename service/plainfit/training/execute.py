@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from plainfit.datasets.labelled_rows import labelled_table
 from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.monitoring.baselines import baseline_of
 from plainfit.prediction import model_cache
-from plainfit.prediction.labelled_rows import labelled_table
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Json, Version
 from plainfit.store import counts, versions
 from plainfit.store.database import Connection, timestamp
-from plainfit.tabular.profile import Reading
+from plainfit.tabular.recipe import Reading
 from plainfit.training.resolve import resolve
 from plainfit.training.segment_columns import segment_table
 from plainfit.training.spec import Evaluate, TrainingRequest

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from plainfit.datasets.profile import Profile, is_numeric_or_temporal
 from plainfit.errors import unusable
 from plainfit.records import Dataset
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.profile import Profile, is_numeric_or_temporal
+from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit.tabular.values.categories import merged_levels
-from plainfit.tabular.values.recipe import Invalid, Recipe
 from plainfit.training.spec import TrainingRequest
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
 from plainfit.records import Dataset
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.training.tables import column_of
 from plainfit_models.core.errors import suggestion
 from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema

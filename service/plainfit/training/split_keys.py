@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.training.spec import Evaluate
 from plainfit.training.tables import column_of
 from plainfit_models.core.errors import DataWarning

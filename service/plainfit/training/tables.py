@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from plainfit.prediction.labelled_rows import rows_with_target
+from plainfit.datasets.labelled_rows import rows_with_target
+from plainfit.datasets.storage import StoredRows
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.storage.stored_rows import StoredRows
 from plainfit.tabular.values.categories import merged_levels
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Column, Schema, to_text

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from plainfit.errors import Problem, unusable
-from plainfit.prediction import column_names
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset, Json, Version
 from plainfit.store import Store, datasets, versions
 from plainfit.store.jobs import Order
+from plainfit.tabular import column_names
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
 from plainfit.training.resolve import resolve

@@ -19,7 +19,7 @@ from plainfit.tabular.grid import (
     without_last,
 )
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.storage.loading import Database, connect, fit_to_width, one, parquet_source
+from plainfit.tabular.sql import Database, connect, fit_to_width, one, parquet_source
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings, scratch: Path) -> Grid:

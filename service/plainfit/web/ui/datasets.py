@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from flask import Response, render_template, request
 
+from plainfit.datasets.profile import Profile
 from plainfit.errors import Problem
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
@@ -12,7 +13,6 @@ from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.store.datasets import StoredDataset
 from plainfit.tabular.options import TYPES
-from plainfit.tabular.profile import Profile
 from plainfit.web import bodies
 from plainfit.web.api.datasets import download_dataset
 from plainfit.web.api.schemas.datasets import Download, Upload

@@ -9,11 +9,11 @@ from plainfit.errors import Fault, Problem, unusable
 from plainfit.jobs import scoring
 from plainfit.prediction import effects
 from plainfit.prediction.inference import infer
-from plainfit.prediction.inputs import Columns, Records
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import DEFAULTS, Options
 from plainfit.records import Json, Version
 from plainfit.store.blobs import checksum
+from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Asking, FileScoring, Scoring
 from plainfit.web.context import grant, model_named, predict, store
