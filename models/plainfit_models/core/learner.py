@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from plainfit_models.core import params
@@ -43,8 +43,36 @@ class Learner(ABC):
 
     def check(self, schema: Schema, rows: int) -> None:
         """Refuse cheaply what is bound to fail, given a task it can do and columns it can use."""
-        if not schema.features:
+        if not schema.without_exposure().features:
             raise Refusal("no_features", f"There is no column that {self.name} can learn from.")
+
+    def inner_learners(self) -> list["Learner"]:
+        """The learners among its parameters."""
+        values = [getattr(self, field.name) for field in fields(self)]
+        groups = (value if isinstance(value, tuple | list) else [value] for value in values)
+        return [each for group in groups for each in group if isinstance(each, Learner)]
+
+    def takes_weights(self) -> bool:
+        """Whether `fit` treats a row with a weight of two as that row twice."""
+        return all(inner.takes_weights() for inner in self.inner_learners())
+
+    def takes_exposure(self) -> bool:
+        """Whether its models can give answers that are proportional to `Schema.exposure`."""
+        inner_learners = self.inner_learners()
+        return bool(inner_learners) and all(inner.takes_exposure() for inner in inner_learners)
+
+    def check_weights_and_exposure(self, schema: Schema, has_weights: bool) -> None:
+        """Refuse row weights or an exposure that `fit` would ignore."""
+        if has_weights and not self.takes_weights():
+            name = next((e.name for e in self.inner_learners() if not e.takes_weights()), self.name)
+            detail = f"{name} cannot learn from weighted rows. Choose another algorithm."
+            raise Refusal("unsupported_weights", detail, "weight")
+        if schema.exposure and not (schema.traits.answers_numbers and self.takes_exposure()):
+            detail = (
+                f"{self.name} cannot use an exposure here. It needs a count or an amount as the "
+                "target, and auto, generalized_linear, or gradient_boosting with Poisson loss."
+            )
+            raise Refusal("unsupported_exposure", detail, "exposure")
 
     def gives_probabilities(self) -> bool:
         """Whether its classifiers have probabilities, and so can take a threshold."""

@@ -93,12 +93,17 @@ class Column(Stored, kind="column"):
 
 @dataclass(frozen=True)
 class Schema(Stored, kind="schema"):
-    """What is to be learned from which columns. `positive` is one of two classes, by its code."""
+    """What is to be learned from which columns. `positive` is one of two classes, by its code.
+
+    `exposure` names a numeric column that the expected target is proportional to. It is listed in
+    `features`, because every row to predict needs it, but no model learns from it.
+    """
 
     features: tuple[Column, ...]
     task: Task
     target: Column | None = None
     positive: int | None = None
+    exposure: str | None = None
 
     @property
     def traits(self) -> Traits:
@@ -121,7 +126,14 @@ class Schema(Stored, kind="schema"):
         return tuple(column for column in self.features if column.type == "text")
 
     def select(self, names: Collection[str]) -> Self:
-        return replace(self, features=tuple(c for c in self.features if c.name in names))
+        """This schema with only these features, and its exposure."""
+        kept = tuple(c for c in self.features if c.name in names or c.name == self.exposure)
+        return replace(self, features=kept)
+
+    def without_exposure(self) -> Self:
+        """This schema with only the features that a model may learn from."""
+        kept = tuple(column for column in self.features if column.name != self.exposure)
+        return replace(self, features=kept, exposure=None)
 
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
@@ -129,7 +141,9 @@ class Schema(Stored, kind="schema"):
         checks.require(self.target or not self.traits.is_supervised, "target")
         if self.positive is not None:
             checks.require(self.positive in (0, 1) and len(self.classes) == 2, "positive")
-        # Only a sequence's factors have a place for a symbol that was never seen.
+        if self.exposure is not None:
+            checks.require(Column(self.exposure, "numeric") in self.features, "exposure")
+        # Only a sequence's factors have an entry for a symbol that was never seen.
         checks.require(
             self.traits.reads_sequences or not any(c.symbols for c in self.features), "task"
         )

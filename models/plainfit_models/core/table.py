@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from plainfit_models.core.errors import Refusal
 from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks, are_dates, has_form
 from plainfit_models.core.schema import Column, Schema, Value
 from plainfit_models.core.stored import Stored
@@ -21,7 +22,7 @@ LARGEST_NUMBER = 1e100
 class Table(Stored, kind="table"):
     """Columns by name, each held as `Column` describes. Nothing may write to these arrays.
 
-    `rows` is each row's place in the dataset that it came from. `target` is held like any other
+    `rows` is each row's index in the dataset that it came from. `target` is held like any other
     column; it has missing values only where it merely scores clusters. A class or a level may
     have no row, as happens in a fold. `weights` are positive, and a weight of 2 counts as the row
     twice. Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
@@ -66,6 +67,24 @@ class Table(Stored, kind="table"):
     def row_weights(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def exposures(self) -> Array:
+        """Each row's exposure, which is 1 where the schema names none."""
+        if self.schema.exposure is None:
+            return np.ones(len(self))
+        return self.columns[self.schema.exposure]
+
+    def check_exposures(self, allow_zero: bool = False) -> None:
+        """Refuse a missing or negative exposure. Zero can be predicted, but not learned from."""
+        is_valid = self.exposures >= 0 if allow_zero else self.exposures > 0
+        if count := np.count_nonzero(~is_valid):
+            detail = (
+                f'The exposure "{self.schema.exposure}" must be a number '
+                f"{'of 0 or more' if allow_zero else 'above 0'} in every row. It is not in "
+                f"{count:,} of {len(self):,}, first in row {self.rows[is_valid.argmin()] + 1:,}."
+            )
+            raise Refusal("invalid_exposure", detail, "exposure")
+
     def class_totals(self) -> Array:
         """The weight of each class."""
         return np.bincount(self.y, self.row_weights, minlength=len(self.schema.classes))
@@ -107,13 +126,20 @@ class Table(Stored, kind="table"):
         return replace(self.take(order), offsets=np.append(starts, len(self)))
 
     def select(self, names: Collection[str]) -> Self:
-        """The same rows with only these features."""
-        columns = {name: cells for name, cells in self.columns.items() if name in names}
+        """The same rows with only these features, and their exposure."""
+        kept = {*names, self.schema.exposure}
+        columns = {name: cells for name, cells in self.columns.items() if name in kept}
         return replace(self, schema=self.schema.select(names), columns=columns)
 
+    def without_exposure(self) -> Self:
+        """The same rows with only the features that a model may learn from."""
+        columns = {n: cells for n, cells in self.columns.items() if n != self.schema.exposure}
+        return replace(self, schema=self.schema.without_exposure(), columns=columns)
+
     def blank(self, column: Column) -> Self:
-        """The same rows with one column missing throughout."""
-        cells = np.repeat(_cells(column, [None]), len(self))
+        """The same rows with one column missing throughout. An exposure becomes one unit."""
+        value = 1.0 if column.name == self.schema.exposure else None
+        cells = np.repeat(_cells(column, [value]), len(self))
         return replace(self, columns={**self.columns, column.name: cells})
 
     def examples(self) -> Array:
