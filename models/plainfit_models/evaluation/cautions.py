@@ -94,16 +94,16 @@ def _leaks_target(table: Table, column: Column) -> bool:
 
 
 def about_series(series: Series) -> DataWarning:
-    each = f' and "{series.key.name}"' if series.key else ""
+    each = "".join(f' and "{name}"' for name in (*series.time[1:], *series.keys))
     detail = (
-        f'There is one row for each "{series.column.name}"{each}, so this is a time series. It was '
+        f'There is one row for each "{series.time[0]}"{each}, so this is a time series. It was '
         f"scored on later rows than it learned from, against repeating {series.season}."
     )
-    return {"code": "time_series", "detail": detail, "column": series.column.name}
+    return {"code": "time_series", "detail": detail, "column": series.time[0]}
 
 
 def about_shuffled_series(series: Series) -> DataWarning:
-    name = series.column.name
+    name = series.time[0]
     detail = (
         "The rows are a time series, and were tested in a random order, so this score is too good "
         f'if the model is to predict the future. For that, evaluate with "order_by": "{name}".'

@@ -107,7 +107,7 @@ def _forward(request: TrainingRequest, series: Series) -> TrainingRequest:
     forward = replace(
         request.evaluate,
         method="forward",
-        order_by=series.column.name,
+        order_by=series.time[0],
         folds=FORWARD_FOLDS,
         repeats=None,
         test_fraction=None,
