@@ -55,9 +55,7 @@ def further_candidates(
 
     yield Candidate("", linear, readable=True)
     if table.order is not None and (series := find_series(table)):
-        yield from _around_trends(
-            table, series.column.name, _quickened(usual), shallow, non_negative
-        )
+        yield from _around_trends(table, series.time[0], _quickened(usual), shallow, non_negative)
     yield Candidate("random thresholds", replace(usual, thresholds="random", loss=loss))
     if network:
         yield Candidate("two layers", on_best_scale(network))
