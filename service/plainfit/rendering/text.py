@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from plainfit.rendering import figures
 from plainfit.rendering.figures import figure as figure
 from plainfit.rendering.figures import label as label
 from plainfit.rendering.figures import number as number
@@ -209,7 +210,7 @@ def _entry(entry: parts.Entry) -> list[Any]:
 
 
 def aligned(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [list(headings), *([figure(cell) for cell in row] for row in rows)]
+    lines = [list(headings), *figures.table(rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

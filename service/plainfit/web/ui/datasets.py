@@ -9,6 +9,7 @@ from plainfit.datasets.profile import Profile
 from plainfit.errors import Problem
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
+from plainfit.rendering.figures import digits_for
 from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.store.datasets import StoredDataset
@@ -70,6 +71,7 @@ def dataset_page(dataset: str) -> str:
         columns=record["columns"][:MOST_COLUMNS],
         shown=shown,
         answers=answers,
+        digits={c["name"]: digits_for([c.get("min"), c.get("max")]) for c in record["columns"]},
         found=reading.findings(record),
         rows=rows,
         first=first,

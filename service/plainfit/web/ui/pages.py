@@ -1,4 +1,4 @@
-"""The pages' frame: their files, their headers, and errors."""
+"""Installs the pages, and serves their static files, security headers and error pages."""
 
 from contextlib import suppress
 from importlib.util import find_spec
@@ -16,7 +16,7 @@ from flask import (
 from werkzeug.exceptions import HTTPException
 
 from plainfit.errors import Problem
-from plainfit.rendering import text
+from plainfit.rendering import figures, text
 from plainfit.web import auth
 from plainfit.web.routing import Routes
 from plainfit.web.ui import (
@@ -51,10 +51,10 @@ def install(app: Flask) -> None:
     routes.install(app)
     for group in GROUPS:
         group.install(app)
-    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals |= {
         "wording": text,
         "words": words,
+        "figures": figures,
         "corrections": reading.corrections,
         "csrf_token": auth.csrf_token,
         "grant": lambda: g.get("grant"),

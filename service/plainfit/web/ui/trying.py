@@ -1,6 +1,5 @@
 """Using a model from its page: on a typed row or sequence, a file, or a dataset."""
 
-import re
 from typing import Any
 
 from flask import render_template
@@ -12,13 +11,14 @@ from plainfit.prediction.inference import infer
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import DEFAULTS, Options
 from plainfit.records import Json, Version
+from plainfit.rendering import figures
 from plainfit.store.blobs import checksum
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Asking, FileScoring, Scoring
 from plainfit.web.context import grant, model_named, predict, store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import reading
+from plainfit.web.ui import reading, sequences
 from plainfit.web.ui.forms import (
     Field,
     Values,
@@ -36,7 +36,6 @@ from plainfit_models.evaluation.effects import values_to_try
 
 routes = Routes("Pages", prefix="")
 _RANGES = (0.9, 0.8, 0.5, 0.95)
-_MOST_STEPS = 1000
 
 
 def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
@@ -65,7 +64,7 @@ def takes_threshold(loaded: LoadedModel) -> bool:
 
 def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     fields = asking_fields(version, loaded)
-    if version["task"] in ("classification", "regression", "anomaly"):
+    if loaded.model.schema.traits.is_supervised or loaded.model.schema.traits.finds_anomalies:
         counts = listed(("1", "2", "3", "5"), "none")
         fields.insert(0, Field("reasons", "Reasons for each row", "number", counts))
     return [*fields, Field("prefix", LABELS["prefix"], usual="none")]
@@ -101,8 +100,17 @@ def answer(model: str) -> str:
         answers=answers,
         model=version.record,
         options=options,
+        digits=_digits(version.record, answers.predictions[0]),
         what_if=_what_if(loaded, row, varied, options) if varied else None,
     )
+
+
+def _digits(version: Version, prediction: object) -> int:
+    """Enough significant digits to show a change as small as the model's usual error."""
+    error = (version["evaluation"] or {}).get("metrics", {}).get("mae")
+    if not (error and isinstance(prediction, float)):
+        return figures.USUAL_DIGITS
+    return figures.digits_for([prediction, prediction + error])
 
 
 def _cell(column: Column, text: str) -> Any:
@@ -132,7 +140,7 @@ def answer_sequence(model: str) -> str:
     """A part of the model's page: the likeliest state at each step."""
     version, loaded = model_named(model)
     names = loaded.reader.features
-    steps = _steps(posted().get("steps", ""), names)
+    steps = sequences.read_steps(posted().get("steps", ""), loaded.model.schema.features)
     try:
         answers = predict(loaded, Columns.of_matrix(steps, names))
     except Problem as problem:
@@ -141,21 +149,6 @@ def answer_sequence(model: str) -> str:
     return render_template(
         "sequence.html", answers=answers, model=version.record, names=names, steps=steps
     )
-
-
-def _steps(text: str, names: list[str]) -> list[list[str]]:
-    """A step is a line. Of a single column, one line may hold them all."""
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    if len(names) > 1:
-        steps = [[cell.strip() for cell in re.split(r"[,\t]", line)] for line in lines]
-    elif len(lines) == 1:
-        steps = [[cell] for cell in re.split(r"[,\s]+", lines[0]) if cell]
-    else:
-        steps = [[line] for line in lines]
-    if not 0 < len(steps) <= _MOST_STEPS or any(len(step) != len(names) for step in steps):
-        detail = f"Type 1 to {_MOST_STEPS:,} steps, each with a value of {', '.join(names)}."
-        raise unusable("invalid_request", detail, "steps")
-    return steps
 
 
 def _scoring_request(model: str, values: Values) -> Json:

@@ -3,12 +3,14 @@
 // A form that posts is answered with a place to go, with HTML for the element that its
 // data-into names, or with a trouble. A form with data-keeps holds its state in the address, and
 // one with data-live shows its answer only while it still holds the values that were answered.
+// A link or a GET form with data-into takes that one element from the page that it leads to.
 // A control named "dataset" hides its form's own `dataset`, so forms are read by attribute.
 "use strict";
 
 const token = document.querySelector("meta[name=csrf-token]").content;
 const LONGEST_ADDRESS = 4000;
 const chosenFiles = new WeakMap();
+const wantedAddresses = new Map();
 
 function send(method, url, body, progress) {
   return new Promise((resolve) => {
@@ -58,14 +60,17 @@ function showTrouble(form, reply) {
   if (placed.length) trouble.querySelector(".detail").remove();
   else faults.forEach((fault) => fault.remove());
   if (!trouble.children.length && placed.length) trouble.remove();
-  const first = form.querySelector("[aria-invalid]") || trouble.querySelector("button");
-  (first || trouble).scrollIntoView({ block: "center" });
-  first?.focus();
+  // A question takes the focus itself, so that the Enter key gives none of its answers.
+  const first = form.querySelector("[aria-invalid]") || trouble;
+  first.scrollIntoView({ block: "center" });
+  first.focus();
 }
 
 function placeBesideControl(form, fault) {
-  const control = form.querySelector(`[name="${CSS.escape(fault.dataset.field)}"]`);
-  if (!control?.closest(".field")) return false;
+  // The fault of a group, such as "costs", goes to the group's first control.
+  const name = CSS.escape(fault.dataset.field);
+  const control = form.querySelector(`.field :is([name="${name}"], [name^="${name}."])`);
+  if (!control) return false;
   control.closest(".field").append(fault);
   control.setAttribute("aria-invalid", "true");
   control.setAttribute("aria-describedby", fault.id);
@@ -110,6 +115,24 @@ async function submit(form, button) {
   outputOf(form).scrollIntoView({ block: "nearest" });
 }
 
+async function swap(source, url) {
+  const id = source.getAttribute("data-into");
+  wantedAddresses.set(id, url);
+  const reply = await send("GET", url);
+  if (wantedAddresses.get(id) !== url) return;
+  if (reply.status !== 200) return troubleOf(source) ? showTrouble(source, reply) : location.assign(url);
+  if (troubleOf(source)) clearTrouble(source);
+  const part = document.getElementById(id);
+  const focused = part.contains(document.activeElement) && document.activeElement.id;
+  // A picture has no height until it has loaded, and a shorter page would scroll.
+  part.style.minHeight = `${part.offsetHeight}px`;
+  part.innerHTML = parsed(reply.responseText).getElementById(id).innerHTML;
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  history.replaceState(null, "", url);
+  await Promise.allSettled([...part.querySelectorAll("img")].map((picture) => picture.decode()));
+  part.style.minHeight = "";
+}
+
 async function redraw(form, control) {
   const body = new URLSearchParams(new FormData(form));
   const opened = [...form.querySelectorAll("details[open]")].map((details) => details.id);
@@ -126,9 +149,13 @@ async function redraw(form, control) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (!troubleOf(form)) return;
-  event.preventDefault();
-  if (!form.ariaBusy) submit(form, event.submitter);
+  if (form.getAttribute("method") !== "post" && outputOf(form)) {
+    event.preventDefault();
+    swap(form, `?${new URLSearchParams(new FormData(form))}`);
+  } else if (troubleOf(form)) {
+    event.preventDefault();
+    if (!form.ariaBusy) submit(form, event.submitter);
+  }
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -153,6 +180,13 @@ document.addEventListener("input", ({ target: { form } }) => {
   form?.querySelector("[data-when-changed]")?.removeAttribute("hidden");
 });
 
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-into]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  swap(link, link.href);
+});
+
 document.addEventListener("click", async ({ target }) => {
   if (!("copies" in target.dataset)) return;
   const code = target.closest("section").querySelector("pre");
@@ -168,7 +202,9 @@ async function follow(form) {
   for (;;) {
     const reply = await send("GET", `/api/v1/jobs/${form.getAttribute("data-job")}?wait=0.5`);
     const job = reply.status === 200 ? JSON.parse(reply.responseText) : null;
-    if (job?.finished_at || [401, 403, 404].includes(reply.status)) return location.reload();
+    const isOver = job?.finished_at || [401, 403, 404].includes(reply.status);
+    // While Cancel is on its way, its reply decides where to go.
+    if (isOver && !form.ariaBusy) return location.reload();
     if (job) form.querySelector("progress").value = job.progress.fraction;
     const stage = job ? job.progress.stage : "The service cannot be reached. Still trying.";
     form.querySelector("[role=status]").textContent = stage;
