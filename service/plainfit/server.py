@@ -27,15 +27,14 @@ _PORT_WAIT_SECONDS, _TIDY_SECONDS = 3, 5
 
 def serve(settings: Settings, web: bool) -> None:
     from plainfit.registry.keys import first_admin_key
-    from plainfit.store import Store, sweeping
-    from plainfit.store.migrations import migrate
+    from plainfit.store import Store, migrations, sweeping
 
     stop = threading.Event()
     for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(each, lambda *_: stop.set())
     listener = _listen(settings) if web else None
     store = Store(settings)
-    migrate(store)
+    migrations.prepare(store)
     key_file = first_admin_key(store) if web else None
     store.database.engine.dispose()
 

@@ -1,16 +1,20 @@
 """Commands that delete."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from plainfit.cli.arguments import Key, Name, Url, connect
+from plainfit.cli.printing import say
 
 app = typer.Typer()
 
 delete = typer.Typer(help="Delete a dataset, a version, an alias or a model.", no_args_is_help=True)
 app.add_typer(delete, name="delete")
+
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 
 
 @delete.command()
@@ -23,12 +27,26 @@ def dataset(
 
 @delete.command()
 def version(
-    model: Annotated[str, Argument(help="name@3.")], url: Url = None, key: Key = None
+    model: Annotated[str, Argument(help="name@3.")],
+    yes: Yes = False,
+    url: Url = None,
+    key: Key = None,
 ) -> None:
-    """Delete one version, unless an alias needs it."""
-    if not model.partition("@")[2].isdigit():
+    """Delete one version with its logged rows and outcomes, unless an alias needs it."""
+    name, _, number = model.partition("@")
+    if not number.isdecimal():
         raise typer.BadParameter('Give its number, as name@3. "plainfit delete model" takes all.')
-    connect(url, key).delete_version(model)
+    client = connect(url, key)
+    logged = next((v for v in client.log(name)["versions"] if v["version"] == int(number)), None)
+    if logged and not yes and sys.stdin.isatty():
+        typer.confirm(f"Delete {model}, with {_in_words(logged)}?", abort=True, err=True)
+    client.delete_version(model)
+    if logged:
+        say(f"Deleted {model}, with {_in_words(logged)}.", error=True)
+
+
+def _in_words(logged: dict[str, Any]) -> str:
+    return f"{logged['row_count']:,} logged rows and {logged['outcome_count']:,} outcomes"
 
 
 @delete.command()
@@ -43,13 +61,11 @@ def alias(
 
 
 @delete.command()
-def model(
-    name: Name,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
-    url: Url = None,
-    key: Key = None,
-) -> None:
+def model(name: Name, yes: Yes = False, url: Url = None, key: Key = None) -> None:
     """Delete every version of a model, and its log. Delete its aliases first."""
+    client = connect(url, key)
     if not yes:
-        typer.confirm(f"Delete every version of {name}?", abort=True, err=True)
-    connect(url, key).delete_model(name)
+        log = client.log(name)
+        with_log = f", with {_in_words(log)}" if log["row_count"] else ""
+        typer.confirm(f"Delete every version of {name}{with_log}?", abort=True, err=True)
+    client.delete_model(name)

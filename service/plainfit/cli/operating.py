@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from plainfit.cli.printing import AsJson, listing, show
+from plainfit.cli.printing import AsJson, listing, show, warn
 from plainfit.errors import unusable
 from plainfit.names import is_name
 from plainfit.settings import Settings
@@ -68,11 +68,13 @@ def backup(
     file: Annotated[Path, Argument(help="The file to write.")], data_dir: DataDir = None
 ) -> None:
     """Write everything to one file. It is safe while serving."""
+    from plainfit.store import ownership
     from plainfit.store.backup import back_up
 
-    print(
-        f"Wrote the records and {back_up(_store(data_dir, existing=True), file):,} files to {file}."
-    )
+    ownership.verify_if_reachable(store := _store(data_dir, existing=True))
+    made = back_up(store, file)
+    warn([{"detail": f"{lost} The backup lacks it."} for lost in made.lost])
+    print(f"Wrote the records and {made.blob_count:,} files to {file}.")
 
 
 @app.command()
@@ -82,6 +84,21 @@ def restore(file: Annotated[Path, Argument(help="A backup.")], data_dir: DataDir
 
     store = Store(Settings.from_environment(data_dir=data_dir))
     print(f"Restored the records and {backup.restore(store, file):,} files.")
+
+
+@app.command()
+def claim_storage(data_dir: DataDir = None) -> None:
+    """Tie the stored files to this database, in place of any other. No file is deleted."""
+    from plainfit.store import ownership, sweeping
+
+    ownership.claim(store := _store(data_dir))
+    with store.database.open() as connection:
+        needed = sweeping.referenced(connection)
+    stored = set(store.blobs.listing())
+    print(
+        f"The storage now belongs to this database, and has {len(needed & stored):,} of the "
+        f"{len(needed):,} files that it names. Its {len(stored - needed):,} other files are kept."
+    )
 
 
 @keys.command("create")
@@ -119,7 +136,7 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
 def revoke_key(
     id: Annotated[str, Argument(help="The key's id.")], data_dir: DataDir = None
 ) -> None:
-    """Revoke a key, at once."""
+    """Revoke a key, at once. It may be the last admin key, since another can be made here."""
     from plainfit.registry.keys import revoke_key
 
-    revoke_key(_store(data_dir, existing=True), id)
+    revoke_key(_store(data_dir, existing=True), id, may_be_last_admin=True)

@@ -51,16 +51,19 @@ class ModelCalls(Connection):
         alias: str = "production",
         *,
         canary: Json | None = None,
+        expected_version: int | None = None,
         dry_run: bool = False,
     ) -> Json:
         """Point an alias at a version. Rolling back is the same call.
 
-        A `canary` such as `{"version": 3, "share": 0.1}` starts a trial, and none ends it.
+        A `canary` such as `{"version": 3, "share": 0.1}` starts a trial, and none ends it. With
+        `expected_version`, nothing moves unless the alias points there now.
         """
+        optional = {"canary": canary or None, "expected_version": expected_version}
         return self._json(
             "PUT",
             f"/models/{path_part(name)}/aliases/{path_part(alias)}",
-            body={"version": version} | ({"canary": canary} if canary else {}),
+            body={"version": version} | {k: v for k, v in optional.items() if v is not None},
             params={"dry_run": True} if dry_run else {},
         )
 
@@ -79,7 +82,7 @@ class ModelCalls(Connection):
         self._send("DELETE", f"/models/{path_part(name)}/aliases/{path_part(alias)}")
 
     def delete_version(self, version: str | Json) -> None:
-        """Delete one version, given as it came or as `name@3`."""
+        """Delete one version, given as it came or as `name@3`, with its log and outcomes."""
         self._send("DELETE", f"/models/{path_part(version)}")
 
     def delete_model(self, name: str) -> None:

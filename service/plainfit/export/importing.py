@@ -18,8 +18,7 @@ def import_version(store: Store, path: Path, name: str | None, retry_key: str | 
     record, readings, loaded, baseline = _read(store, path)
     record["name"], record["aliases"] = name or record["name"], []
     record["request"]["name"], record["created_at"] = record["name"], timestamp()
-    if "asked" in record:
-        record["asked"]["name"] = record["name"]
+    record["asked"]["name"] = record["name"]
     blob = store.blobs.add(model_cache.save(loaded.artifact, path.with_name("model")))
     version = versions.StoredVersion(record, readings, blob)
     with store.database.write(cached=True) as connection:

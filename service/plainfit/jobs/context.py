@@ -35,10 +35,9 @@ class JobContext:
     @contextmanager
     def open_dataset(self, id: str) -> Iterator[tuple[Dataset, StoredRows]]:
         dataset = self._find_dataset(id)
-        record = dataset.record | {"columns": datasets.columns_with_replacements(dataset.record)}
         path = self.store.blobs.fetch(dataset.rows_blob, self.scratch)
-        with StoredRows(path, record["columns"], self.scratch) as stored:
-            yield record, stored
+        with StoredRows(path, dataset.record["columns"], self.scratch) as stored:
+            yield dataset.record, stored
 
     def fetch_original(self, id: str) -> Path:
         """The file from which a dataset was read."""
@@ -51,4 +50,4 @@ class JobContext:
     def find_version(self) -> versions.StoredVersion:
         """The version that the request names as its `model`."""
         with self.store.database.open() as connection:
-            return versions.find_to_predict(connection, self.request["model"])
+            return versions.find(connection, self.request["model"])

@@ -105,7 +105,7 @@ def _bins_fit(bins: Bins, column: Column) -> bool:
 
 
 def find_baseline(store: Store, name: str, version: int) -> Baseline:
-    """A version from release 1.0 is given its bins the first time that they are wanted."""
+    """A version's bins. One that was stored without any is given them now."""
     with store.database.open() as connection:
         found: Baseline | None = counts.baseline(connection, name, version)
         if found:
@@ -117,7 +117,7 @@ def find_baseline(store: Store, name: str, version: int) -> Baseline:
 
 def _make_baseline(store: Store, reference: str) -> Any:
     with store.database.open() as connection:
-        version = versions.find_to_predict(connection, reference)
+        version = versions.find(connection, reference)
     loaded = model_cache.load(store, version)
     table = loaded.artifact.sample
     try:
@@ -137,7 +137,7 @@ def _training_rows(store: Store, id: str, loaded: LoadedModel) -> Table:
 
     with store.database.open() as connection:
         dataset = datasets.find(connection, id)
-    profiles = datasets.columns_with_replacements(dataset.record)
+    profiles = dataset.record["columns"]
     with (
         store.scratch() as scratch,
         StoredRows(store.blobs.fetch(dataset.rows_blob, scratch), profiles, scratch) as stored,

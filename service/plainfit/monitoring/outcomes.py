@@ -68,7 +68,7 @@ class _Matcher:
             since = prediction_log.kept_since(connection, self._name)
             found = prediction_log.between(connection, self._name, since, np.inf)
             wanted = {f"{self._name}@{each.version}" for each in found} or {self._name}
-            logged = [versions.find_to_predict(connection, each) for each in sorted(wanted)]
+            logged = [versions.find(connection, each) for each in sorted(wanted)]
         self._read_actuals(logged)
         for segment in found:
             if segment.id not in self._searched:

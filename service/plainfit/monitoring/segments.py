@@ -5,6 +5,7 @@ old ones' place unless someone else got there first.
 """
 
 import gzip
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,7 @@ class Outcomes:
 
 
 def save(
-    store: Store, id: str, name: str, version: int, entries: Entries, compressed: bool = False
+    store: Store, name: str, version: int, entries: Entries, compressed: bool = False
 ) -> Segment:
     """Write the blobs of a new segment. A web worker has no time to spare for compressing them."""
     cells = entries.cells
@@ -67,6 +68,7 @@ def save(
         (ids := scratch / "ids").write_bytes(gzip.compress(orjson.dumps(entries.ids), +compressed))
         blobs = store.blobs.add(ids), _add_arrays(store, scratch, arrays, compressed)
     period = float(entries.times.min()), float(entries.times.max())
+    id = secrets.token_hex(16)
     return Segment(id, name, version, *period, len(entries.ids), entries.size, *blobs)
 
 

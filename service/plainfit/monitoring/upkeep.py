@@ -1,7 +1,6 @@
 """Merging the small segments that web workers write each second, so that a log is quick to read."""
 
 import math
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +11,7 @@ from plainfit.errors import Problem
 from plainfit.logs import log
 from plainfit.monitoring import segments
 from plainfit.monitoring.traffic import Entries
-from plainfit.store import Store, prediction_log, sweeping
+from plainfit.store import Store, ownership, prediction_log, sweeping
 from plainfit.store.counts import DAY
 from plainfit.store.prediction_log import Segment
 
@@ -22,6 +21,7 @@ _MOST_MERGED = 500
 
 def sweep(store: Store) -> None:
     """Delete from the stores what is no longer wanted, and then tidy every log."""
+    ownership.verify(store)
     sweeping.sweep(store)
     with store.database.open() as connection:
         names = prediction_log.names(connection)
@@ -58,6 +58,6 @@ def _runs(found: list[Segment]) -> Iterator[list[Segment]]:
 def _merge(store: Store, run: list[Segment]) -> None:
     entries = Entries.joined([segments.read_entries(store, each) for each in run])
     truths = np.concatenate([segments.read_truths(store, each) for each in run])
-    id, first = secrets.token_hex(16), run[0]
-    merged = segments.save(store, id, first.name, first.version, entries, compressed=True)
+    first = run[0]
+    merged = segments.save(store, first.name, first.version, entries, compressed=True)
     segments.swap(store, run, segments.with_outcomes(store, merged, entries, truths))

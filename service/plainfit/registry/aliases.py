@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plainfit.errors import not_found, unusable
+from plainfit.errors import Problem, not_found, unusable
 from plainfit.records import Alias, Canary, Version
 from plainfit.store import Store, sweeping, versions
 from plainfit.store.database import Connection
@@ -23,9 +23,17 @@ def _current(connection: Connection, name: str, alias: str) -> Alias | None:
 
 
 def point(
-    store: Store, name: str, alias: str, number: int, canary: Canary | None, key_name: str | None
+    store: Store,
+    name: str,
+    alias: str,
+    number: int,
+    canary: Canary | None,
+    key_name: str | None,
+    expected_version: int | None = None,
 ) -> Alias:
+    """Point an alias at a version. With `expected_version`, only if it points there now."""
     with store.database.write(cached=True) as connection:
+        _check_unmoved(connection, name, alias, expected_version)
         warnings = _checked(connection, name, alias, number, canary)["warnings"]
         current = _current(connection, name, alias)
         if not current or (current["version"], current["canary"]) != (number, canary):
@@ -33,10 +41,29 @@ def point(
         return find_alias(connection, name, alias) | {"warnings": warnings}
 
 
-def preview(store: Store, name: str, alias: str, number: int, canary: Canary | None) -> Alias:
+def preview(
+    store: Store,
+    name: str,
+    alias: str,
+    number: int,
+    canary: Canary | None,
+    expected_version: int | None = None,
+) -> Alias:
     """What `point` would refuse or warn of. Nothing moves."""
     with store.database.open() as connection:
+        _check_unmoved(connection, name, alias, expected_version)
         return _checked(connection, name, alias, number, canary)
+
+
+def _check_unmoved(connection: Connection, name: str, alias: str, expected: int | None) -> None:
+    """Refuse a change that was decided on before someone else's. 0 expects no alias."""
+    if expected is None:
+        return
+    current = _current(connection, name, alias)
+    if (current["version"] if current else 0) != expected:
+        now = f"points at version {current['version']}" if current else "does not exist"
+        detail = f"{name}@{alias} has changed, and {now} now. Look again before you change it."
+        raise Problem(409, "in_use", detail)
 
 
 def _checked(
@@ -107,9 +134,12 @@ def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
         yield {"code": "classes_changed", "detail": detail}
 
 
-def remove_alias(store: Store, name: str, alias: str, key_name: str | None) -> None:
+def remove_alias(
+    store: Store, name: str, alias: str, key_name: str | None, expected_version: int | None = None
+) -> None:
     with store.database.write(cached=True) as connection:
         find_alias(connection, name, alias)
+        _check_unmoved(connection, name, alias, expected_version)
         versions.point(connection, name, alias, None, None, key_name)
 
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from plainfit.errors import not_found, unusable
+from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import is_id, is_name, new_id
 from plainfit.records import Key, Role
 from plainfit.settings import Settings
-from plainfit.store import Store
+from plainfit.store import Store, retries
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import keys, state
 
@@ -62,8 +62,12 @@ def _grant(key: Key) -> Grant:
     return Grant(key["role"], key["name"], frozenset(key["models"]) if "models" in key else None)
 
 
+def _new_secret() -> str:
+    return f"pf_{secrets.token_urlsafe(32)}"
+
+
 def _add(connection: Connection, name: str, role: Role, models: Sequence[str] = ()) -> Key:
-    key = f"pf_{secrets.token_urlsafe(32)}"
+    key = _new_secret()
     record = Key(id=new_id("key"), name=name, role=role, created_at=timestamp())
     if models:
         record["models"] = sorted(set(models))
@@ -72,8 +76,20 @@ def _add(connection: Connection, name: str, role: Role, models: Sequence[str] = 
     return record | {"key": key}
 
 
-def create_key(store: Store, name: str, role: Role, models: Sequence[str] = ()) -> Key:
-    """`models` are names, which need not have been trained yet."""
+def _reissue(connection: Connection, id: str) -> Key:
+    """Give a key a new secret, since the first was lost with its reply and is not stored."""
+    key = _new_secret()
+    update = keys.update().where(keys.c.id == id).values(digest=digest(key))
+    record: Key | None = connection.scalar(update.returning(keys.c.record))
+    if record is None:
+        raise not_found(f'key "{id}"', "This request made it, and it has since been revoked.")
+    return record | {"key": key}
+
+
+def create_key(
+    store: Store, name: str, role: Role, models: Sequence[str] = (), retry_key: str | None = None
+) -> Key:
+    """Make a key. `models` are names, which need not have been trained yet."""
     if models and role != "predict":
         detail = "Only a key with the predict role can be limited to some models."
         raise unusable("invalid_request", detail, "models")
@@ -81,8 +97,13 @@ def create_key(store: Store, name: str, role: Role, models: Sequence[str] = ()) 
         if not is_name(model):
             detail = f'"{model[:80]}" is not a model\'s name. Give the name alone, with no version.'
             raise unusable("invalid_request", detail, "models")
+    retry = retries.Retry.of(retry_key, "key", name, role, models)
     with store.database.write(cached=True) as connection:
-        return _add(connection, name, role, models)
+        if earlier := retries.recall(connection, retry):
+            return _reissue(connection, earlier)
+        key = _add(connection, name, role, models)
+        retries.remember(connection, retry, key["id"])
+        return key
 
 
 def list_keys(store: Store, window: Window) -> dict[str, Any]:
@@ -90,15 +111,21 @@ def list_keys(store: Store, window: Window) -> dict[str, Any]:
         return page(connection, keys, window, lambda row: row.record)
 
 
-def revoke_key(store: Store, id: str) -> None:
+def revoke_key(store: Store, id: str, may_be_last_admin: bool = False) -> None:
     with store.database.write(cached=True) as connection:
-        if not is_id(id) or not connection.execute(keys.delete().where(keys.c.id == id)).rowcount:
+        deletion = keys.delete().where(keys.c.id == id).returning(keys.c.record)
+        if not is_id(id) or not (revoked := connection.scalar(deletion)):
             raise not_found(f'key "{id[:80]}"')
+        left = access_policy(connection, store.settings)
+        is_locked_out = left.locked and all(each.role != "admin" for each in left.grants.values())
+        if revoked["role"] == "admin" and is_locked_out and not may_be_last_admin:
+            detail = "This is the last admin key. Make another one first, and then revoke this."
+            raise Problem(409, "in_use", detail)
 
 
 def first_admin_key(store: Store) -> Path | None:
-    """Where keys are needed and none was ever made, write one. Returns its file, if any."""
-    settings, path = store.settings, store.settings.data_dir.absolute() / "admin.key"
+    """Where keys are needed and none was ever made, write one. Returns its file while it works."""
+    settings, path = store.settings, _key_file(store.settings)
     with store.database.open() as connection:  # A read-only database must not stop a start.
         if settings.admin_key or not access_policy(connection, settings).locked:
             return None
@@ -107,7 +134,20 @@ def first_admin_key(store: Store) -> Path | None:
         with store.database.write(cached=True) as connection:
             if not _ever_had_a_key(connection):
                 _write_privately(path, _add(connection, "first-admin", "admin")["key"])
-    return path if path.exists() else None
+    with store.database.open() as connection:
+        return path if key_file_works(settings, access_policy(connection, settings)) else None
+
+
+def _key_file(settings: Settings) -> Path:
+    return settings.data_dir.absolute() / "admin.key"
+
+
+def key_file_works(settings: Settings, policy: AccessPolicy) -> bool:
+    """Whether the data folder holds the first admin key, and that has not been revoked."""
+    try:
+        return digest(_key_file(settings).read_text(errors="replace").strip()) in policy.grants
+    except OSError:
+        return False
 
 
 def _ever_had_a_key(connection: Connection) -> bool:

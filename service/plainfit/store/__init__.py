@@ -41,18 +41,12 @@ class Store:
         if url := self.settings.storage_url:
             from plainfit.store.bucket import Bucket
 
-            return Bucket(url, self._timeout)
-        return Folder(self.settings.data_dir.absolute() / "blobs", self.disk)
+            return Bucket(self.database, url, self._timeout)
+        return Folder(self.database, self.settings.data_dir.absolute() / "blobs", self.disk)
 
     @cached_property
     def queue(self) -> Queue:
         return Queue(self.settings)
-
-    def check(self) -> None:
-        """Raise a problem unless all three answer and take writes."""
-        self.database.check()
-        self.blobs.check()
-        self.queue.size()
 
     @property
     def scratch_root(self) -> Path:

@@ -1,7 +1,8 @@
 """A backup is one tar file, written and read a few records at a time.
 
-`records.json` names the format, `tables/NAME.jsonl` holds a table's rows, one a line, and every
-other member is a blob. In format 1 the rows are in `records.json` itself, under "tables".
+`records.json` names the format, `tables/NAME.jsonl` holds a table's rows, one a line, `lost.json`
+lists any blobs of a log that could not be read, and every other member is a blob. In format 1 the
+rows are in `records.json` itself, under "tables".
 """
 
 import io
@@ -14,7 +15,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 import orjson
 import sqlalchemy as sa
@@ -22,13 +23,22 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, unusable
 from plainfit.logs import log
 from plainfit.records import Json
-from plainfit.store import Store, migrations, sweeping, tables
-from plainfit.store.blobs import checksum
+from plainfit.store import Store, migrations, ownership, prediction_log, sweeping, tables
+from plainfit.store.blobs import DamagedBlob, checksum, checksum_in
 from plainfit.store.database import Connection
 
-_MANIFEST = "records.json"
+_MANIFEST, _LOST = "records.json", "lost.json"
 _HOLD_SECONDS = 120.0
 _ROWS_AT_ONCE = 20
+_LEFT_EMPTY = tables.sessions, tables.loose_blobs
+"""A restore must not revive an ended session, or delete a blob that has since got its record."""
+
+
+class Backup(NamedTuple):
+    """How many blobs it holds, and a sentence about each blob of a log that it lacks."""
+
+    blob_count: int
+    lost: list[str]
 
 
 @contextmanager
@@ -37,16 +47,16 @@ def _holding_blobs(store: Store) -> Iterator[None]:
     done = threading.Event()
 
     def hold() -> None:
-        with store.database.write() as connection:
-            sweeping.hold_blobs(connection, _HOLD_SECONDS)
+        try:
+            with store.database.write() as connection:
+                sweeping.hold_blobs(connection, _HOLD_SECONDS)
+        except Problem as problem:  # As on a read-only database, which can still be copied.
+            detail = "A file that is deleted before it is copied will be reported as missing."
+            log("backup_unguarded", "warning", cause=problem.detail, detail=detail)
 
     def keep_holding() -> None:
         while not done.wait(_HOLD_SECONDS / 8):
-            try:
-                hold()
-            except Problem as problem:
-                detail = "The backup will fail if a file is deleted before it is copied."
-                log("backup_unguarded", "warning", cause=problem.detail, detail=detail)
+            hold()
 
     hold()
     threading.Thread(target=keep_holding, daemon=True).start()
@@ -56,8 +66,8 @@ def _holding_blobs(store: Store) -> Iterator[None]:
         done.set()
 
 
-def back_up(store: Store, destination: Path) -> int:
-    """Safe while serving. The file appears only once it is whole. Returns the number of blobs."""
+def back_up(store: Store, destination: Path) -> Backup:
+    """Write a backup, which is safe while serving. The file appears only once it is whole."""
     partial = destination.with_name(destination.name + ".partial")
     partial.touch(mode=0o600)
     try:
@@ -65,16 +75,49 @@ def back_up(store: Store, destination: Path) -> int:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 with store.database.snapshot() as connection:
                     blobs = sweeping.referenced(connection)
+                    of_logs = prediction_log.blobs_in_use(connection)
                     _write_records(connection, archive, destination.parent)
-                for blob in sorted(blobs):
-                    with store.scratch() as scratch:
-                        archive.add(store.blobs.fetch(blob, scratch), blob)
+                lost = _write_blobs(store, archive, blobs, of_logs)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(destination)
     finally:
         partial.unlink(missing_ok=True)
-    return len(blobs)
+    return Backup(len(blobs) - len(lost), lost)
+
+
+def _write_blobs(
+    store: Store, archive: tarfile.TarFile, blobs: set[str], of_logs: set[str]
+) -> list[str]:
+    """Only a log's blob may be lost, since it alone cannot be replaced or deleted by itself."""
+    lost = {}
+    for blob in sorted(blobs):
+        try:
+            with store.scratch() as scratch:
+                archive.add(store.blobs.fetch(blob, scratch), blob)
+        except DamagedBlob as damage:
+            lost[blob] = f"{damage.cause} It belongs to {_holder(store, blob)}."
+            if blob not in of_logs:
+                detail = f"{lost[blob]} Put the file back from an earlier backup, or delete that."
+                raise Problem(503, "damaged_blob", detail) from None
+    _add(archive, _LOST, io.BytesIO(orjson.dumps(list(lost))))
+    return list(lost.values())
+
+
+def _holder(store: Store, blob: str) -> str:
+    """What a blob belongs to, in words."""
+    holders = {
+        tables.datasets: 'the dataset "{name}" ({id})',
+        tables.versions: "the version {name}@{version}",
+        tables.log_segments: "the log of {name}@{version}, in a part of {row_count:,} rows",
+        tables.shared_blobs: 'the shared file "{key}"',
+    }
+    with store.database.open() as connection:
+        for table, wording in holders.items():
+            names_it = sa.or_(*(column == blob for column in table.c if "blob" in column.name))
+            if row := connection.execute(table.select().where(names_it)).first():
+                return wording.format(**row._asdict())
+    return "a job, or something that was deleted meanwhile"
 
 
 def _write_records(connection: Connection, archive: tarfile.TarFile, folder: Path) -> None:
@@ -82,8 +125,7 @@ def _write_records(connection: Connection, archive: tarfile.TarFile, folder: Pat
     _add(archive, _MANIFEST, io.BytesIO(orjson.dumps({"format": migrations.revisions()[0]})))
     for name, table in tables.metadata.tables.items():
         query = table.select().order_by(table.c.seq).execution_options(yield_per=_ROWS_AT_ONCE)
-        # A restore must not revive a session that has ended since.
-        rows = () if table is tables.sessions else connection.execute(query)
+        rows = () if table in _LEFT_EMPTY else connection.execute(query)
         with TemporaryFile(dir=folder) as lines:
             for row in rows:
                 lines.write(orjson.dumps(row._asdict(), option=orjson.OPT_NON_STR_KEYS) + b"\n")
@@ -98,22 +140,46 @@ def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:
 
 
 def restore(store: Store, source: Path) -> int:
-    """Into stores that hold nothing. The records commit last, so a failure leaves none."""
+    """Read a backup into an empty database. The records commit last, so a failure leaves none.
+
+    The blob store passes to the restored database, unless it belongs to an unrelated one.
+    """
     try:
         with tarfile.open(source) as archive, migrations.exclusively(store) as connection:
             manifest = orjson.loads(_member(archive, _MANIFEST).read())
             migrations.refuse_newer(manifest["format"])
+            related = _database_ids(connection)
             _drop_empty_tables(connection)
             migrations.upgrade(connection, manifest["format"])
             for table in _tables_in(connection):
                 _fill(connection, table, _saved_rows(archive, manifest, table.name))
             migrations.upgrade(connection)
-            blobs = sweeping.referenced(connection)
+            _check_owner(store, related | _database_ids(connection))
+            ownership.renew_database_id(connection)
+            blobs = sweeping.referenced(connection) - _lost_blobs(archive)
+            store.blobs.create()
             for blob in blobs:
                 _restore_blob(store, archive, blob)
     except (tarfile.TarError, KeyError, orjson.JSONDecodeError):
         raise unusable("damaged_file", f"{source} is not a whole plainfit backup.") from None
+    ownership.claim(store)
     return len(blobs)
+
+
+def _database_ids(connection: Connection) -> set[str]:
+    """The database's id, unless it is too new or too old to have one."""
+    has_one = int(migrations.current(connection) or 0) >= 3
+    return {ownership.database_id(connection)} if has_one else set()
+
+
+def _check_owner(store: Store, related: set[str]) -> None:
+    if ownership.owner(store) not in {None, *related}:
+        raise ownership.mismatch("The storage belongs to a database that is not this backup's.")
+
+
+def _lost_blobs(archive: tarfile.TarFile) -> set[str]:
+    has_a_list = _LOST in archive.getnames()
+    return set(orjson.loads(_member(archive, _LOST).read())) if has_a_list else set()
 
 
 def _member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
@@ -137,7 +203,8 @@ def _drop_empty_tables(connection: Connection) -> None:
     held = [
         table.name
         for table in found
-        if table.name != "state" and connection.scalar(sa.select(table.c.seq).limit(1))
+        if table.name not in ("state", "loose_blobs")
+        and connection.scalar(sa.select(table.c.seq).limit(1))
     ]
     if held:
         detail = f"These stores already hold data ({', '.join(held)}). Restore into empty ones."
@@ -167,6 +234,7 @@ def _restore_blob(store: Store, archive: tarfile.TarFile, blob: str) -> None:
     with store.scratch() as scratch:
         with (scratch / "blob").open("wb") as file:
             shutil.copyfileobj(_member(archive, blob), file)
-        if checksum(scratch / "blob") != blob.partition("-")[2] or "/" in blob:
+        if checksum(scratch / "blob") != checksum_in(blob) or "/" in blob:
             raise KeyError(blob)
+        store.disk.check()
         store.blobs.put(blob, scratch / "blob")

@@ -2,15 +2,21 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from plainfit.errors import Problem
+from plainfit.errors import Outage, Problem
+from plainfit.store import loose_blobs
+from plainfit.store.database import Database
 from plainfit.store.disk import Disk
+
+OWNER = "owner"
+"""The one file that is no blob. It names the database that the blobs belong to."""
+_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{64}")
 
 
 def checksum(path: Path) -> str:
@@ -18,75 +24,120 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _damaged(what: str) -> Problem:
-    detail = f"A stored file {what}. Restore it from a backup, or upload or train it again."
-    return Problem(503, "damaged_blob", detail)
+def checksum_in(name: str) -> str:
+    return name.partition("-")[2]
+
+
+class DamagedBlob(Problem):
+    """A blob is missing or corrupt, although its store answers."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        self.cause = f"The stored file {name} {fault}."
+        detail = f"{self.cause} Restore it from a backup, or upload or train it again."
+        super().__init__(503, "damaged_blob", detail)
 
 
 class Blobs(ABC):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
     def add(self, path: Path, known_checksum: str | None = None) -> str:
-        """Keep a file for good, and return its name."""
+        """Store a file and return its name. It is swept unless a record names it within an hour.
+
+        This writes to the database, so it must not be called within `Database.write`.
+        """
         name = f"{secrets.token_hex(8)}-{known_checksum or checksum(path)}"
+        self.check_writable()
+        with self._database.open() as connection:
+            loose_blobs.begin(connection, name)
         self.put(name, path)
         return name
 
     def fetch(self, name: str, scratch: Path) -> Path:
         """A path from which to read a blob, once it is known to be whole."""
         try:
-            path = self._local(name, scratch)
-            whole = checksum(path) == name.partition("-")[2]
+            path = self.locate(name, scratch)
+            whole = checksum(path) == checksum_in(name)
         except FileNotFoundError:
-            raise _damaged("is missing") from None
+            raise DamagedBlob(name, "is missing") from None
         if not whole:
-            raise _damaged("does not match its checksum")
+            raise DamagedBlob(name, "does not match its checksum")
         return path
 
-    @abstractmethod
-    def put(self, name: str, path: Path) -> None: ...
+    def listing(self) -> Iterator[str]:
+        """Every blob's name."""
+        return filter(_NAME.fullmatch, self._file_names())
 
     @abstractmethod
-    def _local(self, name: str, scratch: Path) -> Path: ...
+    def create(self) -> None:
+        """Make a new store's place."""
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Raise a problem if the store is known to be full, or gone."""
+
+    @abstractmethod
+    def put(self, name: str, path: Path) -> None:
+        """Write a file whole or not at all."""
+
+    @abstractmethod
+    def locate(self, name: str, scratch: Path) -> Path:
+        """A local path of a file, unchecked. Reading a missing one raises FileNotFoundError."""
 
     @abstractmethod
     def delete(self, name: str) -> None: ...
 
     @abstractmethod
-    def listing(self) -> Iterator[tuple[str, float]]:
-        """Each blob's name, and when it was written."""
-
-    @abstractmethod
-    def check(self) -> None: ...
+    def _file_names(self) -> Iterable[str]: ...
 
 
 class Folder(Blobs):
-    def __init__(self, root: Path, disk: Disk) -> None:
+    """A folder that has gone is not made again, since it may be on a disk that will come back."""
+
+    def __init__(self, database: Database, root: Path, disk: Disk) -> None:
+        super().__init__(database)
         self.root, self._disk = root, disk
-        root.mkdir(parents=True, exist_ok=True)
+
+    def create(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def check_writable(self) -> None:
+        self._disk.check()
+        self._check_present()
 
     def put(self, name: str, path: Path) -> None:
-        self._disk.check()
+        partial = self._partial(name)
         try:
-            shutil.copyfile(path, self.root / name)
-            for written in (self.root / name, self.root):
-                descriptor = os.open(written, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
-        except OSError:
-            self.delete(name)
-            raise
+            shutil.copyfile(path, partial)
+            _sync(partial)
+            partial.replace(self.root / name)
+            _sync(self.root)
+        finally:
+            partial.unlink(missing_ok=True)
 
-    def _local(self, name: str, scratch: Path) -> Path:
+    def locate(self, name: str, scratch: Path) -> Path:
+        if name != OWNER and not (self.root / name).exists():
+            self._check_present()  # The blob is to blame only if the folder is there.
         return self.root / name
 
     def delete(self, name: str) -> None:
-        (self.root / name).unlink(missing_ok=True)
+        for path in (self.root / name, self._partial(name)):
+            path.unlink(missing_ok=True)
 
-    def listing(self) -> Iterator[tuple[str, float]]:
-        for path in self.root.iterdir():
-            with suppress(FileNotFoundError):
-                yield path.name, path.stat().st_mtime
+    def _check_present(self) -> None:
+        if not (self.root / OWNER).exists():
+            raise Outage("The data folder's blobs/ is missing or has been emptied.")
 
-    def check(self) -> None:
-        self._disk.check()
+    def _partial(self, name: str) -> Path:
+        return self.root / f"{name}.partial"
+
+    def _file_names(self) -> Iterable[str]:
+        return (path.name for path in self.root.glob("*"))
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -14,6 +14,7 @@ from obstore.store import S3Store
 from plainfit.errors import Outage
 from plainfit.logs import log
 from plainfit.store.blobs import Blobs
+from plainfit.store.database import Database
 
 if TYPE_CHECKING:
     from obstore.store import RetryConfig
@@ -58,7 +59,8 @@ def _reaching() -> Iterator[None]:
 
 
 class Bucket(Blobs):
-    def __init__(self, url: str, timeout_seconds: int) -> None:
+    def __init__(self, database: Database, url: str, timeout_seconds: int) -> None:
+        super().__init__(database)
         timeout = timedelta(seconds=timeout_seconds)
         retries: RetryConfig = {"max_retries": 2, "retry_timeout": timeout}
         with _reaching():
@@ -74,18 +76,24 @@ class Bucket(Blobs):
                 client_options=_client_options(timeout=_PART_TIMEOUTS * timeout),
             )
 
+    def create(self) -> None:
+        """A prefix needs no making, and the bucket is its owner's to make."""
+
+    def check_writable(self) -> None:
+        """A bucket is never full."""
+
     def put(self, name: str, path: Path) -> None:
         with _reaching():
             self._writer.put(name, path, max_concurrency=_PARTS_AT_ONCE)
 
-    def _local(self, name: str, scratch: Path) -> Path:
+    def locate(self, name: str, scratch: Path) -> Path:
         try:
             with (scratch / name).open("wb") as file:
                 file.writelines(self._reader.get(name).stream())
         except BaseError as error:
             raise _outage(error) from error
         except FileNotFoundError:
-            self.check()  # The blob is to blame only if the bucket is there.
+            self._check_bucket()  # The blob is to blame only if the bucket is there.
             raise
         return scratch / name
 
@@ -93,11 +101,11 @@ class Bucket(Blobs):
         with _reaching(), suppress(FileNotFoundError):
             self._reader.delete(name)
 
-    def listing(self) -> Iterator[tuple[str, float]]:
+    def _file_names(self) -> Iterator[str]:
         with _reaching():
             for batch in self._reader.list():
-                yield from ((each["path"], each["last_modified"].timestamp()) for each in batch)
+                yield from (each["path"] for each in batch)
 
-    def check(self) -> None:
+    def _check_bucket(self) -> None:
         with _reaching():
             self._reader.list("none").collect()

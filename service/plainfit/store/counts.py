@@ -25,7 +25,7 @@ def add_baseline(connection: Connection, name: str, version: int, content: Any) 
 
 
 def baseline(connection: Connection, name: str, version: int) -> Any:
-    """None for a version from release 1.0 that has not been given its bins yet."""
+    """A version's bins, or None if it has none yet."""
     wanted = baselines.c.name == name, baselines.c.version == version
     return connection.scalar(sa.select(baselines.c.content).where(*wanted))
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, not_found
 from plainfit.names import is_id, new_id
 from plainfit.records import Job, JobKind, Json
+from plainfit.store import loose_blobs
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import expired_jobs, jobs
 from plainfit_models.core.errors import DataWarning
@@ -96,6 +97,14 @@ def blobs_in_use(connection: Connection) -> set[str]:
     return {blob for names in lists for blob in names.split()}
 
 
+def give_up_blobs(connection: Connection) -> None:
+    """Leave the blobs of the jobs that have ended to the sweeper."""
+    is_over = jobs.c.state.in_(ENDED), jobs.c.blobs != ""
+    for seq, names in connection.execute(sa.select(jobs.c.seq, jobs.c.blobs).where(*is_over)).all():
+        loose_blobs.give_up(connection, names.split())
+        connection.execute(jobs.update().where(jobs.c.seq == seq).values(blobs=""))
+
+
 def _totals_of(*conditions: Any) -> Any:
     seconds = sa.func.coalesce(sa.func.sum(jobs.c.finished_at - jobs.c.started_at), 0)
     count = sa.func.count()
@@ -114,7 +123,7 @@ def totals(connection: Connection) -> list[tuple[str, str, int, float]]:
 
 
 def ended_before(connection: Connection, moment: float, limit: int) -> list[str]:
-    old = sa.select(jobs.c.id).where(jobs.c.finished_at < moment)
+    old = sa.select(jobs.c.id).where(jobs.c.finished_at < moment, jobs.c.blobs == "")
     return list(connection.scalars(old.order_by(jobs.c.seq).limit(limit)))
 
 

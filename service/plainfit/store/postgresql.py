@@ -77,7 +77,10 @@ class PostgreSQL(Database):
     def _connect(self, autocommit: bool = False) -> _TimedConnection:
         _, given = self.engine.dialect.create_connect_args(self.engine.url)
         options: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS, **given}
-        connection = _TimedConnection.connect(autocommit=autocommit, **options)
+        # No statement is prepared, since a pooler may give each transaction another session.
+        connection = _TimedConnection.connect(
+            autocommit=autocommit, prepare_threshold=None, **options
+        )
         connection.timeout = self._timeout
         return connection
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypedDict
 
 import sqlalchemy as sa
 
-from plainfit.store.counts import DAY, lacks_its_version
-from plainfit.store.database import Connection, insert_unless_present
-from plainfit.store.tables import log_segments, log_settings, versions
+from plainfit.store import loose_blobs
+from plainfit.store.counts import DAY, KEPT_DAYS, lacks_its_version
+from plainfit.store.database import Connection
+from plainfit.store.tables import log_segments, log_settings, log_writers, versions
 
 USUAL_KEEP_DAYS = 30
 _BLOBS = log_segments.c.ids_blob, log_segments.c.rows_blob, log_segments.c.outcomes_blob
@@ -17,6 +18,14 @@ _BLOBS = log_segments.c.ids_blob, log_segments.c.rows_blob, log_segments.c.outco
 class LogSettings(TypedDict):
     enabled: bool
     keep_days: int
+
+
+class VersionTotals(TypedDict):
+    """A version's logged rows, and how many of them have an outcome."""
+
+    version: int
+    row_count: int
+    outcome_count: int
 
 
 class Segment(NamedTuple):
@@ -64,11 +73,25 @@ def kept_since(connection: Connection, name: str) -> float:
 
 
 def add(connection: Connection, segment: Segment) -> bool:
-    """False if it is there already, or if its version has been deleted."""
+    """Add a segment within a write. False if its version has been deleted."""
     own = versions.c.name == segment.name, versions.c.version == segment.version
     if not connection.scalar(sa.select(versions.c.seq).where(*own)):
         return False
-    return insert_unless_present(connection, log_segments, **segment._asdict())
+    connection.execute(log_segments.insert().values(**segment._asdict()))
+    return True
+
+
+def is_written(connection: Connection, writer: str, number: int) -> bool:
+    """Whether a writer's segment was added, even if it has since been merged or deleted."""
+    last = sa.select(log_writers.c.last_number).where(log_writers.c.writer == writer)
+    return number <= (connection.scalar(last) or 0)
+
+
+def mark_written(connection: Connection, writer: str, number: int) -> None:
+    """A writer numbers its segments from 1, and adds them in order."""
+    connection.execute(log_writers.delete().where(log_writers.c.writer == writer))
+    marked = {"writer": writer, "last_number": number, "at": time.time()}
+    connection.execute(log_writers.insert().values(**marked))
 
 
 def find(connection: Connection, id: str) -> Segment | None:
@@ -82,16 +105,21 @@ def between(connection: Connection, name: str, since: float, until: float) -> li
         log_segments.c.name == name,
         log_segments.c.last_at >= since,
         log_segments.c.first_at < until,
+        ~lacks_its_version(log_segments, None),
     )
     return [Segment(*row) for row in connection.execute(query.order_by(log_segments.c.first_at))]
 
 
-def totals(connection: Connection, name: str) -> tuple[int, int]:
-    """The rows and the outcomes in a name's log."""
+def totals(connection: Connection, name: str) -> list[VersionTotals]:
+    """What a name's log holds of each version that has rows in it, newest first."""
+    version = log_segments.c.version
     sums = sa.func.sum(log_segments.c.row_count), sa.func.sum(log_segments.c.outcome_count)
     kept = log_segments.c.name == name, log_segments.c.last_at >= kept_since(connection, name)
-    rows, outcomes = connection.execute(sa.select(*sums).where(*kept)).one()
-    return int(rows or 0), int(outcomes or 0)
+    query = sa.select(version, *sums).where(*kept).group_by(version).order_by(version.desc())
+    return [
+        VersionTotals(version=number, row_count=int(rows), outcome_count=int(outcomes))
+        for number, rows, outcomes in connection.execute(query)
+    ]
 
 
 def names(connection: Connection) -> list[str]:
@@ -104,6 +132,7 @@ def replace(connection: Connection, old: Sequence[Segment], new: Segment) -> boo
     if any(find(connection, each.id) != each for each in old):
         return False
     connection.execute(log_segments.delete().where(log_segments.c.id.in_(each.id for each in old)))
+    loose_blobs.give_up(connection, {blob for each in old for blob in each.blobs} - {*new.blobs})
     return add(connection, new)
 
 
@@ -113,6 +142,7 @@ def blobs_in_use(connection: Connection) -> set[str]:
 
 def expire(connection: Connection) -> list[str]:
     """Delete the segments whose every row has expired. Returns their blobs."""
+    connection.execute(log_writers.delete().where(log_writers.c.at < time.time() - KEPT_DAYS * DAY))
     keep_days = sa.select(log_settings.c.keep_days).where(
         log_settings.c.name == log_segments.c.name
     )
@@ -127,7 +157,8 @@ def remove_orphans(connection: Connection, name: str | None = None) -> list[str]
 
 
 def _remove(connection: Connection, condition: Any) -> list[str]:
-    return _names(connection.execute(log_segments.delete().where(condition).returning(*_BLOBS)))
+    removed = connection.execute(log_segments.delete().where(condition).returning(*_BLOBS))
+    return loose_blobs.give_up(connection, _names(removed))
 
 
 def _names(rows: Iterable[Iterable[str | None]]) -> list[str]:

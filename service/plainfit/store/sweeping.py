@@ -1,8 +1,7 @@
-"""Deleting what nothing refers to, and what dead processes left."""
+"""Deleting what has expired or been given up, and what dead processes left."""
 
 import fcntl
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterable
@@ -11,19 +10,23 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from plainfit.errors import Problem
-from plainfit.store import Store, counts, jobs, prediction_log
+from plainfit.store import Store, counts, jobs, loose_blobs, prediction_log
 from plainfit.store.database import Connection
-from plainfit.store.tables import datasets, state, versions
+from plainfit.store.tables import datasets, shared_blobs, state, versions
 
-IN_FLIGHT_SECONDS = 3600
-"""A blob this young may be waiting for its record."""
-
-_BLOB = re.compile(r"[0-9a-f]{16}-[0-9a-f]{64}")
+_BLOB_COLUMNS = (
+    datasets.c.rows_blob,
+    datasets.c.original_blob,
+    datasets.c.log_rows_blob,
+    versions.c.blob,
+    shared_blobs.c.blob,
+)
 
 
 def referenced(connection: Connection) -> set[str]:
-    columns = (datasets.c.rows_blob, datasets.c.original_blob, versions.c.blob)
-    kept = {blob for column in columns for blob in connection.scalars(sa.select(column))}
+    """The blobs that records name."""
+    named = (connection.scalars(sa.select(column)) for column in _BLOB_COLUMNS)
+    kept = {blob for blobs in named for blob in blobs if blob}
     return kept | jobs.blobs_in_use(connection) | prediction_log.blobs_in_use(connection)
 
 
@@ -33,14 +36,19 @@ def hold_blobs(connection: Connection, seconds: float) -> None:
 
 
 def discard(store: Store, blobs: Iterable[str]) -> None:
-    """Delete blobs that have lost their record. Any that must or do stay are swept later."""
+    """Delete now, if possible, blobs that were begun or given up. The sweeper would do it later."""
     with suppress(Problem, OSError):
-        with store.database.open() as connection:
-            held = (
-                connection.execute(sa.select(state.c.blobs_held_until)).scalar_one() > time.time()
-            )
-        for blob in () if held else blobs:
-            store.blobs.delete(blob)
+        _delete_unless_held(store, blobs)
+
+
+def _delete_unless_held(store: Store, blobs: Iterable[str]) -> bool:
+    with store.database.open() as connection:
+        held_until = connection.execute(sa.select(state.c.blobs_held_until)).scalar_one()
+    if held_until > time.time():
+        return False
+    for blob in blobs:
+        store.blobs.delete(blob)
+    return True
 
 
 def sweep_scratch(store: Store) -> None:
@@ -80,13 +88,23 @@ def expire_monitoring(store: Store) -> None:
     discard(store, blobs)
 
 
+def sweep_blobs(store: Store) -> None:
+    """Delete the loose blobs that are due, and forget those that a record names."""
+    with store.database.snapshot() as connection:
+        notes, wanted = loose_blobs.listing(connection), referenced(connection)
+    now = time.time()
+    settled = [note for note in notes if note.name in wanted]
+    unwanted = [note for note in notes if note.name not in wanted and note.due_at <= now]
+    if _delete_unless_held(store, {note.name for note in unwanted}):
+        settled += unwanted
+    with store.database.open() as connection:
+        loose_blobs.forget(connection, settled)
+
+
 def sweep(store: Store) -> None:
     """Delete from the stores what is no longer wanted."""
+    with store.database.write() as connection:
+        jobs.give_up_blobs(connection)
     expire_jobs(store)
     expire_monitoring(store)
-    cutoff = time.time() - IN_FLIGHT_SECONDS
-    old = {name for name, at in store.blobs.listing() if at < cutoff and _BLOB.fullmatch(name)}
-    with store.database.open() as connection:
-        wanted = referenced(connection)
-    # A database that refers to nothing may be the wrong one, or be awaiting a restore.
-    discard(store, old - wanted if wanted else ())
+    sweep_blobs(store)

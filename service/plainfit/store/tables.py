@@ -18,11 +18,24 @@ def _table(name: str, /, *columns: Any, **required: Any) -> sa.Table:
     )
 
 
-state = _table("state", changes=sa.BigInteger, locked=sa.Boolean, blobs_held_until=sa.Double)
+state = _table(
+    "state",
+    changes=sa.BigInteger,
+    locked=sa.Boolean,
+    blobs_held_until=sa.Double,
+    database_id=sa.String,
+)
 """One row. `changes` rises with every change that a worker may have cached the state before."""
+
+loose_blobs = _table("loose_blobs", name=sa.String, due_at=sa.Double)
+"""Blobs that were begun or given up. From `due_at` on, each is deleted unless a record names it."""
+
+shared_blobs = _table("shared_blobs", key=sa.String, blob=sa.String)
+"""Files that many versions use. A key means the blob of its newest row."""
 
 datasets = _table(
     "datasets",
+    sa.Column("log_rows_blob", sa.String),
     sa.Index("datasets_by_id", "id", unique=True),
     sa.Index("datasets_by_name", "name"),
     id=sa.String,
@@ -163,3 +176,12 @@ log_segments = _table(
     outcome_count=sa.Integer,
 )
 """Logged rows of one version, all of one day. `size` is the bytes that they take in memory."""
+
+log_writers = _table(
+    "log_writers",
+    sa.Index("log_writers_by_writer", "writer", unique=True),
+    writer=sa.String,
+    last_number=sa.BigInteger,
+    at=sa.Double,
+)
+"""The number of the last segment that each web worker logged, and when."""

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import ALIAS, NAME
 from plainfit.records import Alias, Canary, Move, Version
-from plainfit.store import counts, datasets, prediction_log
+from plainfit.store import counts, loose_blobs, prediction_log
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import alias_moves, aliases, names, versions
 from plainfit.tabular.recipe import Reading
@@ -66,16 +66,6 @@ def find_in_request(connection: Connection, reference: str, field: str) -> Store
         return find(connection, reference)
     except Problem as problem:
         raise unusable("unknown_model", problem.detail, field) from None
-
-
-def find_to_predict(connection: Connection, reference: str) -> StoredVersion:
-    """As `find`. A version from release 1.0 gets its replacements from its dataset, if any."""
-    version = find(connection, reference)
-    try:
-        dataset = datasets.find(connection, version.record["dataset"]).record
-    except Problem:
-        return version
-    return version._replace(readings=datasets.readings_with_replacements(version.readings, dataset))
 
 
 def canary_of(connection: Connection, reference: str) -> Canary | None:
@@ -135,7 +125,9 @@ def remove(connection: Connection, name: str, number: int | None) -> list[str]:
             detail = f'{name}@{number} is the canary of "{row.alias}". End its trial first.'
             raise Problem(409, "in_use", detail)
     deleted = versions.delete().where(*matching(versions)).returning(versions.c.blob)
-    blobs = list(connection.scalars(deleted))
+    blobs = loose_blobs.give_up(connection, connection.scalars(deleted))
+    if not numbers(connection, name):  # A later model of this name starts its own history.
+        connection.execute(alias_moves.delete().where(alias_moves.c.name == name))
     counts.remove_orphans(connection, name)
     return blobs + prediction_log.remove_orphans(connection, name)
 

@@ -32,7 +32,7 @@ class Service:
             app.extensions["plainfit"].store,
             app.extensions["plainfit"].recorder,
         )
-        migrations.migrate(self.store)
+        migrations.prepare(self.store)
 
     def call(self, method, path, status=200, **options):
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
@@ -65,9 +65,7 @@ class Service:
 
     def stray_blobs(self):
         with self.store.database.open() as connection:
-            return {name for name, _ in self.store.blobs.listing()} - sweeping.referenced(
-                connection
-            )
+            return set(self.store.blobs.listing()) - sweeping.referenced(connection)
 
 
 @pytest.fixture(autouse=True)

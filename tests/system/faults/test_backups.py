@@ -95,7 +95,7 @@ def test_a_backup_says_what_went_wrong(tmp_path, monkeypatch, capsys):
         assert held_again.wait(90)
     assert "out of reach" in capsys.readouterr().err
 
-    next(server.data.glob("blobs/*")).unlink()
+    next(server.data.glob("blobs/*-*")).unlink()
     done = server.command_line("backup", file)
     assert done.returncode == 1 and "is missing" in done.stderr
     assert list(tmp_path.glob("backup*")) == []

@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from plainfit.settings import Settings
-from plainfit.store import Store, sweeping
+from plainfit.store import Store, loose_blobs, sweeping
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
 
 def blobs(server):
-    return set((server.data / "blobs").iterdir())
+    return set(server.data.glob("blobs/*-*"))
 
 
 def test_a_damaged_model_is_caught_before_it_is_loaded(tmp_path):
@@ -76,14 +76,16 @@ def test_sigterm_lets_a_request_finish(tmp_path):
         assert stopping.result() == 0
 
 
-def test_the_sweep_takes_only_old_leftovers(tmp_path):
+def test_the_sweep_takes_only_old_leftovers(tmp_path, monkeypatch):
     with Server(tmp_path, trainers=0) as server:
         server.upload(TENNIS)
     store, kept, long_ago = Store(Settings(data_dir=server.data)), blobs(server), (1, 1)
-    old, young = (server.data / "blobs" / store.blobs.add(TENNIS) for _ in range(2))
+    young = server.data / "blobs" / store.blobs.add(TENNIS)
+    monkeypatch.setattr(loose_blobs, "IN_FLIGHT_SECONDS", 0)
+    old = server.data / "blobs" / store.blobs.add(TENNIS)
     (abandoned := store.scratch_root / "abandoned").mkdir()
     with store.scratch() as in_use:
-        for path in (*kept, old, abandoned, in_use):
+        for path in (*kept, young, abandoned, in_use):
             os.utime(path, long_ago)
         for held_seconds, left in ((60, {old, young}), (0, {young})):
             with store.database.write() as connection:

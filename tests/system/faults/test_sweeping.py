@@ -12,8 +12,6 @@ from plainfit.store import Store, backup, jobs, migrations, sweeping, tables
 from plainfit.store.datasets import StoredDataset, add
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, ok, until
 
-LONG_AGO = (1, 1)
-
 
 def test_a_job_s_blobs_are_kept_and_backed_up_until_it_ends(tmp_path):
     def swept():
@@ -21,13 +19,11 @@ def test_a_job_s_blobs_are_kept_and_backed_up_until_it_ends(tmp_path):
         backup.back_up(store, tmp_path / "backup.tar")
         with tarfile.open(tmp_path / "backup.tar") as archive:
             backed_up = {kept, sent} & set(archive.getnames())
-        assert {name for name, _ in store.blobs.listing()} == backed_up
+        assert set(store.blobs.listing()) == backed_up
         return backed_up
 
-    migrations.migrate(store := Store(Settings(data_dir=tmp_path / "data")))
+    migrations.prepare(store := Store(Settings(data_dir=tmp_path / "data")))
     kept, sent = store.blobs.add(TENNIS), store.blobs.add(CHURN)
-    for blob in (kept, sent):
-        os.utime(store.blobs.root / blob, LONG_AGO)
     with store.database.write() as connection:
         add(connection, StoredDataset({"id": "d", "name": "d"}, kept, kept))
         id = jobs.add(connection, jobs.Order("predict", {}, [], blobs=[sent]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from plainfit.errors import Problem
-from plainfit.store import Store
+from plainfit.store import Store, ownership
 
 _FOLDER = Path(__file__).parent
 
@@ -43,7 +43,17 @@ def exclusively(store: Store) -> Iterator[sa.Connection]:
             yield connection
 
 
+def prepare(store: Store) -> None:
+    """Make the stores fit for use: the database up to date, and the blobs its own."""
+    migrate(store)
+    ownership.verify_if_reachable(store)
+
+
 def migrate(store: Store) -> None:
+    """Bring the database up to date. One that already is may be read-only."""
+    with store.database.open() as connection:
+        if current(connection) == revisions()[0]:
+            return
     with exclusively(store) as connection:
         if current(connection) != revisions()[0]:
             upgrade(connection)

@@ -158,9 +158,10 @@ def point_alias(name: str, alias: str, body: Json, query: Json) -> Alias:
         detail = 'An alias is a name that starts with a letter, and is not "latest".'
         raise unusable("invalid_request", detail, "alias")
     number, canary = body["version"], body.get("canary")
+    expected = body.get("expected_version")
     if query["dry_run"]:
-        return aliases.preview(store(), name, alias, number, canary)
-    return aliases.point(store(), name, alias, number, canary, grant().key_name)
+        return aliases.preview(store(), name, alias, number, canary, expected)
+    return aliases.point(store(), name, alias, number, canary, grant().key_name, expected)
 
 
 @routes.add("DELETE", "/models/<name>/aliases/<alias>", replies={204: None})

@@ -4,6 +4,7 @@ from functools import cache
 
 from flask import Response
 
+from plainfit import readiness
 from plainfit.records import Json
 from plainfit.web.api import (
     datasets,
@@ -41,8 +42,8 @@ def live() -> Json:
 
 @routes.add("GET", "/health/ready", role=None, replies={200: replies.Health})
 def ready() -> Json:
-    """Whether the database, the blobs and the queue all answer."""
-    store().check()
+    """Whether the database, the blobs and the queue all answer, and the trainers stay alive."""
+    readiness.check(store())
     return {"status": "ok"}
 
 

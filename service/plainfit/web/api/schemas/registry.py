@@ -25,6 +25,9 @@ class Pointing(Schema):
     canary = fields.Nested(
         CanaryTrial, **said("Another version to try. Without it, any trial ends.", allow_none=True)
     )
+    expected_version = whole(
+        "Refuse unless the alias points here now. 0 expects no alias.", 0, 10**9 - 1, strict=True
+    )
 
 
 class DryRun(Schema):
