@@ -11,6 +11,7 @@ from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Version
 from plainfit.rendering.text import description_text, verdict
+from plainfit.store.migrations.old_records import with_asked
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.recipe import Reading
 from plainfit.tabular.row_reader import RowReader
@@ -59,11 +60,11 @@ def read(file: IO[bytes], most_bytes: float = math.inf) -> VersionFile:
 def _record(given: Any, model: Model) -> Version:
     require(conforms(given, Version), "its record has the wrong keys or types")
     known: Any = {key: value for key, value in given.items() if key in hints(Version)}
-    record: Version = known
+    record: Version = with_asked(known)
     require(is_name(record["name"]) and is_id(record["dataset"]), "its record has a bad name")
     if record["algorithm"] not in catalog.LEARNERS:
         raise too_new(f'its algorithm is "{record["algorithm"]}"')
-    for body in (record["request"], record.get("asked", record["request"])):
+    for body in (record["request"], record["asked"]):
         request = TrainingRequest.from_json(body)
         check_types(request, "request")
         check_types(request.evaluate, "request")

@@ -98,7 +98,7 @@ class _Version:
 
     def __init__(self, store: Store, name: str, number: int, prefix: str) -> None:
         with store.database.open() as connection:
-            version = versions.find_to_predict(connection, f"{name}@{number}")
+            version = versions.find(connection, f"{name}@{number}")
         loaded = model_cache.load(store, version)
         self._store, self._number = store, number
         self._schema, self._sequence = loaded.model.schema, loaded.reader.sequence

@@ -92,16 +92,14 @@ class Snapshot:
         return found
 
     def version(self, reference: str) -> StoredVersion:
-        return self._recall(
-            reference, lambda connection: versions.find_to_predict(connection, reference)
-        )
+        return self._recall(reference, lambda connection: versions.find(connection, reference))
 
     def version_to_call(self, reference: str) -> StoredVersion:
         """As `version`, but an alias's canary takes its share of the calls, at random."""
         version, canary = self._recall(
             (reference, "canary"),
             lambda connection: (
-                versions.find_to_predict(connection, reference),
+                versions.find(connection, reference),
                 versions.canary_of(connection, reference),
             ),
         )

@@ -76,7 +76,7 @@ def keep(
             datasets.add(connection, dataset)
             retries.remember(connection, retry, dataset.record["id"])
             return dataset.record
-    sweeping.discard(store, dataset[1:])
+    sweeping.discard(store, dataset.blobs)
     return find(store, earlier).record
 
 
@@ -97,7 +97,7 @@ def appended(
     """
     with store.database.open() as connection:
         first = datasets.find_in_request(connection, options["append_to"], "append_to")
-    columns = datasets.columns_with_replacements(first.record)
+    columns = first.record["columns"]
     summary = reader_process.run(
         f"{_TASKS}:append",
         store.settings,
@@ -221,4 +221,4 @@ def delete(store: Store, id: str) -> None:
             )
             raise unusable("delete_by_id", detail)
         datasets.remove(connection, dataset)
-    sweeping.discard(store, dataset[1:])
+    sweeping.discard(store, dataset.blobs)

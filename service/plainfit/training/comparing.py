@@ -96,7 +96,7 @@ def _rows(job: JobContext, name: str) -> Iterator[StoredRows]:
 
 def _contenders(job: JobContext) -> list[Contender]:
     with job.store.database.open() as connection:
-        found = [versions.find_to_predict(connection, each) for each in job.request["models"]]
+        found = [versions.find(connection, each) for each in job.request["models"]]
     models = [model_cache.load(job.store, version) for version in found]
     contenders = []
     for version, own, rival in zip(found, models, models[::-1], strict=True):

@@ -35,8 +35,8 @@ _SAMPLE_ROWS = 500
 
 def train(job: JobContext) -> Outcome:
     request, run = TrainingRequest.from_json(job.request), job.run
-    # A job that release 1.0 queued has only its resolved request.
-    asked = TrainingRequest.from_json(job.asked or job.request)
+    assert job.asked is not None
+    asked = TrainingRequest.from_json(job.asked)
     with job.open_dataset(request.dataset) as (dataset, stored):
         _, learner, outline, _ = resolve(dataset, request, job.store.settings)
         table = training_table(stored, outline, request.sequence, run.warnings)

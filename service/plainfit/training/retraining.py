@@ -21,12 +21,13 @@ def changed_request(version: Version, changes: Json, columns: list[str]) -> Retr
     `columns` are those of the dataset that will be trained on.
     """
     old = TrainingRequest.from_json(version["request"])
-    request, asked = _changed(old, changes), _changed(as_asked(version), changes)
+    old_asked = TrainingRequest.from_json(version["asked"])
+    request, asked = _changed(old, changes), _changed(old_asked, changes)
     new_columns = [name for name in columns if name not in version["columns"]]
     if "features" in changes:
         asked = replace(asked, exclude=changes.get("exclude"))
     else:
-        earlier = as_asked(version).exclude or ()
+        earlier = old_asked.exclude or ()
         unchosen = {*earlier, *new_columns, old.target, old.sequence, old.evaluate.group}
         left_out = [
             name for name in columns if name in unchosen and name not in (old.features or ())
@@ -59,15 +60,3 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
     if old.features and "features" not in changes:
         new["features"] = [name for name in old.features if name != new.get("target")]
     return TrainingRequest.from_json(new)
-
-
-def as_asked(version: Version) -> TrainingRequest:
-    """Release 1.0 kept only the resolved request. Its warnings say which columns it left out."""
-    if "asked" in version:
-        return TrainingRequest.from_json(version["asked"])
-    request = TrainingRequest.from_json(version["request"])
-    usable = {each["column"] for each in version["warnings"] if each["code"] == "column_left_out"}
-    usable |= set(request.features or ())
-    return replace(
-        request, features=None, exclude=[c for c in version["columns"] if c not in usable]
-    )

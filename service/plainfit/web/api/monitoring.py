@@ -13,7 +13,7 @@ from plainfit.records import Json
 from plainfit.store import prediction_log, versions
 from plainfit.store.counts import DAY
 from plainfit.store.database import Connection
-from plainfit.store.prediction_log import LogSettings
+from plainfit.store.prediction_log import LogSettings, VersionTotals
 from plainfit.tabular.raw_table import Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.datasets import Splitting
@@ -27,10 +27,11 @@ _OUTCOMES, _SPLITTING = SentOutcomes(), Splitting()
 
 
 class Log(LogSettings):
-    """It holds `row_count` rows, of which `outcome_count` have an outcome."""
+    """It holds `row_count` rows, of which `outcome_count` have an outcome, in all `versions`."""
 
     row_count: int
     outcome_count: int
+    versions: list[VersionTotals]
 
 
 @routes.add("GET", "/models/<model>/monitoring", query=Period(), replies={200: Monitoring})
@@ -51,9 +52,14 @@ def get_log(name: str) -> Log:
     """Whether a name's predictions are logged, for how long, and how many there are."""
     with store().database.open() as connection:
         _latest(connection, name)
-        rows, outcomes = prediction_log.totals(connection, name)
+        totals = prediction_log.totals(connection, name)
         settings = prediction_log.settings(connection, name)
-    return {**settings, "row_count": rows, "outcome_count": outcomes}
+    return {
+        **settings,
+        "row_count": sum(each["row_count"] for each in totals),
+        "outcome_count": sum(each["outcome_count"] for each in totals),
+        "versions": totals,
+    }
 
 
 @routes.add("PUT", "/models/<name>/log", body=LogChange(), replies={200: Log})

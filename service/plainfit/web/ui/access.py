@@ -65,6 +65,16 @@ def _end_session() -> None:
         sessions.end(store(), token)
 
 
+def key_places() -> list[str]:
+    """Where whoever runs the service can find an admin key now, for the sign-in page."""
+    settings = store().settings
+    places = {
+        "the variable PLAINFIT_ADMIN_KEY": bool(settings.admin_key),
+        "admin.key in the data folder": keys.key_file_works(settings, snapshot().access_policy()),
+    }
+    return [place for place, has_a_key in places.items() if has_a_key]
+
+
 def _is_open() -> bool:
     """Whether the next key will be the first, and lock the door."""
     return not (snapshot().access_policy().locked or store().settings.disable_auth)

@@ -58,6 +58,7 @@ def install(app: Flask) -> None:
         "corrections": reading.corrections,
         "csrf_token": auth.csrf_token,
         "grant": lambda: g.get("grant"),
+        "key_places": access.key_places,
         "Values": Values,
         "to_text": to_text,
         "TASKS": TASKS,

@@ -10,7 +10,6 @@ from plainfit.names import name_from_file
 from plainfit.records import Json, Version
 from plainfit.registry import datasets as registry
 from plainfit.training import validate
-from plainfit.training.retraining import as_asked
 from plainfit.training.spec import TrainingRequest
 from plainfit.web.context import snapshot, store
 from plainfit.web.problems import as_problem
@@ -41,7 +40,7 @@ def train_page() -> str:
 def _earlier_request(values: Values) -> TrainingRequest | None:
     if "like" in values:
         version = snapshot().version(values["like"]).record
-        said = as_asked(version).to_json() | {"dataset": version["dataset"]}
+        said = version["asked"] | {"dataset": version["dataset"]}
         return TrainingRequest.from_json(said | {"name": version["name"]})
     if "job" in values and "algorithm" in (
         said := queue.wait(store(), values["job"], 0)["request"]

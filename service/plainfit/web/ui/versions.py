@@ -1,5 +1,6 @@
 """A model's versions: how two differ, and promoting, trying and deleting one."""
 
+import re
 from typing import Any, NamedTuple
 
 from flask import request
@@ -147,12 +148,18 @@ def promotion_page(model: str) -> str:
     )
 
 
+def _expected_version() -> int | None:
+    """Where the alias pointed when the posted form's page was drawn."""
+    sent = posted().get("expected_version", "")
+    return int(sent) if re.fullmatch("[0-9]{1,9}", sent) else None
+
+
 @routes.add("POST", "/ui/models/<model>/promote")
 def promote(model: str) -> Json:
     """Promoting the version that is already in production ends a trial."""
     version = snapshot().version(model)
     name, number = version.record["name"], version.record["version"]
-    aliases.point(store(), name, _PRODUCTION, number, None, grant().key_name)
+    aliases.point(store(), name, _PRODUCTION, number, None, grant().key_name, _expected_version())
     return go_to(f"/ui/models/{version.reference}/versions")
 
 
@@ -166,14 +173,16 @@ def start_trial(model: str) -> Json:
         "canary": canary | {"version": version.record["version"]},
     }
     body = bodies.checked(Pointing(), given)
-    aliases.point(store(), name, _PRODUCTION, body["version"], body["canary"], grant().key_name)
+    number, trial = body["version"], body["canary"]
+    aliases.point(store(), name, _PRODUCTION, number, trial, grant().key_name, _expected_version())
     return go_to(f"/ui/models/{version.reference}/versions")
 
 
 @routes.add("POST", "/ui/models/<model>/aliases/<alias>/remove")
 def remove_alias(model: str, alias: str) -> Json:
     version = snapshot().version(model)
-    aliases.remove_alias(store(), version.record["name"], alias, grant().key_name)
+    name = version.record["name"]
+    aliases.remove_alias(store(), name, alias, grant().key_name, _expected_version())
     return go_to(f"/ui/models/{version.reference}/versions")
 
 
@@ -187,9 +196,11 @@ def deletion_page(model: str) -> str:
         if everything
         or number in (found["version"], found["canary"] and found["canary"]["version"])
     ]
+    logged = [each for each in get_log(name)["versions"] if everything or each["version"] == number]
     return render_tab(
         "delete_model.html",
         record,
+        logged=logged,
         everything=everything,
         holding=holding,
         others=[each for each in _numbers(name) if each != number],

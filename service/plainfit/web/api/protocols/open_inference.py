@@ -9,6 +9,7 @@ import orjson
 from flask import Response, request
 from marshmallow import EXCLUDE, Schema, fields, validate
 
+from plainfit import readiness
 from plainfit.errors import Problem
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.model_cache import LoadedModel
@@ -97,7 +98,7 @@ def server_live() -> Json:
 @routes.add("GET", "/health/ready", role=None, replies={200: Json})
 def server_ready() -> Json:
     """Whether the stores answer."""
-    store().check()
+    readiness.check(store())
     return {"ready": True}
 
 
