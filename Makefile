@@ -11,7 +11,7 @@ serve: .venv/run-time
 test: .venv/development
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-slow: .venv/development $(PEERS)/mlflow $(PEERS)/mlserver
+test-slow: .venv/development $(PEERS)/mlflow $(PEERS)/mlserver $(PEERS)/oldest-onnxruntime
 	$(BIN)/pytest -n 2 --dist loadfile -m 'slow and not exhaustive' $(ARGS)
 
 test-exhaustive: .venv/development
@@ -41,6 +41,9 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements-dev.lock -e .
 	$(BIN)/python -m plainfit_models.warming
 	touch $@
+
+$(PEERS)/oldest-onnxruntime: | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --target $@ --no-deps 'onnxruntime==1.23.*'
 
 $(PEERS)/%: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --python .venv $@

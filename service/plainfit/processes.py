@@ -6,6 +6,14 @@ import signal
 import threading
 import time
 
+THREAD_LIMITS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",  # For macOS's own BLAS.
+    "MALLOC_ARENA_MAX": "2",
+}
+"""For a child's environment, or BLAS oversubscribes the cores and each thread hoards memory."""
+
 
 def die_with_parent(parent: int, signal_number: int = signal.SIGKILL) -> None:
     """Signal this process as soon as its parent is no longer `parent`."""

@@ -16,7 +16,7 @@ from typing import Any
 
 from plainfit.errors import Problem
 from plainfit.logs import Relay, log
-from plainfit.processes import collect_rarely, die_with_parent
+from plainfit.processes import THREAD_LIMITS, collect_rarely, die_with_parent
 from plainfit.settings import Settings
 
 GRACE_SECONDS = 70
@@ -46,10 +46,8 @@ def serve(settings: Settings, web: bool) -> None:
         variables = {
             f"PLAINFIT_{name.upper()}": str(value) for name, value in asdict(settings).items()
         }
-        # Otherwise BLAS oversubscribes the cores, and every thread hoards its own freed memory.
-        threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-        threads["MALLOC_ARENA_MAX"] = "2"
-        environment = os.environ | variables | threads | {"PROMETHEUS_MULTIPROC_DIR": str(scratch)}
+        variables["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
+        environment = os.environ | variables | THREAD_LIMITS
         parts = {"trainers": list[int]()} if settings.trainers else {}
         if listener:
             parts["web"] = [listener.fileno()]

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.anonymity import rounded_range
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column
@@ -24,6 +25,7 @@ class UsualInputs(Stored, kind="usual_inputs"):
 
     A value is far out if it lies beyond them by more than the distance between them, or is
     negative where none was. No date is too late. `complete` columns were nearly never missing.
+    The extremes are rounded outward first, or a caller could work out the rows that hold them.
     """
 
     numbers: tuple[Column, ...]
@@ -40,9 +42,13 @@ class UsualInputs(Stored, kind="usual_inputs"):
         return cls(numbers, np.array(extremes).reshape(-1, 2), complete)
 
     @cached_property
+    def _ranges(self) -> list[tuple[float, float]]:
+        return [rounded_range(least, most) for least, most in self.extremes.tolist()]
+
+    @cached_property
     def _limits(self) -> list[tuple[str, float, float]]:
         limits = []
-        for column, (least, most) in zip(self.numbers, self.extremes.tolist(), strict=True):
+        for column, (least, most) in zip(self.numbers, self._ranges, strict=True):
             margin = (most - least) or abs(most) or 1.0
             low, high = max(least - margin, 0.0 if least >= 0 else -np.inf), most + margin
             if column.type == "date":
@@ -75,10 +81,13 @@ class UsualInputs(Stored, kind="usual_inputs"):
             return []
         for index in np.flatnonzero(outside.any(axis=1)):
             column, rows = self.numbers[index], outside[index]
-            sent, least, most = map(column.show, (values[index, rows][0], *self.extremes[index]))
+            usual = "what training held"
+            if column.type == "numeric":
+                least, most = map(column.show, self._ranges[index])
+                usual += f" (within {least} to {most})"
             detail = (
-                f'"{column.name}" is {sent}, far outside the {least} to {most} of training, so '
-                "the answer is a guess. Check the value and its unit."
+                f'"{column.name}" is {column.show(values[index, rows][0])}, far outside {usual}, '
+                "so the answer is a guess. Check the value and its unit."
             )
             warning = DataWarning(code="out_of_range", detail=detail, column=column.name)
             found.append(_of_rows(warning, table.rows[rows]))

@@ -9,6 +9,7 @@ import numpy as np
 from plainfit_models.algorithms.outliers import OutlierModel
 from plainfit_models.algorithms.svm import SVMModel
 from plainfit_models.artifact import Artifact
+from plainfit_models.core.anonymity import common_levels
 from plainfit_models.core.model import Model
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
@@ -34,7 +35,7 @@ def without_needless_rows(artifact: Artifact) -> Artifact:
         target = _made_up(schema.target, sample.target, rng)
     stand_in = Table(
         schema,
-        {column.name: _made_up(column, sample[column.name], rng) for column in schema.features},
+        {c.name: _made_up(c, _without_rare_levels(c, sample), rng) for c in schema.features},
         np.arange(_STAND_IN_ROWS),
         target,
         offsets=None if sample.offsets is None else np.array([0, _STAND_IN_ROWS]),
@@ -61,6 +62,15 @@ def _strip_training_rows(value: Any) -> Any:
         case list([Stored(), *_]) | tuple([Stored(), *_]):
             return type(value)(map(_strip_training_rows, value))
     return value
+
+
+def _without_rare_levels(column: Column, sample: Table) -> Array:
+    """The column's cells, with rare levels missing, since quantiles would make them look common."""
+    cells = sample[column.name]
+    if column.type != "categorical":
+        return cells
+    is_rare = np.isin(cells, np.flatnonzero(~common_levels(column, sample)))
+    return np.where(is_rare, len(column.levels), cells).astype(cells.dtype)
 
 
 def _made_up(column: Column, cells: Array, rng: np.random.Generator) -> Array:

@@ -4,19 +4,24 @@ import numpy as np
 
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Json
+from plainfit_models.core.anonymity import common_levels, rounded_median
+from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.table import Table
 
 
 def example_row(loaded: LoadedModel) -> Json:
-    """Typical values, taken column by column so that they are no training row."""
-    sample, row = loaded.artifact.sample, Json()
-    for column in loaded.model.schema.features:
-        known = sample[column.name][~sample.missing(column)]
-        if column.type == "text" or not len(known):
-            row[column.name] = "some text" if column.type == "text" else None
-        elif column.is_number:
-            middle = float(np.median(known))
-            whole = column.type != "numeric" or (known == known.round()).all()
-            row[column.name] = column.show(round(middle) if whole else float(f"{middle:.3g}"))
-        else:
-            row[column.name] = column.show(np.bincount(known).argmax())
-    return row
+    """Typical values, taken column by column, none of which only a row or two hold."""
+    sample = loaded.artifact.sample
+    return {column.name: _typical(column, sample) for column in loaded.model.schema.features}
+
+
+def _typical(column: Column, sample: Table) -> Value | None:
+    if column.type == "text":
+        return "some text"
+    known = sample[column.name][~sample.missing(column)]
+    if not column.is_number:
+        has_common = common_levels(column, sample).any()
+        return column.show(np.bincount(known).argmax()) if has_common else None
+    if (middle := rounded_median(known)) is None:
+        return None
+    return column.show(middle if column.type == "numeric" else round(middle))

@@ -28,6 +28,7 @@ Found = TypeVar("Found")
 _MOST_REMEMBERED = 2000
 _IDLE_SECONDS = 30
 _SLOW_FETCH_SECONDS = 0.5
+_BYTES_FOR_EACH_SCALAR = 150
 
 
 @dataclass
@@ -67,11 +68,26 @@ def load(
         on_fetched()
         import joblib
 
-        found, size = artifact.from_plain(joblib.load(path)), path.stat().st_size
+        plain, file_size = joblib.load(path), path.stat().st_size
+    found = artifact.from_plain(plain)
     record = version.record
     reader = RowReader(found.model.schema, version.readings, record["request"].get("sequence"))
-    # Python's objects, and what a model works out on first use, outweigh the file.
-    return LoadedModel(found, reader, 3 * size + 50_000, record["name"], record["version"])
+    size = _bytes_in_memory(plain, file_size)
+    return LoadedModel(found, reader, size, record["name"], record["version"])
+
+
+def _bytes_in_memory(plain: Any, file_size: int) -> int:
+    """Python's objects, and what a model works out on first use, outweigh its file.
+
+    A level or a word costs most, as it is an object of its own and a key of several lookups.
+    """
+    return 50_000 + 3 * file_size + _BYTES_FOR_EACH_SCALAR * _count_scalars(plain)
+
+
+def _count_scalars(plain: Any) -> int:
+    if isinstance(plain, dict | list | tuple):
+        return sum(map(_count_scalars, plain.values() if isinstance(plain, dict) else plain))
+    return 1
 
 
 @dataclass

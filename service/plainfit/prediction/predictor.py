@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any
 
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.cost import Work
+from plainfit.prediction.disclosure import redact_explanations
 from plainfit.prediction.ids import sent_ids
 from plainfit.prediction.inference import infer
 from plainfit.prediction.model_cache import LoadedModel
@@ -67,7 +67,7 @@ class Predictor:
         for observe in self._observers:
             observe(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":
-            _hide_training_rows(answers.explanations or ())
+            redact_explanations(loaded, batch.table, answers)
         return answers
 
     def expect_work(self, seconds: float, caller: Caller) -> None:
@@ -82,13 +82,3 @@ class Predictor:
         if explain and count > MOST_EXPLAINED:
             detail = f"Ask for {MOST_EXPLAINED:,} explanations at most at once."
             raise unusable("too_large", detail, "explain")
-
-
-def _hide_training_rows(explanations: Sequence[Any]) -> None:
-    hidden = ("values", "target", "similarities")
-    for each in explanations:
-        if each and each["kind"] == "neighbours":
-            each["neighbours"] = [
-                {key: value for key, value in neighbour.items() if key not in hidden}
-                for neighbour in each["neighbours"]
-            ]

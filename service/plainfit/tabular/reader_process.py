@@ -16,7 +16,7 @@ from typing import Any
 import orjson
 
 from plainfit.errors import Problem, unavailable
-from plainfit.processes import die_with_parent
+from plainfit.processes import THREAD_LIMITS, die_with_parent
 from plainfit.settings import Settings
 from plainfit.tabular.grid import Grid, Row, TypedCell
 from plainfit.tabular.options import ReadOptions
@@ -63,7 +63,7 @@ def _ready() -> Process:
         [sys.executable, "-P", "-m", __name__, str(os.getpid())],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | THREAD_LIMITS,
     )
 
 

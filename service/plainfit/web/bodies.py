@@ -5,6 +5,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -21,6 +22,7 @@ from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.json_tables import check_depth, too_deep
 from plainfit.tabular.grid import quoted, too_large
 from plainfit.web.context import caller, service
+from plainfit.web.json_limits import check_containers, check_items
 from plainfit_models.core.errors import suggestion
 
 _NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
@@ -96,6 +98,7 @@ def _inflated(content: bytes, most: int) -> bytes:
 
 
 def parse_json(content: bytes, settings: Settings) -> Any:
+    check_containers(content, settings)
     try:
         return orjson.loads(content)
     except orjson.JSONDecodeError as error:
@@ -128,15 +131,16 @@ def json_body() -> Any:
     return value
 
 
-def checked(schema: Schema, given: Any) -> dict[str, Any]:
+def checked(schema: Schema, given: Any, settings: Settings | None = None) -> dict[str, Any]:
+    """What `schema` loads from a request, or else a 422. Outside Flask, give the `settings`."""
     if not isinstance(given, dict):
         raise Problem(422, "invalid_request", "The body must be a JSON object: {…}.")
+    check_items(schema, given, settings or service().settings)
     try:
         loaded: dict[str, Any] = schema.load(given)
     except ValidationError as error:
-        faults = sorted(
-            _faults(schema, error.messages, ""), key=lambda f: "no key" not in f["detail"]
-        )[:20]
+        first = islice(_faults(schema, error.messages, ""), 100)
+        faults = sorted(first, key=lambda fault: "no key" not in fault["detail"])[:20]
         detail = " ".join(fault["detail"] for fault in faults[:3])
         raise Problem(422, "invalid_request", detail, faults) from None
     return loaded
@@ -148,16 +152,16 @@ def _faults(schema: Schema | None, messages: Any, path: str) -> Iterator[Fault]:
         return
     keys = [each.data_key or name for name, each in schema.fields.items()] if schema else []
     for key, inner in messages.items():
-        place = path if key == "_schema" else f"{path}.{key}".lstrip(".")
+        name = path if key == "_schema" else f"{path}.{key}".lstrip(".")
         if schema and inner == ["Unknown field."]:
             yield {
-                "field": place,
-                "detail": f"There is no key {quoted(place)}. {suggestion(key, keys)}",
+                "field": name,
+                "detail": f"There is no key {quoted(name)}. {suggestion(key, keys)}",
             }
         else:
             field = schema.fields.get(key) if schema else None
             yield from _faults(
-                field.schema if isinstance(field, fields.Nested) else None, inner, place
+                field.schema if isinstance(field, fields.Nested) else None, inner, name
             )
 
 

@@ -1,8 +1,12 @@
 """The encodings, scales and thresholds that a graph holds, on a table that needs them all."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +31,7 @@ from tests.models.export.models import (
     read,
     session_of,
 )
-from tests.support.tables import fit, table_of
+from tests.support.tables import ROOT, fit, need, table_of
 
 
 @cache
@@ -162,3 +166,16 @@ def test_a_column_with_an_output_s_name_is_refused():
     table = table_of({"prediction": [1, 2, 3], "y": [2, 4, 6]}, "y", "regression")
     with pytest.raises(Refusal, match='"prediction" has the name of an ONNX output'):
         to_onnx(fit("linear_regression", table), {})
+
+
+@pytest.mark.slow
+def test_the_oldest_runtime_that_the_manual_names_gives_the_same_answers():
+    folder = ROOT / "benchmarks" / ".envs" / "oldest-onnxruntime"
+    need(any(folder.glob("onnxruntime-1.23.*")), "needs ONNX Runtime 1.23: run make test-slow")
+    assert "ONNX Runtime 1.23 or later" in (ROOT / "docs" / "export.md").read_text()
+    paths = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "onnx", Path(__file__).parent]
+    run = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": paths}, cwd=ROOT, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout

@@ -1,12 +1,23 @@
 """Which models a web worker keeps loaded."""
 
+import gc
+import tracemalloc
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 
 from plainfit.prediction import model_cache
+from plainfit.prediction.options import DEFAULTS
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
+from plainfit.tabular.raw_table import Records
+from plainfit_models.algorithms.knn import KNN
+from plainfit_models.algorithms.naive_bayes import NaiveBayes
+from plainfit_models.artifact import Artifact
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.table import Table
 
 
 @pytest.fixture
@@ -41,3 +52,34 @@ def test_a_version_that_another_has_replaced_is_dropped(loads):
 def test_versions_in_use_side_by_side_all_stay(loads):
     calls = [(0, "a1"), (600, "a1"), (601, "a2"), (602, "a3"), (603, "a1"), (604, "a2")]
     assert loads(calls) == ["a1", "a2", "a3"]
+
+
+@pytest.mark.parametrize("levels", [30, 30_000])
+@pytest.mark.parametrize("learner", [NaiveBayes(), KNN()], ids=lambda learner: learner.name)
+def test_a_model_is_charged_for_what_it_holds_once_in_use(tmp_path, learner, levels):
+    names = tuple(f"Item {index}" for index in range(levels))
+    target = Column("sold", "categorical", ("no", "yes"))
+    schema = Schema((Column("item", "categorical", names),), "classification", target)
+    table = Table.of(schema, {"item": names, "sold": ["no", "yes"] * (levels // 2)})
+    path = model_cache.save(
+        Artifact(learner.fit(table, Run()), [], table.take(slice(9))), tmp_path / "m"
+    )
+    blobs = SimpleNamespace(fetch=lambda *_: path)
+    store = SimpleNamespace(scratch=nullcontext, blobs=blobs)
+    record = {"name": "m", "version": 1, "request": {}}
+
+    def load_and_use():
+        loaded = model_cache.load(store, StoredVersion(record, {}, "m"))
+        rows = Records([{"item": "Item 1"}, {"item": "ITEM 2"}, {"item": "other"}])
+        loaded.model.predict(loaded.reader.read(rows, DEFAULTS).table)
+        return loaded
+
+    load_and_use()  # So that modules which load on first use are not counted.
+    tracemalloc.start()
+    try:
+        loaded = load_and_use()
+        gc.collect()
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert held <= loaded.size <= 3 * held + 100_000

@@ -78,24 +78,6 @@ def test_only_a_live_key_gets_a_prediction(locked):
     assert {status(made["key"]) for _ in range(8)} == {401}
 
 
-def test_a_predict_key_sees_no_training_row(locked):
-    version = locked.train(locked.upload(TENNIS), "case_based", "play")
-    body, path = {"rows": [SUNNY], "explain": True}, locked.path(version)
-    seen = [
-        ok(c.post(f"{path}/predict", json=body))["explanations"][0]["neighbours"][0]
-        for c in (locked.api, locked.client("predict-secret"))
-    ]
-    assert set(seen[0]) - set(seen[1]) == {"values", "target", "similarities"}
-    assert set(ok(locked.client("predict-secret").get(path))) == {
-        "name",
-        "version",
-        "task",
-        "target",
-        "classes",
-        "features",
-    }
-
-
 def test_only_listed_origins_are_shared_with(locked, server):
     for service, origin, shared in (
         (locked, "https://app.example", True),

@@ -137,4 +137,5 @@ def _with_missing(weights: Array) -> Array:
 def _waves(cycle: Cycle, cells: Tensor) -> Tensor:
     turns = _position(cycle.column, cells, cycle.part) * cycle.harmonic / PERIODS[cycle.part]
     angle = turns.filled(0) * (2 * math.pi)
-    return cells.graph.beside([angle.op("Sin"), angle.op("Cos")]).filled(0, where_missing=cells)
+    cosine = (angle + math.pi / 2).op("Sin")  # Older ONNX Runtimes have no Cos for doubles.
+    return cells.graph.beside([angle.op("Sin"), cosine]).filled(0, where_missing=cells)

@@ -21,7 +21,7 @@ _AT_MOST, _MEMBER = 0, 6
 class _Node(NamedTuple):
     """A test of whether an input is one of `members`, or else is at most `threshold`.
 
-    `if_true` and `if_false` are indices among the nodes, or ~place among the leaves.
+    `if_true` and `if_false` are indices among the nodes, or ~index among the leaves.
     """
 
     input: int
@@ -30,6 +30,11 @@ class _Node(NamedTuple):
     threshold: float = 0.0
     missing_is_true: bool = False
     members: Sequence[int] = ()
+
+
+def _number(side: int) -> int:
+    """Its index among the nodes, or among the leaves."""
+    return max(side, ~side)
 
 
 class _Ensemble:
@@ -45,14 +50,23 @@ class _Ensemble:
         return ~(len(self._targets) - 1)
 
     def node(self, node: _Node) -> int:
+        """ONNX Runtime 1.23 takes a test for a leaf if its two sides have the same number.
+
+        Leaves and nodes are numbered apart, so such a test gets a copy of its leaf.
+        """
+        if node.if_true < 0 and _number(node.if_true) == _number(node.if_false):
+            node = node._replace(if_true=self._copy_of(node.if_true))
+        elif node.if_false < 0 and _number(node.if_true) == _number(node.if_false):
+            node = node._replace(if_false=self._copy_of(node.if_false))
         self._nodes.append(node)
         return len(self._nodes) - 1
 
+    def _copy_of(self, leaf: int) -> int:
+        return self.leaf(self._targets[~leaf], self._weights[~leaf])
+
     def add_tree(self, root: int) -> None:
-        if root < 0:  # A tree must start with a test, so a lone leaf lies on both sides of one.
-            twin = self.leaf(self._targets[~root], self._weights[~root])
-            root = self.node(_Node(0, root, twin))
-        self._roots.append(root)
+        """A tree must start with a test, so a lone leaf lies on both sides of one."""
+        self._roots.append(self.node(_Node(0, root, root)) if root < 0 else root)
 
     def sums(self, inputs: Tensor, targets: int) -> Tensor:
         nodes = self._nodes
@@ -66,9 +80,9 @@ class _Ensemble:
             nodes_modes=np.array([_MEMBER if n.members else _AT_MOST for n in nodes], np.uint8),
             nodes_splits=np.array([node.threshold for node in nodes], np.float64),
             nodes_missing_value_tracks_true=[int(node.missing_is_true) for node in nodes],
-            nodes_truenodeids=[max(node.if_true, ~node.if_true) for node in nodes],
+            nodes_truenodeids=[_number(node.if_true) for node in nodes],
             nodes_trueleafs=[int(node.if_true < 0) for node in nodes],
-            nodes_falsenodeids=[max(node.if_false, ~node.if_false) for node in nodes],
+            nodes_falsenodeids=[_number(node.if_false) for node in nodes],
             nodes_falseleafs=[int(node.if_false < 0) for node in nodes],
             membership_values=np.array(members, np.float64) if members else None,
             leaf_targetids=self._targets,

@@ -14,6 +14,7 @@ from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Prediction
 from plainfit.web.context import Service
+from plainfit.web.json_limits import check_containers
 from plainfit.web.streaming import json_content
 
 BODY = Prediction()
@@ -41,13 +42,14 @@ def decode(
         raise unusable("invalid_request", 'Send the rows under a key: {"rows": […]}.', "rows")
     if isinstance(body, dict) and len(body) == 1 and body.get("rows") and not query:
         return Records.checked(body["rows"]), DEFAULTS  # There is nothing for marshmallow to check.
-    body = bodies.checked(BODY, body)
+    body = bodies.checked(BODY, body, service.settings)
     return Records.checked(body["rows"]), Options.among(query | body)
 
 
 def _expect_parsing(loaded: LoadedModel, content: bytes, service: Service, caller: Caller) -> None:
     """A request that will be refused is not worth parsing."""
     if len(content) > _QUICKLY_PARSED_BYTES:
+        check_containers(content, service.settings)
         seconds = len(content) / bodies.JSON_BYTES_A_SECOND
         seconds += loaded.cost.seconds(max(content.count(b"{"), 1), "answers")
         service.predictor.expect_work(seconds, caller)

@@ -1,9 +1,10 @@
 """An OpenAPI document for one model, from which a typed client can be generated."""
 
+from plainfit.prediction.disclosure import features_shown
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import MOST_REASONS
-from plainfit.records import Json, Version
+from plainfit.records import Json, Role, Version
 from plainfit.web.api import replies
 from plainfit.web.api.json_schemas import Components
 from plainfit.web.routing import PREFIX
@@ -15,16 +16,16 @@ _MOST_LISTED = 250
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
-def _one_of(values: tuple[Value, ...]) -> Json:
+def _one_of(values: tuple[Value, ...], may_list: bool = True) -> Json:
     kinds = {_TYPES[type(value)] for value in values} or {"string"}
     kind = kinds.pop() if len(kinds) == 1 else "number"
-    listed = 0 < len(values) <= _MOST_LISTED and kind in ("string", "integer")
+    listed = may_list and 0 < len(values) <= _MOST_LISTED and kind in ("string", "integer")
     return {"type": kind, **({"enum": list(values)} if listed else {})}
 
 
-def _cell(column: Column) -> Json:
+def _cell(column: Column, may_list: bool) -> Json:
     if column.type == "categorical":
-        return _one_of(column.levels)
+        return _one_of(column.levels, may_list)
     if column.type == "date":
         return {
             "type": "string",
@@ -47,9 +48,12 @@ def _object(properties: Json, *optional: str) -> Json:
     }
 
 
-def model_document(reference: str, version: Version, loaded: LoadedModel, server: str) -> Json:
+def model_document(
+    reference: str, version: Version, loaded: LoadedModel, server: str, role: Role
+) -> Json:
     components, sequence, example = Components(), loaded.reader.sequence, example_row(loaded)
-    cells = {column.name: _or_null(_cell(column)) for column in loaded.model.schema.features}
+    listed = {column.name for column in features_shown(loaded, role) if column.levels}
+    cells = {c.name: _or_null(_cell(c, c.name in listed)) for c in loaded.model.schema.features}
     if sequence:
         cells[sequence] = {
             "type": ["string", "number"],
@@ -77,7 +81,7 @@ def model_document(reference: str, version: Version, loaded: LoadedModel, server
                 "Row", _object(cells, sequence or "") | {"examples": [example]}
             ),
         },
-        "explain": {"type": "boolean", "default": False},
+        "explain": {"type": "boolean"},
     }
     asking["reasons"] = {"type": "integer", "minimum": 0, "maximum": MOST_REASONS}
     asking["ids"], answers["ids"] = components.of(list[str]), components.of(list[str])

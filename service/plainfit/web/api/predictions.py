@@ -13,7 +13,7 @@ from plainfit.web.api import json_rows, replies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file
 from plainfit.web.api.model_contract import model_document
 from plainfit.web.api.schemas.predictions import PredictionOptions
-from plainfit.web.context import caller, model_named, model_to_call, service
+from plainfit.web.context import caller, grant, model_named, model_to_call, service
 from plainfit.web.routing import Routes
 from plainfit_models.core.errors import DataWarning
 
@@ -85,4 +85,4 @@ def _sent_file(loaded: LoadedModel, query: Json) -> tuple[Columns, list[DataWarn
 def get_model_contract(model: str) -> Json:
     """This model's own prediction contract, with its columns, categories and classes."""
     version, loaded = model_named(model)
-    return model_document(model, version.record, loaded, request.host_url.rstrip("/"))
+    return model_document(model, version.record, loaded, request.host_url.rstrip("/"), grant().role)

@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Response, render_template, request
 
+from plainfit.prediction.disclosure import features_shown
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Json, Version
@@ -58,7 +59,7 @@ def overview(model: str) -> str:
     return render_tab(
         "model.html",
         record,
-        columns=loaded.model.schema.features,
+        columns=features_shown(loaded, grant().role),
         example=example_row(loaded),
         asking=asking,
         scoring=scoring,

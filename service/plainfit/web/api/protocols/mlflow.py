@@ -9,6 +9,7 @@ from plainfit.errors import Problem, unusable
 from plainfit.prediction import files
 from plainfit.prediction.options import Options
 from plainfit.records import Json
+from plainfit.tabular.grid import check_rows
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
@@ -99,6 +100,7 @@ def _rows(body: Json, features: list[str]) -> Records | Columns:
             {name: each if isinstance(each, list) else [each] for name, each in data.items()}
         )
     if isinstance(data, list) and data and not isinstance(data[0], dict):
+        check_rows(len(data), service().settings)
         return Columns.of_matrix(
             [row if isinstance(row, list) else [row] for row in data], features
         )

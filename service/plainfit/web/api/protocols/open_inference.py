@@ -1,5 +1,6 @@
 """The Open Inference Protocol (KServe V2) over REST, with the binary tensor extension."""
 
+import math
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version as installed
 from itertools import chain
@@ -16,11 +17,11 @@ from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import Options
 from plainfit.records import Json
 from plainfit.store import versions
-from plainfit.tabular.grid import quoted
+from plainfit.tabular.grid import check_rows, quoted
 from plainfit.tabular.raw_table import Columns
 from plainfit.web import bodies
 from plainfit.web.api.protocols import tensors
-from plainfit.web.context import model_named, model_to_call, predict, store
+from plainfit.web.context import model_named, model_to_call, predict, service, store
 from plainfit.web.routing import Routes, reply
 from plainfit.web.streaming import json_content, json_pieces
 
@@ -155,6 +156,9 @@ def infer(model: str, version: str | None = None) -> Response:
     content = bodies.raw_body(compressible=True)
     length = request.headers.get(_JSON_LENGTH, len(content), int)
     body = bodies.checked(_INFERENCE, bodies.parsed_rows(content[:length]))
+    width = len(features) if len(body["inputs"]) == 1 else 1
+    for each in body["inputs"]:
+        check_rows(math.prod(each["shape"]) // width, service().settings)
     inputs = list(tensors.decode(body["inputs"], content[length:]))
     return _reply(body, loaded, predict(loaded, _columns(inputs, features), _options(body)))
 

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit.errors import Problem
 from plainfit.records import Json
 from plainfit.tabular.grid import quoted
+from plainfit_models.core.table import Array
 
 _NUMBERS = {
     f"{name}{8 * size}": f"<{code}{size}"
@@ -17,6 +18,7 @@ _NUMBERS = {
     for size in (1, 2, 4, 8)
 }
 _NUMBERS |= {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"}
+_AT_ONCE = 100_000
 
 
 def malformed(detail: str) -> Problem:
@@ -38,44 +40,46 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
         size = (each.get("parameters") or {}).get("binary_data_size")
         if kind != "BYTES" and kind not in _NUMBERS:
             raise malformed(f"{name} has the unknown datatype {quoted(kind)}.")
+        count = math.prod(each["shape"])
+        values: list[Any] | Array
         try:
             if size is None:
-                values = _from_json(each["data"], kind)
+                values = _flattened(each["data"])
             else:
-                values, start = _from_bytes(binary[start : start + size], kind), start + size
+                values, start = _from_bytes(binary[start : start + size], kind, count), start + size
+            if len(values) != count:
+                raise malformed(f"The values of {name} do not fill the shape {each['shape']}.")
+            yield Tensor(each["name"], each["shape"], _as_typed(values, kind))
         except (KeyError, TypeError, ValueError, OverflowError, struct.error):
             raise malformed(f"The data of {name} is missing, cut short, or not {kind}.") from None
-        if len(values) != math.prod(each["shape"]):
-            raise malformed(
-                f"{name} has {len(values)} values, which is not the shape {each['shape']}."
-            )
-        yield Tensor(each["name"], each["shape"], values)
     if start != len(binary):
         raise malformed(f"The inputs take {start} binary bytes, and {len(binary)} were sent.")
 
 
-def _from_json(data: Any, kind: str) -> list[Any]:
+def _flattened(data: Any) -> list[Any]:
     if not isinstance(data, list):
         raise TypeError
     while data and all(isinstance(item, list) for item in data):
         data = [value for item in data for value in item]
-    if kind not in ("FP16", "FP32"):
-        return list(data)
-    with np.errstate(over="ignore"):
-        return _as_typed(np.array(data, dtype=_NUMBERS[kind]))
+    return list(data)
 
 
-def _as_typed(numbers: np.ndarray) -> list[Any]:
+def _as_typed(values: list[Any] | Array, kind: str) -> list[Any]:
     """5.1 in single precision is 5.0999999, which may fall on the other side of a threshold."""
-    narrow = numbers.dtype.kind == "f" and numbers.itemsize < 8
-    return list((numbers.astype(str).astype(float) if narrow else numbers).tolist())
+    if kind not in ("FP16", "FP32"):
+        return values if isinstance(values, list) else list(values.tolist())
+    with np.errstate(over="ignore"):
+        narrow = np.array(values, dtype=_NUMBERS[kind])
+    pieces = np.array_split(narrow, len(narrow) // _AT_ONCE + 1)
+    return [number for piece in pieces for number in piece.astype(str).astype(float).tolist()]
 
 
-def _from_bytes(content: bytes, kind: str) -> list[Any]:
+def _from_bytes(content: bytes, kind: str, count: int) -> list[Any] | Array:
+    """The values, which should be `count`. Of texts, it stops at the first that is too many."""
     if kind != "BYTES":
-        return _as_typed(np.frombuffer(content, _NUMBERS[kind]))
-    values, start = [], 0
-    while start < len(content):
+        return np.frombuffer(content, _NUMBERS[kind])
+    values, start = list[str](), 0
+    while start < len(content) and len(values) <= count:
         (size,) = struct.unpack_from("<I", content, start)
         values.append(struct.unpack_from(f"{size}s", content, start + 4)[0].decode())
         start += 4 + size
