@@ -48,7 +48,7 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
             else:
                 values, start = _from_bytes(binary[start : start + size], kind, count), start + size
             if len(values) != count:
-                raise malformed(f"The values of {name} do not fill the shape {each['shape']}.")
+                raise malformed(f"The size of {name} is not the shape {each['shape']}.")
             yield Tensor(each["name"], each["shape"], _as_typed(values, kind))
         except (KeyError, TypeError, ValueError, OverflowError, struct.error):
             raise malformed(f"The data of {name} is missing, cut short, or not {kind}.") from None
