@@ -90,7 +90,9 @@ class CaseBased(Learner):
             design = DesignMatrix.fit(table, "standard")
             matrix = design.encode(table)
             ridge = least_squares(matrix, table.y, table.row_weights, l2=1)
-            line = LinearPredictor.of(design, matrix, ridge.weights, ridge.intercepts)
+            line = LinearPredictor.of(
+                design, matrix, ridge.weights, ridge.intercepts, table.row_weights
+            )
         metrics = [_metric(table, column) for column in features]
         return CaseBase(table.schema, table, metrics, weights, self.k, line, fills_gaps=True)
 

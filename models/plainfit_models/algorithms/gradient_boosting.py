@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.errors import Refusal, suggestion
+from plainfit_models.core.exposure import PerExposure, as_rates
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
@@ -76,7 +77,8 @@ class GradientBoosting(Learner):
         help="A category with more levels is replaced by its levels' mean targets and counts.",
     )
     loss: Literal["squared", "absolute", "poisson"] | None = param(
-        None, help="For numbers, by default squared. Classes always have log loss."
+        None,
+        help="For numbers: by default squared, or poisson with an exposure. Classes have log loss.",
     )
     monotone: dict[str, Any] | None = param(
         None, help="{column: 1 or -1}: the answer may only rise, or only fall, as the column rises."
@@ -97,6 +99,9 @@ class GradientBoosting(Learner):
             row_share=self.row_share or (0.8 if samples and rows < _MOST_ROWS_TO_SAMPLE else 1),
             column_share=self.column_share or (0.4 if samples else 1),
         )
+
+    def takes_exposure(self) -> bool:
+        return self.loss in (None, "poisson")
 
     def seconds(self, schema: Schema, rows: int) -> float:
         outputs = len(schema.classes) if len(schema.classes) > 2 else 1
@@ -126,6 +131,8 @@ class GradientBoosting(Learner):
         return ""
 
     def fit(self, table: Table, run: Run) -> Model:
+        if table.schema.exposure:
+            return PerExposure.of(table, replace(self, loss="poisson").fit(as_rates(table), run))
         if table.schema.classes and np.ptp(table.y) == 0:
             return Constant.fit(table, run)
         splits = _stopping_splits(table, run) if self.early_stopping else []
@@ -150,6 +157,10 @@ class GradientBoosting(Learner):
     def validated(
         self, table: Table, splits: Splits, stop_by: float, run: Run
     ) -> tuple[Learner, Predictions]:
+        if table.schema.exposure:
+            of_rates = replace(self, loss="poisson")
+            chosen, rates = of_rates.validated(as_rates(table), splits, stop_by, run)
+            return chosen, Predictions(rates.values * table.exposures[tested_rows(splits)])
         mixed = [split for split in splits if _has_classes_to_learn(table, [split])]
         if not self.early_stopping or not mixed:
             return super().validated(table, splits, stop_by, run)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.explanations import Explanation
@@ -14,9 +12,9 @@ from plainfit_models.core.params import param
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array, Table
+from plainfit_models.linear.families import Gaussian
+from plainfit_models.linear.fitting import fit_linear
 from plainfit_models.linear.scores import LinearPredictor
-from plainfit_models.linear.solvers import least_squares
-from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 
 @dataclass(frozen=True)
@@ -32,13 +30,9 @@ class LinearRegression(Learner):
     l2: float = param(0.0, minimum=0, help="The penalty on the scaled weights.", tune=(0, 1, 30))
 
     def fit(self, table: Table, run: Run) -> "LinearRegressionModel":
-        design = DesignMatrix.fit(table, "standard")
-        matrix = design.encode(table)
-        weights, intercepts, [error] = least_squares(matrix, table.y, table.row_weights, self.l2)
+        linear, [error] = fit_linear(table, Gaussian(table.y, table.row_weights), self.l2, run)
         run.trace(mean_squared_error=error)
-        return LinearRegressionModel(
-            table.schema, LinearPredictor.of(design, matrix, weights, intercepts)
-        )
+        return LinearRegressionModel(table.schema, linear)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +49,8 @@ class LinearRegressionModel(Model, kind="line"):
         return self.linear.attribute(table, lambda scores: scores[:, 0])
 
     def explain(self, table: Table) -> list[Explanation]:
-        explanations, whole = list[Explanation](), np.ones(1)
-        for row in range(len(table)):
-            alone = table.take(slice(row, row + 1))
-            amounts, terms = self.linear.amounts(alone, whole)
-            shown = self.contributions(table, row, amounts, "the target's own units", 0)
-            explanations.append(self.linear.annotate(shown, alone, terms, whole))
-        return explanations
+        return self.linear.explain_score(self, table, "the target's own units")
 
     def describe(self) -> Description:
-        return {"coefficients": self.linear.describe("Change for one unit", ["prediction"])}
+        title = "How each column changes the answer"
+        return {"coefficients": self.linear.describe(title, ["prediction"], "change")}

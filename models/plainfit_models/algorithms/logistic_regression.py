@@ -18,8 +18,10 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear import solvers
+from plainfit_models.linear.families import Multinomial
+from plainfit_models.linear.fitting import fit_linear
 from plainfit_models.linear.scores import LinearPredictor
-from plainfit_models.preprocessing.design_matrix import DesignMatrix, Scale
+from plainfit_models.preprocessing.design_matrix import Scale
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class LogisticRegression(Learner):
     l2: float = param(
         0.3,
         minimum=0,
-        help="The penalty on the scaled weights: scikit-learn's 1/C.",
+        help="The penalty on the scaled weights: scikit-learn's 1/C. 0 gives standard errors.",
         tune=(0.03, 0.3, 3, 30),
     )
     scale: Scale = param("standard", help="How numbers are scaled before the penalty applies.")
@@ -49,14 +51,11 @@ class LogisticRegression(Learner):
             return Constant.fit(table, run)
         if len(present) == 2 and table.schema.positive == present[0]:
             present, y = present[::-1].copy(), 1 - y
-        design = DesignMatrix.fit(table, self.scale)
-        matrix = design.compact(table)
-        # Without any penalty, separable rows would drive the weights to infinity.
-        solution = solvers.logistic(matrix, y, table.row_weights, max(self.l2, 1e-8), run)
-        for step, loss in enumerate(solution.losses):
+        family = Multinomial(y, table.row_weights)
+        linear, losses = fit_linear(table, family, self.l2, run, self.scale)
+        for step, loss in enumerate(losses):
             run.trace(step=step, loss=loss)
-        linear = LinearPredictor.of(design, matrix, solution.weights, solution.intercepts)
-        return LogisticRegressionModel(table.schema, linear, present, solution.losses)
+        return LogisticRegressionModel(table.schema, linear, present, losses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +99,11 @@ class LogisticRegressionModel(Model, kind="log_odds"):
 
     def describe(self) -> descriptions.Description:
         outputs = [to_text(self.labels[c]) for c in self.present[-len(self.linear.intercepts) :]]
+        about = f'the odds of "{outputs[0]}"' if len(outputs) == 1 else "the classes' odds"
+        title = f"How each column changes {about}"
         steps = range(len(self.losses))
         return {
-            "coefficients": self.linear.describe("Log odds for one unit", outputs, odds=True),
+            "coefficients": self.linear.describe(title, outputs, "odds ratio"),
             "loss": descriptions.curve("Loss", "step", "loss", {"loss": self.losses}, steps),
         }
 

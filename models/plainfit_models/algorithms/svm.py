@@ -92,7 +92,9 @@ class SVM(Learner):
         intercepts = np.array([dual.intercept for _, dual in machines])
         linear = None
         if self.kernel == "linear":
-            linear = LinearPredictor.of(design, points, points[support].T @ signed, intercepts)
+            linear = LinearPredictor.of(
+                design, points, points[support].T @ signed, intercepts, table.row_weights
+            )
         # A linear machine needs its support vectors only to show some.
         kept = slice(descriptions.LONGEST if linear else None)
         return SVMModel(

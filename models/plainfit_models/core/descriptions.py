@@ -57,8 +57,36 @@ class Tree(TypedDict):
     nodes: list[Node]
 
 
+Measure = Literal["change", "ratio", "odds ratio"]
+"""What a linear model's term does to the answer: adds to it, or multiplies it or its odds."""
+
+
+class Estimate(TypedDict):
+    """The effect of one unit of a number, or of a `level` against its column's `reference`.
+
+    `interval` is the 95% interval of `estimate`, and `ratio` is exp(estimate) where effects
+    multiply. `step` is a round, usual change of the number, in its `unit`. Of more than two
+    classes, the estimate is for the log odds of the class `output` against the class `against`.
+    """
+
+    column: str
+    level: Value | None
+    reference: Value | None
+    estimate: float
+    standard_error: float | None
+    interval: list[float] | None
+    ratio: float | None
+    step: NotRequired[float]
+    unit: NotRequired[str]
+    output: NotRequired[str]
+    against: NotRequired[str]
+
+
 class Coefficients(TypedDict):
-    """`values[output][term]`. Sorting by `importances` ranks terms whatever their units."""
+    """`values[output][term]`. Sorting by `importances` ranks terms whatever their units.
+
+    A category's reference level has the value 0. `notes` are about the standard errors.
+    """
 
     kind: Literal["coefficients"]
     title: str
@@ -68,6 +96,9 @@ class Coefficients(TypedDict):
     intercepts: list[float]
     importances: list[float]
     odds_ratios: NotRequired[list[list[float | None]]]
+    measure: NotRequired[Measure]
+    estimates: NotRequired[list[Estimate]]
+    notes: NotRequired[list[str]]
 
 
 class Centre(TypedDict):
@@ -142,6 +173,12 @@ Part = (
     Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Bars | Leaderboard
 )
 Description = dict[str, Part]
+
+
+def estimates_of(description: Description) -> list[Estimate]:
+    """A linear model's estimates. Any other model has none."""
+    part = description.get("coefficients")
+    return part.get("estimates", []) if part and part["kind"] == "coefficients" else []
 
 
 def facts(title: str, values: Mapping[str, Value | None]) -> Facts:

@@ -11,6 +11,13 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.design_matrix import WIDEST_DENSE, Sparse
 
+Penalty = float | Array
+"""One L2 penalty for all the terms, or one for each."""
+
+_MOST_STEPS = 200
+LARGEST_LOG = 230.0
+"""The logarithm of about the largest number that a table holds."""
+
 
 class Solution(NamedTuple):
     weights: Array
@@ -39,7 +46,7 @@ def conjugate_gradients(
     return x
 
 
-def _gram(matrix: Array | Sparse, weights: Array) -> Array:
+def gram(matrix: Array | Sparse, weights: Array) -> Array:
     """Xᵀ·diag(weights)·X."""
     if isinstance(matrix, np.ndarray):
         return np.asarray((matrix.T * weights) @ matrix)
@@ -48,16 +55,16 @@ def _gram(matrix: Array | Sparse, weights: Array) -> Array:
     return sparse_gram(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[1])
 
 
-def least_squares(matrix: Array | Sparse, y: Array, shares: Array, l2: float) -> Solution:
+def least_squares(matrix: Array | Sparse, y: Array, shares: Array, l2: Penalty) -> Solution:
     """Lower Σ share·(y − x·w − b)² + l2·‖w‖². Dependent terms get the shortest answer."""
     centre, mean = shares @ matrix / shares.sum(), np.average(y, weights=shares)
     goal = (shares * (y - mean)) @ matrix
     if isinstance(matrix, np.ndarray):
-        gram = l2 * np.eye(len(centre))
+        products = l2 * np.eye(len(centre))
         for start in range(0, len(y), 8192):
             part = matrix[start : start + 8192] - centre
-            gram += (part.T * shares[start : start + 8192]) @ part
-        weights = np.linalg.lstsq(gram, goal, rcond=1e-13)[0]
+            products += (part.T * shares[start : start + 8192]) @ part
+        weights = np.linalg.lstsq(products, goal, rcond=1e-13)[0]
     else:
 
         def times(w: Array) -> Array:
@@ -78,7 +85,7 @@ def log_softmax(scores: Array) -> Array:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
-def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Run) -> Solution:
+def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: Penalty, run: Run) -> Solution:
     """Lower −Σ share·ln P(y | x) + ½·l2·‖w‖² by Newton's method; `y` holds each of 0, 1, …
 
     Each step is solved by conjugate gradients, so the Hessian is formed only where it is small.
@@ -105,7 +112,7 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
         variance = weight * p * (1 - p)
         if small:
             hessian = np.diag(penalty[:, 0])
-            hessian[:-1, :-1] += _gram(matrix, variance[:, 0])
+            hessian[:-1, :-1] += gram(matrix, variance[:, 0])
             hessian[-1] = hessian[:, -1] = back(variance)[:, 0]
             return conjugate_gradients(
                 hessian.dot, -gradient, hessian.diagonal()[:, None] + 1e-12, 1e-4
@@ -124,7 +131,7 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
     theta = np.zeros((len(penalty), outputs))
     loss, p = evaluate(theta)
     losses, promise = [loss], loss
-    for step in range(200):
+    for step in range(_MOST_STEPS):
         run.progress(min(step / 15, 0.95), f"Newton step {step + 1}")
         gradient = back(weight * (p - truth)) + penalty * theta
         move = newton_step(p, gradient, 0.1 if promise > 1e-5 * loss else 0.02)
@@ -138,9 +145,62 @@ def logistic(matrix: Array | Sparse, y: Array, shares: Array, l2: float, run: Ru
         if promise <= 1e-9 * loss or losses[-1] == losses[-2]:
             break
     else:
-        detail = "The weights had not converged after 200 steps. Raise l2, or scale the columns."
-        run.warn({"code": "not_converged", "detail": detail})
+        _warn_not_converged(run)
     return Solution(theta[:-1], theta[-1] - (theta[-1].mean() if outputs > 1 else 0), losses)
+
+
+def bounded_exp(scores: Array) -> Array:
+    return np.asarray(np.exp(np.clip(scores, -LARGEST_LOG, LARGEST_LOG)))
+
+
+def half_deviances(y: Array, means: Array, power: float) -> Array:
+    """Half of each row's Tweedie deviance. A power of 1 is Poisson's, and 2 the gamma's."""
+    if power in (1, 2):
+        log_ratios = np.log(np.where(y > 0, y, means) / means)
+        return np.asarray(y * log_ratios - y + means if power == 1 else y / means - 1 - log_ratios)
+    low, high = 1 - power, 2 - power
+    return np.asarray(y**high / (low * high) - y * means**low / low + means**high / high)
+
+
+def log_linear(
+    matrix: Array | Sparse, y: Array, shares: Array, power: float, l2: Penalty, run: Run
+) -> Solution:
+    """Lower ½·Σ share·deviance(y, exp(x·w + b)) + ½·l2·‖w‖² by Newton's method.
+
+    Each step is a weighted least-squares fit, and is halved until the loss falls.
+    """
+
+    def evaluate(theta: Array) -> tuple[float, Array]:
+        scores = matrix @ theta[:-1] + theta[-1]
+        deviance = shares @ half_deviances(y, bounded_exp(scores), power)
+        return float(deviance + 0.5 * (l2 * theta[:-1]) @ theta[:-1]), scores
+
+    theta = np.append(np.zeros(matrix.shape[1]), np.log(np.average(y, weights=shares)))
+    loss, scores = evaluate(theta)
+    losses = [loss]
+    for step in range(_MOST_STEPS):
+        run.progress(min(step / 15, 0.95), f"Newton step {step + 1}")
+        means = bounded_exp(scores)
+        curvatures = (2 - power) * means + (power - 1) * y
+        working = scores + (y - means) / curvatures
+        fitted = least_squares(matrix, working, shares * curvatures * means ** (1 - power), l2)
+        move = np.append(fitted.weights, fitted.intercepts) - theta
+        for length in 0.5 ** np.arange(30):
+            trial, trial_scores = evaluate(theta + length * move)
+            if trial <= loss:
+                theta, loss, scores = theta + length * move, trial, trial_scores
+                break
+        losses.append(loss)
+        if losses[-2] - loss <= 1e-11 * losses[0]:
+            break
+    else:
+        _warn_not_converged(run)
+    return Solution(theta[:-1, None], theta[-1:], losses)
+
+
+def _warn_not_converged(run: Run) -> None:
+    detail = f"The weights had not converged after {_MOST_STEPS} steps. Raise l2."
+    run.warn({"code": "not_converged", "detail": detail})
 
 
 def over_classes(scores: Array, present: Array, classes: int) -> Array:

@@ -48,10 +48,11 @@ def test_a_coefficient_is_drawn_as_it_is_and_its_scaled_form_apart():
     table = table_of({"area": area.tolist(), "y": (2479 * area).tolist()}, "y", "regression")
     found = plots_of("linear_regression", table)
     plain, scaled = (drawn(found[f"{which}coefficients"].draw) for which in ("", "standardised_"))
-    assert found["coefficients"].title == "Change for one unit"
-    assert plain.patches[0].get_width() == pytest.approx(2479, rel=1e-3)
+    assert found["coefficients"].title == "How each column changes the answer"
+    assert plain.lines[1].get_xdata()[0] == pytest.approx(2479 * 10, rel=1e-3)
+    assert plain.texts[0].get_text() == "area, per 10"
     assert scaled.patches[0].get_width() == pytest.approx(2479 * area.std(), rel=1e-3)
-    assert plain.get_xlabel() == "coefficient" and "standard" in scaled.get_xlabel()
+    assert plain.get_xlabel().startswith("change") and "standard" in scaled.get_xlabel()
 
 
 def test_curves_for_some_of_the_classes_say_so():

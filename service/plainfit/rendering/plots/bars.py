@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plainfit.rendering import estimates
 from plainfit.rendering.figures import number, percent
 from plainfit.rendering.plots import style
 from plainfit.rendering.plots.style import GREY, LINE, LINE_LENGTH, Axes, colour
@@ -47,6 +48,29 @@ def bars(part: descriptions.Bars, axes: Axes) -> None:
     style.note_omitted(axes, MOST_BARS, len(part["names"]), "bars", "largest")
 
 
+def effects(part: descriptions.Coefficients, axes: Axes) -> None:
+    """A linear model's largest effects, each with its 95% interval if it has one."""
+    every = [estimates.effect(each) for each in part["estimates"]]
+    shown = sorted(every, key=lambda each: -abs(each.value))[:MOST_BARS]
+    are_ratios = part["measure"] != "change"
+    figures = [estimates.effect_text(each.value, are_ratios) for each in shown]
+    indices = _named_rows(axes, [each.name for each in shown], figures)
+    for index, each in zip(indices, shown, strict=True):
+        ink = colour(int(each.value < 0))
+        axes.plot(each.interval, [index] * len(each.interval), color=ink)
+        axes.plot(each.value, index, "o", color=ink)
+    axes.vlines(np.zeros(len(indices)), indices - _BAR / 2, indices + _BAR / 2, GREY, linewidth=0.8)
+    if are_ratios:
+        low, high = np.clip(np.array(axes.get_xlim()) / np.log(2), -300, 300)
+        doublings = int(np.ceil((high - low) / 6))
+        powers = [p for p in range(int(low), int(high) + 1) if p % doublings == 0]
+        ratios = 2.0 ** np.array(powers) if len(powers) > 2 else 2 ** np.linspace(low, high, 5)
+        axes.set_xticks(np.log(ratios), [number(float(ratio), 3) for ratio in ratios])
+    intervals = ", with 95% intervals" * any(each.interval for each in shown)
+    style.name_axes(axes, part["measure"] + intervals)
+    style.note_omitted(axes, MOST_BARS, len(every), "effects", "largest")
+
+
 def importance(items: list[dict[str, Any]], axes: Axes) -> None:
     shown = items[:MOST_BARS]
     names, values = [each["column"] for each in shown], [each["importance"] for each in shown]
@@ -66,7 +90,9 @@ def leaderboard(part: descriptions.Leaderboard, axes: Axes) -> None:
     style.name_axes(axes, f"{part['metric']}, with 95% intervals")
     if any(entry["significant"] for entry in shown):
         style.note(axes, "× is behind the leader by more than chance.")
-    style.note_omitted(axes, len(shown), len(part["entries"]), "learners", "best")
+    style.note_omitted(axes, len(shown), len(scored), "learners", "best")
+    if unscored := len(part["entries"]) - len(scored):
+        style.note(axes, f"{unscored} more failed or ran out of time, and have no score.")
 
 
 def shares(

@@ -6,7 +6,7 @@ import numpy as np
 
 from plainfit.rendering.figures import number
 from plainfit.rendering.plots import style
-from plainfit.rendering.plots.bars import MOST_BARS, draw_bars
+from plainfit.rendering.plots.bars import MOST_BARS, draw_bars, effects
 from plainfit.rendering.plots.style import LINE, Axes, short
 from plainfit_models.core import descriptions
 from plainfit_models.core.table import Array
@@ -24,6 +24,9 @@ def matrix(part: descriptions.Matrix, axes: Axes) -> None:
 
 def coefficients(part: descriptions.Coefficients, axes: Axes) -> None:
     """The same figures as the part's table."""
+    if len(part["outputs"]) == 1 and part.get("estimates"):
+        effects(part, axes)
+        return
     _weightiest(axes, part, np.array(part["values"]), "coefficient")
     style.note(axes, "Each is for one unit of its term, so their sizes cannot be compared.")
 
@@ -36,7 +39,9 @@ def standardised_coefficients(part: descriptions.Coefficients, axes: Axes) -> No
 
 
 def _weightiest(axes: Axes, part: descriptions.Coefficients, values: Array, measure: str) -> None:
-    top = np.argsort(-np.array(part["importances"]), kind="stable")[:MOST_BARS]
+    importances = np.array(part["importances"])
+    count = int(np.count_nonzero(importances)) or len(importances)
+    top = np.argsort(-importances, kind="stable")[: min(count, MOST_BARS)]
     names, outputs = [part["terms"][term] for term in top], part["outputs"]
     if len(outputs) == 1:
         if "odds_ratios" in part:
@@ -44,7 +49,7 @@ def _weightiest(axes: Axes, part: descriptions.Coefficients, values: Array, meas
         draw_bars(axes, names, values[0, top].tolist(), measure)
     else:
         _grid(axes, values[:, top].T, names, outputs, measure)
-    style.note_omitted(axes, MOST_BARS, len(part["terms"]), "terms", "most important")
+    style.note_omitted(axes, MOST_BARS, count, "terms", "most important")
 
 
 def _grid(

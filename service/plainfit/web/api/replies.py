@@ -4,6 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 from plainfit.errors import Fault
 from plainfit.records import Json
+from plainfit_models.core.descriptions import Estimate
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.schema import Value
@@ -69,6 +70,7 @@ class Description(TypedDict):
     algorithm: str
     text: str
     trace: list[Json]
+    estimates: NotRequired[list[Estimate]]
 
 
 class Plot(TypedDict):
