@@ -10,6 +10,7 @@ from plainfit_models.algorithms.candidate_elimination import CandidateEliminatio
 from plainfit_models.algorithms.case_based import CaseBased
 from plainfit_models.algorithms.gaussian_bayes import GaussianBayes
 from plainfit_models.algorithms.gaussian_mixture import GaussianMixture
+from plainfit_models.algorithms.generalized_linear import GeneralizedLinear
 from plainfit_models.algorithms.gradient_boosting import GradientBoosting
 from plainfit_models.algorithms.hierarchical import Hierarchical
 from plainfit_models.algorithms.hmm import HMM
@@ -45,6 +46,7 @@ _ALL: tuple[type[Learner], ...] = (
     AdaBoost,
     LogisticRegression,
     LinearRegression,
+    GeneralizedLinear,
     GaussianBayes,
     RegressionTree,
     RandomForest,

@@ -16,7 +16,10 @@ from plainfit_models.trees.binary_trees import BinaryTrees
 def try_out(artifact: Artifact) -> None:
     """Only for one whose structure has been checked. This finds what NumPy itself would refuse."""
     model, features = artifact.model, artifact.model.schema.features
-    table = Table.of(model.schema, {column.name: _probes(column) for column in features})
+    probes = {column.name: _probes(column) for column in features}
+    if model.schema.exposure:
+        probes[model.schema.exposure] = [2, 0, 1]
+    table = Table.of(model.schema, probes)
     for rows in (table, artifact.sample.take(slice(1))):
         _check_answers(model, model.predict(rows), len(rows))
     shown: list[object] = [model.describe(), artifact.trace]

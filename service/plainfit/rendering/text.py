@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from plainfit.rendering import figures
+from plainfit.rendering.estimates import coefficients_table, estimate_notes
 from plainfit.rendering.figures import figure as figure
 from plainfit.rendering.figures import label as label
 from plainfit.rendering.figures import number as number
@@ -112,7 +113,12 @@ def part_text(part: parts.Part) -> str:
         return "\n".join(_tree(part["nodes"]))
     if part["kind"] == "facts":
         return "\n".join(f"{name}: {figure(value)}" for name, value in part["facts"].items())
-    return aligned(*tabulated(part))
+    return "\n".join([aligned(*tabulated(part)), *notes(part)])
+
+
+def notes(part: parts.Part) -> list[str]:
+    """Sentences that belong under a part's table."""
+    return estimate_notes(part) if part["kind"] == "coefficients" else []
 
 
 def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
@@ -128,7 +134,7 @@ def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
         case "tree":
             return ["rule"], [[line] for line in _tree(part["nodes"])]
         case "coefficients":
-            return _coefficients(part)
+            return coefficients_table(part)
         case "centres":
             return _centres(part["centres"])
         case "merges":
@@ -159,17 +165,6 @@ def _tree(nodes: Sequence[parts.Node]) -> Iterable[str]:
         answer = f": {label(node['prediction'])} ({leaf_weights(node)})" if leaf else ""
         if leaf or node["parent"] is not None:
             yield f"{'|   ' * depths[-1]}{node['branch'] or 'always'}{answer}"
-
-
-def _coefficients(part: parts.Coefficients) -> tuple[list[str], list[list[Any]]]:
-    headings, columns = ["term", *part["outputs"]], list[Sequence[Any]](part["values"])
-    if len(ratios := part.get("odds_ratios", [])) == 1:
-        headings.append("odds ratio")
-        columns += ratios
-    order = sorted(range(len(part["terms"])), key=lambda term: -part["importances"][term])
-    rows = [[part["terms"][term], *(column[term] for column in columns)] for term in order]
-    intercepts: list[Any] = ["(intercept)", *part["intercepts"]]
-    return headings, [*rows, intercepts + [None] * (len(headings) - len(intercepts))]
 
 
 def _centres(centres: Sequence[parts.Centre]) -> tuple[list[str], list[list[Any]]]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from plainfit_models.algorithms.adaboost import AdaBoostModel
+from plainfit_models.algorithms.generalized_linear import GeneralizedLinearModel
 from plainfit_models.algorithms.kmeans import KMeansModel
 from plainfit_models.algorithms.linear_regression import LinearRegressionModel
 from plainfit_models.algorithms.logistic_regression import LogisticRegressionModel
@@ -13,6 +14,7 @@ from plainfit_models.algorithms.neural_network import Network
 from plainfit_models.algorithms.random_forest import RandomForestModel
 from plainfit_models.algorithms.regression_tree import RegressionTreeModel
 from plainfit_models.core.constant import Constant
+from plainfit_models.core.exposure import PerExposure
 from plainfit_models.core.model import Model
 from plainfit_models.core.table import Array
 from plainfit_models.evaluation.calibration import LEAST_PROBABILITY
@@ -21,6 +23,7 @@ from plainfit_models.export.onnx.graph import Tensor, cannot_export
 from plainfit_models.export.onnx.preprocessing import Rows, design_times
 from plainfit_models.geometry.distances import HALF_ROOT
 from plainfit_models.linear.scores import LinearPredictor
+from plainfit_models.linear.solvers import LARGEST_LOG
 from plainfit_models.meta.bayes_optimal import PosteriorVote
 from plainfit_models.meta.ensemble import EnsembleModel
 from plainfit_models.meta.rare_classes import Calibrated, Thresholded
@@ -97,6 +100,17 @@ def _constant(model: Constant, rows: Rows) -> Outputs:
 @_exports(LinearRegressionModel)
 def _linear_regression(model: LinearRegressionModel, rows: Rows) -> Outputs:
     return Outputs(_linear_scores(model.linear, rows))
+
+
+@_exports(GeneralizedLinearModel)
+def _generalized_linear(model: GeneralizedLinearModel, rows: Rows) -> Outputs:
+    scores = _linear_scores(model.linear, rows)
+    return Outputs(scores.op("Clip", -LARGEST_LOG, LARGEST_LOG).op("Exp"))
+
+
+@_exports(PerExposure)
+def _per_exposure(model: PerExposure, rows: Rows) -> Outputs:
+    return Outputs(outputs_of(model.rate, rows).values * rows[str(model.schema.exposure)])
 
 
 @_exports(LogisticRegressionModel)

@@ -20,7 +20,7 @@ from plainfit.web.api.schemas.registry import Cut, Deletion, DryRun, Pointing, V
 from plainfit.web.context import caller, grant, model_named, service, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit_models import catalog
-from plainfit_models.core.descriptions import Clusters
+from plainfit_models.core.descriptions import Clusters, estimates_of
 from plainfit_models.core.model import Clustering
 from plainfit_models.evaluation.effects import MOST_VALUES
 
@@ -67,6 +67,7 @@ def describe_model(model: str) -> Json:
         "version": record["version"],
         "algorithm": record["algorithm"],
         **parts,
+        **({"estimates": estimates} if (estimates := estimates_of(parts)) else {}),
         "text": description_text(parts),
         "trace": loaded.artifact.trace,
     }
