@@ -4,6 +4,7 @@ Every split is made here, so every one respects what the table carries. No group
 rows on both sides, and where the rows have an order, all training rows precede all test rows.
 """
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,7 +16,7 @@ from plainfit_models.core.table import Array, Table
 
 
 class Split(NamedTuple):
-    """The places of the rows on each side, in ascending order."""
+    """The indices of the rows on each side, in ascending order."""
 
     train: Array
     test: Array
@@ -49,13 +50,26 @@ def k_fold(table: Table, count: int, rng: np.random.Generator) -> Splits:
         fold_of_row[_shuffled_within_classes(table, rng)] = np.arange(len(table)) % count
         return Partition(fold_of_row, min(count, len(table)))
     group_of_row, sizes = _groups(table)
-    shuffled = rng.permutation(len(sizes))
+    shuffled, labels = rng.permutation(len(sizes)), _class_of_groups(table, group_of_row)
+    by_class_then_size = shuffled[np.lexsort((-sizes[shuffled], labels[shuffled]))]
     fold_of_group = np.empty(len(sizes), dtype=np.int64)
-    filled = np.zeros(min(count, len(sizes)))
-    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
-        fold_of_group[group] = emptiest = filled.argmin()
-        filled[emptiest] += sizes[group]
-    return Partition(fold_of_group[group_of_row], len(filled))
+    folds = [(0, fold) for fold in range(min(count, len(sizes)))]
+    for group, size in zip(by_class_then_size, sizes[by_class_then_size].tolist(), strict=True):
+        filled, emptiest = folds[0]
+        fold_of_group[group] = emptiest
+        heapq.heapreplace(folds, (filled + size, emptiest))
+    return Partition(fold_of_group[group_of_row], len(folds))
+
+
+def forward(table: Table, count: int, fraction: float) -> Splits:
+    """Up to `count` periods in the latest `fraction` of the rows, each tested on its past."""
+    return _forward(table, 1 - fraction + fraction * np.arange(count) / count)
+
+
+def can_split_by_group_and_time(table: Table) -> bool:
+    """Whether enough rows come before the latest groups start. Not so if all groups start early."""
+    splits = _forward(table, np.array([0.8]))
+    return bool(splits) and len(splits[0].train) >= len(table) / 4
 
 
 def holdout(table: Table, fraction: float, rng: np.random.Generator) -> Splits:
@@ -123,6 +137,7 @@ def _drawn(table: Table, fraction: float, rng: np.random.Generator) -> Array:
         return drawn
     group_of_row, sizes = _groups(table)
     shuffled = rng.permutation(len(sizes))
+    shuffled = shuffled[_interleaved(_class_of_groups(table, group_of_row)[shuffled])]
     nearest = int(np.abs(np.cumsum(sizes[shuffled]) - fraction * len(table)).argmin())
     return np.isin(group_of_row, shuffled[: min(nearest + 1, len(sizes) - 1)])
 
@@ -132,6 +147,22 @@ def _shuffled_within_classes(table: Table, rng: np.random.Generator) -> Array:
     if table.schema.traits.answers_classes:
         return order[np.argsort(table.y[order], kind="stable")]
     return order
+
+
+def _class_of_groups(table: Table, group_of_row: Array) -> Array:
+    """Each group's class, if nearly all groups have only one, and otherwise 0 for all."""
+    labels = np.zeros(group_of_row.max() + 1, dtype=np.int64)
+    if not table.schema.traits.answers_classes:
+        return labels
+    labels[group_of_row] = table.y
+    return labels if (labels[group_of_row] == table.y).mean() > 0.9 else np.zeros_like(labels)
+
+
+def _interleaved(labels: Array) -> Array:
+    """An order of the items in which every stretch has about the same mix of labels."""
+    by_label, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+    ranks = np.arange(len(labels)) - np.repeat(counts.cumsum() - counts, counts)
+    return by_label[np.argsort((ranks + 0.5) / np.repeat(counts, counts), kind="stable")]
 
 
 def _has_groups(table: Table) -> bool:

@@ -14,6 +14,7 @@ from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.calibration import Reliability
+from plainfit_models.evaluation.overlap import fingerprints
 from plainfit_models.evaluation.series import Series
 
 
@@ -63,7 +64,7 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
     if len(table) < 20:
         return
     sample = table.take(rng.permutation(len(table))[:5000])
-    for column in table.schema.features:
+    for column in table.schema.without_exposure().features:
         if _leaks_target(sample, column):
             detail = (
                 f'"{column.name}" alone predicts the target almost perfectly. If it is not known '
@@ -100,15 +101,6 @@ def about_series(series: Series) -> DataWarning:
         f"scored on later rows than it learned from, against repeating {series.season}."
     )
     return {"code": "time_series", "detail": detail, "column": series.time[0]}
-
-
-def about_shuffled_series(series: Series) -> DataWarning:
-    name = series.time[0]
-    detail = (
-        "The rows are a time series, and were tested in a random order, so this score is too good "
-        f'if the model is to predict the future. For that, evaluate with "order_by": "{name}".'
-    )
-    return {"code": "time_order", "detail": detail, "column": name}
 
 
 def about_time_order(
@@ -148,17 +140,6 @@ def _row_losses(table: Table, answers: Predictions) -> Array:
     return np.asarray(np.minimum(np.abs(answers.values - table.y), 1e70) ** 2)
 
 
-def fingerprints(table: Table) -> Array:
-    prints = np.zeros(len(table), dtype=np.uint64)
-    for cells in (*table.columns.values(), table.y):
-        if cells.dtype == object:
-            cells = np.array([hash(text) for text in cells], dtype=np.int64)
-        bits = np.nan_to_num(cells.astype(np.float64) + 0.0, nan=-1e300).view(np.uint64)
-        prints = (prints ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        prints ^= prints >> np.uint64(29)
-    return prints
-
-
 def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
     if trained.offsets is not None:
         return
@@ -167,24 +148,3 @@ def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
         detail = f"{len(shared):,} of the {len(test):,} test rows were also trained on."
         rows = test.rows[shared[:20]].tolist()
         yield {"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}
-
-
-def about_repeats(table: Table) -> Iterator[DataWarning]:
-    """Rows of a few categories or numbers repeat by nature, so they get no warning."""
-    if table.offsets is not None or (repeats := _repeats(table)) <= 0.05 * len(table):
-        return
-    numbers = len(table.schema.numbers)
-    if numbers > 2 or table.schema.texts or (numbers and _repeats(_shuffled(table)) < repeats / 10):
-        detail = f"{repeats:,} rows repeat another, so some held-out rows were also trained on."
-        yield {"code": "test_overlap", "detail": detail, "count": repeats}
-
-
-def _repeats(table: Table) -> int:
-    return len(table) - len(np.unique(fingerprints(table)))
-
-
-def _shuffled(table: Table) -> Table:
-    """With each column in an order of its own, so that its rows repeat only by chance."""
-    rng = np.random.default_rng(0)
-    columns = {name: rng.permutation(cells) for name, cells in table.columns.items()}
-    return replace(table, columns=columns)

@@ -8,16 +8,13 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.table import Array, Table
-from plainfit_models.evaluation.cautions import fingerprints
 
 METRICS = ("log_loss", "accuracy", "error_rate", "rmse", "mae")
 """Those that come from a mean over rows, and so can be paired."""
-_TELLING_RUN = 20
 
 
 class Answered(NamedTuple):
@@ -91,27 +88,3 @@ def with_classes(answers: Predictions, count: int) -> Predictions:
         return answers
     unknown = count - answers.probabilities.shape[1]
     return replace(answers, probabilities=np.pad(answers.probabilities, ((0, 0), (0, unknown))))
-
-
-def rows_trained_on(trained: Table, test: Table) -> Array:
-    """The places of the test rows that equal a training row, unless chance would explain them.
-
-    Rows of a few categories repeat by nature: a fresh one matches about as often as a training row
-    matches another (Good and Turing's estimate). Copies among those show as a long run of matches.
-    """
-    known, tested = fingerprints(trained.select(test.columns)), fingerprints(test)
-    shared = np.flatnonzero(np.isin(tested, known))
-    _, counts = np.unique(known, return_counts=True)
-    chance = (counts[counts > 1].sum() + 1) / (len(known) + 2)  # Never 0, as Laplace has it.
-    # The estimate has an error of its own, beside the test rows' noise.
-    variance = chance * (1 - chance) * (1 / len(tested) + 2 / len(known))
-    if len(shared) / len(tested) > chance + 3 * variance**0.5:
-        return shared
-    length = min(_TELLING_RUN, len(known), len(tested))
-    return shared if np.isin(_runs(tested, length), _runs(known, length)).any() else shared[:0]
-
-
-def _runs(prints: Array, length: int) -> Array:
-    """A fingerprint for each run of so many rows, which depends on their order."""
-    multipliers = np.cumprod(np.full(length, 0x9E3779B97F4A7C15, dtype=np.uint64))
-    return np.asarray(sliding_window_view(prints, length) @ multipliers)

@@ -124,7 +124,10 @@ def of_labels(counts: Array, positive: int | None) -> Figures:
         rates = [classes[label][name] or 0 for label in np.flatnonzero(actual + said)]
         figures[name] = float(np.mean(rates)) if positive is None else classes[positive][name]
     spread = max((total**2 - said @ said) * (total**2 - actual @ actual), 0) ** 0.5
-    return figures | {"mcc": _ratio(counts.trace() * total - actual @ said, spread)}
+    figures["mcc"] = _ratio(counts.trace() * total - actual @ said, spread)
+    if positive is not None:
+        figures["selection_rate"] = float(said[positive]) / total
+    return figures
 
 
 class Sweep(NamedTuple):

@@ -8,10 +8,11 @@ import numpy as np
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
-from plainfit_models.core.splits import Splits, holdout, k_fold, leave_one_out
+from plainfit_models.core.splits import Splits, forward, holdout, k_fold, leave_one_out
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.decisions import Costs
 from plainfit_models.evaluation.metrics import is_supervised
+from plainfit_models.evaluation.series import Series
 
 Method = Literal[
     "cross_validation", "leave_one_out", "holdout", "forward", "test_set", "training_set", "none"
@@ -19,6 +20,7 @@ Method = Literal[
 MOST_ROWS_FOR_FOLDS = 5000
 MOST_ROWS_FOR_OWN_FOLDS = 100_000
 FORWARD_FOLDS = 5
+TEST_FRACTION = 0.2
 LONGEST_LEAVE_ONE_OUT = 3600
 
 
@@ -27,17 +29,19 @@ class Plan:
     """The method `forward` needs a table that carries an order.
 
     `segments` holds the columns to give scores by, for every row of the dataset that is tested.
+    With a `series`, the table's order is in days, and the baseline is the seasonal naive.
     """
 
     method: Method
     folds: int = 10
     repeats: int = 1
-    test_fraction: float = 0.2
+    test_fraction: float | None = None
     test: Table | None = None
     learning_curve: bool = False
     importance: bool = False
     segments: Table | None = None
     costs: Costs | None = None
+    series: Series | None = None
 
     def fits(self, rows: int) -> int:
         """The fits that it takes, with the stored model's."""
@@ -58,7 +62,9 @@ class Plan:
         if self.method == "leave_one_out":
             repetitions = [leave_one_out(table)]
         elif self.method == "holdout":
-            repetitions = [holdout(table, self.test_fraction, rng)]
+            repetitions = [holdout(table, self.test_fraction or TEST_FRACTION, rng)]
+        elif self.method == "forward" and self.test_fraction:
+            repetitions = [forward(table, self.folds, self.test_fraction)]
         else:
             repetitions = [k_fold(table, self.folds, rng) for _ in range(self.repeats)]
         if not repetitions[0]:
@@ -82,7 +88,7 @@ def usual_method(learner: Learner, schema: Schema, rows: int, examples: int) -> 
         folds = min(own_folds(schema, rows), examples)
         return {"method": "cross_validation", "folds": folds, "repeats": 1}
     if (fraction := learner.holdout_fraction()) or rows > MOST_ROWS_FOR_FOLDS:
-        return {"method": "holdout", "test_fraction": fraction or 0.2}
+        return {"method": "holdout", "test_fraction": fraction or TEST_FRACTION}
     return {"method": "cross_validation", "folds": min(10, examples), "repeats": 1}
 
 

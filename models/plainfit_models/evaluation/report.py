@@ -20,7 +20,7 @@ from plainfit_models.evaluation import cautions, importance, metrics, scoring, s
 from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
-from plainfit_models.evaluation.series import find_series, seasonal_naive
+from plainfit_models.evaluation.series import seasonal_naive
 
 _MOST_RESCORED = 5000
 _USABLE_TIME = 0.95
@@ -68,7 +68,7 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
                 _held_out(learner, table, repetitions, rest),
             )
         tested, answers = table.take(rows), repeats[0]
-        report = _of_held_out(table, repetitions, rows, repeats)
+        report = _of_held_out(table, repetitions, rows, repeats, plan)
     else:
         tested = table if plan.test is None else plan.test
         answers = model.predict(tested)
@@ -185,7 +185,7 @@ def _held_out(
 
 
 def _of_held_out(
-    table: Table, repetitions: list[Splits], rows: Array, answers: list[Predictions]
+    table: Table, repetitions: list[Splits], rows: Array, answers: list[Predictions], plan: Plan
 ) -> Report:
     """The report on each repeat's answers for these rows."""
     metric, count = metrics.suitable(table.schema, False)[0], len(repetitions)
@@ -201,9 +201,9 @@ def _of_held_out(
         "row_count": len(rows),
         **scoring.supervised(table.take(np.tile(rows, count)), pooled, trained),
         "fold_scores": {"metric": metric, "scores": scores},
-        "warnings": list(cautions.about_repeats(table)) if table.groups is None else [],
+        "warnings": [],
     }
-    if table.order is not None and (series := find_series(table)):
+    if series := plan.series:
         forecasts = seasonal_naive(series, table, repetitions[0])[rows]
         report["baseline"] = metrics.of_numbers(table.take(rows), forecasts)
         report["baseline"]["repeats"] = series.season
@@ -251,7 +251,8 @@ def _add_extras(report: Report, learner: Learner, table: Table, plan: Plan, run:
     metric, rng = metrics.suitable(table.schema, False)[0], np.random.default_rng(run.seed)
     trained, test = table, plan.test
     if test is None:
-        [[split]] = replace(plan, method="holdout").repetitions(table, rng)
+        fraction = plan.test_fraction if plan.method == "holdout" else None
+        [[split]] = Plan("holdout", test_fraction=fraction).repetitions(table, rng)
         trained, test = table.take(split.train), table.take(split.test)
 
     def scored(model: Model, rows: Table) -> float:

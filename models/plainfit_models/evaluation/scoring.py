@@ -16,9 +16,13 @@ Report = dict[str, Any]
 
 
 def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
-    """The baseline answers with the commonest class, or the mean, of the `trained` rows."""
+    """The baseline answers with the commonest class, or the mean, of the `trained` rows.
+
+    With an exposure, the mean is of the target for each unit of it.
+    """
     if table.schema.traits.answers_numbers:
-        mean = np.full(len(table), np.average(trained.y, weights=trained.weights))
+        weights = trained.row_weights
+        mean = table.exposures * (weights @ trained.y) / (weights @ trained.exposures)
         shown = _evenly(len(table), 1000)
         return {
             "metrics": metrics.of_numbers(table, answers.values),

@@ -39,11 +39,6 @@ class Series(NamedTuple):
         """The steps in a week, or for weekly and longer steps in a year."""
         return max(round((7 if self.step < 7 else 365.25) / self.step), 1)
 
-    def steps(self, table: Table) -> Array:
-        """Each row's moment, as a number of steps after the first."""
-        moments = days(table, self.time)
-        return np.asarray(np.round((moments - np.nanmin(moments)) / self.step))
-
     def codes(self, table: Table) -> Array:
         """The number of each row's series."""
         return key_codes(table, self.keys)
@@ -165,9 +160,12 @@ def seasonal_naive(series: Series, table: Table, splits: Splits) -> Array:
     """For each tested row, the last target that its split trained on at that point of the season.
 
     Failing that, it is the last of the same series, or else the last of all. Other rows get NaN.
+    The table's order is in days. Like the model, this knows only the keys that are features.
     """
-    forecasts, steps = np.full(len(table), np.nan), np.nan_to_num(series.steps(table))
-    codes = series.codes(table)
+    assert table.order is not None
+    forecasts = np.full(len(table), np.nan)
+    steps = np.round((table.order - table.order.min()) / series.step)
+    codes = key_codes(table, [key for key in series.keys if key in table.columns])
     phases = codes * series.season_steps + steps % series.season_steps
     for train, test in splits:
         latest_first = train[np.argsort(-steps[train], kind="stable")]

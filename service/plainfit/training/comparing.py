@@ -23,6 +23,7 @@ from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import comparison, metrics
 from plainfit_models.evaluation.comparison import Answered
+from plainfit_models.evaluation.overlap import rows_trained_on
 
 
 @dataclass
@@ -152,7 +153,7 @@ def _about_overlap(job: JobContext, contender: Contender, test: Table) -> list[D
     trained = training_rows(job, version, contender.schema)
     if trained is None:  # Only the model's sample of them is left.
         trained, at_least = contender.loaded.artifact.sample, "At least "
-    if trained.target is None or not len(shared := comparison.rows_trained_on(trained, test)):
+    if trained.target is None or not len(shared := rows_trained_on(trained, test)):
         return []
     detail = (
         f"{at_least}{len(shared):,} of the {len(test):,} rows match rows that "

@@ -14,19 +14,18 @@ from plainfit.records import Json, Version
 from plainfit.store import counts, versions
 from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.recipe import Reading
-from plainfit.training.resolve import resolve
+from plainfit.training.prepare import prepare
+from plainfit.training.question import question
 from plainfit.training.segment_columns import segment_table
 from plainfit.training.spec import Evaluate, TrainingRequest
-from plainfit.training.split_keys import with_split_keys
-from plainfit.training.tables import training_table
+from plainfit.training.tables import with_weights
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
-from plainfit_models.evaluation import cautions, report
+from plainfit_models.evaluation import report
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
-from plainfit_models.evaluation.plan import FORWARD_FOLDS, Plan
-from plainfit_models.evaluation.series import Series, find_series
+from plainfit_models.evaluation.plan import Plan
 from plainfit_models.meta.rare_classes import Thresholded
 from plainfit_models.warming import FOR_AUTO, warm
 
@@ -38,19 +37,13 @@ def train(job: JobContext) -> Outcome:
     assert job.asked is not None
     asked = TrainingRequest.from_json(job.asked)
     with job.open_dataset(request.dataset) as (dataset, stored):
-        _, learner, outline, _ = resolve(dataset, request, job.store.settings)
-        table = training_table(stored, outline, request.sequence, run.warnings)
-        # Only the rows show that a table is a series, so this guess waits until they are loaded.
-        if asked.evaluate.leaves_splits_open and (series := find_series(table)):
-            if learner.validates_itself():
-                request = _forward(request, series)
-            else:
-                run.warn(cautions.about_shuffled_series(series))
-        table = with_split_keys(table, stored, request.evaluate, run.warnings)
+        request, learner, table = prepare(dataset, stored, request, asked, job.store.settings, run)
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
     used = {*table.columns, request.target}
     readings = {c["name"]: c["read_as"] for c in dataset["columns"] if c["name"] in used}
     plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
+    if request.evaluate.time == request.structure.time:
+        plan = replace(plan, series=request.structure.series)
     if request.evaluate.dataset is not None:
         plan = _with_test_set(plan, job, request, table.schema, readings)
     learner = request.adjusted(learner)
@@ -64,6 +57,8 @@ def train(job: JobContext) -> Outcome:
     threshold = trained.model.threshold if isinstance(trained.model, Thresholded) else None
     if trained.report and threshold is not None:
         trained.report["threshold"] = threshold
+    if trained.report:
+        trained.report.update(question(request, table))
     if request.name is None:
         return Outcome(lambda _: {**(trained.report or {}), "warnings": warnings})
     model = trained.model
@@ -103,18 +98,6 @@ def train(job: JobContext) -> Outcome:
     return Outcome(commit, (blob,))
 
 
-def _forward(request: TrainingRequest, series: Series) -> TrainingRequest:
-    forward = replace(
-        request.evaluate,
-        method="forward",
-        order_by=series.time[0],
-        folds=FORWARD_FOLDS,
-        repeats=None,
-        test_fraction=None,
-    )
-    return replace(request, evaluate=forward)
-
-
 def _with_test_set(
     plan: Plan,
     job: JobContext,
@@ -126,6 +109,7 @@ def _with_test_set(
     found = list[DataWarning]()
     with job.open_dataset(request.evaluate.dataset) as (_, stored):
         table = labelled_table(stored, schema, readings, request.sequence, found)
+        table = with_weights(table, stored, request.weight)
         segments = segment_table(stored, request.evaluate.by)
     job.run.warnings += [each | {"detail": f"In the test set: {each['detail']}"} for each in found]
     return replace(plan, test=table, segments=segments)
@@ -138,6 +122,7 @@ def evaluate(job: JobContext) -> Outcome:
     model, sequence = loaded.model, loaded.reader.sequence
     with job.open_dataset(asked["dataset"]) as (_, stored):
         test = labelled_table(stored, model.schema, version.readings, sequence, job.run.warnings)
+        test = with_weights(test, stored, version.record["request"].get("weight"))
         segments = segment_table(stored, options.by)
     trained = training_rows(job, version, model.schema)
     rule = DecisionRule(asked.get("threshold"), _costs(asked))
@@ -158,10 +143,11 @@ def evaluate(job: JobContext) -> Outcome:
 
 def training_rows(job: JobContext, version: versions.StoredVersion, schema: Schema) -> Table | None:
     """None if the version's dataset is deleted or damaged."""
-    sequence = version.record["request"].get("sequence")
+    request = TrainingRequest.from_json(version.record["request"])
     try:
         with job.open_dataset(version.record["dataset"]) as (_, stored):
-            return labelled_table(stored, schema, version.readings, sequence, [])
+            table = labelled_table(stored, schema, version.readings, request.sequence, [])
+            return with_weights(table, stored, request.weight)
     except Outage:
         raise
     except Problem:

@@ -9,6 +9,7 @@ from plainfit.records import Dataset
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit.tabular.values.categories import merged_levels
+from plainfit.training.identifiers import about_identifier, identifiers
 from plainfit.training.spec import TrainingRequest
 from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.learner import Learner
@@ -49,36 +50,56 @@ class Outline:
             )
             raise unusable("invalid_parameter", detail, "sequence")
         schema = Schema(self._features(task), task, self._target(target, task) if target else None)
+        if request.weight is not None:
+            self._check_amounts(request.weight, "weight")
+        if request.exposure is not None:
+            self._check_amounts(request.exposure, "exposure")
+            features = (*schema.features, Column(request.exposure, "numeric"))
+            schema = replace(schema, features=features, exposure=request.exposure)
         return replace(schema, positive=self._positive(schema, target))
+
+    def _check_amounts(self, name: str, field: str) -> None:
+        """Weights and exposures are numbers of 0 or more, in a column that has no other use."""
+        profile, request = self.profile(name, field), self.request
+        if (
+            name in (request.target, *(request.features or ()))
+            or request.weight == request.exposure
+        ):
+            detail = f"{quoted(name)} is the {field}, so it cannot also have another use."
+            raise unusable("invalid_parameter", detail, field)
+        is_number = is_numeric_or_temporal(profile) and profile["type"] not in _MOMENTS
+        if not is_number or float(profile["min"]) < 0:
+            detail = f"The {field} {quoted(name)} must hold numbers, and none below 0."
+            raise unusable(f"invalid_{field}", detail, field)
 
     def _task(self, target: Profile | None) -> Task:
         learner, asked = self.learner, self.request.task
         possible = [task for task in learner.tasks if learner.can_do(task)]
-        if not possible or (asked and asked not in possible):
-            detail = (
-                f"{learner.name} does {' and '.join(possible) or 'nothing'} here, not "
-                f"{asked or 'this'}."
-            )
+        if not possible:
+            detail = f"The algorithms inside {learner.name} have no kind of answer in common."
+            raise unusable("unsuitable_algorithm", detail, "params")
+        if asked and asked not in possible:
+            detail = f"{learner.name} does {' and '.join(possible)} here, not {asked}."
             raise unusable("unsuitable_algorithm", detail, "task")
         tasks: list[Task] = [asked] if asked else possible
         if target is None:
-            tasks = [task for task in tasks if task in ("clustering", "sequence", "anomaly")]
+            tasks = [task for task in tasks if not TASKS[task].is_supervised]
             if not tasks:
                 detail = f'{learner.name} needs a "target": the column to predict.'
                 raise unusable("missing_target", detail, "target")
-        elif tasks[0] == "anomaly":
+        elif TASKS[tasks[0]].finds_anomalies:
             detail = f'{learner.name} takes no target. To leave a column out, use "exclude".'
             raise unusable("unsuitable_algorithm", detail, "target")
         elif (
-            tasks[0] == "classification"
+            TASKS[tasks[0]].answers_classes
             and not asked
             and target["type"] not in _MOMENTS
             and is_numeric_or_temporal(target)
         ):
             known = self.dataset["row_count"] - target["missing"]
-            if "regression" in tasks:
+            if of_numbers := [task for task in tasks if TASKS[task].answers_numbers]:
                 few = target["whole"] and target["distinct"] <= min(20, known / 3)
-                return "classification" if few else "regression"
+                return tasks[0] if few and self.request.exposure is None else of_numbers[0]
             if target["distinct"] > 20 and not (
                 target["whole"] and target["distinct"] <= known / 3
             ):
@@ -137,7 +158,8 @@ class Outline:
     def _features(self, task: Task) -> tuple[Column, ...]:
         request, evaluate = self.request, self.request.evaluate
         named = {"sequence": request.sequence, "evaluate.group": evaluate.group}
-        for field, name in (*named.items(), ("evaluate.order_by", evaluate.order_by)):
+        named |= {"weight": request.weight, "exposure": request.exposure}
+        for field, name in (*named.items(), *(("evaluate.order_by", n) for n in evaluate.time)):
             if name is not None:
                 self.profile(name, field)
         for field in ("features", "exclude", "types"):
@@ -148,10 +170,11 @@ class Outline:
             raise unusable("invalid_parameter", "The target cannot also be a feature.", "features")
         if chosen is None:
             excluded |= {request.target, *named.values()}
+        names = [name for name in dict.fromkeys(chosen or self.profiles) if name not in excluded]
+        if chosen is None and not TASKS[task].reads_sequences:
+            names = self._without_identifiers(names)
         features = []
-        for name in (
-            name for name in dict.fromkeys(chosen or self.profiles) if name not in excluded
-        ):
+        for name in names:
             column = self._column(self.profiles[name], task, asked=chosen is not None)
             if self.learner.can_use(column):
                 features.append(column)
@@ -165,6 +188,14 @@ class Outline:
                 {"code": "column_left_out", "detail": f"{why}, so it was left out.", "column": name}
             )
         return tuple(features)
+
+    def _without_identifiers(self, names: list[str]) -> list[str]:
+        """A column whose type the request gives is meant as a feature."""
+        found = identifiers(self.dataset) - self.request.types.keys()
+        if found.issuperset(names):
+            return names
+        self.warnings += [about_identifier(name) for name in names if name in found]
+        return [name for name in names if name not in found]
 
     def _column(self, profile: Profile, task: Task, asked: bool) -> Column:
         name, figures = profile["name"], is_numeric_or_temporal(profile) or not profile["distinct"]

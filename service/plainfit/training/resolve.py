@@ -15,14 +15,20 @@ from plainfit_models import catalog
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
-from plainfit_models.evaluation.plan import FORWARD_FOLDS, Method, check_plan, usual_method
+from plainfit_models.evaluation.plan import (
+    FORWARD_FOLDS,
+    TEST_FRACTION,
+    Method,
+    check_plan,
+    usual_method,
+)
 
 MOST_TRACED_ROWS, MOST_TRACED_CELLS = 1000, 20_000
 # A method that makes no split of its own takes a group and an order for the learner's splits.
 _OPTIONS: dict[Method, set[str]] = {
     "cross_validation": {"folds", "repeats", "group"},
     "holdout": {"test_fraction", "group", "order_by"},
-    "forward": {"folds", "group", "order_by"},
+    "forward": {"folds", "test_fraction", "group", "order_by"},
     "test_set": {"dataset", "group", "order_by"},
     "training_set": {"group", "order_by"},
     "none": {"group", "order_by"},
@@ -46,6 +52,7 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
     if schema.target and not schema.traits.finds_clusters:
         rows -= outline.profiles[schema.target.name]["missing"]
     learner.check(schema, rows)
+    learner.check_weights_and_exposure(schema, request.weight is not None)
     _check_options(request, learner, schema, rows)
     _check_memory(learner, outline.at_full_size(schema), rows, settings)
     examples = rows
@@ -60,16 +67,17 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
     check_plan(fitted, schema, examples, evaluate.plan())
     if evaluate.by:
         check_segments(evaluate.by, schema.task, None if evaluate.dataset else dataset)
+    features = schema.without_exposure().features
     resolved = replace(
         request,
         dataset=dataset["id"],
         params=learner.spec()["params"],
         task=schema.task,
-        features=[column.name for column in schema.features],
+        features=[column.name for column in features],
         exclude=None,
         types={  # An empty column's type is no decision, and must not bind a retraining.
             column.name: column.type
-            for column in schema.features
+            for column in features
             if outline.profiles[column.name]["distinct"] or column.name in request.types
         },
         positive=None if schema.positive is None else schema.classes[schema.positive],
@@ -92,10 +100,20 @@ def suitability(dataset: Dataset, target: str | None, settings: Settings) -> dic
     return reasons
 
 
+def takes_option(given: Evaluate, option: str) -> bool:
+    """Whether the method that was given, or else any method, takes this beside the others."""
+    methods = [given.method] if given.method else _OPTIONS
+    return any(_options(given) | {option} <= _OPTIONS[method] for method in methods)
+
+
+def _options(given: Evaluate) -> set[str]:
+    return given.said().keys() & set().union(*_OPTIONS.values())
+
+
 def _evaluation(given: Evaluate, usual: Evaluate, examples: int) -> Evaluate:
     """With no method given, it is the first that has all the options that were."""
     assert usual.method
-    options = given.to_json().keys() & set().union(*_OPTIONS.values())
+    options = _options(given)
     first = [usual.method] if usual.method != "training_set" or not options else []
     fitting = (method for method in (*first, *_OPTIONS) if options <= _OPTIONS[method])
     method = given.method or next(fitting, usual.method)
@@ -107,10 +125,10 @@ def _evaluation(given: Evaluate, usual: Evaluate, examples: int) -> Evaluate:
         raise unusable("invalid_parameter", detail, f"evaluate.{required}")
     defaults = {
         "cross_validation": Evaluate(folds=usual.folds or max(min(10, examples), 2), repeats=1),
-        "holdout": Evaluate(test_fraction=usual.test_fraction or 0.2),
+        "holdout": Evaluate(test_fraction=usual.test_fraction or TEST_FRACTION),
         "forward": Evaluate(folds=FORWARD_FOLDS),
     }
-    return replace(defaults.get(method, Evaluate()), **replace(given, method=method).to_json())
+    return replace(defaults.get(method, Evaluate()), **replace(given, method=method).said())
 
 
 def _check_options(request: TrainingRequest, learner: Learner, schema: Schema, rows: int) -> None:

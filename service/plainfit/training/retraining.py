@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from plainfit.records import Json, Version
-from plainfit.training.spec import TrainingRequest
+from plainfit.training.spec import Evaluate, TrainingRequest
 
 
 class Retraining(NamedTuple):
@@ -23,21 +23,22 @@ def changed_request(version: Version, changes: Json, columns: list[str]) -> Retr
     old = TrainingRequest.from_json(version["request"])
     old_asked = TrainingRequest.from_json(version["asked"])
     request, asked = _changed(old, changes), _changed(old_asked, changes)
+    # The new rows' structure is found afresh. A test set stays the same one, whatever its name is.
+    test_set = (asked if "evaluate" in changes else old).evaluate.dataset
+    request = replace(request, evaluate=replace(asked.evaluate, dataset=test_set))
     new_columns = [name for name in columns if name not in version["columns"]]
     if "features" in changes:
         asked = replace(asked, exclude=changes.get("exclude"))
     else:
-        earlier = old_asked.exclude or ()
-        unchosen = {*earlier, *new_columns, old.target, old.sequence, old.evaluate.group}
+        other_uses = (old.target, old.sequence, old.weight, old.exposure, old_asked.evaluate.group)
+        unchosen = {*(old_asked.exclude or ()), *new_columns, *other_uses}
         left_out = [
             name for name in columns if name in unchosen and name not in (old.features or ())
         ]
         left_out += changes.get("exclude") or ()
         asked = replace(asked, exclude=[name for name in left_out if name != asked.target])
     if request.algorithm != old.algorithm:
-        request = replace(
-            request, features=asked.features, exclude=asked.exclude, evaluate=asked.evaluate
-        )
+        request = replace(request, features=asked.features, exclude=asked.exclude)
     kept = set(request.features or old.features or ()) - {*(request.exclude or ()), request.target}
     types = {name: kind for name, kind in old.types.items() if name in kept}
     request = replace(request, types=types | (changes.get("types") or {}))
@@ -58,5 +59,18 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
     if changes.get("costs"):  # They are to choose the threshold afresh.
         new["threshold"] = changes.get("threshold")
     if old.features and "features" not in changes:
-        new["features"] = [name for name in old.features if name != new.get("target")]
+        other_uses = [new.get(key) for key in ("target", "weight", "exposure")]
+        new["features"] = [name for name in old.features if name not in other_uses]
+    new["evaluate"] = _changed_evaluate(old.evaluate, changes.get("evaluate"))
     return TrainingRequest.from_json(new)
+
+
+def _changed_evaluate(old: Evaluate, new: Json | None) -> Json:
+    """New options replace the old, but a group and an order stand until they are changed.
+
+    A method that cannot keep to them is then refused, and does not drop them quietly.
+    """
+    if new is None:
+        return old.to_json()
+    kept = {key: value for key, value in old.to_json().items() if key in ("group", "order_by")}
+    return kept | new

@@ -6,9 +6,9 @@ from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
 from plainfit.records import Dataset
 from plainfit.tabular.grid import quoted
-from plainfit.training.tables import column_of
+from plainfit.training.tables import as_profiled
 from plainfit_models.core.errors import suggestion
-from plainfit_models.core.schema import NUMBER_TYPES, Column, Schema
+from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.core.tasks import TASKS, Task
 
@@ -26,13 +26,9 @@ def check_segments(names: list[str], task: Task, tested: Dataset | None) -> None
 
 
 def segment_table(stored: StoredRows, names: list[str] | None) -> Table | None:
-    """These columns of every row. Text and identifiers are taken as categories."""
+    """These columns of every row."""
     if not names:
         return None
-    types = {name: stored.profiles[name]["type"] for name in names}
-    read = [
-        column_of(stored, Column(name, kind if kind in NUMBER_TYPES else "categorical"), [])
-        for name, kind in types.items()
-    ]
+    read = [as_profiled(stored, name) for name in dict.fromkeys(names)]
     schema = Schema(tuple(column for column, _ in read), "clustering")
     return Table(schema, {c.name: cells for c, cells in read}, np.arange(len(read[0][1])))

@@ -1,6 +1,6 @@
 """A training request, as it was asked or with every guess resolved. None means "not said"."""
 
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
 
 from plainfit.records import Json
@@ -10,6 +10,7 @@ from plainfit_models.core.tasks import Task
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import Method, Plan
 from plainfit_models.meta.rare_classes import Adjusted
+from plainfit_models.structure.finding import Structure
 
 
 def _said(values: Json) -> Json:
@@ -18,23 +19,37 @@ def _said(values: Json) -> Json:
 
 @dataclass(frozen=True)
 class Evaluate:
+    """`ruled_out` names the options that were given as null, and so are not to be found."""
+
     method: Method | None = None
     folds: int | None = None
     repeats: int | None = None
     test_fraction: float | None = None
     group: str | None = None
-    order_by: str | None = None
+    order_by: str | list[str] | None = None
     dataset: str | None = None
     learning_curve: bool | None = None
     importance: bool | None = None
     by: list[str] | None = None
+    ruled_out: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, body: Json) -> Self:
+        nulls = tuple(key for key in ("group", "order_by") if key in body and body[key] is None)
+        return cls(**body, ruled_out=nulls)
 
     @property
-    def leaves_splits_open(self) -> bool:
-        return replace(self, learning_curve=None, importance=None, by=None) == Evaluate()
+    def time(self) -> tuple[str, ...]:
+        """The columns that `order_by` names."""
+        return (self.order_by,) if isinstance(self.order_by, str) else tuple(self.order_by or ())
+
+    def said(self) -> Json:
+        """The fields that have a value."""
+        return _said(asdict(self))
 
     def to_json(self) -> Json:
-        return _said(asdict(self))
+        said = self.said()
+        return dict.fromkeys(said.pop("ruled_out")) | said
 
     def plan(self) -> Plan:
         """For one that has been resolved."""
@@ -44,7 +59,7 @@ class Evaluate:
 
 @dataclass(frozen=True)
 class TrainingRequest:
-    """With no `name`, the model is only evaluated."""
+    """With no `name`, the model is only evaluated. `structure` is what its job found."""
 
     dataset: str
     algorithm: str
@@ -60,15 +75,22 @@ class TrainingRequest:
     threshold: float | None = None
     costs: dict[str, float] | None = None
     calibrate: bool | None = None
+    weight: str | None = None
+    exposure: str | None = None
     sequence: str | None = None
     trace: Literal["summary", "full"] | None = None
     seed: int = 0
     evaluate: Evaluate = Evaluate()
+    structure: Structure = Structure()
 
     @classmethod
     def from_json(cls, body: Json) -> Self:
-        """`body` has passed the API's checks, or was stored by `to_json`."""
-        values: dict[str, Any] = _said(body) | {"evaluate": Evaluate(**body.get("evaluate") or {})}
+        """`body` has passed the API's checks, or was stored by `to_json`.
+
+        Its `structure` is not read, since every job finds that afresh.
+        """
+        evaluate = Evaluate.from_json(body.get("evaluate") or {})
+        values: dict[str, Any] = _said(body) | {"evaluate": evaluate, "structure": Structure()}
         return cls(**values)
 
     @property
@@ -84,4 +106,6 @@ class TrainingRequest:
 
     def to_json(self) -> Json:
         said = _said(asdict(self))
+        if self.structure == Structure():
+            del said["structure"]
         return said | {"positive": self.positive, "evaluate": self.evaluate.to_json()}

@@ -16,7 +16,7 @@ from plainfit.training.retraining import changed_request
 from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.tasks import TASKS
+from plainfit_models.core.tasks import TASKS, Task
 
 _MUCH_FEWER = 0.8
 
@@ -124,7 +124,8 @@ def _order(
     needs = [dataset["id"]]
     if request.evaluate.dataset is not None:
         test = _dataset(store, request.evaluate.dataset, "evaluate.dataset")
-        _check_columns(request.features or [], request.target, request.task, test)
+        exposure = [request.exposure] if request.exposure else []
+        _check_columns([*(request.features or ()), *exposure], request.target, request.task, test)
         if request.evaluate.by and request.task:
             check_segments(request.evaluate.by, request.task, test)
         request = replace(request, evaluate=replace(request.evaluate, dataset=test["id"]))
@@ -151,7 +152,7 @@ def _names(dataset: Dataset) -> list[str]:
 
 
 def _check_columns(
-    features: list[str], target: str | None, task: str | None, dataset: Dataset
+    features: list[str], target: str | None, task: Task | None, dataset: Dataset
 ) -> None:
-    scored_by = [target] if target and task != "clustering" else []
+    scored_by = [target] if target and not (task and TASKS[task].finds_clusters) else []
     column_names.require([*features, *scored_by], _names(dataset))

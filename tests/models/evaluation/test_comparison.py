@@ -8,7 +8,8 @@ from scipy import stats
 from sklearn.metrics import root_mean_squared_error
 
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.evaluation.comparison import Answered, difference, rows_trained_on
+from plainfit_models.evaluation.comparison import Answered, difference
+from plainfit_models.evaluation.overlap import rows_trained_on
 from tests.support.tables import table_of_matrix
 
 

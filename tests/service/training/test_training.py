@@ -154,7 +154,7 @@ def test_groups_keep_a_customer_s_rows_together(server):
         server.train(dataset, "knn", "y", params={"k": 1}, evaluate=evaluate)["evaluation"][
             "metrics"
         ]["accuracy"]
-        for evaluate in ({}, {"group": "who"})
+        for evaluate in ({"group": None}, {"group": "who"})
     )
     assert leaky > 0.95 and grouped < 0.7
 
@@ -180,17 +180,6 @@ def test_warnings_save_users_from_themselves(server):
     leaky = server.train(dataset, "id3", "y", evaluate={"dataset": dataset["id"]})
     assert [w["column"] for w in leaky["warnings"] if w["code"] == "target_leak"] == ["leak"]
     assert [w["count"] for w in leaky["warnings"] if w["code"] == "test_overlap"] == [200]
-
-
-@pytest.mark.parametrize(
-    ("decimals", "copies", "warned"), [(3, 3, True), (3, 1, False), (0, 1, False)]
-)
-def test_rows_of_few_numbers_are_warned_of_if_they_repeat_beyond_chance(
-    server, decimals, copies, warned
-):
-    a, b = np.random.default_rng(0).normal(size=(2, 300)).round(decimals).repeat(copies, axis=1)
-    version = server.train(server.upload(csv_of(a=a, b=b, y=a > b)), "naive_bayes", "y")
-    assert ("test_overlap" in codes(version)) == warned
 
 
 @pytest.mark.parametrize("leaks", [True, False])

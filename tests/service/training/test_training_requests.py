@@ -96,8 +96,8 @@ def test_auto_sees_a_series_and_records_a_request_that_trains_the_same(server):
     days = np.arange("2024-01-01", "2024-05-01", dtype="datetime64[D]")
     noise = np.random.default_rng(0).normal(size=len(days))
     dataset = server.upload(csv_of(day=days.astype(str), y=np.arange(len(days)) + noise))
-    version = server.train(dataset, "auto", "y")
-    assert version["request"]["evaluate"] == {"method": "forward", "folds": 5, "order_by": "day"}
+    version = server.train(dataset, "auto", "y", task="regression")
+    assert version["request"]["evaluate"]["order_by"] == "day"
     assert version["evaluation"]["method"] == "forward" and "time_series" in codes(version)
     again = server.train(dataset, target="y", **version["chosen"])
     answers = [
@@ -148,7 +148,7 @@ def test_a_retraining_names_a_third_class_and_the_way_to_learn_it(server):
 def test_a_series_that_is_tested_in_a_random_order_is_warned_of(server):
     days = np.arange("2024-01-01", "2024-03-01", dtype="datetime64[D]").astype(str)
     dataset = server.upload(csv_of(day=days, y=np.arange(len(days)) / 2))
-    assert "time_order" in codes(server.train(dataset, "knn", "y"))
-    assert "time_order" not in codes(
-        server.train(dataset, "knn", "y", evaluate={"order_by": "day"})
+    assert "time_order" in codes(
+        server.train(dataset, "knn", "y", evaluate={"method": "cross_validation"})
     )
+    assert "time_order" not in codes(server.train(dataset, "knn", "y"))

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
 
 from plainfit.tabular.options import TYPES
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
@@ -14,6 +14,12 @@ from plainfit_models.evaluation.plan import Method
 def _cost(description: str) -> fields.Float:
     within = validate.Range(0, 1e15, min_inclusive=False)
     return fields.Float(**said(description, validate=within, required=True))
+
+
+def _check_order(value: object) -> None:
+    names = value if isinstance(value, list) else [value]
+    if not (1 <= len(names) <= 5 and all(isinstance(each, str) for each in names)):
+        raise ValidationError("Must be a column's name, or a list of up to five.")
 
 
 class Costs(Schema):
@@ -41,12 +47,23 @@ class Evaluate(Breakdown):
     method = choice("By default ten folds up to 5,000 rows, and a holdout above.", get_args(Method))
     folds = whole("For cross_validation and forward.", 2, 1000, strict=True, usual=10)
     repeats = whole("For cross_validation.", 1, 100, strict=True, usual=1)
-    test_fraction = share("For holdout.", usual=0.2)
-    group = fields.String(
-        **said("Rows that share this column's value stay together.", allow_none=True)
+    test_fraction = share(
+        "For holdout, and for forward, which then tests only the latest rows.", usual=0.2
     )
-    order_by = fields.String(
-        **said("Models are tested only on rows that come later by this column.", allow_none=True)
+    group = fields.String(
+        **said(
+            "Rows that share this column's value stay together. Found unless given, or null.",
+            allow_none=True,
+        )
+    )
+    order_by = fields.Raw(
+        **said(
+            "Models are tested only on rows that come later by this column, or by these, such as a "
+            "year and a month. Found unless given, or null.",
+            allow_none=True,
+            validate=_check_order,
+            metadata={"type": ["string", "array", "null"], "items": {"type": "string"}},
+        )
     )
     dataset = fields.String(**said("For test_set."))
     learning_curve = fields.Boolean(**said("Also score fits on fewer rows.", usual=False))
@@ -83,12 +100,21 @@ class Retraining(Schema):
     calibrate = fields.Boolean(
         **said("Map the probabilities to true frequencies.", allow_none=True, usual=False)
     )
+    weight = fields.String(
+        **said("A column of row weights. A weight of 2 counts as the row twice.", allow_none=True)
+    )
+    exposure = fields.String(
+        **said("A column that the expected count or amount is proportional to.", allow_none=True)
+    )
     sequence = fields.String(**said("The column that groups rows into sequences.", allow_none=True))
     trace = choice(
         "full keeps each step's working.", ("summary", "full"), allow_none=True, usual="summary"
     )
     seed = whole("The same seed gives the same model.", 0, 2**32 - 1, strict=True, usual=0)
     evaluate = fields.Nested(Evaluate)
+    structure = fields.Dict(
+        fields.String(), **said("What a version's training found. It is always found afresh.")
+    )
 
 
 class Trial(Retraining):
