@@ -18,19 +18,22 @@ Row = tuple[int, list[str]]
 class TypedCell(str):
     """The text of a cell that its source had already typed, with the original as `value`.
 
-    A workbook's 2.125 is that number, whatever decimal mark the text around it has.
+    A workbook's 2.125 is that number, whatever decimal mark the text around it has. `unit` is the
+    percent or currency sign of the cell's format. A 0.2 that is shown as a percentage has the text
+    `20%` and the value 0.2.
     """
 
     value: float | date | time | timedelta
+    unit: str
 
-    def __new__(cls, text: str, value: float | date | time | timedelta) -> Self:
+    def __new__(cls, text: str, value: float | date | time | timedelta, unit: str = "") -> Self:
         cell = super().__new__(cls, text)
-        cell.value = value
+        cell.value, cell.unit = value, unit
         return cell
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         """So that it can be pickled, and sent to another machine."""
-        return str(self), self.value
+        return str(self), self.value, self.unit
 
 
 class RegularText(NamedTuple):

@@ -1,19 +1,14 @@
 """A workbook's merged cells, whose value is stored in their first cell alone."""
 
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import iterparse
 
 from plainfit.tabular.formats.stacked_headers import Spans
 
 Values = tuple[int, list[Any]]
 Corners = tuple[tuple[int, int], tuple[int, int]]
 """A range's first and last cells, each as a row and a column that count from 0."""
-
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class Merge(NamedTuple):
@@ -55,25 +50,3 @@ def filled_down(rows: Iterable[Values], merges: Sequence[Merge]) -> Iterator[Val
             if indices.start < len(values):
                 carried[indices.start] = values[indices.start], lines
         yield line, values
-
-
-def opendocument_ranges(path: Path, sheet: str) -> Iterator[Corners]:
-    """The workbook library reports the merged cells of Excel's formats only."""
-    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
-        row, inside = 0, False
-        for event, element in iterparse(content, events=("start", "end")):
-            if element.tag == f"{_TABLE}table" and event == "start":
-                row, inside = 0, element.get(f"{_TABLE}name") == sheet
-            elif element.tag == f"{_TABLE}table-row" and event == "end":
-                column = 0
-                for cell in element if inside else ():
-                    down, across = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
-                    if down > 1 or across > 1:
-                        yield (row, column), (row + down - 1, column + across - 1)
-                    column += _count(cell, "columns-repeated")
-                row += _count(element, "rows-repeated")
-                element.clear()
-
-
-def _count(element: Any, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))

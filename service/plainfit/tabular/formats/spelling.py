@@ -25,6 +25,8 @@ class Speller:
 
     def _spell(self, index: int, value: Any) -> str:
         match value:
+            case TypedCell():
+                return value
             case str():
                 return encodable(value.replace("\0", "").strip().replace("\r\n", "\n"))
             case None:

@@ -28,8 +28,12 @@ def unpack(path: Path, scratch: Path, settings: Settings) -> tuple[Path, str | N
             elif workbook := _unzip(path, inner, settings):
                 return path, workbook
             path = inner
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise unreadable("damaged_file", f"The archive cannot be opened: {error}.") from None
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError):
+        detail = (
+            "The file starts as a workbook or an archive does, but it is damaged, cut short or "
+            "protected by a password. Save or download it again."
+        )
+        raise unreadable("damaged_file", detail) from None
     raise unreadable("damaged_file", "The file is an archive within archives. Send the table.")
 
 

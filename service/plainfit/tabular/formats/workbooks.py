@@ -1,11 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
-from plainfit.tabular.formats import merged_cells
+from plainfit.tabular.formats import merged_cells, opendocument
+from plainfit.tabular.formats.number_formats import (
+    NumberFormat,
+    RowFormats,
+    xls_formats,
+    xlsx_formats,
+)
 from plainfit.tabular.formats.spelling import laid_out
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
@@ -13,6 +20,11 @@ from plainfit_models.core.errors import suggestion
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
+
+_DAMAGED = (
+    "The workbook cannot be opened. It is damaged, cut short or protected by a password. "
+    "Save it again without a password, or as CSV."
+)
 
 
 def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collection[str]) -> Grid:
@@ -24,15 +36,17 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
         sheet, others = _first_table(book) if options.sheet is None else _named(book, options.sheet)
         ranges = sheet.merged_cell_ranges or []
         if kind == "ods":
-            ranges = list(merged_cells.opendocument_ranges(path, sheet.name))
+            ranges = list(opendocument.merged_ranges(path, sheet.name))
     except BaseException as error:
         if isinstance(error, CalamineError | IndexError | ValueError | ParseError) or _is_panic(
             error
         ):
-            raise unreadable("damaged_file", f"The workbook cannot be opened: {error}.") from None
+            raise unreadable("damaged_file", _DAMAGED) from None
         raise
-    merges = merged_cells.merges_of(ranges, sheet.start[1] if sheet.start else 0)
-    rows = merged_cells.filled_down(_rows(sheet), merges)
+    first_column = sheet.start[1] if sheet.start else 0
+    merges = merged_cells.merges_of(ranges, first_column)
+    formatted = _formatted(_rows(sheet), _formats(path, kind, sheet.name), first_column)
+    rows = merged_cells.filled_down(formatted, merges)
     grid = laid_out(rows, options, expected, merged_cells.spans_of(merges))
     grid.read_as |= {"format": kind, "sheet": sheet.name}
     if len(visible := _visible(book)) > 1:
@@ -81,6 +95,31 @@ def _rows(sheet: "CalamineSheet") -> Iterator[merged_cells.Values]:
             "large to be one. Correct the cell or its format."
         )
         raise unreadable("damaged_file", detail, line + 1) from None
+
+
+def _formats(path: Path, kind: str, sheet: str) -> Iterator[RowFormats]:
+    read = {"xlsx": xlsx_formats, "xls": xls_formats, "ods": opendocument.ods_formats}[kind]
+    try:
+        yield from read(path, sheet)
+    except MemoryError:
+        raise
+    except Exception:  # Damage shows as almost any error of the zip, XML and xls libraries.
+        raise unreadable("damaged_file", _DAMAGED) from None
+
+
+def _formatted(
+    rows: Iterator[merged_cells.Values], formats: Iterator[RowFormats], first_column: int
+) -> Iterator[merged_cells.Values]:
+    """The rows, with each number as its cell's format shows it."""
+    formats_line, by_column = 0, dict[int, NumberFormat]()
+    for line, values in rows:
+        while formats_line < line:
+            formats_line, by_column = next(formats, (sys.maxsize, {}))
+        for column, number_format in by_column.items() if formats_line == line else ():
+            index = column - first_column
+            if 0 <= index < len(values) and type(values[index]) in (int, float):
+                values[index] = number_format.apply(values[index])
+        yield line, values
 
 
 def _is_panic(error: BaseException) -> bool:
