@@ -62,8 +62,19 @@ def redraw(page, label, value):
     old.wait_for_element_state("hidden")
 
 
-def train(page, target=None, algorithm=None, **params):
+def want(page, goal):
+    """Answer the training form's first question."""
+    choice, old = page.get_by_role("radio", name=goal), page.locator("form[data-keeps]")
+    if not choice.is_checked():
+        old = old.element_handle()
+        choice.click()
+        old.wait_for_element_state("hidden")
+
+
+def train(page, target=None, algorithm=None, goal=None, **params):
     """On the training page. It ends on the new version's."""
+    if goal:
+        want(page, goal)
     if target is not None:
         redraw(page, "Which column", target)
     if algorithm:

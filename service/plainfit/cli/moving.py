@@ -64,4 +64,5 @@ def import_model(
 ) -> None:
     """Make a new version from an exported file."""
     version = connect(url, key).import_model(file, name)
+    warn([each for each in version["warnings"] if each["code"].endswith("_changed")])
     show(version, as_json, lambda: say(f"Imported {version['name']}@{version['version']}."))

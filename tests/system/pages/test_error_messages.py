@@ -16,6 +16,7 @@ from tests.support.browsing import (
     train,
     unfold,
     upload,
+    want,
     with_keys,
 )
 from tests.support.servers import CHURN, TENNIS, Server, fresh_name, ok
@@ -61,12 +62,68 @@ def test_a_cancelled_job_is_trained_again_as_it_was_asked(page, service):
     assert (version["name"], version["params"]["batch_size"]) == (name, 1)
 
 
+def test_a_cancel_that_comes_too_late_says_so(page, service):
+    job = service.long_job(service.upload(TENNIS), epochs=1500)
+    page.route("**/api/v1/jobs/*", lambda route: None)  # The page never hears of its end.
+    page.goto(f"/ui/jobs/{job['id']}")
+    version = service.ended(job)["result"]
+    go(page, "Cancel")
+    expect(page.locator(".warnings")).to_contain_text("Cancel changed nothing. It made version 1.")
+    check(page)
+    go(page, "Open it")
+    assert record(page, service) == version
+
+
+def test_wrong_numbers_and_periods_are_told_at_their_fields_in_the_page_s_words(page, service):
+    model = service.train(service.upload(CHURN), "naive_bayes", "churned")
+    page.goto(f"/ui/train?like={model['name']}")
+    unfold(page, "Costs and probabilities")
+    page.get_by_label("Cost of a miss").fill("0")
+    page.get_by_label("Cost of a false alarm").fill("1")
+    unfold(page, "Evaluation")
+    page.get_by_label("Share held out").fill("30")
+    press(page, "Train")
+    faults = page.locator(".field .fault")
+    expect(faults).to_have_text(
+        ["Must be above 0, and have at most 15 digits.", "Must be above 0 and below 1."]
+    )
+    page.get_by_label("Cost of a miss").fill("9")
+    page.get_by_label("Share held out").fill("30%")
+    page.get_by_label("Folds").fill("3")
+    press(page, "Train")
+    expect(faults).to_have_text(["This way of scoring takes no “Share held out”."])
+    page.goto(f"/ui{service.path(model)}/service")
+    unfold(page, "Another period")
+    page.get_by_label("From").fill("2024-02-01")
+    page.get_by_label("To", exact=True).fill("2024-01-01")
+    press(page, "Show")
+    expect(faults).to_have_text(["“From” must come before “To”."])
+
+
+def test_importing_over_a_model_that_answers_otherwise_asks_first(page, service, tmp_path):
+    tennis = service.upload(TENNIS)
+    live, other = service.train(tennis, "id3", "play"), service.train(tennis, "kmeans")
+    (file := tmp_path / "other.plainfit").write_bytes(
+        service.api.get(f"{service.path(other)}/export").content
+    )
+    unfold(page, "Import a model")
+    page.get_by_label("Import under the name").fill(live["name"])
+    page.get_by_label("Choose a model's file").set_input_files(file)
+    question = page.locator(".question")
+    expect(question).to_contain_text('needs the categorical column "play"')
+    expect(question).not_to_contain_text("None")
+    assert ok(service.api.get(f"/models/{live['name']}"))["version"] == 1
+    check(page)
+    go(page, f"Import it as {live['name']} anyway")
+    assert record(page, service)["version"] == 2
+
+
 def test_clustering_does_not_replace_a_classifier_unasked(page, service):
     dataset = service.upload(CHURN, name=(name := fresh_name()))
     service.train(dataset, "naive_bayes", "churned", name=name)
     page.goto(f"/ui/train?dataset={dataset['id']}&target=churned")
     expect(page.get_by_label("Model's name")).to_have_value(name)
-    redraw(page, "Which column", "")
+    want(page, "Groups")
     expect(page.get_by_label("Model's name")).to_have_value(f"{name}-clusters")
     page.get_by_label("Model's name").fill(name)
     press(page, "Train")
@@ -98,6 +155,7 @@ def test_another_sheet_is_chosen_from_a_list_after_a_type_was_changed(page, serv
     page.get_by_label("Type of units").select_option("categorical")
     go(page, "Apply these changes")
     page.get_by_label("Sheet").select_option("Staff")
+    go(page, "Read this sheet")
     expect(page.get_by_label("Type of age")).to_have_value("numeric")
     page.go_back()
     expect(page.get_by_label("Sheet")).to_have_value("Sales")
@@ -120,7 +178,8 @@ def test_a_scored_file_is_told_all_that_it_lacks(page, service):
 
 
 def test_deleting_says_what_depends_on_it_and_leaves_no_dead_end(page, service):
-    gone, kept, name = service.upload(TENNIS), service.upload(TENNIS), fresh_name()
+    gone, kept = (service.upload(TENNIS, name=fresh_name()) for _ in range(2))
+    name = fresh_name()
     service.promote(service.train(gone, "c45", "play", name=name, params={"min_rows": 1}))
     page.goto(f"/ui/datasets/{gone['id']}")
     go(page, "Delete this dataset")

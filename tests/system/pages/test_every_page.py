@@ -12,7 +12,7 @@ import pytest
 from plainfit_models import catalog
 from tests.golden.write import KEY
 from tests.models.contract import cases
-from tests.support.servers import Server, fresh_name, ok, refused
+from tests.support.servers import CHURN, Server, fresh_name, ok, refused
 from tests.support.tables import ROOT
 
 ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
@@ -24,6 +24,10 @@ def page(server, path, status=200):
     response = server.api.get(server.url + path, headers=AS_A_BROWSER, follow_redirects=True)
     assert response.status_code == status, response.text
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+    prose = re.sub(
+        r"(?s)<(pre|select|head)\b.*?</\1>|</?(a|strong|code)\b[^>]*>", "", response.text
+    )
+    assert not re.findall(r"[a-z%”]\.[A-Z][a-z]+ ", prose), "Two sentences run together."
     return response.text
 
 
@@ -69,19 +73,57 @@ def offered(text, name):
     return found and re.findall(r'<option value="(.*?)"', found[0])
 
 
-def test_training_offers_what_suits_and_says_why_the_rest_does_not(server, churn):
-    classes, numbers, none = (
-        page(server, f"/ui/train?dataset={churn['id']}&target={target}")
-        for target in ("churned", "monthly_fee", "")
+def test_training_asks_for_the_goal_and_offers_what_suits_it(server, churn):
+    classes, numbers, groups = (
+        page(server, f"/ui/train?dataset={churn['id']}&{query}")
+        for query in ("", "target=monthly_fee", "task=clustering")
     )
-    algorithms = [offered(text, "algorithm") for text in (classes, numbers, none)]
-    assert algorithms[0][0] == algorithms[1][0] == "auto" and "kmeans" in algorithms[2]
-    assert "c45" in set(algorithms[0]) - set(algorithms[1]) and "c45 only classifies" in numbers
-    assert {*offered(none, "target")} & {"plan", "customer_id", "signed_up"} == {"plan"}
+    algorithms = [offered(text, "algorithm") for text in (classes, numbers, groups)]
+    assert algorithms[0][0] == algorithms[1][0] == "auto" and algorithms[2][0] == "kmeans"
+    assert "c45" in set(algorithms[0]) - set(algorithms[1]) and "kmeans" not in algorithms[0]
+    course = re.search(r'(?s)<optgroup label="From the course">.*?</optgroup>', classes)[0]
+    assert 'value="id3"' in course and 'value="random_forest"' not in course
+    assert {*offered(classes, "target")} & {"plan", "customer_id", "signed_up"} == {"plan"}
+    assert {*offered(numbers, "target")} & {"plan", "monthly_fee"} == {"monthly_fee"}
     assert "roc_auc" in offered(classes, "auto.metric")
-    assert set(offered(numbers, "auto.metric")) == {"", "rmse", "mae", "r2"}
+    assert {"rmse", "roc_auc"} & set(offered(numbers, "auto.metric")) == {"rmse"}
     for name in ("costs.false_positive", "class_weight", "calibrate"):
-        assert [f'name="{name}"' in text for text in (classes, numbers, none)] == [1, 0, 0]
+        assert [f'name="{name}"' in text for text in (classes, numbers, groups)] == [1, 0, 0]
+
+
+def test_training_again_after_a_cancel_fills_in_no_guess(tmp_path):
+    with Server(tmp_path, trainers=0) as server:
+        job = ok(server.submit(server.upload(CHURN), "random_forest", "churned"), 202)
+        ok(server.api.post(f"/jobs/{job['id']}/cancel"))
+        form = page(server, f"/ui/train?job={job['id']}")
+    assert job["request"]["evaluate"]["method"]
+    assert re.findall(r'<option value="([^"]*)" selected', form)[1:] == [
+        "churned",
+        "random_forest",
+    ]
+    assert not re.search(r'name="evaluate\.\w+" value="\d', form)
+    assert re.findall(r'name="(\w+)"[^>]* checked', form) == ["task"]
+
+
+@pytest.mark.parametrize(("algorithm", "exports"), [("naive_bayes", True), ("knn", False)])
+def test_onnx_is_offered_only_where_it_works(server, tennis, algorithm, exports):
+    path = server.path(server.train(tennis, algorithm, "play", evaluate={"method": "none"}))
+    assert server.api.get(f"{path}/export?format=onnx").is_success == exports
+    assert ("format=onnx" in page(server, f"/ui{path}/call")) == exports
+
+
+def test_an_import_warns_the_callers_who_get_it_at_once(server, tennis, tennis_model):
+    file = server.api.get(f"{server.path(tennis_model)}/export").content
+    live = server.train(tennis, "id3", "wind", features=["outlook"], evaluate={"method": "none"})
+
+    def changes():
+        made = ok(server.api.post("/imports", params={"name": live["name"]}, content=file), 201)
+        return {each["code"] for each in made["warnings"]} & {"inputs_changed", "classes_changed"}
+
+    assert changes() == {"inputs_changed", "classes_changed"}
+    assert changes() == set()
+    server.promote(live)
+    assert changes() == set()
 
 
 def test_a_column_of_words_is_not_offered_a_type_that_it_cannot_have(server, churn):

@@ -9,8 +9,10 @@ from plainfit.web.api.schemas.datasets import Upload
 from plainfit.web.api.schemas.predictions import FileScoring
 from plainfit.web.api.schemas.training import Evaluate, Training
 from plainfit.web.ui import parameters
+from plainfit.web.ui.sequences import read_steps
 from plainfit.web.ui.words import reworded
 from plainfit_models import catalog
+from plainfit_models.core.schema import Column
 from tests.support.tables import ROOT
 
 SOURCES = [
@@ -89,3 +91,24 @@ def test_a_cell_that_says_null_is_quoted_as_it_was_typed():
     warning = 'In "null", "null" (3) became missing.'
     assert reworded(warning) == warning
     assert reworded("It must be a number or null.") == "It must be a number or none."
+
+
+@pytest.mark.parametrize(
+    ("typed", "steps"),
+    [
+        ("walk go shopping clean", ["walk", "go shopping", "clean"]),
+        ("walk, Go shopping,clean", ["walk", "Go shopping", "clean"]),
+        ("go shopping", ["go shopping"]),
+        ("wash, dry walk", ["wash, dry", "walk"]),
+        ("wash, dry\ngo swimming\n", ["wash, dry", "go swimming"]),
+    ],
+)
+def test_a_sequence_keeps_a_value_with_a_space_or_a_comma_whole(typed, steps):
+    doing = Column("doing", "categorical", ("clean", "go", "go shopping", "walk", "wash, dry"))
+    assert read_steps(typed, [doing]) == [[step] for step in steps]
+
+
+def test_a_step_of_several_columns_may_hold_a_comma_or_a_blank():
+    columns = [Column("doing", "categorical", ("wash, dry",)), Column("hours", "numeric")]
+    steps = read_steps("wash, dry, 2\ngo swimming,\n,3", columns)
+    assert steps == [["wash, dry", "2"], ["go swimming", ""], ["", "3"]]

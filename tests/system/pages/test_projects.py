@@ -17,6 +17,7 @@ from tests.support.browsing import (
     train,
     unfold,
     upload,
+    want,
 )
 from tests.support.servers import CHURN, fresh_name, ok, until
 
@@ -88,8 +89,7 @@ def test_a_price_comes_with_its_range_its_reasons_and_a_way_out(page, service):
     assert total == pytest.approx(230_000, rel=0.01)
     check(page)
     go(page, "What it learned")
-    with page.expect_navigation():
-        page.get_by_role("combobox", name="Column").select_option("area")
+    page.get_by_role("combobox", name="Column").select_option("area")
     is_drawn(page, "The effect of area")
     check(page)
     go(page, "Train another")
@@ -116,8 +116,9 @@ def test_a_price_comes_with_its_range_its_reasons_and_a_way_out(page, service):
 
 def test_a_lesson_shows_mitchell_s_gains_unasked(page):
     go(page, "PlayTennis: the textbook's 14 days")
-    go(page, "Train a model")
-    train(page, algorithm="id3", **{"Model's name": fresh_name()})
+    train(page, **{"Model's name": fresh_name()})
+    expect(page.locator(".verdict")).to_contain_text("better than the")
+    expect(page.locator(".verdict")).not_to_contain_text("no better")
     go(page, "Working")
     for column, gain in (("outlook", "0.246"), ("humidity", "0.151"), ("wind", "0.048")):
         row = page.get_by_role("row").filter(has=page.get_by_role("cell", name=column, exact=True))
@@ -128,7 +129,9 @@ def test_a_lesson_shows_mitchell_s_gains_unasked(page):
 def test_a_whole_sequence_is_tried_on_a_hidden_markov_model(page, service):
     upload(page, "word,tag\n" + "the,D\ndog,N\nruns,V\nthe,D\nruns,N\nend,V\n" * 5)
     go(page, "Train a model")
-    train(page, "tag", "hmm")
+    want(page, "The hidden states")
+    redraw(page, "Known states", "tag")
+    train(page)
     page.get_by_label("Sequence").fill("the runs runs")
     press(page, "Predict")
     expect(page.locator("#answer .verdict")).to_contain_text("D, N, V")
@@ -139,20 +142,23 @@ def test_a_whole_sequence_is_tried_on_a_hidden_markov_model(page, service):
 @pytest.mark.parametrize("algorithm", ["kmeans", "hierarchical"])
 def test_the_training_rows_are_downloaded_with_their_own_clusters(page, service, algorithm):
     lines = "".join(f"{n % 3 + 1},{n * 37 % 900 + 100}|{n % 7}\n" for n in range(30))
-    dataset = service.upload("weight|size\n" + lines, decimal=",", delimiter="|")
+    dataset = service.upload("weight|prediction\n" + lines, decimal=",", delimiter="|")
     page.goto(f"/ui/train?dataset={dataset['id']}")
-    train(page, "", algorithm, **{"Model's name": fresh_name()})
-    clusters = ok(service.api.get(f"{service.path(record(page, service))}/clusters"))
+    train(page, None, algorithm, "Groups", **{"Model's name": fresh_name()})
+    version = record(page, service)
+    clusters = ok(service.api.get(f"{service.path(version)}/clusters"))
     press(page, "Get the training rows with their clusters")
     rows = download_rows(page)
-    assert [int(float(row["prediction"])) for row in rows] == clusters["assignments"]
+    assert [int(float(row["new_prediction"])) for row in rows] == clusters["assignments"]
+    go(page, f"{version['name']}, version 1")
+    assert record(page, service) == version
 
 
 def test_unusual_rows_are_ranked(page, service):
     lines = "".join(f"{n % 10},{n * 3 % 11}\n" for n in range(200))
     upload(page, f"a,b\n{lines}500,400\n")
     go(page, "Train a model")
-    train(page, "", "outliers")
+    train(page, goal="The unusual rows")
     press(page, "Get the training rows with their scores")
     page.get_by_label("Order").select_option("-score")
     assert float(download_rows(page)[0]["a"]) == 500
@@ -164,7 +170,7 @@ def test_the_api_s_page_needs_no_network(page):
 
 
 def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
-    dataset, name = service.upload(CHURN), fresh_name()
+    dataset, name = service.upload(CHURN, name=fresh_name()), fresh_name()
     service.train(dataset, "c45", "churned", name=name, features=["region"])
     model = service.train(dataset, "naive_bayes", "churned", name=name)
     page.goto(f"/ui/models/{name}/service")
@@ -187,6 +193,8 @@ def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
     accuracy = page.get_by_role("row", name="accuracy").get_by_role("cell").nth(1).inner_text()
     assert float(accuracy) == pytest.approx(right / 300, abs=1e-4)
     is_drawn(page, "monthly_fee, then and now")
+    drifted = page.locator("li", has_text="drifted").locator("rect")
+    assert drifted.get_attribute("x") == "0" and float(drifted.get_attribute("width")) > 50
     check(page)
     go(page, "Make a dataset of the log")
     assert record(page, service)["row_count"] == 300
@@ -196,5 +204,5 @@ def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
     expect(page.get_by_role("heading", name="On the same 300 rows")).to_be_visible()
     page.goto(f"/ui/datasets/{dataset['id']}")
     unfold(page, "Add rows")
-    choose_file(page, CHURN)
+    choose_file(page, CHURN.with_name("churn-later.csv"))
     expect(page.get_by_text("1,200 rows and")).to_be_visible()

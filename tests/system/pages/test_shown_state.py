@@ -58,8 +58,9 @@ def test_a_column_shows_the_type_that_it_has_and_training_applies_a_change(page,
     train(page, "churned", "naive_bayes")
     types = {each["name"]: each["type"] for each in record(page, service)["features"]}
     assert "region" not in types and types["support_tickets"] == "numeric"
-    page.goto("/")
-    entries = page.locator("li:has(a[href^='/ui/datasets'])").all_inner_texts()
+    page.goto(f"/ui/datasets/{record(page, service)['dataset']}")
+    unfold(page, "The history of")
+    entries = page.locator("details li").all_inner_texts()
     assert "region as identifier" in entries[0] and "support_tickets as categorical" in entries[1]
 
 

@@ -17,7 +17,8 @@ def said(description: str, **more: Any) -> dict[str, Any]:
 
 
 def whole(description: str, least: int, most: int, **more: Any) -> fields.Integer:
-    return fields.Integer(**said(description, validate=validate.Range(least, most), **more))
+    within = validate.Range(least, most, error="Must be from {min:,} to {max:,}.")
+    return fields.Integer(**said(description, validate=within, **more))
 
 
 def choice(description: str, choices: Any, **more: Any) -> fields.String:
@@ -27,7 +28,8 @@ def choice(description: str, choices: Any, **more: Any) -> fields.String:
 
 
 def share(description: str, inclusive: bool = False, **more: Any) -> fields.Float:
-    within = validate.Range(0 if inclusive else 1e-9, 1, max_inclusive=inclusive)
+    error = "Must be from 0 to 1." if inclusive else "Must be above 0 and below 1."
+    within = validate.Range(0 if inclusive else 1e-9, 1, max_inclusive=inclusive, error=error)
     return fields.Float(**said(description, validate=within, **more))
 
 

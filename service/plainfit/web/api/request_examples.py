@@ -28,7 +28,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "train": {
         _JSON: {"name": "tennis", "dataset": "tennis", "algorithm": "naive_bayes", "target": "play"}
     },
-    "retrain": {_JSON: {"params": {"m": 2}}},
+    "retrain": {_JSON: {"seed": 1}},
     "evaluate": {_JSON: {"dataset": "tennis", "algorithm": "id3", "target": "play"}},
     "compare": {_JSON: {"models": ["tennis@1", "tennis@2"], "dataset": "tennis"}},
     "predict_dataset": {_JSON: {"model": "tennis", "dataset": "tennis"}},

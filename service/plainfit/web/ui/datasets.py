@@ -1,15 +1,17 @@
 """A dataset's page: its rows and columns, reading its file again, downloading and deleting it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import dropwhile
 
 from flask import Response, render_template, request
 
 from plainfit.datasets.profile import Profile
 from plainfit.errors import Problem
-from plainfit.records import Dataset, Json
+from plainfit.records import Dataset, Json, Version
 from plainfit.registry import datasets
 from plainfit.rendering.figures import digits_for
+from plainfit.store import datasets as dataset_records
 from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.store.datasets import StoredDataset
@@ -27,8 +29,9 @@ routes = Routes("Pages", prefix="")
 MOST_COLUMNS = 200
 _ROWS_SHOWN, _MOST_OFFERED = 10, 100
 _BY_COLUMN = ("types", "replace")
-_ABSENT = Field(
-    "absent", words.LABELS["absent"], choices={"": "refuse the file", "missing": "missing"}
+_APPENDING = (
+    *reading.FIELDS,
+    Field("absent", words.LABELS["absent"], choices={"": "refuse the file", "missing": "missing"}),
 )
 
 
@@ -38,14 +41,53 @@ def if_kept(id: str) -> Dataset | None:
     return None
 
 
-def choices(with_columns: Collection[str] = ()) -> dict[str, str]:
-    """The newest datasets that have these columns, each with a caption that tells it apart."""
-    wanted = {name.casefold() for name in with_columns}
-    return {
-        each["id"]: caption(each)
-        for each in datasets.listing(store(), Window(_MOST_OFFERED))["items"]
-        if wanted <= {column["name"].casefold() for column in each["columns"]}
-    }
+def history(name: str) -> list[Dataset]:
+    """Every dataset of this name, newest first. Each correction or added file makes one."""
+    with store().database.open() as connection:
+        return dataset_records.of_name(connection, name)
+
+
+def newest(window: Window) -> Json:
+    """A page of datasets that has each name once."""
+    with store().database.open() as connection:
+        return dataset_records.newest_of_each_name(connection, window)
+
+
+def choices(with_columns: Collection[str] = (), also: Iterable[str] = ()) -> dict[str, str]:
+    """Captions by id, of the datasets that have these columns: each name's newest, and `also`."""
+    found = [*newest(Window(_MOST_OFFERED))["items"], *filter(None, map(if_kept, also))]
+    return {each["id"]: caption(each) for each in found if _has_columns(each, with_columns)}
+
+
+def _has_columns(dataset: Dataset, names: Iterable[str]) -> bool:
+    own = {column["name"].casefold() for column in dataset["columns"]}
+    return all(name.casefold() in own for name in names)
+
+
+def _can_retrain(version: Version, dataset: Dataset) -> bool:
+    features = [feature["name"] for feature in version["features"]]
+    return _has_columns(dataset, filter(None, [*features, version["target"]]))
+
+
+def newest_for(version: Version) -> Dataset | None:
+    """The newest dataset of the name that it was trained on, unless that is another table."""
+    if not (source := if_kept(version["dataset"])):
+        return None
+    latest = datasets.find(store(), source["name"]).record
+    return latest if _can_retrain(version, latest) else source
+
+
+def _trained_on(some: Iterable[Dataset]) -> list[Version]:
+    with store().database.open() as connection:
+        return versions.trained_on(connection, *(each["id"] for each in some))
+
+
+def _trained_earlier(dataset: Dataset, named: list[Dataset]) -> list[Version]:
+    """For each model that has learned only from older datasets of this name, its last version."""
+    older = list(dropwhile(lambda each: each["id"] != dataset["id"], named))[1:]
+    older_ids = {each["id"] for each in older}
+    last = {version["name"]: version for version in _trained_on(named)}
+    return [v for v in last.values() if v["dataset"] in older_ids and _can_retrain(v, dataset)]
 
 
 def caption(dataset: Dataset) -> str:
@@ -59,11 +101,12 @@ def dataset_page(dataset: str) -> str:
     record, first = found.record, whole_in_query("row") or 0
     with bodies.file_work() as scratch:
         rows = datasets.rows(store(), found, scratch, first, _ROWS_SHOWN)
-    names, answers = [column["name"] for column in record["columns"]], _answer_columns(record)
+    names, answers = _names(record), _answer_columns(record)
     shown = list(dict.fromkeys([*answers, *names]))[:MOST_COLUMNS]
     orders = {"": "as in the file"}
     for name in shown:
         orders |= {f"-{name}": f"{name}, largest first", name: f"{name}, smallest first"}
+    named = history(record["name"])
     sheets = listed(record["read_as"].get("sheets", ()))
     return render_template(
         "dataset.html",
@@ -81,7 +124,8 @@ def dataset_page(dataset: str) -> str:
         sheet=Field("sheet", words.LABELS["sheet"], choices=sheets),
         fields=reading.fields_for(record),
         values=reading.values_of(record),
-        newest=datasets.find(store(), record["name"]).record,
+        history=named,
+        trained_earlier=_trained_earlier(record, named),
     )
 
 
@@ -96,8 +140,8 @@ def _possible_types(column: Profile) -> list[str]:
 
 
 def _answer_columns(dataset: Dataset) -> list[str]:
-    """Those that scoring added. A scored dataset was not uploaded, so it has no options."""
-    names = [column["name"] for column in dataset["columns"]]
+    """The columns that scoring added. A scored dataset was not uploaded, so it has no options."""
+    names = _names(dataset)
     starts = [index for index, name in enumerate(names) if name.endswith("prediction")]
     is_scored = dataset["filename"].endswith(".parquet") and "options" not in dataset["read_as"]
     return names[starts[-1] :] if starts and is_scored else []
@@ -122,18 +166,44 @@ def correct(dataset: str) -> Json:
         with reading.asking((), values):
             record = _read_corrected(source, options)
     if values.get("then") == "train":
-        return go_to(f"/ui/train?dataset={record['id']}")
+        earlier = _trained_earlier(record, history(record["name"]))
+        like = f"&like={earlier[-1]['name']}@{earlier[-1]['version']}" if earlier else ""
+        return go_to(f"/ui/train?dataset={record['id']}{like}")
     return go_to(f"/ui/datasets/{record['id']}")
 
 
 def _read_corrected(source: StoredDataset, options: Json) -> Dataset:
-    """Another header or delimiter makes other columns, to which the old types do not apply."""
+    """Read the file again. What was said of a column follows it to its new name, if it has one."""
+    old_names = _names(source.record)
     try:
-        return _read(source, options)
+        return _read(source, _renamed(options, old_names, options.get("names", old_names)))
     except Problem as problem:
         if problem.code != "unknown_column":
             raise
-    return _read(source, {name: options[name] for name in options if name not in _BY_COLUMN})
+    # Only the file tells what another header, delimiter or first line calls the columns.
+    plain = _read(source, {name: options[name] for name in options if name not in _BY_COLUMN})
+    if len(plain["columns"]) != len(old_names):
+        return plain
+    try:
+        return _read(source, _renamed(options, old_names, _names(plain)))
+    finally:
+        datasets.delete(store(), plain["id"])
+
+
+def _names(dataset: Dataset) -> list[str]:
+    return [column["name"] for column in dataset["columns"]]
+
+
+def _renamed(options: Json, old_names: list[str], new_names: list[str]) -> Json:
+    """The options with each column under its new name, by position."""
+    if len(old_names) != len(new_names):
+        return options
+    renaming = dict(zip(old_names, new_names, strict=True))
+    return options | {
+        option: {renaming.get(name, name): value for name, value in options[option].items()}
+        for option in _BY_COLUMN
+        if option in options
+    }
 
 
 def _read(source: StoredDataset, options: Json) -> Dataset:
@@ -154,13 +224,16 @@ def read_sheet(dataset: str) -> Json:
 
 @routes.add("POST", "/ui/datasets/<dataset>/rows")
 def append(dataset: str) -> Json:
-    fields = (*reading.FIELDS, _ABSENT)
+    return go_to(f"/ui/datasets/{append_sent_file(dataset)['id']}")
+
+
+def append_sent_file(dataset: str) -> Dataset:
+    """A new dataset of this one's rows, and then those of the form's file."""
     with bodies.file_work() as scratch:
         path, filename, values = received(scratch)
-        with reading.asking(fields, values):
-            given = reading.options_from(fields, values) | {"append_to": dataset}
-            made = datasets.upload(store(), path, filename, bodies.checked(Upload(), given), None)
-    return go_to(f"/ui/datasets/{made['id']}")
+        with reading.asking(_APPENDING, values):
+            given = reading.options_from(_APPENDING, values) | {"append_to": dataset}
+            return datasets.upload(store(), path, filename, bodies.checked(Upload(), given), None)
 
 
 @routes.add("GET", "/ui/datasets/<dataset>/download")
@@ -171,13 +244,27 @@ def download(dataset: str) -> Response:
 
 @routes.add("GET", "/ui/datasets/<dataset>/delete")
 def deletion_page(dataset: str) -> str:
+    """By default every dataset of its name goes, since each holds a copy of the rows."""
     record = datasets.find(store(), dataset).record
-    with store().database.open() as connection:
-        trained = versions.trained_on(connection, record["id"])
-    return render_template("delete_dataset.html", dataset=record, trained=trained)
+    named = history(record["name"])
+    doomed = [record] if "only" in request.args else named
+    return render_template(
+        "delete_dataset.html",
+        dataset=record,
+        doomed=doomed,
+        kept=len(named) - len(doomed),
+        caption=caption,
+        trained=_trained_on(doomed),
+    )
 
 
 @routes.add("POST", "/ui/datasets/<dataset>/delete")
 def delete(dataset: str) -> Json:
-    datasets.delete(store(), dataset)
-    return go_to("/")
+    """Deletes the datasets that the page listed, and none that has come since."""
+    listed_ids, name = posted().getlist("id"), datasets.find(store(), dataset).record["name"]
+    # The page's own dataset goes last, so that the page still works if a job holds another.
+    for each in sorted(history(name), key=lambda each: each["id"] == dataset):
+        if each["id"] in listed_ids:
+            datasets.delete(store(), each["id"])
+    left = history(name)
+    return go_to(f"/ui/datasets/{left[0]['id']}" if left else "/")

@@ -1,6 +1,6 @@
-"""What every form is made of: its fields, reading what was typed, and its three kinds of reply.
+"""Form fields, and reading what was typed into them.
 
-The script posts a form, and gets back a place to go, a part of the page, or a trouble to show.
+The script posts a form, and gets back an address to go to, a part of the page, or an error.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,17 +25,19 @@ Values = MultiDict[str, str]
 class Field:
     """A control. Its `name` is the API's, with dots for nesting, so that a fault finds it.
 
-    With `choices`, from value to caption, it is a list. `usual` says what a blank means.
+    With `choices`, from value to caption, it is a list, in which a value may stand under one of
+    the `headings`. `usual` says what a blank means.
     A field that `redraws` decides which others there are.
     """
 
     name: str
     label: str
-    kind: Literal["text", "number", "date", "tick", "ticks"] = "text"
+    kind: Literal["text", "number", "date", "tick", "ticks", "radios"] = "text"
     choices: Mapping[str, str] = field(default_factory=dict)
     usual: str = ""
     help: str = ""
     redraws: bool = False
+    headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def read(self, values: Values) -> Any:
         """The value as the API takes it, or None if it was left blank."""

@@ -20,7 +20,7 @@ from plainfit.web.ui.models import render_tab
 from plainfit.web.ui.words import LABELS
 
 routes = Routes("Pages", prefix="")
-_PERIOD = (Field("since", "From", "date"), Field("until", "To", "date"))
+_PERIOD = (Field("since", LABELS["since"], "date"), Field("until", LABELS["until"], "date"))
 _LOG = (
     Field("enabled", "Log each row and its answer", "tick"),
     Field("keep_days", "Days to keep them", "number"),

@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Response, render_template, request
 
+from plainfit.export import onnx_file
 from plainfit.prediction.disclosure import features_shown
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
@@ -63,6 +64,7 @@ def overview(model: str) -> str:
         example=example_row(loaded),
         asking=asking,
         scoring=scoring,
+        free_prefix=trying.free_prefix(record["columns"]),
     )
 
 
@@ -89,7 +91,7 @@ def quality(model: str) -> str:
 
 def _test_sets(version: Version, columns: list[str]) -> dict[str, str]:
     """The rows that it was trained on come last, and say so."""
-    choices = datasets.choices(columns)
+    choices = datasets.choices(columns, also=[version["dataset"]])
     if own := choices.pop(version["dataset"], None):
         choices[version["dataset"]] = f"{own} · its training rows"
     return choices
@@ -150,6 +152,7 @@ def calling(model: str) -> str:
     return render_tab(
         "calling.html",
         record,
+        no_onnx=onnx_file.obstacle(loaded) if grant().role != "predict" else None,
         example=example_row(loaded),
         keyed=snapshot().access_policy().locked,
     )
@@ -157,5 +160,5 @@ def calling(model: str) -> str:
 
 @routes.add("GET", "/ui/models/<model>/export", query=Export())
 def export(model: str, query: Json) -> Response:
-    """Under this address, a refusal is a page."""
+    """The API's export, under an address whose refusals are pages."""
     return export_model(model, query)

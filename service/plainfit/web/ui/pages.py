@@ -22,6 +22,7 @@ from plainfit.web.routing import Routes
 from plainfit.web.ui import (
     access,
     datasets,
+    example_projects,
     in_service,
     jobs,
     models,
@@ -39,7 +40,18 @@ from plainfit_models.core.tasks import TASKS
 routes = Routes("Pages", prefix="")
 GROUPS = tuple(
     page.routes
-    for page in (start, access, datasets, training, jobs, models, trying, versions, in_service)
+    for page in (
+        start,
+        example_projects,
+        access,
+        datasets,
+        training,
+        jobs,
+        models,
+        trying,
+        versions,
+        in_service,
+    )
 )
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; "

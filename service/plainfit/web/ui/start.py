@@ -1,12 +1,9 @@
-"""The start page, and the ways in: a file, an example, or an exported model."""
+"""The start page, and the ways in: a file or an exported model."""
 
-import shutil
-from pathlib import Path
 from typing import Any
 
 from flask import redirect, render_template, request
 
-from plainfit.errors import not_found
 from plainfit.export import importing
 from plainfit.records import Json
 from plainfit.registry import datasets
@@ -19,13 +16,12 @@ from plainfit.web.auth import check_model
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading
-from plainfit.web.ui.forms import Field, go_to, received, request_from, window
+from plainfit.web.ui.datasets import newest
+from plainfit.web.ui.example_projects import EXAMPLES
+from plainfit.web.ui.forms import Answer, Field, Question, go_to, received, request_from, window
+from plainfit_models.core.errors import DataWarning
 
 routes = Routes("Pages", prefix="")
-_EXAMPLES = {
-    "tennis": "PlayTennis: the textbook's 14 days",
-    "churn": "Churn: 600 synthetic customers",
-}
 _IMPORTED_NAME = Field("name", "Import under the name", usual="the one that it had")
 
 
@@ -36,9 +32,9 @@ def start() -> str:
     with store().database.open() as connection:
         return render_template(
             "start.html",
-            examples=_EXAMPLES,
+            examples=EXAMPLES,
             models=versions.listing(connection, window(12, "models")),
-            datasets=datasets.listing(store(), window(12, "datasets")),
+            datasets=newest(window(12, "datasets")),
             jobs=jobs.listing(connection, Window(12), ("queued", "running"))["items"],
             imported_name=_IMPORTED_NAME,
         )
@@ -63,22 +59,19 @@ def upload() -> Json:
     return go_to(f"/ui/datasets/{dataset['id']}")
 
 
-@routes.add("POST", "/ui/examples/<name>")
-def upload_example(name: str) -> Json:
-    if name not in _EXAMPLES:
-        raise not_found(f'example "{name[:80]}"')
-    with bodies.file_work() as scratch:
-        file = shutil.copyfile(
-            Path(__file__).with_name("examples") / f"{name}.csv", scratch / "file"
-        )
-        dataset = datasets.upload(store(), file, f"{name}.csv", {}, None)
-    return go_to(f"/ui/datasets/{dataset['id']}")
-
-
 @routes.add("POST", "/ui/imports", role="admin")
 def import_model() -> Json:
     with bodies.file_work() as scratch:
         path, _, values = received(scratch)
         name = bodies.checked(Import(), request_from([_IMPORTED_NAME], values)).get("name")
-        version = importing.import_version(store(), path, name, None)
+        confirm = None if "replace" in values else _ask_before_replacing
+        version = importing.import_version(store(), path, name, None, confirm)
     return go_to(f"/ui/models/{version['name']}@{version['version']}")
+
+
+def _ask_before_replacing(name: str, surprises: list[DataWarning]) -> None:
+    changes = " ".join(each["detail"] for each in surprises[:5])
+    raise Question(
+        f"Callers of {name} would get this model at once. {changes}",
+        [Answer(f"Import it as {name} anyway", "replace", "yes")],
+    )

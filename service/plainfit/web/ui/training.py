@@ -1,23 +1,25 @@
 """The page that trains a model. All that it shows comes from its address."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from flask import render_template, request
 
 from plainfit.errors import Fault, Problem, unusable
-from plainfit.jobs import queue
 from plainfit.names import name_from_file
 from plainfit.records import Json, Version
 from plainfit.registry import datasets as registry
+from plainfit.store import jobs
 from plainfit.training import validate
 from plainfit.training.spec import TrainingRequest
 from plainfit.web.context import snapshot, store
 from plainfit.web.problems import as_problem
 from plainfit.web.routing import Routes
 from plainfit.web.ui import datasets, training_fields
-from plainfit.web.ui.forms import Answer, Field, Question, Values, listed, posted
+from plainfit.web.ui.forms import Answer, Field, Question, Values, posted
 from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.training_form import TrainingForm
+from plainfit.web.ui.words import PURPOSES
 from plainfit_models.core.errors import Refusal
 
 routes = Routes("Pages", prefix="")
@@ -28,25 +30,36 @@ _WITHOUT_TARGET = {"clustering": "clusters", "sequence": "states", "anomaly": "u
 def train_page() -> str:
     """`like` names a version, and `job` a job, whose request fills the form in."""
     values = Values(request.args)
-    if not (earlier := _earlier_request(values)):
+    version = snapshot().version(values["like"]).record if "like" in values else None
+    earlier = _asked_of_version(version) if version else _asked_of_job(values.get("job"))
+    if not earlier:
         return _render(values)
-    if dataset := datasets.if_kept(values.get("dataset", earlier.dataset)):
-        return _render(training_fields.values_of(earlier, dataset))
+    if "dataset" in values or not version:
+        dataset = datasets.if_kept(values.get("dataset", earlier.dataset))
+    else:
+        dataset = datasets.newest_for(version)
+    if dataset:
+        return _render(training_fields.values_of(earlier, dataset), like=version)
     choices = datasets.choices([earlier.target] if earlier.target else [])
     field = Field("dataset", "Dataset", choices=choices)
     return render_template("train_elsewhere.html", earlier=earlier, field=field, values=values)
 
 
-def _earlier_request(values: Values) -> TrainingRequest | None:
-    if "like" in values:
-        version = snapshot().version(values["like"]).record
-        said = version["asked"] | {"dataset": version["dataset"]}
-        return TrainingRequest.from_json(said | {"name": version["name"]})
-    if "job" in values and "algorithm" in (
-        said := queue.wait(store(), values["job"], 0)["request"]
-    ):
-        return TrainingRequest.from_json(said)
-    return None
+def _asked_of_version(version: Version) -> TrainingRequest:
+    asked = TrainingRequest.from_json(version["asked"])
+    return replace(asked, dataset=version["dataset"], name=version["name"], task=version["task"])
+
+
+def _asked_of_job(id: str | None) -> TrainingRequest | None:
+    """What the user said, and none of the guesses that were resolved for them."""
+    if id is None:
+        return None
+    with store().database.open() as connection:
+        resolved, asked = jobs.find(connection, id)["request"], jobs.asked_of(connection, id)
+    if "algorithm" not in resolved:
+        return None
+    kept = {key: resolved[key] for key in ("dataset", "task")}
+    return TrainingRequest.from_json((asked or resolved) | kept)
 
 
 @routes.add("POST", "/ui/train/form")
@@ -58,20 +71,19 @@ def _form(values: Values) -> TrainingForm:
     return TrainingForm(registry.find(store(), values.get("dataset", "")).record, values)
 
 
-def _render(values: Values) -> str:
-    """The name follows the target until the user types one."""
+def _render(values: Values, like: Version | None = None) -> str:
+    """The suggested name follows the target until the user types another."""
     form = _form(values)
     if form.algorithm and values.get("name", "") in ("", values.get("suggested")):
         form.values["name"] = form.values["suggested"] = _free_name(form, form.dataset["name"])
-    algorithms = {each["name"]: f"{each['name']}: {each['summary']}" for each in form.suitable}
-    sources = datasets.choices() | {form.dataset["id"]: datasets.caption(form.dataset)}
-    targets = listed(form.targets, "None: find groups, hidden states or unusual rows")
+    sources = datasets.choices(also=[form.dataset["id"]])
+    wanted = values.get("algorithm")
     return render_template(
         "train.html",
         form=form,
+        like=like,
         source=Field("dataset", "Dataset", choices=sources, redraws=True),
-        target=Field("target", "Which column should it predict?", choices=targets, redraws=True),
-        algorithm=Field("algorithm", "Algorithm", choices=algorithms, redraws=True),
+        unsuitable=wanted if wanted in form.goal.unsuitable else None,
         name=training_fields.NAME,
     )
 
@@ -88,15 +100,15 @@ def _answers_alike(version: Version, task: str | None, target: str | None) -> bo
 
 def _free_name(form: TrainingForm, name: str) -> str:
     """This name, or a longer one if it belongs to a model that answers another question."""
-    if not (taken := _served(name)) or _answers_alike(taken, form.task, form.target):
+    if not (taken := _served(name)) or _answers_alike(taken, form.goal.task, form.target):
         return name
-    ending = name_from_file(form.target or _WITHOUT_TARGET.get(form.task or "", "model"))[:20]
+    ending = name_from_file(form.target or _WITHOUT_TARGET.get(form.goal.task, "model"))[:20]
     longer = f"{name[:36]}-{ending}"
     names = (longer if count == 1 else f"{longer}-{count}" for count in range(1, 100_000))
     return next(
         each
         for each in names
-        if not (taken := _served(each)) or _answers_alike(taken, form.task, form.target)
+        if not (taken := _served(each)) or _answers_alike(taken, form.goal.task, form.target)
     )
 
 
@@ -104,7 +116,7 @@ def _free_name(form: TrainingForm, name: str) -> str:
 def train() -> Json:
     values = posted()
     form = _form(values)
-    if (form.wanted, values.get("target")) != (form.algorithm, form.target or ""):
+    if any(values.get(name, "") != value for name, value in form.goal.values().items()):
         raise unusable("invalid_request", "This form is out of date. Reload the page.")
     body = form.body()
     try:
@@ -119,9 +131,9 @@ def train() -> Json:
 def _at_its_field(problem: Problem, algorithm: str) -> Problem:
     def placed(fault: Fault) -> Fault:
         group, _, name = fault.get("field", "").partition(".")
-        if group != "params" or not name:
+        if group != "params":
             return fault
-        return fault | {"field": training_fields.parameter_name(algorithm, name)}
+        return fault | {"field": training_fields.parameter_name(algorithm, name).rstrip(".")}
 
     return Problem(problem.status, problem.code, problem.detail, list(map(placed, problem.errors)))
 
@@ -135,7 +147,7 @@ def _ask_before_replacing(form: TrainingForm, resolved: Json) -> None:
     needed = [f'"{column}"' for column in resolved["features"] if column not in known]
     answers = [Answer(f"Train it as {name} anyway", "replace", "yes")]
     if not _answers_alike(old, resolved["task"], form.target):
-        does = f'predicts "{old["target"]}"' if old["target"] else f"is for {old['task']}"
+        does = f'predicts "{old["target"]}"' if old["target"] else f"is for {PURPOSES[old['task']]}"
         change = f"answers another question: version {old['version']} {does}"
         free = _free_name(form, name)
         answers.insert(0, Answer(f"Train it as {free}", "name", free))

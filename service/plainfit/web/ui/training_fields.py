@@ -8,15 +8,10 @@ from plainfit.web.ui.words import LABELS, METHODS
 from plainfit_models import catalog
 from plainfit_models.core import params
 from plainfit_models.core.schema import to_text
+from plainfit_models.core.tasks import TASKS
 
 NAME = Field("name", "Model's name")
 TYPES = Field("types", "Other types for this model", help="Such as “zip: categorical”.")
-TASK = Field(
-    "task",
-    LABELS["task"],
-    choices={"": "automatic", "classification": "a class", "regression": "a number"},
-    redraws=True,
-)
 METHOD = Field("evaluate.method", "Score it on", choices={"": "automatic"} | METHODS, redraws=True)
 COSTS = (
     Field("costs.false_positive", "Cost of a false alarm", "number"),
@@ -35,9 +30,11 @@ CLASS_WEIGHT = Field(
     LABELS["class_weight"],
     choices={"": "as in the data", "balanced": "balanced, for a rare class"},
 )
-FOLDS = Field("evaluate.folds", "Folds", "number", usual="automatic")
-REPEATS = Field("evaluate.repeats", "Repeats", "number", usual="1")
-TEST_FRACTION = Field("evaluate.test_fraction", "Share held out", "number", usual="0.2")
+FOLDS = Field("evaluate.folds", LABELS["evaluate.folds"], "number", usual="automatic")
+REPEATS = Field("evaluate.repeats", LABELS["evaluate.repeats"], "number", usual="1")
+TEST_FRACTION = Field(
+    "evaluate.test_fraction", LABELS["evaluate.test_fraction"], "number", usual="0.2"
+)
 LEARNING_CURVE = Field("evaluate.learning_curve", "Draw a learning curve", "tick")
 IMPORTANCE = Field("evaluate.importance", "Measure each column's importance", "tick")
 TRACE = Field("trace", "Working", choices={"summary": "a summary", "full": "every step"})
@@ -59,14 +56,16 @@ def schemas_of(algorithm: str) -> Json:
 
 
 def parameter_name(algorithm: str, name: str) -> str:
-    """It holds the algorithm's, so that one's `k` is never taken for another's."""
+    """The name of a parameter's control, which tells one algorithm's `k` from another's."""
     return f"{algorithm}.{name}"
 
 
 def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
     """The form as it would be filled in to make this request of this dataset."""
     own_types = {column["name"]: column["type"] for column in dataset["columns"]}
-    body: Json = asked.to_json() | {"dataset": dataset["id"], "target": asked.target or ""}
+    body: Json = asked.to_json() | {"dataset": dataset["id"]}
+    if asked.task and not TASKS[asked.task].is_supervised:
+        body["labels"] = body.pop("target", None)
     body["seed"] = asked.seed or None
     if features := body.pop("features", None):
         body["exclude"] = [

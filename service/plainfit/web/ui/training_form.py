@@ -1,4 +1,4 @@
-"""The training form for one dataset, target and algorithm.
+"""The training form for one dataset and goal: the algorithm's parameters, and the options.
 
 It holds no rules of its own. A choice is offered if a request with it would be accepted.
 """
@@ -8,109 +8,52 @@ from typing import Any
 
 from plainfit.errors import Fault, Problem
 from plainfit.records import Dataset, Json
-from plainfit.training.resolve import Resolved, resolve, suitability
-from plainfit.training.spec import TrainingRequest
+from plainfit.training.resolve import Resolved
 from plainfit.web import bodies
 from plainfit.web.api.schemas.training import Training
-from plainfit.web.context import store
 from plainfit.web.ui import datasets, parameters
 from plainfit.web.ui import training_fields as fields
 from plainfit.web.ui.forms import Field, Values, listed, request_from
+from plainfit.web.ui.goal import Goal, try_request
 from plainfit.web.ui.words import LABELS, reworded
 from plainfit_models import catalog
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.schema import to_text
+from plainfit_models.core.tasks import TASKS
 
 _EXERCISE_ROWS = 100
 """Up to this size, a table gets every step of the working unless the user says otherwise."""
 
 
 class TrainingForm:
-    """`values` are what was typed. Those that no longer apply are neither shown nor sent."""
+    """`values` are what was typed. Those that no longer apply are kept, but not trained with."""
 
     def __init__(self, dataset: Dataset, values: Values) -> None:
         self.dataset, self.values = dataset, values.copy()
-        self.columns = [column["name"] for column in dataset["columns"]]
-        target = values.get("target")
-        self.targets = [name for name in self.columns if name == target or self._learnable(name)]
-        offered = ["", *self.targets]
-        self.target = (target if target in offered else offered[-1]) or None
-        self.reasons = self._unsuitable()
-        self.suitable = [each for each in catalog.listing() if not self.reasons[each["name"]]]
-        names = [each["name"] for each in self.suitable]
-        self.wanted = values.get("algorithm", "")
-        self.algorithm = self.wanted if self.wanted in names else next(iter(names), "")
-        self.learners = [each.name for each in catalog.defaults() if each.name in names]
-        self.values["dataset"], self.values["target"] = dataset["id"], self.target or ""
-        self.values["algorithm"] = self.algorithm
-        self._request: Json = {
-            "dataset": dataset["id"],
-            "algorithm": self.algorithm,
-            "target": self.target,
-        }
+        self.goal = goal = Goal(dataset, values)
+        self.algorithm, self.target, self.traits = goal.algorithm, goal.target, TASKS[goal.task]
+        for name, value in (goal.values() | {"dataset": dataset["id"]}).items():
+            self.values[name] = value
         self.parameters: list[Field] = []
         self.sections: dict[str, list[Field]] = {}
         if self.algorithm:
+            self._request = goal.request(self.algorithm)
             self._lay_out()
 
-    def _learnable(self, target: str) -> bool:
-        """A wide table's columns are all offered, since asking of each would take too long."""
-        if len(self.columns) > datasets.MOST_COLUMNS:
-            return True
-        other = [name for name in self.columns[:2] if name != target][:1]
-        algorithm = next(iter(catalog.LEARNERS))
-        request = TrainingRequest(self.dataset["id"], algorithm, target=target, features=other)
-        try:
-            resolve(self.dataset, request, store().settings)
-        except (Problem, Refusal) as refusal:
-            return refusal.code != "unsuitable_target"
-        return True
-
-    def _unsuitable(self) -> dict[str, str | None]:
-        """For each algorithm, why it does not suit, or None."""
-        task = self.values.get("task") if self.target else None
-        reasons = suitability(self.dataset, self.target, store().settings)
-        listing = catalog.listing()
-        request: Json = {"dataset": self.dataset["id"], "target": self.target}
-        for each in listing:
-            name, tasks = each["name"], set(each["tasks"])
-            if task in tasks and self._resolved(request | {"algorithm": name, "task": task}):
-                reasons[name] = None
-            # A target would only score a clusterer, which is seldom what was meant.
-            if self.target and tasks == {"clustering"} and name != self.values.get("algorithm"):
-                reasons[name] = "It finds groups. Choose no column to predict, to use it."
-        plain = [each.name for each in catalog.defaults() if not reasons[each.name]]
-        for each in listing:
-            if each["params"]["required"]:
-                built = {"algorithm": each["name"], "params": _around(each["name"], plain)}
-                if not self._resolved(request | built):
-                    reasons[each["name"]] = (
-                        "It is built on others, and not for this kind of answer."
-                    )
-        return reasons
-
     def _resolved(self, body: Json) -> Resolved | None:
-        try:
-            return resolve(self.dataset, TrainingRequest.from_json(body), store().settings)
-        except (Problem, Refusal):
-            return None
+        found = try_request(self.dataset, body)
+        return None if isinstance(found, Problem) else found
 
     def _accepts(self, name: str, value: Any) -> bool:
         """Whether the request so far would be accepted with this added."""
         return self._resolved(_with(self._request, name, value)) is not None
 
     def _lay_out(self) -> None:
-        self._request["params"] = _around(self.algorithm, self.learners)
-        task = self._choice(fields.TASK) if self.target else None
-        if task and (chosen := self.values.get("task")) and chosen in task.choices:
-            self._request["task"] = chosen
         schemas = fields.schemas_of(self.algorithm)
         self.parameters = [
             field for name in schemas if (field := self._parameter(name, schemas[name]))
         ]
-        resolved = self._resolved(self._request)
-        self.task = resolved.schema.task if resolved else None
         left_out = set(self.values.getlist("exclude"))
         others = [
             column["name"]
@@ -122,23 +65,14 @@ class TrainingForm:
         sections = {
             "Columns": [
                 fields.columns_field("exclude", [n for n in others if n not in never_used]),
-                fields.column_field("sequence", others) if self.task == "sequence" else None,
-                task if task and (len(task.choices) > 2 or "task" in self._request) else None,
+                fields.column_field("sequence", others) if self.traits.reads_sequences else None,
                 fields.TYPES if self.values.get("types") else None,
             ],
-            "Costs and probabilities": self._deciding(resolved),
+            "Costs and probabilities": self._deciding(self._resolved(self._request)),
             "Evaluation": self._evaluating(others),
             "Working and seed": [self._working(), fields.SEED],
         }
         self.sections = {title: list(filter(None, found)) for title, found in sections.items()}
-
-    def _choice(self, field: Field) -> Field:
-        offered = {
-            value: caption
-            for value, caption in field.choices.items()
-            if not value or self._accepts(field.name, value)
-        }
-        return replace(field, choices=offered)
 
     def _parameter(self, name: str, schema: Json) -> Field | None:
         usual = parameters.written(schema["default"]) if schema.get("default") is not None else ""
@@ -146,7 +80,7 @@ class TrainingForm:
         field = Field(fields.parameter_name(self.algorithm, name), name, usual=usual, help=help)
         if schema.get("title") == "learner":
             fitting = (
-                n for n in self.learners if self._accepts(f"params.{name}", {"algorithm": n})
+                n for n in self.goal.learners if self._accepts(f"params.{name}", {"algorithm": n})
             )
             with_parameters = [t for t in self.values.getlist(field.name) if t.startswith("{")]
             return replace(field, choices=listed([*fitting, *with_parameters]))
@@ -198,7 +132,8 @@ class TrainingForm:
             self._request["evaluate"] = plans[method]
         if method == "test_set":
             name = "evaluate.dataset"
-            found.append(Field(name, LABELS[name], choices={"": "choose one"} | datasets.choices()))
+            choices = {"": "choose one"} | datasets.choices(also=self.values.getlist(name))
+            found.append(Field(name, LABELS[name], choices=choices))
         trials: list[tuple[Field, Any]] = [
             (fields.FOLDS, 2),
             (fields.REPEATS, 2),
@@ -207,7 +142,7 @@ class TrainingForm:
         if self.target or method:
             keys = ("evaluate.order_by", "evaluate.group")
             trials += [(fields.column_field(name, others), some_column) for name in keys]
-        if self.task in ("classification", "regression") and method != "none":
+        if self.traits.is_supervised and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
             trials.append((_segments_field(self.dataset, others), None))
         return found + [field for field, value in trials if self._accepts(field.name, value)]
@@ -223,14 +158,22 @@ class TrainingForm:
         """Whether it holds something that was asked for, and so must not be folded away."""
         return any(field.read(self.values) for field in section if field is not fields.TRACE)
 
+    def _options(self) -> list[Field]:
+        return [fields.NAME, *(field for section in self.sections.values() for field in section)]
+
+    def set_aside(self) -> list[tuple[str, str]]:
+        """What was typed for another goal or algorithm, to show again when that one is chosen."""
+        shown = {field.name for field in (*self.parameters, *self._options())}
+        shown |= {*self.goal.values(), "dataset", "replace"}
+        return [pair for pair in self.values.items(multi=True) if pair[0] not in shown and pair[1]]
+
     def body(self) -> Json:
         """The request that the form makes. A refusal names every field that is wrong by itself."""
-        shown = [fields.NAME, *(field for section in self.sections.values() for field in section)]
-        given = request_from(shown, self.values)
+        given = request_from(self._options(), self.values)
         if "types" in given:
             given["types"] = parameters.read(given["types"], {"type": "object"})
         given["params"], faults = self._typed_parameters()
-        given |= {"dataset": self.dataset["id"], "algorithm": self.algorithm, "target": self.target}
+        given = self.goal.request(self.algorithm) | given | {"dataset": self.dataset["id"]}
         try:
             body = bodies.checked(Training(), given)
         except Problem as problem:
@@ -263,13 +206,3 @@ def _segments_field(dataset: Dataset, among: list[str]) -> Field:
 def _with(body: Json, name: str, value: Any) -> Json:
     group, _, key = name.rpartition(".")
     return body | ({group: body.get(group, {}) | {key: value}} if group else {key: value})
-
-
-def _around(algorithm: str, learners: list[str]) -> Json:
-    """Parameters that put some of the `learners` inside an algorithm that is made of others."""
-    specs = [{"algorithm": name} for name in learners[:3]] or [{}]
-    return {
-        name: specs if schema.get("type") == "array" else specs[0]
-        for name, schema in fields.schemas_of(algorithm).items()
-        if "default" not in schema
-    }

@@ -1,5 +1,7 @@
 """Using a model from its page: on a typed row or sequence, a file, or a dataset."""
 
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from flask import render_template
@@ -35,6 +37,7 @@ from plainfit_models.core.tasks import TASKS
 from plainfit_models.evaluation.effects import values_to_try
 
 routes = Routes("Pages", prefix="")
+_ANSWER_COLUMNS = ("prediction", "probability_", "score", "reason_")
 _RANGES = (0.9, 0.8, 0.5, 0.95)
 
 
@@ -70,8 +73,16 @@ def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     return [*fields, Field("prefix", LABELS["prefix"], usual="none")]
 
 
+def free_prefix(columns: Sequence[str]) -> str:
+    """A prefix under which no column of answers can take the name of one of these."""
+    if not any(name.startswith(_ANSWER_COLUMNS) for name in columns):
+        return ""
+    prefixes = ("new_" * times for times in count(1))
+    return next(each for each in prefixes if not any(name.startswith(each) for name in columns))
+
+
 def variable_columns(loaded: LoadedModel) -> list[str]:
-    """Those whose effect can be shown."""
+    """The columns whose effect can be shown."""
     schema = loaded.model.schema
     if not schema.traits.is_supervised:
         return []

@@ -126,7 +126,7 @@ def _facts(version: Version) -> dict[str, dict[str, str]]:
 
 @routes.add("GET", "/ui/models/<model>/promote")
 def promotion_page(model: str) -> str:
-    """What its callers may not be ready for is said before anything moves."""
+    """Asks before promoting, and warns of what the callers may not be ready for."""
     record = snapshot().version(model).record
     name, number = record["name"], record["version"]
     served, no_trial = snapshot().version(name).record, None

@@ -19,7 +19,7 @@ LABELS = {
     "encoding": "Encoding",
     "absent": "A column that is lacking",
     "exclude": "Leave out",
-    "task": "Kind of answer",
+    "task": "What do you want?",
     "positive": "Class of interest",
     "class_weight": "Class weights",
     "threshold": "Threshold",
@@ -28,6 +28,11 @@ LABELS = {
     "evaluate.order_by": "Test on later rows by",
     "evaluate.by": "Also score for each value of",
     "evaluate.dataset": "Test set",
+    "evaluate.folds": "Folds",
+    "evaluate.repeats": "Repeats",
+    "evaluate.test_fraction": "Share held out",
+    "since": "From",
+    "until": "To",
     "prefix": "Prefix for the new columns",
     "interval": "Range",
     "toward": "Reasons toward",
@@ -53,14 +58,16 @@ _CAPTIONS = LABELS | METHODS | {name.removeprefix("evaluate."): LABELS[name] for
 _OPTION = rf'"({"|".join(map(re.escape, _CAPTIONS))})"'
 # An option is known by the words around it, since a user's column may be called "sheet" too.
 _ADVICE = re.compile(
-    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|columns in|needs|takes no) "
+    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|columns in|needs|takes no|come before) "
     rf'{_OPTION}((,| or) "\w+")*'
-    rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|has \d+ names)"
+    rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|must come|has \d+ names)"
 )
 _REWRITES = {
     r'^"[\w.]+": ': "",
     r"Missing data for required field\.": "Fill this in.",
     r" ?(GET /\S+|/docs) lists them\.": "",
+    r"The job job_\w+": "A job that has not ended",
+    rf"The method ({'|'.join(METHODS)})\b": "This way of scoring",
     r"There is no such route": "There is no such page",
     r'("replace" or )?"types" changes this': "Its type can be changed under “Columns”",
     r'Upload it with "types"': "Change its type on the dataset's page",
@@ -72,7 +79,7 @@ _REWRITES = {
     r'Export it with "format=plainfit"': "Use “Export for plainfit”",
     r'"missing" to nothing': '"missing" to “only empty cells”',
     r'"quote" to nothing': '"quote" to “are only text”',
-    r'"task" to "classification"': '"task" to “a class”',
+    r'set "task" to "classification"': "ask for a class",
     r'Set "sheet" for': "The others are",
     r' Leave "format" out\.': "",
     r' Name it in "features" to use it\.': "",

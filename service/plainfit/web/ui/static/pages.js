@@ -79,7 +79,7 @@ function placeBesideControl(form, fault) {
 }
 
 function keepInAddress(form) {
-  const filled = [...new FormData(form)].filter(([name, value]) => value || name === "target");
+  const filled = [...new FormData(form)].filter(([, value]) => value);
   const query = `?${new URLSearchParams(filled)}`;
   if (query.length < LONGEST_ADDRESS) history.replaceState(null, "", query);
 }
@@ -143,7 +143,7 @@ async function redraw(form, control) {
   const fresh = parsed(reply.responseText).querySelector("form[data-keeps]");
   form.replaceWith(fresh);
   opened.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
-  fresh.querySelector(`[name="${control.name}"]`)?.focus();
+  fresh.querySelector(`[name="${control.name}"]:is(select, :checked)`)?.focus();
   keepInAddress(fresh);
 }
 
@@ -166,6 +166,7 @@ document.addEventListener("change", ({ target }) => {
     // The control is emptied, so that choosing the same file again is a change too.
     chosenFiles.set(form, target.files[0]);
     form.querySelector(".chosen").textContent = target.files[0].name;
+    form.querySelector("[data-with-file]")?.removeAttribute("hidden");
     target.value = "";
   }
   if ("submits" in target.dataset) {
