@@ -71,6 +71,21 @@ _ALL: tuple[type[Learner], ...] = (
     TransformedTarget,
 )
 LEARNERS = {learner.name: learner for learner in _ALL}
+COURSE: set[type[Learner]] = {
+    NaiveBayes,
+    ID3,
+    C45,
+    AdaBoost,
+    GaussianBayes,
+    SVM,
+    KNN,
+    LocallyWeightedRegression,
+    RBFNetwork,
+    CaseBased,
+    CandidateElimination,
+    BayesOptimal,
+}
+"""The algorithms that are mostly chosen to study them, which the pages list apart."""
 DEEPEST_NESTING = 3
 
 

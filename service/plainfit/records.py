@@ -14,7 +14,10 @@ Json = dict[str, Any]
 
 
 class Dataset(TypedDict):
-    """`appended_to` is the id of the dataset whose rows this one starts with."""
+    """`appended_to` is the id of the dataset whose rows this one starts with.
+
+    `scored_by` is the version, as `name@3`, whose answers its last columns hold.
+    """
 
     id: str
     name: str
@@ -23,6 +26,7 @@ class Dataset(TypedDict):
     columns: list[Profile]
     read_as: Json
     appended_to: NotRequired[str]
+    scored_by: NotRequired[str]
     warnings: list[DataWarning]
     created_at: str
 

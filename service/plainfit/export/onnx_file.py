@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.tabular.recipe import Invalid, Recipe
+from plainfit_models.core.errors import Refusal
 
 
 def to_bytes(loaded: LoadedModel) -> bytes:
@@ -12,6 +13,15 @@ def to_bytes(loaded: LoadedModel) -> bytes:
 
     recipes = loaded.reader.recipes
     return to_onnx(loaded.model, {name: _substitutes(recipe) for name, recipe in recipes.items()})
+
+
+def obstacle(loaded: LoadedModel) -> str | None:
+    """Why the model cannot be exported, or None if it can. Only converting it tells for sure."""
+    try:
+        to_bytes(loaded)
+    except Refusal as refusal:
+        return refusal.detail
+    return None
 
 
 def _substitutes(recipe: Recipe) -> dict[str, int] | dict[float, float]:

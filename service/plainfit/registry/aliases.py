@@ -77,11 +77,11 @@ def _checked(
         old = _version(connection, name, current["version"], "version")
     elif alias == "production":  # Until now, the bare name has meant the latest version.
         old = versions.find(connection, name).record
-    warnings = list(_surprises(old, new))
+    warnings = list(surprises(old, new))
     if canary:
         on_trial = _version(connection, name, canary["version"], "canary.version")
         _check_canary(new, on_trial)
-        warnings += _surprises(new, on_trial)
+        warnings += surprises(new, on_trial)
     history = current["history"] if current else []
     return Alias(
         name=name, alias=alias, version=number, canary=canary, history=history, warnings=warnings
@@ -116,22 +116,26 @@ def _check_canary(usual: Version, canary: Version) -> None:
     raise unusable("unsuitable_canary", detail, "canary.version")
 
 
-def _surprises(old: Version, new: Version) -> Iterator[DataWarning]:
-    """What the old version's callers may not be ready for."""
+def surprises(old: Version, new: Version, its: str | None = None) -> Iterator[DataWarning]:
+    """What the old version's callers may not be ready for. `its` names a new one with no number."""
+    its, theirs = its or f"Version {new['version']}", f"version {old['version']}"
     for feature in new["features"]:
         if feature not in old["features"]:
-            detail = (
-                f"Version {new['version']} needs the {feature['type']} column "
-                f"{quoted(feature['name'])}, which version {old['version']} did not."
-            )
+            column = f"the {feature['type']} column {quoted(feature['name'])}"
+            detail = f"{its} needs {column}, which {theirs} did not."
             yield {"code": "inputs_changed", "detail": detail, "column": feature["name"]}
-    answers = [", ".join(map(to_text, each["classes"] or ())) or "a number" for each in (new, old)]
-    if answers[0] != answers[1] or new["target"] != old["target"]:
-        detail = (
-            f"Version {new['version']} answers {answers[0]} for {new['target']}, where version "
-            f"{old['version']} answered {answers[1]} for {old['target']}."
-        )
+    if _answers(new) != _answers(old):
+        detail = f"{its} answers {_answers(new)}, where {theirs} answered {_answers(old)}."
         yield {"code": "classes_changed", "detail": detail}
+
+
+def _answers(version: Version) -> str:
+    traits, classes = TASKS[version["task"]], ", ".join(map(to_text, version["classes"] or ()))
+    if traits.finds_anomalies:
+        return "whether a row is unusual"
+    if traits.predicts_target and version["target"]:
+        return f"{classes or 'a number'} for {version['target']}"
+    return f"the {'clusters' if traits.finds_clusters else 'states'} {classes}"
 
 
 def remove_alias(

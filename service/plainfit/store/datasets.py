@@ -56,19 +56,30 @@ def find_in_request(connection: Connection, reference: str, field: str) -> Store
         raise unusable("unknown_dataset", problem.detail, field) from None
 
 
-def listing(connection: Connection, window: Window) -> dict[str, Any]:
-    def brief(row: Any) -> Any:
-        return row.record | {"columns": [column | {"top": []} for column in row.record["columns"]]}
+def _brief(row: Any) -> Any:
+    return row.record | {"columns": [column | {"top": []} for column in row.record["columns"]]}
 
-    return page(connection, datasets, window, brief)
+
+def listing(connection: Connection, window: Window) -> dict[str, Any]:
+    return page(connection, datasets, window, _brief)
+
+
+def newest_of_each_name(connection: Connection, window: Window) -> dict[str, Any]:
+    newest = sa.select(sa.func.max(datasets.c.seq)).group_by(datasets.c.name).correlate(None)
+    return page(connection, datasets, window, _brief, datasets.c.seq.in_(newest))
+
+
+def of_name(connection: Connection, name: str) -> list[Dataset]:
+    """Newest first."""
+    named = datasets.select().where(datasets.c.name == name).order_by(datasets.c.seq.desc())
+    return [_brief(row) for row in connection.execute(named)]
 
 
 def remove(connection: Connection, dataset: StoredDataset) -> None:
     id = dataset.record["id"]
     active = jobs.c.state.in_(("queued", "running"))
     if job := connection.execute(jobs.select().where(active, jobs.c.needs.contains(id))).first():
-        raise Problem(
-            409, "in_use", f"The job {job.id} needs this dataset. Wait for it, or cancel it."
-        )
+        detail = f"The job {job.id} needs this dataset. Wait for it, or cancel it."
+        raise Problem(409, "in_use", detail, job=job.id)
     connection.execute(datasets.delete().where(datasets.c.id == id))
     loose_blobs.give_up(connection, filter(None, [*dataset.blobs, dataset.log_rows_blob]))

@@ -74,6 +74,12 @@ def find(connection: Connection, id: str) -> Job:
     raise not_found(f'job "{id[:80]}"', "GET /api/v1/jobs lists them.")
 
 
+def asked_of(connection: Connection, id: str) -> Json | None:
+    """A training job's request as it was sent, before its guesses were resolved."""
+    asked: Json | None = connection.scalar(sa.select(jobs.c.asked).where(jobs.c.id == id))
+    return asked
+
+
 def state_of(connection: Connection, id: str) -> str | None:
     state: str | None = connection.scalar(sa.select(jobs.c.state).where(jobs.c.id == id))
     return state

@@ -100,8 +100,8 @@ def of_name(connection: Connection, name: str, window: Window) -> dict[str, Any]
     )
 
 
-def trained_on(connection: Connection, dataset: str) -> list[Version]:
-    found = versions.select().where(versions.c.record["dataset"].as_string() == dataset)
+def trained_on(connection: Connection, *dataset_ids: str) -> list[Version]:
+    found = versions.select().where(versions.c.record["dataset"].as_string().in_(dataset_ids))
     return [
         _shown(connection, row) for row in connection.execute(found.order_by(versions.c.seq)).all()
     ]

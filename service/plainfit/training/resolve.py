@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainfit.errors import Problem, unusable
+from plainfit.errors import unusable
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset
 from plainfit.settings import GIB, Settings
@@ -12,7 +12,7 @@ from plainfit.training.outline import Outline
 from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models import catalog
-from plainfit_models.core.errors import DataWarning, Refusal
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
 from plainfit_models.evaluation.plan import (
@@ -84,20 +84,6 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
         evaluate=evaluate,
     )
     return Resolved(resolved, learner, schema, outline.warnings)
-
-
-def suitability(dataset: Dataset, target: str | None, settings: Settings) -> dict[str, str | None]:
-    """For each algorithm that needs no other, why it does not suit, or None if it does."""
-    reasons: dict[str, str | None] = {}
-    for entry in catalog.listing():
-        name = entry["name"]
-        try:
-            if not entry["params"]["required"]:
-                resolve(dataset, TrainingRequest(dataset["id"], name, target=target), settings)
-            reasons[name] = None
-        except (Problem, Refusal) as refusal:
-            reasons[name] = refusal.detail
-    return reasons
 
 
 def takes_option(given: Evaluate, option: str) -> bool:

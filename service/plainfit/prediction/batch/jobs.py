@@ -143,6 +143,7 @@ def _outcome(job: JobContext, scored: ScoredDataset, warnings: list[DataWarning]
     name, summary = job.request["name"], scored.summary | {"warnings": warnings}
     blobs = job.store.blobs.add(scored.rows), job.store.blobs.add(scored.original)
     dataset = datasets.StoredDataset(new_record(name, f"{name}.parquet", summary), *blobs)
+    dataset.record["scored_by"] = job.request["model"]
 
     def commit(connection: Connection) -> Dataset:
         datasets.add(connection, dataset)

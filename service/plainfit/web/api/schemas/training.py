@@ -12,7 +12,9 @@ from plainfit_models.evaluation.plan import Method
 
 
 def _cost(description: str) -> fields.Float:
-    within = validate.Range(0, 1e15, min_inclusive=False)
+    within = validate.Range(
+        0, 1e15, min_inclusive=False, error="Must be above 0, and have at most 15 digits."
+    )
     return fields.Float(**said(description, validate=within, required=True))
 
 
