@@ -122,7 +122,7 @@ def _run_web(settings: Settings, descriptor: int) -> None:
     from gunicorn.app.base import BaseApplication
     from gunicorn.glogging import Logger
 
-    from plainfit.http_worker import HttpWorker
+    from plainfit.web_worker.worker import WebWorker
 
     class Quiet(Logger):  # type: ignore[misc]
         def setup(self, cfg: Any) -> None:
@@ -132,19 +132,13 @@ def _run_web(settings: Settings, descriptor: int) -> None:
     options = {
         "bind": f"fd://{descriptor}",
         "workers": max(settings.workers, 1),
-        "worker_class": HttpWorker,
-        "threads": max(settings.threads, 2),
-        "keepalive": 5,
+        "worker_class": WebWorker,
         "graceful_timeout": GRACE_SECONDS,
-        "limit_request_line": 8190,
-        "forwarded_allow_ips": "",
         "control_socket_disable": True,
         "logger_class": Quiet,
     }
 
     class Web(BaseApplication):  # type: ignore[misc]
-        client_timeout = max(settings.client_timeout_seconds, 1)
-
         def load_config(self) -> None:
             for name, value in options.items():
                 self.cfg.set(name, value)

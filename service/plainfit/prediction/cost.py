@@ -9,6 +9,8 @@ from plainfit_models.core.table import Table
 
 Work = Literal["answers", "explanations", "reasons"]
 _TRIAL_ROWS = 32
+_QUICK_SECONDS = 0.002
+"""The longest that one prediction should hold the event loop."""
 _SECONDS_A_VALUE = 2e-7
 """To read one cell of a request, or to write one probability of its answer."""
 
@@ -21,6 +23,11 @@ class CostEstimator:
         model = artifact.model
         self._handling = _SECONDS_A_VALUE * (len(model.schema.features) + len(model.labels))
         self._rates = {work: deque[float](maxlen=3) for work in get_args(Work)}
+        self._quick_rows = dict.fromkeys(get_args(Work), -1)
+
+    def is_quick(self, rows: int, work: Work) -> bool:
+        """Whether as many rows have been answered quickly, and no fewer slowly since."""
+        return rows <= self._quick_rows[work]
 
     def seconds(self, rows: int, work: Work) -> float:
         """The least of the recent rates counts, since a first call also imports and compiles."""
@@ -30,6 +37,10 @@ class CostEstimator:
 
     def record(self, rows: int, work: Work, seconds: float) -> None:
         """The time for a few rows is mostly the call's own, and says little of many."""
+        if seconds + rows * self._handling > _QUICK_SECONDS:
+            self._quick_rows[work] = min(self._quick_rows[work], rows - 1)
+        elif rows > self._quick_rows[work]:
+            self._quick_rows[work] = rows
         if rows >= _TRIAL_ROWS:
             self._rates[work].append(seconds / rows)
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from plainfit.blocking import leave_event_loop
 from plainfit.errors import unavailable
 from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
@@ -101,6 +102,7 @@ class Snapshot:
     def _recall(self, key: Any, read: Callable[[Connection], Found]) -> Found:
         found: Found | None = self.remembered.get(key)
         if found is None:
+            leave_event_loop()
             with self.store.database.open() as connection:
                 found = read(connection)
             if len(self.remembered) < _MOST_REMEMBERED:
@@ -160,6 +162,7 @@ class ModelCache:
 
     def _load(self, version: StoredVersion) -> LoadedModel:
         """The least recently used make room. The newest stays, whatever its size."""
+        leave_event_loop()
         with self._turn_to_load():
             loaded = self._used(version.blob) or self._fetch(version)
             with self._using:

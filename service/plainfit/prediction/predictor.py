@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from plainfit.blocking import leave_event_loop
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.cost import Work
@@ -51,19 +52,20 @@ class Predictor:
     def predict(
         self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
     ) -> Answers:
-        """A single row is never taken to be costly, and is not timed."""
+        """A single row is never taken to be costly, though it may be too slow for the loop."""
         count, explain = len(rows), options.explain
         self._check_limits(count, explain)
         if options.ids is not None or options.id_column is not None:
             options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
         work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
-        if count > 1:
-            self.expect_work(loaded.cost.seconds(count, work), caller)
+        if not loaded.cost.is_quick(count, work):
+            leave_event_loop()
+            if count > 1:
+                self.expect_work(loaded.cost.seconds(count, work), caller)
         batch = loaded.reader.read(rows, options)
-        started = time.thread_time() if count > 1 else None
+        started = time.thread_time()
         answers = infer(loaded, batch, options)
-        if started is not None:
-            loaded.cost.record(len(batch.table), work, time.thread_time() - started)
+        loaded.cost.record(len(batch.table), work, time.thread_time() - started)
         for observe in self._observers:
             observe(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":
@@ -73,6 +75,7 @@ class Predictor:
     def expect_work(self, seconds: float, caller: Caller) -> None:
         """If this much work is costly, wait for a turn at it, or refuse with a 429."""
         if seconds >= COSTLY_SECONDS and caller.turn is None:
+            leave_event_loop()
             turn = ExitStack()
             turn.enter_context(self._costly.turn())
             caller.turn = turn

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from psycopg.abc import PQGen
 from psycopg.errors import ConnectionTimeout, ReadOnlySqlTransaction
 
+from plainfit.blocking import leave_event_loop
 from plainfit.errors import Outage
 from plainfit.store.database import ENGINE_OPTIONS, READ_CHANGES, Connection, Database, outage
 
@@ -85,6 +86,7 @@ class PostgreSQL(Database):
         return connection
 
     def changes(self) -> int:
+        leave_event_loop()
         try:
             reader = self._readers.get(timeout=self._timeout)
         except Empty:

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any, NamedTuple
-from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import request
@@ -18,10 +17,11 @@ from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 
 from plainfit.errors import Fault, Problem, unusable
+from plainfit.prediction.predictor import Caller
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.formats.json_tables import check_depth, too_deep
 from plainfit.tabular.grid import quoted, too_large
-from plainfit.web.context import caller, service
+from plainfit.web.context import Service, caller, service
 from plainfit.web.json_limits import check_containers, check_items
 from plainfit_models.core.errors import suggestion
 
@@ -31,25 +31,6 @@ UNLABELLED = ("", "application/x-www-form-urlencoded")
 JSON_BYTES_A_SECOND, FILE_BYTES_A_SECOND = 64 * MIB, 8 * MIB
 """Roughly how fast rows to predict are parsed, to tell which bodies are costly."""
 _CUT_SHORT = "The body ended before all of it had come. Nothing was stored; send it again."
-
-
-def insist_on_length() -> None:
-    """Runs before every view, so that reading a body that was cut short raises an error.
-
-    gunicorn says that it ends each body itself, but returns a short one without a word. Werkzeug
-    counts the bytes only where the server makes no such claim.
-    """
-    if request.content_length is not None:
-        request.environ.pop("wsgi.input_terminated", None)
-
-
-def stated_body(environ: WSGIEnvironment) -> bytes:
-    """Outside Flask, the body of a request whose Content-Length is known to be within the limit."""
-    length = int(environ["CONTENT_LENGTH"])
-    content: bytes = environ["wsgi.input"].read(length)
-    if len(content) < length:
-        raise Problem(400, "malformed", _CUT_SHORT)
-    return content
 
 
 @contextmanager
@@ -108,25 +89,19 @@ def parse_json(content: bytes, settings: Settings) -> Any:
         raise Problem(400, "invalid_json", detail) from None
 
 
-def parsed(content: bytes) -> Any:
-    return parse_json(content, service().settings)
-
-
-def parsed_rows(content: bytes) -> Any:
+def parse_rows(content: bytes, service: Service, caller: Caller) -> Any:
     """Clients of other protocols write NaN for a missing number, which JSON lacks."""
-    service().predictor.expect_work(len(content) / JSON_BYTES_A_SECOND, caller())
-    return parsed(
-        _NOT_A_NUMBER.sub(lambda found: found[1] or b"null", content)
-        if b"NaN" in content
-        else content
-    )
+    service.predictor.expect_work(len(content) / JSON_BYTES_A_SECOND, caller)
+    if b"NaN" in content:
+        content = _NOT_A_NUMBER.sub(lambda found: found[1] or b"null", content)
+    return parse_json(content, service.settings)
 
 
 def json_body() -> Any:
     """No body is an empty object."""
     if not request.is_json and request.mimetype not in UNLABELLED:
         raise Problem(415, "unsupported_format", f"Send application/json, not {request.mimetype}.")
-    value = parsed(raw_body() or b"{}")
+    value = parse_json(raw_body() or b"{}", service().settings)
     check_depth(value, service().settings)
     return value
 

@@ -1,6 +1,10 @@
 """What a view can reach."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+from wsgiref.types import WSGIEnvironment
 
 from flask import Response, after_this_request, current_app, g, request
 
@@ -14,6 +18,7 @@ from plainfit.settings import Settings
 from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.raw_table import Columns, Records
+from plainfit.tabular.row_reader import RowReader
 
 
 class Service:
@@ -28,9 +33,48 @@ class Service:
         self.store = Store(settings)
         self.cache = ModelCache(self.store)
         self.recorder = Recorder(self.cache)
-        self.predictor = Predictor(settings, [*observers, self.recorder.observe])
+        # The recorder comes first, since it may leave the event loop.
+        self.predictor = Predictor(settings, [self.recorder.observe, *observers])
         self.waits = ThreadQuota(settings.threads // 4)
         self.files = ThreadQuota(settings.threads // 4)
+
+
+@dataclass
+class Call:
+    """A request to predict that has been let in. It needs no Flask, so the fast path has one too.
+
+    `named` is the version that the request names, and `answering` may be its canary.
+    """
+
+    service: Service
+    caller: Caller
+    headers: WSGIEnvironment
+    named: StoredVersion
+    answering: StoredVersion
+
+    @classmethod
+    def to(
+        cls,
+        reference: str,
+        service: Service,
+        snapshot: Snapshot,
+        caller: Caller,
+        headers: WSGIEnvironment,
+    ) -> Self:
+        named = snapshot.version(reference)
+        return cls(service, caller, headers, named, snapshot.version_to_call(reference))
+
+    @cached_property
+    def loaded(self) -> LoadedModel:
+        return self.service.cache.model(self.answering)
+
+    @property
+    def reader(self) -> RowReader:
+        """Unnamed columns are in the order of the named version, even when its canary answers."""
+        return self.service.cache.model(self.named).reader
+
+    def predict(self, rows: Records | Columns, options: Options) -> Answers:
+        return self.service.predictor.predict(self.loaded, rows, options, self.caller)
 
 
 def service() -> Service:
@@ -64,6 +108,10 @@ def model_named(reference: str) -> tuple[StoredVersion, LoadedModel]:
 def model_to_call(reference: str) -> LoadedModel:
     """The one that is to answer this request, which may be an alias's canary."""
     return service().cache.model(snapshot().version_to_call(reference))
+
+
+def call_to(reference: str) -> Call:
+    return Call.to(reference, service(), snapshot(), caller(), request.environ)
 
 
 def caller() -> Caller:

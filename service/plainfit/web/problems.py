@@ -1,11 +1,16 @@
 """Every error as a problem."""
 
+from collections.abc import Callable
+
+import orjson
+from flask import Response
 from werkzeug.exceptions import HTTPException
 
 from plainfit.errors import Problem, unavailable, unusable
 from plainfit.logs import log_bug
 from plainfit_models.core.errors import Refusal
 
+ErrorReply = Callable[[Problem], Response]
 MEDIA_TYPE = "application/problem+json"
 _OF_HTTP = {
     404: ("not_found", "There is no such route. /docs lists them."),
@@ -15,6 +20,18 @@ _OF_HTTP = {
     ),
     413: ("too_large", "The request is too large."),
 }
+
+
+def as_json(problem: Problem) -> Response:
+    return Response(orjson.dumps(problem.to_json()), problem.status, content_type=MEDIA_TYPE)
+
+
+def response_to(error: Exception, request_id: str | None, shape: ErrorReply) -> Response:
+    """The reply to any error, in the `shape` that the caller speaks."""
+    problem = as_problem(error, request_id)
+    response = shape(problem)
+    response.headers.update(_headers_for(problem, error))
+    return response
 
 
 def as_problem(error: Exception, request_id: str | None) -> Problem:
@@ -36,7 +53,7 @@ def as_problem(error: Exception, request_id: str | None) -> Problem:
     )
 
 
-def headers_for(problem: Problem, error: Exception) -> dict[str, str]:
+def _headers_for(problem: Problem, error: Exception) -> dict[str, str]:
     allowed = getattr(error, "valid_methods", None)
     headers = {
         401: {"WWW-Authenticate": "Bearer"},

@@ -1,13 +1,14 @@
 """Requests that share a connection, and replies that must not be held back."""
 
 import json
-import time
-from email.utils import parsedate_to_datetime
+import socket
+from contextlib import ExitStack
+from http.client import HTTPResponse
 
-import httpx
+import pytest
 
 from tests.support.connections import connect, head
-from tests.support.servers import SUNNY
+from tests.support.servers import PLAINFIT, SUNNY, Server
 
 BODY = json.dumps({"rows": [SUNNY]}).encode()
 HEADERS = "Content-Type: application/json", f"Content-Length: {len(BODY)}"
@@ -19,7 +20,7 @@ def test_requests_sent_together_are_all_answered_in_order(server, tennis_model):
     last = head("GET", "/health/live", "X-Request-Id: r3", "Connection: close")
     with connect(server, b"".join([*sent, last])) as connection:
         replies = connection.makefile("rb").read().split(b"HTTP/1.1 200 OK")[1:]
-    assert [reply.partition(b"X-Request-Id: r")[2][:1] for reply in replies] == b"0 1 2 3".split()
+    assert [reply.partition(b"x-request-id: r")[2][:1] for reply in replies] == b"0 1 2 3".split()
 
 
 def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(server, tennis_model):
@@ -31,10 +32,50 @@ def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(server, tennis_m
         assert b'"predictions":["no"]' in connection.makefile("rb").read()
 
 
-def test_every_reply_has_the_date_of_its_own_second(server):
-    with httpx.Client() as one_connection:
-        for _ in range(2):
-            before = int(time.time())
-            sent = one_connection.get(f"{server.url}/health/live").headers["Date"]
-            assert before <= parsedate_to_datetime(sent).timestamp() <= time.time()
-            time.sleep(1 - time.time() % 1)
+def test_a_client_that_offers_http_2_as_java_s_does_is_answered(server, tennis_model):
+    offer = "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAEAAEAA"
+    with connect(server) as connection:
+        for query in ("", "?absent=error"):
+            path = f"/api/v1{server.path(tennis_model)}/predict{query}"
+            connection.sendall(head("POST", path, *offer, *HEADERS) + BODY)
+            assert b'"predictions":["no"]' in reply_on(connection).read()
+
+
+def test_a_client_that_has_stopped_sending_still_gets_its_reply(server):
+    with connect(server, head("GET", "/api/v1/algorithms")) as connection:
+        connection.shutdown(socket.SHUT_WR)
+        assert reply_on(connection).status == 200
+
+
+def test_a_refusal_reaches_a_client_that_is_still_sending(server):
+    asking = head("POST", "/nowhere", f"Content-Length: {2**23}", "Connection: close")
+    with connect(server, asking + bytes(2**23)) as connection:
+        assert reply_on(connection).status == 404
+
+
+def test_a_query_may_hold_letters_that_were_not_escaped(server):
+    with connect(server, head("GET", "/api/v1/datasets?café=1")) as connection:
+        assert "café" in reply_on(connection).read().decode()
+
+
+def test_headers_without_end_are_refused(server):
+    with connect(server, b"GET / HTTP/1.1\r\n") as connection, pytest.raises(ConnectionError):
+        for _ in range(1000):
+            connection.sendall(b"X-Filler: " + b"x" * 2**16 + b"\r\n")
+
+
+@pytest.mark.slow
+def test_more_connections_than_open_files_wait_their_turn(tmp_path):
+    limited = ["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *PLAINFIT]
+    with Server(tmp_path, program=limited, trainers=0) as server, ExitStack() as stack:
+        before, asking = server.part("web"), head("GET", "/api/v1/datasets", "Connection: close")
+        connections = [stack.enter_context(connect(server, asking[:-2])) for _ in range(600)]
+        for connection in connections:
+            connection.sendall(asking[-2:])
+        assert {reply_on(connection).status for connection in connections} == {200}
+        assert server.part("web") == before
+
+
+def reply_on(connection):
+    (response := HTTPResponse(connection)).begin()
+    return response

@@ -1,20 +1,35 @@
 """The fast path, with nothing behind it that could answer in its place."""
 
+import asyncio
 import json
+import threading
 
+import httpx
 import pytest
-from werkzeug.test import Client
 
 from plainfit.settings import Settings
-from plainfit.web.api.fast_path import FastPath
 from plainfit.web.context import Service
+from plainfit.web_worker.asgi import RequestBody
+from plainfit.web_worker.fast_path import FastPath
 from tests.support.servers import SUNNY
 
 
-def passed_on(environ, start_response):
+async def passed_on(scope, receive, send):
     """Stands where Flask would, and returns the body that reached it."""
-    start_response("418 Passed on", [])
-    return [environ["wsgi.input"].read()]
+    await send({"type": "http.response.start", "status": 418})
+    await send({"type": "http.response.body", "body": await RequestBody(receive).read()})
+
+
+def post_to(fast_path, path, body, headers=None):
+    async def send():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(fast_path)) as client:
+            return await client.post(
+                f"http://localhost{path}",
+                content=body if isinstance(body, str) else json.dumps(body),
+                headers={"Content-Type": "application/json"} | (headers or {}),
+            )
+
+    return asyncio.run(send())
 
 
 @pytest.fixture
@@ -24,9 +39,7 @@ def post(server, tennis_model):
     def send(body, headers=None, query="", observers=(), model=tennis_model, **settings):
         service = Service(Settings(data_dir=server.data, **settings), observers)
         path = f"/api/v1{server.path(model)}/predict{query}"
-        content = body if isinstance(body, str) else json.dumps(body)
-        headers = {"Content-Type": "application/json"} | (headers or {})
-        return Client(FastPath(passed_on, service)).post(path, data=content, headers=headers)
+        return post_to(FastPath(passed_on, service), path, body, headers)
 
     return send
 
@@ -55,12 +68,9 @@ def test_it_answers_as_the_flask_view_does(server, tennis_model, post, body, sta
         headers={"Content-Type": "application/json"},
     )
     assert (fast.status_code, usual.status_code) == (status, status)
-    assert (fast.json, fast.content_type) == (usual.json(), usual.headers["Content-Type"])
-    assert {name.lower() for name, _ in fast.headers} == usual.headers.keys() - {
-        "server",
-        "date",
-        "connection",
-    }
+    assert fast.json() == usual.json()
+    assert fast.headers["Content-Type"] == usual.headers["Content-Type"]
+    assert fast.headers.keys() == usual.headers.keys() - {"date"}
 
 
 def test_keys_limits_and_unknown_models_are_refused_here(post):
@@ -88,7 +98,7 @@ def test_a_prediction_is_observed_once(post, tennis_model):
 
 def test_a_bug_is_logged_and_answered_as_one(post, capsys):
     response = post({"rows": [SUNNY]}, observers=[lambda *_: 1 / 0])
-    assert (response.status_code, response.json["code"]) == (500, "internal_error")
+    assert (response.status_code, response.json()["code"]) == (500, "internal_error")
     [bug] = [line for line in capsys.readouterr().err.splitlines() if "ZeroDivisionError" in line]
     assert response.headers["X-Request-Id"] in bug
 
@@ -105,4 +115,37 @@ def test_a_bug_is_logged_and_answered_as_one(post, capsys):
 )
 def test_any_other_request_is_passed_on_with_its_body_unread(post, unusual):
     response = post({"rows": [SUNNY]}, **unusual)
-    assert (response.status_code, json.loads(response.data)) == (418, {"rows": [SUNNY]})
+    assert (response.status_code, response.json()) == (418, {"rows": [SUNNY]})
+
+
+TENSOR = {"name": "x", "shape": [1, 4], "datatype": "BYTES", "data": list(SUNNY.values())}
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/mlflow/{name}/invocations", {"instances": [SUNNY]}),
+        ("/mlflow/{name}/invocations", {"rows": [SUNNY]}),
+        ("/v2/models/{name}/infer", {"inputs": [TENSOR]}),
+        ("/v2/models/{name}/versions/1/infer", {"inputs": [TENSOR]}),
+        ("/v2/models/{name}/versions/2/infer", {"inputs": [TENSOR]}),
+    ],
+)
+def test_other_protocols_are_answered_as_their_views_do(server, tennis_model, path, body):
+    path, service = path.format(**tennis_model), Service(Settings(data_dir=server.data))
+    fast = post_to(FastPath(passed_on, service), path, body)
+    usual = server.api.post(f"{server.url}{path}?by=flask", json=body)
+    assert (fast.status_code, fast.json()) == (usual.status_code, usual.json())
+
+
+def test_only_what_is_known_to_be_quick_is_done_on_the_loop(server, tennis_model, monkeypatch):
+    on_loop = []
+
+    def observe(*_):
+        on_loop.append(threading.current_thread() is threading.main_thread())
+
+    fast_path = FastPath(passed_on, Service(Settings(data_dir=server.data), [observe]))
+    for rows, quick_seconds in ((1, 60), (1, 60), (2, 60), (2, 0), (2, 0)):
+        monkeypatch.setattr("plainfit.prediction.cost._QUICK_SECONDS", quick_seconds)
+        post_to(fast_path, f"/api/v1{server.path(tennis_model)}/predict", {"rows": [SUNNY] * rows})
+    assert on_loop == [False, True, False, True, False]

@@ -18,7 +18,7 @@ from plainfit.tabular.raw_table import Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.datasets import Splitting
 from plainfit.web.api.schemas.monitoring import LogChange, Period, SentOutcomes
-from plainfit.web.context import snapshot, store
+from plainfit.web.context import caller, service, snapshot, store
 from plainfit.web.routing import Routes
 
 routes = Routes("Monitoring")
@@ -103,7 +103,7 @@ def send_outcomes(name: str, query: Json) -> Matches:
 def _sent_outcomes(version: versions.StoredVersion, query: Json) -> sent_outcomes.Actuals:
     settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
     if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
-        body = bodies.checked(_OUTCOMES, bodies.parsed_rows(bodies.raw_body()))
+        body = bodies.checked(_OUTCOMES, bodies.parse_rows(bodies.raw_body(), service(), caller()))
         return sent_outcomes.of_objects(
             Records.checked(body["outcomes"], "outcomes").rows, settings
         )

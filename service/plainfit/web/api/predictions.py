@@ -8,12 +8,12 @@ from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import Options
 from plainfit.records import Json
 from plainfit.tabular.raw_table import Columns, Records
-from plainfit.web import bodies, context
+from plainfit.web import bodies
 from plainfit.web.api import json_rows, replies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file
 from plainfit.web.api.model_contract import model_document
 from plainfit.web.api.schemas.predictions import PredictionOptions
-from plainfit.web.context import caller, grant, model_named, model_to_call, service
+from plainfit.web.context import call_to, grant, model_named, service
 from plainfit.web.routing import Routes
 from plainfit_models.core.errors import DataWarning
 
@@ -49,11 +49,12 @@ _FILES = (
 )
 def predict(model: str, query: Json) -> Response:
     """Predict rows, sent as JSON or a file. `Accept: text/csv` returns them with their answers."""
-    loaded, kind = model_to_call(model), request.mimetype
+    call, kind = call_to(model), request.mimetype
+    loaded = call.loaded
     rows: Records | Columns
     warnings: list[DataWarning] = []
     if request.is_json or (kind in bodies.UNLABELLED and bodies.raw_body().lstrip()[:1] in b"{["):
-        rows, options = json_rows.decode(loaded, bodies.raw_body(), query, service(), caller())
+        rows, options = json_rows.decode(call, bodies.raw_body(), query)
     elif kind in (*_FILES, *bodies.UNLABELLED):
         rows, warnings, query = _sent_file(loaded, query)
         options = Options.among(query)
@@ -62,11 +63,11 @@ def predict(model: str, query: Json) -> Response:
     wanted = _JSON
     if may_want_a_file(request.headers.get("Accept", "")):
         wanted = request.accept_mimetypes.best_match((_JSON, CSV, XLSX), _JSON)
-    answers = context.predict(loaded, rows, options if wanted == _JSON else options.for_table())
+    answers = call.predict(rows, options if wanted == _JSON else options.for_table())
     answers.warnings[:0] = warnings
     if wanted != _JSON:
         return answer_file(loaded, rows, answers, query.get("prefix", ""), wanted)
-    return Response(json_rows.encode(loaded, answers), content_type=_JSON)
+    return json_rows.encode(loaded, answers)
 
 
 def may_want_a_file(accept: str) -> bool:

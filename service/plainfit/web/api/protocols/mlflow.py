@@ -7,15 +7,16 @@ from flask import Response, request
 
 from plainfit.errors import Problem, unusable
 from plainfit.prediction import files
-from plainfit.prediction.options import Options
+from plainfit.prediction.answers import Answers
+from plainfit.prediction.options import DEFAULTS, Options
 from plainfit.records import Json
+from plainfit.settings import Settings
 from plainfit.tabular.grid import check_rows
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
-from plainfit.web.context import model_named, model_to_call, predict, service
+from plainfit.web.context import Call, call_to, model_named
 from plainfit.web.routing import Routes, reply
-from plainfit_models.core.errors import DataWarning
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _CODES = {
@@ -39,17 +40,18 @@ class Scores(TypedDict):
     scores: NotRequired[list[float | None]]
 
 
-def _error(problem: Problem) -> Response:
+def answer_error(problem: Problem) -> Response:
     body = {"error_code": _CODES.get(problem.status, "BAD_REQUEST"), "message": problem.detail}
     return reply(body, 400 if problem.status == 422 else problem.status)
 
 
-routes = Routes("MLflow scoring", "/mlflow", ScoringError, _error)
+routes = Routes("MLflow scoring", "/mlflow", ScoringError, answer_error)
+INVOKE = "/<model>/invocations"
 
 
 @routes.add(
     "POST",
-    "/<model>/invocations",
+    INVOKE,
     role="predict",
     accepts={
         "application/json": {
@@ -62,27 +64,34 @@ routes = Routes("MLflow scoring", "/mlflow", ScoringError, _error)
 )
 def invoke(model: str) -> Response:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
-    reader, loaded = model_named(model)[1].reader, model_to_call(model)
-    rows: Records | Columns
-    warnings, options = list[DataWarning](), Options()
-    if request.mimetype == "text/csv":
-        with bodies.file_of_rows() as (path, _):
-            rows, warnings = files.read_as_pandas_would(reader, path, service().settings)
-    elif request.is_json:
-        body = bodies.parsed_rows(bodies.raw_body())
-        rows = _rows(body, reader.features)
-        if isinstance(params := body.get("params"), dict):
-            options = Options(ids=params.get("ids"))
-    else:
+    call = call_to(model)
+    if request.is_json:
+        return answer(call, bodies.raw_body())
+    if request.mimetype != "text/csv":
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
-    answers = predict(loaded, rows, options)
+    with bodies.file_of_rows() as (path, _):
+        rows, warnings = files.read_as_pandas_would(call.reader, path, call.service.settings)
+    answers = call.predict(rows, DEFAULTS)
+    answers.warnings[:0] = warnings
+    return _reply(call, answers)
+
+
+def answer(call: Call, content: bytes) -> Response:
+    """The reply to a JSON body."""
+    body = bodies.parse_rows(content, call.service, call.caller)
+    rows, params = _rows(body, call.reader.features, call.service.settings), body.get("params")
+    options = Options(ids=params.get("ids")) if isinstance(params, dict) else DEFAULTS
+    return _reply(call, call.predict(rows, options))
+
+
+def _reply(call: Call, answers: Answers) -> Response:
     response = reply({"predictions": answers.predictions, **answers.extras()})
-    response.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
-    response.headers.update(warning_header(warnings + answers.warnings))
+    response.headers["X-Model"] = f"{call.loaded.name}@{call.loaded.version}"
+    response.headers.update(warning_header(answers.warnings))
     return response
 
 
-def _rows(body: Json, features: list[str]) -> Records | Columns:
+def _rows(body: Json, features: list[str], settings: Settings) -> Records | Columns:
     forms = [form for form in _FORMS if isinstance(body, dict) and form in body]
     if len(forms) != 1:
         raise unusable(
@@ -100,7 +109,7 @@ def _rows(body: Json, features: list[str]) -> Records | Columns:
             {name: each if isinstance(each, list) else [each] for name, each in data.items()}
         )
     if isinstance(data, list) and data and not isinstance(data[0], dict):
-        check_rows(len(data), service().settings)
+        check_rows(len(data), settings)
         return Columns.of_matrix(
             [row if isinstance(row, list) else [row] for row in data], features
         )

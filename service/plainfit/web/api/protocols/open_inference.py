@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, TypedDict
 
 import orjson
-from flask import Response, request
+from flask import Response
 from marshmallow import EXCLUDE, Schema, fields, validate
 
 from plainfit import readiness
@@ -16,12 +16,13 @@ from plainfit.prediction.answers import Answers
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import Options
 from plainfit.records import Json
+from plainfit.settings import Settings
 from plainfit.store import versions
 from plainfit.tabular.grid import check_rows, quoted
 from plainfit.tabular.raw_table import Columns
 from plainfit.web import bodies
 from plainfit.web.api.protocols import tensors
-from plainfit.web.context import model_named, model_to_call, predict, service, store
+from plainfit.web.context import Call, call_to, model_named, store
 from plainfit.web.routing import Routes, reply
 from plainfit.web.streaming import json_content, json_pieces
 
@@ -32,11 +33,11 @@ class InferenceError(TypedDict):
     error: str
 
 
-def _error(problem: Problem) -> Response:
+def answer_error(problem: Problem) -> Response:
     return reply({"error": problem.detail}, 400 if problem.status == 422 else problem.status)
 
 
-routes = Routes("Open Inference Protocol", "/v2", InferenceError, _error)
+routes = Routes("Open Inference Protocol", "/v2", InferenceError, answer_error)
 
 
 class InferenceOutput(Schema):
@@ -74,6 +75,9 @@ _INFERENCE = Inference()
 
 def _paths(end: str) -> tuple[str, str]:
     return f"/models/<model>{end}", f"/models/<model>/versions/<version>{end}"
+
+
+INFER = _paths("/infer")
 
 
 def _reference(model: str, version: str | None) -> str:
@@ -143,30 +147,33 @@ def model_metadata(model: str, version: str | None = None) -> Json:
 
 @routes.add(
     "POST",
-    *_paths("/infer"),
+    *INFER,
     role="predict",
     accepts={"application/json": _INFERENCE},
     replies={200: (Json, "application/octet-stream")},
 )
 def infer(model: str, version: str | None = None) -> Response:
     """Predict from one tensor for each column, or from one of [rows, features]."""
-    reference = _reference(model, version)
-    # Unnamed columns are in the order of the alias's version, even when its canary answers.
-    features, loaded = model_named(reference)[1].reader.features, model_to_call(reference)
-    content = bodies.raw_body(compressible=True)
-    length = request.headers.get(_JSON_LENGTH, len(content), int)
-    body = bodies.checked(_INFERENCE, bodies.parsed_rows(content[:length]))
+    return answer(call_to(_reference(model, version)), bodies.raw_body(compressible=True))
+
+
+def answer(call: Call, content: bytes) -> Response:
+    features, settings = call.reader.features, call.service.settings
+    stated = call.headers.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", "")
+    length = int(stated) if stated.isdecimal() and len(stated) < 20 else len(content)
+    sent = bodies.parse_rows(content[:length], call.service, call.caller)
+    body = bodies.checked(_INFERENCE, sent, settings)
     width = len(features) if len(body["inputs"]) == 1 else 1
     for each in body["inputs"]:
-        check_rows(math.prod(each["shape"]) // width, service().settings)
-    inputs = list(tensors.decode(body["inputs"], content[length:]))
-    return _reply(body, loaded, predict(loaded, _columns(inputs, features), _options(body)))
+        check_rows(math.prod(each["shape"]) // width, settings)
+    columns = _columns(list(tensors.decode(body["inputs"], content[length:])), features)
+    return _reply(body, call.loaded, call.predict(columns, _options(body, settings)))
 
 
-def _options(body: Json) -> Options:
+def _options(body: Json, settings: Settings) -> Options:
     """The protocol's parameters are single values, so a list of ids may come as JSON text."""
     ids = (body.get("parameters") or {}).get("ids")
-    return Options(ids=bodies.parsed(ids.encode()) if isinstance(ids, str) else ids)
+    return Options(ids=bodies.parse_json(ids.encode(), settings) if isinstance(ids, str) else ids)
 
 
 def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Response:

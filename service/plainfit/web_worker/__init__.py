@@ -1,0 +1,10 @@
+"""A web worker: an event loop that talks to clients, with the application behind it.
+
+| Module | Job |
+|---|---|
+| `worker` | Runs uvicorn under gunicorn, and accepts as many connections as it has room for |
+| `connection` | Drops a client that stalls |
+| `fast_path` | Answers a program's JSON rows, ahead of Flask |
+| `bridge` | Runs Flask on threads for every other request |
+| `asgi` | What those two share |
+"""
