@@ -20,7 +20,10 @@ SOURCES = [
     ROOT / "models" / "plainfit_models" / "evaluation",
 ]
 OPTIONS = {name for schema in (Upload, Training, Evaluate, FileScoring) for name in schema().fields}
-NEVER_MET = {'Send either a "dataset" or "log": true.', '"7" needs "log".'}
+NEVER_MET = {
+    'Send either a "dataset" or "log": true, or else "new_rows": true.',
+    '"7" needs "log".',
+}
 """These refuse requests that no form can make."""
 
 

@@ -22,10 +22,11 @@ def start_job(prepare: Callable[[], Order]) -> Json:
 
 @routes.add("GET", "/ui/jobs/<id>")
 def job_page(id: str) -> Any:
+    """The query says whether Cancel was pressed, and whether the job updates a model."""
     job = queue.wait(store(), id, 0)
     made, is_too_late = _page_of_result(job), "cancelled" in request.args and bool(job["result"])
     if made and not is_too_late:
-        return redirect(made)
+        return redirect(f"{made}/promote?compare" if "update" in request.args else made)
     dataset = datasets.if_kept(job["request"]["dataset"]) if "dataset" in job["request"] else None
     return render_template("job.html", job=job, dataset=dataset, made=made, is_too_late=is_too_late)
 

@@ -30,6 +30,7 @@ from plainfit.web.ui import (
     start,
     training,
     trying,
+    updating,
     versions,
     words,
 )
@@ -38,21 +39,9 @@ from plainfit_models.core.schema import to_text
 from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
-GROUPS = tuple(
-    page.routes
-    for page in (
-        start,
-        example_projects,
-        access,
-        datasets,
-        training,
-        jobs,
-        models,
-        trying,
-        versions,
-        in_service,
-    )
-)
+_ABOUT_DATA = (start, example_projects, access, datasets, training, jobs)
+_ABOUT_MODELS = (models, trying, versions, updating, in_service)
+GROUPS = tuple(page.routes for page in (*_ABOUT_DATA, *_ABOUT_MODELS))
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"

@@ -1,15 +1,18 @@
 """A model's versions: how two differ, and promoting, trying and deleting one."""
 
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flask import request
 
 from plainfit.errors import Problem
-from plainfit.records import Alias, Json, Version
+from plainfit.jobs import queue
+from plainfit.records import Alias, Job, Json, Version
 from plainfit.registry import aliases
 from plainfit.rendering.text import figure
 from plainfit.store import versions
+from plainfit.store.retries import Retry
 from plainfit.training import validate
 from plainfit.web import bodies
 from plainfit.web.api.monitoring import get_log
@@ -23,7 +26,7 @@ from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.models import feature_names, render_tab
 
 routes = Routes("Pages", prefix="")
-_PRODUCTION = "production"
+PRODUCTION = "production"
 _SHARE = Field("canary.share", "Share of requests", "number", help="Such as 10%.")
 
 
@@ -132,20 +135,42 @@ def promotion_page(model: str) -> str:
     served, no_trial = snapshot().version(name).record, None
     try:
         aliases.preview(
-            store(), name, _PRODUCTION, served["version"], {"version": number, "share": 0.1}
+            store(), name, PRODUCTION, served["version"], {"version": number, "share": 0.1}
         )
     except Problem as problem:
         no_trial = problem.detail
+    can_compare = _can_compare_on_new_rows(served, record)
+    is_comparing = can_compare and "compare" in request.args
     return render_tab(
         "promote.html",
         record,
+        can_compare=can_compare,
+        job=_comparison_on_new_rows(served, record) if is_comparing else None,
         served=served,
-        warnings=aliases.preview(store(), name, _PRODUCTION, number, None)["warnings"],
-        production=_aliases(name).get(_PRODUCTION),
+        warnings=aliases.preview(store(), name, PRODUCTION, number, None)["warnings"],
+        production=_aliases(name).get(PRODUCTION),
         no_trial=no_trial,
         share=_SHARE,
         values=Values({_SHARE.name: "10%"}),
     )
+
+
+def _can_compare_on_new_rows(served: Version, new: Version) -> bool:
+    with suppress(Problem):
+        return bool(validate.comparison(store(), _on_new_rows(served, new)))
+    return False
+
+
+def _on_new_rows(*pair: Version) -> Json:
+    return {"models": [f"{each['name']}@{each['version']}" for each in pair], "new_rows": True}
+
+
+def _comparison_on_new_rows(served: Version, new: Version) -> Job:
+    """The first look at the page starts this job, and the day's later ones find it again."""
+    body = _on_new_rows(served, new)
+    retry = Retry.of(f"new rows: {body['models']}")
+    id = queue.submit(store(), lambda: validate.comparison(store(), body), retry)
+    return queue.wait(store(), id, 0)
 
 
 def _expected_version() -> int | None:
@@ -159,7 +184,7 @@ def promote(model: str) -> Json:
     """Promoting the version that is already in production ends a trial."""
     version = snapshot().version(model)
     name, number = version.record["name"], version.record["version"]
-    aliases.point(store(), name, _PRODUCTION, number, None, grant().key_name, _expected_version())
+    aliases.point(store(), name, PRODUCTION, number, None, grant().key_name, _expected_version())
     return go_to(f"/ui/models/{version.reference}/versions")
 
 
@@ -174,7 +199,7 @@ def start_trial(model: str) -> Json:
     }
     body = bodies.checked(Pointing(), given)
     number, trial = body["version"], body["canary"]
-    aliases.point(store(), name, _PRODUCTION, number, trial, grant().key_name, _expected_version())
+    aliases.point(store(), name, PRODUCTION, number, trial, grant().key_name, _expected_version())
     return go_to(f"/ui/models/{version.reference}/versions")
 
 

@@ -15,4 +15,7 @@ class Comparing(Period):
     )
     dataset = fields.String(**said("An id, or a name."))
     log = fields.Boolean(**said("Use the first model's logged rows, in place of a dataset."))
+    new_rows = fields.Boolean(
+        **said("Use the rows that only the second was trained on, each held out of its training.")
+    )
     metric = choice("By default log_loss, or rmse for numbers.", METRICS)
