@@ -18,6 +18,7 @@ from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
 from plainfit.training.execute import training_rows
+from plainfit.training.new_rows import held_out_answers, rows_added
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
@@ -59,6 +60,9 @@ def compare(job: JobContext) -> Outcome:
     job.run.progress(0.1, "predicting")
     with _rows(job, contenders[0].loaded.name) as stored:
         first, second = (each.answer(stored, warnings) for each in contenders)
+    on_new_rows = job.request.get("new_rows")
+    if on_new_rows:
+        second = _on_new_rows(job, contenders, first, second)
     shared, *indices = np.intersect1d(first.table.rows, second.table.rows, return_indices=True)
     if not len(shared):
         raise Refusal("too_few_rows", "There is no row that both versions can read.", "dataset")
@@ -76,10 +80,27 @@ def compare(job: JobContext) -> Outcome:
     if len(labelled := _labelled(pair, warnings)):
         pair = [each.take(labelled) for each in pair]
         _judge(result, pair, examples[labelled], job.request.get("metric"))
+    if len(labelled) and not on_new_rows:
         job.run.progress(0.7, "looking for rows that were trained on")
         for contender, answered in zip(contenders, (first, second), strict=True):
             warnings += _about_overlap(job, contender, rows_with_target(answered.table, []))
     return Outcome(lambda _: result)
+
+
+def _on_new_rows(
+    job: JobContext, contenders: list[Contender], first: Answered, second: Answered
+) -> Answered:
+    """The second version's held-out answers, to the rows that the first was not trained on."""
+    old, new = contenders
+    if (trained := training_rows(job, old.version, old.schema)) is None:
+        detail = f"The dataset of {old.version.reference} is gone, so no row is known to be new."
+        raise Refusal("unknown_dataset", detail, "new_rows")
+    added = rows_added(trained, rows_with_target(first.table, []))
+    rows, answers = held_out_answers(
+        job, new.version.record, np.intersect1d(added, second.table.rows)
+    )
+    table = second.table.take(np.isin(second.table.rows, rows))
+    return Answered(table, comparison.with_classes(answers, len(new.schema.classes)))
 
 
 @contextmanager

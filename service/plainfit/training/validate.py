@@ -88,9 +88,10 @@ def evaluation(store: Store, body: Json) -> Order:
 
 
 def comparison(store: Store, body: Json) -> Order:
-    if bool(body.get("log")) == ("dataset" in body):
-        raise unusable("invalid_request", 'Send either a "dataset" or "log": true.', "dataset")
-    if "dataset" in body and (of_log := body.keys() & {"since", "until"}):
+    if sum(map(bool, ("dataset" in body, body.get("log"), body.get("new_rows")))) != 1:
+        detail = 'Send either a "dataset" or "log": true, or else "new_rows": true.'
+        raise unusable("invalid_request", detail, "dataset")
+    if not body.get("log") and (of_log := body.keys() & {"since", "until"}):
         raise unusable("invalid_request", f'"{min(of_log)}" needs "log".', min(of_log))
     with store.database.open() as connection:
         first, second = (
@@ -105,10 +106,20 @@ def comparison(store: Store, body: Json) -> Order:
     resolved = body | {"models": [first.reference, second.reference]}
     if body.get("log"):
         return Order("compare", resolved, [])
-    dataset = _dataset(store, body["dataset"], "dataset")
+    if body.get("new_rows"):
+        _check_new_rows(first.record, second.record)
+    dataset = _dataset(store, body.get("dataset", second.record["dataset"]), "dataset")
     for version in (first, second):
         column_names.require([each["name"] for each in version.record["features"]], _names(dataset))
     return Order("compare", resolved | {"dataset": dataset["id"]}, [dataset["id"]])
+
+
+def _check_new_rows(first: Version, second: Version) -> None:
+    if first["dataset"] == second["dataset"]:
+        raise unusable("incomparable", "Both were trained on the same dataset.", "new_rows")
+    if not TASKS[second["task"]].is_supervised or "forecast" in second["request"]:
+        detail = "Rows can be held out only of a model that predicts each by itself."
+        raise unusable("incomparable", detail, "new_rows")
 
 
 def _purpose(version: Version) -> str:
