@@ -33,6 +33,28 @@ groups:
 
   - name: plainfit-service
     rules:
+      # A target is plainfit's if it has reported plainfit_ready, whatever its job is called.
+      - alert: PlainfitDown
+        expr: up == 0 and on (job, instance) last_over_time(plainfit_ready[7d])
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: PlainfitAbsent
+        expr: absent(plainfit_ready)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No plainfit is being scraped.
+
+      - alert: PlainfitNotReady
+        expr: plainfit_ready == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not ready. GET /health/ready names what is at fault."
+
       - alert: PlainfitRequestsFail
         expr: >-
           sum(rate(plainfit_requests_total{status=~"5.."}[5m]))

@@ -1,10 +1,35 @@
-"""What a process sets up for itself as it starts."""
+"""What a process sets up for itself as it starts, and how its parent notices it dying."""
 
 import gc
 import os
 import signal
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
+
+
+class CrashLoop:
+    """Keeps the file `flag` in being while a child process keeps dying soon after it starts."""
+
+    DEATHS, SETTLED_SECONDS = 3, 60
+
+    def __init__(self, flag: Path) -> None:
+        self._flag, self._deaths, self._started_at = flag, 0, time.monotonic()
+
+    def note_restart(self) -> None:
+        self._deaths, self._started_at = self._deaths + 1, time.monotonic()
+        self.update_flag()
+
+    def update_flag(self) -> None:
+        if time.monotonic() - self._started_at > self.SETTLED_SECONDS:
+            self._deaths = 0
+        with suppress(OSError):  # A full disk is reported in its own right.
+            if self._deaths >= self.DEATHS:
+                self._flag.touch()
+            else:
+                self._flag.unlink(missing_ok=True)
+
 
 THREAD_LIMITS = {
     "OPENBLAS_NUM_THREADS": "1",

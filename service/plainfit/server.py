@@ -12,11 +12,12 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from plainfit.errors import Problem
 from plainfit.logs import Relay, log
-from plainfit.processes import THREAD_LIMITS, collect_rarely, die_with_parent
+from plainfit.processes import THREAD_LIMITS, CrashLoop, collect_rarely, die_with_parent
 from plainfit.settings import Settings
 
 GRACE_SECONDS = 70
@@ -26,6 +27,7 @@ _PORT_WAIT_SECONDS, _TIDY_SECONDS = 3, 5
 
 
 def serve(settings: Settings, web: bool) -> None:
+    from plainfit.readiness import TRAINERS_FLAG
     from plainfit.registry.keys import first_admin_key
     from plainfit.store import Store, migrations, sweeping
 
@@ -47,12 +49,25 @@ def serve(settings: Settings, web: bool) -> None:
             f"PLAINFIT_{name.upper()}": str(value) for name, value in asdict(settings).items()
         }
         variables["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
-        environment = os.environ | variables | THREAD_LIMITS
+        variables[TRAINERS_FLAG] = str(flag := scratch / "trainers-keep-dying")
+        environment = os.environ | variables | THREAD_LIMITS | _writable_folders(settings, scratch)
         parts = {"trainers": list[int]()} if settings.trainers else {}
         if listener:
             parts["web"] = [listener.fileno()]
             _greet(settings, listener.getsockname()[1], key_file)
-        _supervise(parts, environment, stop, tidy)
+        _supervise(parts, environment, stop, tidy, CrashLoop(flag))
+
+
+def _writable_folders(settings: Settings, scratch: Path) -> dict[str, str]:
+    """Variables that move the libraries' own files into the data folder, if the home is read-only.
+
+    Numba keeps the compiled kernels in the user's cache when it cannot write beside their source.
+    """
+    if os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
+        return {}
+    cache = settings.data_dir.absolute() / "cache"
+    folders = {"XDG_CACHE_HOME": cache, "MPLCONFIGDIR": cache / "matplotlib", "TMPDIR": scratch}
+    return {name: str(folder) for name, folder in folders.items() if name not in os.environ}
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -94,6 +109,7 @@ def _supervise(
     environment: dict[str, str],
     stop: threading.Event,
     tidy: Callable[[], None],
+    trainers: CrashLoop,
 ) -> None:
     def start(part: str) -> subprocess.Popen[bytes]:
         arguments = ["-P", "-m", "plainfit.server", part, *map(str, (os.getpid(), *parts[part]))]
@@ -106,12 +122,15 @@ def _supervise(
     while not stop.is_set():
         if time.monotonic() > tidy_at:
             tidy()
+            trainers.update_flag()
             tidy_at = time.monotonic() + _TIDY_SECONDS
         time.sleep(0.1)
         for part, process in running.items():
             if process.poll() is not None and not stop.wait(0.5):
                 log("restarting", "warning", part=part, status=process.returncode)
                 running[part] = start(part)
+                if part == "trainers":
+                    trainers.note_restart()
     for process in running.values():
         process.terminate()
     for process in running.values():

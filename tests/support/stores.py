@@ -23,8 +23,8 @@ KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 
 def _program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    found = str(debian[-1]) if debian else shutil.which(name)
-    need(found, f"needs the program {name}: PostgreSQL, Redis and SeaweedFS, as .ci/run installs")
+    found = str(debian[-1]) if debian else shutil.which(name) or shutil.which(f"/usr/sbin/{name}")
+    need(found, f"needs the program {name}, which .ci/run installs")
     return found
 
 
@@ -138,6 +138,24 @@ class ExternalStores:
                 yield
             finally:
                 connection.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+
+    @contextmanager
+    def pooled(self, url):
+        """The address of a PgBouncer in transaction mode, with two sessions to share."""
+        [port], name = free_ports(1), url.rpartition("/")[2]
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n{name} = host=127.0.0.1 port={self.postgres} user=test\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        command = [_program("pgbouncer"), "-q", "pgbouncer.ini"]
+        pooled_url = f"postgresql://test@127.0.0.1:{port}/{name}"
+        with subprocess.Popen(command, cwd=self.folder, user=self.user) as process:
+            try:
+                until(lambda: _answers(lambda: psycopg.connect(pooled_url).close() or True))
+                yield pooled_url
+            finally:
+                process.kill()
 
     def connect(self, server):
         return psycopg.connect(server.settings["database_url"], autocommit=True)

@@ -6,6 +6,7 @@ Kernels avoid copying one array into a slice of another, which takes seconds to 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -16,7 +17,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # No folder can be written, so each process compiles it anew.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -119,6 +119,7 @@ def create_key(
     if not is_name(name):
         raise unusable("invalid_request", 'A name is up to 63 letters, digits, "_", "-" and ".".')
     key = create_key(_store(data_dir), name, role, model or ())
+    warn(key["warnings"])
     show(key, as_json, lambda: print(key["key"]))
 
 

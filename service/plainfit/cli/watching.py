@@ -25,7 +25,7 @@ def monitor(
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show which columns have drifted, and the live scores. By default, in the last week."""
+    """Show which columns have drifted, by default in the last week, and the live scores."""
     report = connect(url, key).monitoring(model, since, until)
     show(report, as_json, lambda: _print_report(report))
 
@@ -42,7 +42,7 @@ def _print_report(report: dict[str, Any]) -> None:
         for column in drifted[:_MOST_SHOWN]:
             shares = [
                 [each["label"], f"{each['training']:.0%}", f"{each['live']:.0%}"]
-                for each in column["bins"]
+                for each in column["bins"] + column.get("words", [])
                 if each["training"] or each["live"]
             ]
             say("\n" + aligned([column["column"], "training", "live"], shares))
@@ -51,6 +51,7 @@ def _print_report(report: dict[str, Any]) -> None:
         rows = [[name, value, promised.get(name)] for name, value in live["metrics"].items()]
         say(f"\n{live['row_count']:,} rows have an outcome.\n")
         say(aligned(["metric", "live", "at training"], rows))
+    warn(report["warnings"])
     if report["dropped"]:
         warn([{"detail": f"The log had no room for {report['dropped']:,} rows."}])
 
@@ -81,13 +82,17 @@ def log(
 def outcomes(
     name: Name,
     file: Annotated[Path, Argument(help="A table with the columns id and actual.")],
+    since: Since = None,
+    until: Until = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what really happened to logged rows, by their ids."""
-    found = connect(url, key).send_outcomes(name, file, **key_values(option))
+    """Say what really happened to logged rows, by their ids. Where ids recur, give a period."""
+    options = {"since": since, "until": until} | key_values(option)
+    found = connect(url, key).send_outcomes(name, file, **options)
+    warn(found["warnings"])
     if found["unknown"]:
         some = ", ".join(found["unknown_ids"][:5])
         warn([{"detail": f"{found['unknown']:,} ids are not in the log, such as {some}."}])

@@ -1,6 +1,7 @@
 """The client's methods for a model in service."""
 
 import os
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -25,14 +26,39 @@ class MonitoringCalls(Connection):
         body = {"enabled": enabled} | ({} if keep_days is None else {"keep_days": keep_days})
         return self._json("PUT", f"/models/{path_part(name)}/log", body=body)
 
-    def send_outcomes(self, name: str, outcomes: Any, **options: Any) -> Json:
+    def send_outcomes(
+        self,
+        name: str,
+        outcomes: Any,
+        *,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        **options: Any,
+    ) -> Json:
         """Say what really happened: in a path, records or a frame, with `id` and `actual`.
 
-        Keywords say how to split a file.
+        Where ids recur, `since` and `until` give the period of the predictions that they mean.
+        Other keywords say how to split a file. Only a None in records withdraws an outcome.
         """
         path = f"/models/{path_part(name)}/outcomes"
+        period = form_fields({"since": since, "until": until})
         if not isinstance(outcomes, str | os.PathLike):
-            return self._json("POST", path, body={"outcomes": records(outcomes)})
+            return self._json("POST", path, body={"outcomes": _objects(outcomes)}, params=period)
         with Path(outcomes).open("rb") as opened:
             sent = {"file": (Path(outcomes).name, opened)}
-            return self._json("POST", path, data=form_fields(options), files=sent)
+            return self._json("POST", path, data=form_fields(options), files=sent, params=period)
+
+
+def _objects(outcomes: Any) -> list[Json]:
+    """A frame's missing value, or a NaN, is sent as a blank, since a null would withdraw."""
+    if hasattr(outcomes, "shape"):
+        return list(map(_blank_if_missing, records(outcomes)))
+    given = [outcomes] if isinstance(outcomes, Mapping) else list(outcomes)
+    return [
+        row if source.get("actual") is None else _blank_if_missing(row)
+        for source, row in zip(given, records(given), strict=True)
+    ]
+
+
+def _blank_if_missing(row: Json) -> Json:
+    return row | {"actual": ""} if row.get("actual", "") is None else row

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from plainfit.errors import Outage, Problem, unavailable, unusable
 from plainfit.jobs.kernels import KernelLoader
 from plainfit.jobs.perform import perform
+from plainfit.jobs.progress import saved_progress
 from plainfit.logs import log, log_bug
 from plainfit.monitoring import upkeep
 from plainfit.processes import collect_rarely, die_with_parent
@@ -237,19 +238,9 @@ def _job_run(settings: Settings, report: Callable[[float, str], None]) -> Iterat
 
 def _attempt(store: Store, attempt: jobs.Attempt) -> None:
     """An outage is raised, so that the job goes back to the queue at no cost."""
-    due, highest = time.monotonic() + 0.2, 0.0
-
-    def report(fraction: float, stage: str) -> None:
-        nonlocal due, highest
-        if time.monotonic() > due:
-            due, highest = time.monotonic() + 0.3, max(highest, round(fraction, 3))
-            with suppress(Problem), store.database.open() as connection:
-                jobs.update(connection, attempt, fraction=highest, stage=stage)
-            due = time.monotonic() + 0.3  # A silent database may have taken seconds.
-
     store.disk.check()
     try:
-        with _job_run(store.settings, report) as run:
+        with saved_progress(store, attempt) as report, _job_run(store.settings, report) as run:
             perform(store, attempt, run)
         return
     except Outage:

@@ -9,6 +9,7 @@ from plainfit.datasets import dataset_rows
 from plainfit.errors import Problem
 from plainfit.monitoring import child
 from plainfit.monitoring.bins import Bins, count, fit_bins
+from plainfit.monitoring.words import Words
 from plainfit.prediction import model_cache
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Json
@@ -94,13 +95,22 @@ def fits(baseline: Baseline, model: Model) -> bool:
 
 def _bins_fit(bins: Bins, column: Column) -> bool:
     codes, edges = bins["codes"], bins["edges"]
-    size = len(codes) + 3 if column.type == "categorical" else len(edges) + 2
+    size = len(edges) + (len(codes) + 3 if column.type == "categorical" else 2)
     return (
         (bins["column"], bins["type"]) == (column.name, column.type)
         and len(bins["labels"]) == len(bins["training"]) == size
         and codes == sorted(set(codes).intersection(range(len(column.levels))))
         and edges == sorted(edges)
+        and (column.type != "categorical" or all(0 <= e < len(column.levels) for e in edges))
         and all(0 <= rows < 2**53 for rows in bins["training"])
+        and ("words" not in bins or (column.type == "text" and _words_fit(bins["words"])))
+    )
+
+
+def _words_fit(words: Words) -> bool:
+    has_a_word_for_each = 1 <= len(words["training"]) <= len(words["familiar"]) + 1
+    return has_a_word_for_each and all(
+        0 <= rows <= words["row_count"] < 2**53 for rows in words["training"]
     )
 
 

@@ -1,10 +1,11 @@
 """A column's bins, which are fixed at training. Counts in them add up exactly, and hold no row."""
 
 from itertools import pairwise
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from plainfit.monitoring.words import Words, count_words, fit_words
 from plainfit_models.core.schema import Column, ColumnType, to_text
 from plainfit_models.core.table import Array
 
@@ -19,9 +20,10 @@ _ROUNDING = 1e-6
 class Bins(TypedDict):
     """`labels` names each bin, and `training` counts the training rows in it.
 
-    A categorical column has a bin for each of its commonest `codes`, and then for other, unseen
-    and missing values. Any other has a bin up to each of its `edges`, one beyond the last, and one
-    for missing values. A text is binned by its length.
+    A categorical column has a bin for each of its commonest `codes`, then bins for the other
+    codes, which its `edges` cut into ranges, and last one for unseen and one for missing values.
+    Any other column has a bin up to each of its `edges`, one beyond the last, and one for missing
+    values. A text is binned by its length, and its `words` are counted too.
     """
 
     column: str
@@ -30,6 +32,7 @@ class Bins(TypedDict):
     edges: list[float]
     labels: list[str]
     training: list[float]
+    words: NotRequired[Words]
 
 
 def fit_bins(column: Column, cells: Array) -> Bins:
@@ -48,20 +51,40 @@ def fit_bins(column: Column, cells: Array) -> Bins:
         bins["edges"], labels = _edges_and_labels(column, known)
     bins["labels"] = [*labels, "missing"]
     bins["training"] = count(bins, column, cells).tolist()
+    if column.type == "text":
+        bins["words"] = fit_words(cells.tolist())
     return bins
 
 
+def width(bins: Bins) -> int:
+    """How many figures `count` gives."""
+    return len(bins["labels"]) + (len(bins["words"]["training"]) if "words" in bins else 0)
+
+
 def count(bins: Bins, column: Column, cells: Array) -> Array:
-    """The rows in each bin. An unseen category has the code that follows a missing one's."""
+    """The rows in each bin, and then a text's counts of words.
+
+    An unseen category has the code that follows a missing one's.
+    """
     if column.type == "categorical":
         missing = len(column.levels)
         by_code = np.bincount(cells, minlength=missing + 2)
-        common = by_code[bins["codes"]]
-        other = by_code[:missing].sum() - common.sum()
-        return np.append(common, [other, by_code[missing + 1], by_code[missing]])
+        unknown = by_code[missing + 1], by_code[missing]
+        return np.concatenate([by_code[bins["codes"]], _others(bins, by_code[:missing]), unknown])
     figures = np.sort(_lengths(cells) if column.type == "text" else cells)  # NaN goes last.
     ends = figures.searchsorted([*bins["edges"], np.inf], side="right")
-    return np.diff([0, *ends.tolist(), len(figures)])
+    in_bins = np.diff([0, *ends.tolist(), len(figures)])
+    return (
+        np.append(in_bins, count_words(bins["words"], list(cells))) if "words" in bins else in_bins
+    )
+
+
+def _others(bins: Bins, by_code: Array) -> Array:
+    """The sums over each range of the codes that have no bin of their own."""
+    others = by_code.astype(np.int64)
+    others[bins["codes"]] = 0
+    ranges = np.split(others, [int(edge) + 1 for edge in bins["edges"]])
+    return np.array([each.sum() for each in ranges])
 
 
 def _lengths(texts: Array) -> Array:
@@ -75,11 +98,29 @@ def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
     commonest = np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES]
     bins["codes"] = sorted(commonest[sizes[commonest] > 1].tolist())
     named = [to_text(column.levels[code]) for code in bins["codes"]]
-    bins["labels"] = [*named, "other", "unseen", "missing"]
-    *common, other, unseen, missing = count(bins, column, cells).tolist()
-    seen_once = int(np.count_nonzero(sizes == 1))
-    bins["training"] = [*common, other - seen_once, unseen + seen_once, missing]
+    bins["edges"], ranges = _ranges_of_others(column, sizes, bins["codes"])
+    bins["labels"] = [*named, *ranges, "unseen", "missing"]
+    training, seen_once = count(bins, column, cells), _others(bins, sizes == 1)
+    training[len(named) : -2] -= seen_once
+    training[-2] += seen_once.sum()
+    bins["training"] = training.tolist()
     return bins
+
+
+def _ranges_of_others(
+    column: Column, sizes: Array, common: list[int]
+) -> tuple[list[float], list[str]]:
+    """Cut the other codes into ranges of few rows, so that a rush on one of them shows."""
+    others = np.setdiff1d(np.flatnonzero(sizes), common)
+    totals = sizes[others].cumsum()
+    range_count = int(totals[-1] / sizes.sum() / _COMMON_SHARE) if len(others) else 0
+    if min(range_count, len(others)) < 2:
+        return [], ["other"]
+    lasts = np.unique(totals.searchsorted(np.linspace(0, totals[-1], range_count + 1)[1:]))
+    firsts = np.append(0, lasts[:-1] + 1)
+    names = [[to_text(column.levels[code]) for code in others[each]] for each in (firsts, lasts)]
+    labels = [f"other, {first} to {last}" for first, last in zip(*names, strict=True)]
+    return others[lasts[:-1]].astype(float).tolist(), labels
 
 
 def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[str]]:

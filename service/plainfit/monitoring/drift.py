@@ -47,12 +47,34 @@ def compare(training: Array, live: Array, is_ordered: bool, column_count: int) -
         gained = shares[:, shares[1] > shares[0]]
         unions, log_unions = gained.sum(axis=1, keepdims=True), bin_count * math.log(2)
     before, after = np.hstack([shares, unions]).clip(0, 1)
+    log_sets = np.repeat([math.log(bin_count), log_unions], [len(live), unions.shape[1]])
+    return _judge(before, training.sum(), after, live.sum(), log_sets, column_count)
+
+
+def compare_sets(
+    training: Array, training_rows: float, live: Array, live_rows: float, column_count: int
+) -> Change:
+    """As `compare`, for the counts of sets that may overlap, such as the rows with each word."""
+    if not live_rows or not training_rows:
+        return Change(0.0, False)
+    before, after, log_sets = training / training_rows, live / live_rows, np.log([len(live)])
+    return _judge(before, training_rows, after, live_rows, log_sets, column_count)
+
+
+def _judge(
+    before: Array,
+    training_rows: float,
+    after: Array,
+    live_rows: float,
+    log_sets: Array,
+    column_count: int,
+) -> Change:
+    """`log_sets` has, for each set's shares, the logarithm of how many such sets were tried."""
     changes = abs(after - before)
     evidence = _log_likelihood_ratio(
-        before, training.sum(), after, min(live.sum(), MOST_INDEPENDENT_ROWS)
+        before, training_rows, after, min(live_rows, MOST_INDEPENDENT_ROWS)
     )
     # Chance gives a ratio of e^t at most e^−t of the time, for each set that could have been tried.
-    log_sets = np.repeat([math.log(bin_count), log_unions], [len(live), unions.shape[1]])
     is_beyond_chance = evidence > log_sets + math.log(2 * column_count / FALSE_ALARMS)
     is_rare = np.minimum(before, 1 - before) <= RARE_SHARE
     is_large = changes >= np.where(is_rare, LEAST_RARE_CHANGE, LEAST_CHANGE)

@@ -1,6 +1,6 @@
 """A model's metrics on the logged rows whose outcomes are known, by version and by day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, TypedDict
 
@@ -8,13 +8,16 @@ import numpy as np
 
 from plainfit.monitoring import segments
 from plainfit.prediction import model_cache
+from plainfit.records import Version
 from plainfit.store import Store, prediction_log, versions
 from plainfit.store.database import day_of
 from plainfit.store.prediction_log import Segment
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
+from plainfit_models.evaluation.decisions import Costs
 from plainfit_models.evaluation.metrics import Figures
 
 MOST_SCORED = 1_000_000
@@ -28,13 +31,21 @@ class DayScore(TypedDict):
 
 
 class LiveScore(TypedDict):
-    """`row_count` rows have an outcome. `promised` has the metrics of the version's evaluation."""
+    """`row_count` rows have an outcome. `promised` has the metrics of the version's evaluation.
+
+    Both include `cost`, the mean cost of a row, if the version was trained with costs.
+    """
 
     version: int
     row_count: int
     metrics: Figures
     promised: Figures | None
     days: list[DayScore]
+
+
+class LiveScores(TypedDict):
+    versions: list[LiveScore]
+    warnings: list[DataWarning]
 
 
 class _Scored(NamedTuple):
@@ -46,17 +57,40 @@ class _Scored(NamedTuple):
     probabilities: Array
 
 
-def live_scores(store: Store, name: str, since: float, until: float) -> list[LiveScore]:
+class _Reader:
+    """Reads the outcomes of the predictions of one period."""
+
+    def __init__(self, store: Store, since: float, until: float) -> None:
+        self._store, self._since, self._until = store, since, until
+        self.losses = segments.Losses()
+
+    def read(
+        self, found: list[Segment], share: float, rng: np.random.Generator
+    ) -> Iterator[_Scored]:
+        """A random share of each segment that has any."""
+        for listed in found:
+            with self.losses.skipping(segment := segments.current(self._store, listed)):
+                if not (outcomes := segments.read_outcomes(self._store, segment)):
+                    continue
+                truths, times = outcomes.truths[~np.isnan(outcomes.truths)], outcomes.times
+                if len(within := np.flatnonzero((times >= self._since) & (times < self._until))):
+                    rows = within[_some(len(within), share, rng)]
+                    answers, probabilities = outcomes.answers[rows], outcomes.probabilities[rows]
+                    yield _Scored(len(within), truths[rows], answers, probabilities)
+
+
+def live_scores(store: Store, name: str, since: float, until: float) -> LiveScores:
     """For each version that has outcomes of this period, newest first."""
 
-    def score_all() -> list[LiveScore]:
+    def score_all() -> LiveScores:
         found = segments_with_outcomes(store, name, since, until)
         numbers = sorted({each.version for each in found}, reverse=True)
-        scores = (
-            _of_version(store, [each for each in found if each.version == number], since, until)
+        reader = _Reader(store, since, until)
+        scores = [
+            _of_version(store, reader, [each for each in found if each.version == number])
             for number in numbers
-        )
-        return [score for score in scores if score]
+        ]
+        return LiveScores(versions=list(filter(None, scores)), warnings=reader.losses.warnings)
 
     return segments.retried(score_all)
 
@@ -67,10 +101,12 @@ def segments_with_outcomes(store: Store, name: str, since: float, until: float) 
     return [segment for segment in found if segment.outcome_count]
 
 
-def _of_version(store: Store, found: list[Segment], since: float, until: float) -> LiveScore | None:
+def _of_version(store: Store, reader: _Reader, found: list[Segment]) -> LiveScore | None:
     with store.database.open() as connection:
         version = versions.find(connection, f"{found[0].name}@{found[0].version}")
     schema, rng = model_cache.load(store, version).model.schema, np.random.default_rng(0)
+    priced = version.record["request"].get("costs")
+    costs = Costs(**priced) if priced else None
     most = 2 * MOST_SCORED / max(len(schema.classes), 2)
     share = most / sum(segment.outcome_count for segment in found)
     days, kept = list[DayScore](), list[_Scored]()
@@ -78,9 +114,9 @@ def _of_version(store: Store, found: list[Segment], since: float, until: float) 
         of_day = list(group)
         # A quiet day is scored whole, however busy the others were.
         day_share = max(share, most / 100 / sum(segment.outcome_count for segment in of_day))
-        scored = _joined([_read(store, each, since, until, day_share, rng) for each in of_day])
-        if scored.row_count:
-            figures = _figures(schema, scored)
+        if parts := list(reader.read(of_day, day_share, rng)):
+            scored = _joined(parts)
+            figures = _figures(schema, scored, costs)
             days.append(DayScore(day=day, row_count=scored.row_count, metrics=figures))
             kept.append(_thinned(scored, share / min(day_share, 1), rng))
     if not kept:
@@ -89,26 +125,18 @@ def _of_version(store: Store, found: list[Segment], since: float, until: float) 
     return LiveScore(
         version=version.record["version"],
         row_count=whole.row_count,
-        metrics=_figures(schema, whole),
-        promised=(version.record["evaluation"] or {}).get("metrics"),
+        metrics=_figures(schema, whole, costs),
+        promised=_promised(version.record),
         days=days,
     )
 
 
-def _read(
-    store: Store,
-    segment: Segment,
-    since: float,
-    until: float,
-    share: float,
-    rng: np.random.Generator,
-) -> _Scored:
-    if not (outcomes := segments.read_outcomes(store, segments.current(store, segment))):
-        raise segments.Superseded
-    arrays = outcomes.truths[~np.isnan(outcomes.truths)], outcomes.answers, outcomes.probabilities
-    within = np.flatnonzero((outcomes.times >= since) & (outcomes.times < until))
-    rows = within[_some(len(within), share, rng)]
-    return _Scored(len(within), *(array[rows] for array in arrays))
+def _promised(version: Version) -> Figures | None:
+    evaluation = version["evaluation"] or {}
+    figures: Figures | None = evaluation.get("metrics")
+    if figures and "cost" in evaluation:
+        return figures | {"cost": evaluation["cost"]["per_row"]}
+    return figures
 
 
 def _some(count: int, share: float, rng: np.random.Generator) -> Array | slice:
@@ -129,7 +157,7 @@ def _joined(parts: Sequence[_Scored]) -> _Scored:
     return _Scored(sum(row_counts), *map(np.concatenate, arrays))
 
 
-def _figures(schema: Schema, scored: _Scored) -> Figures:
+def _figures(schema: Schema, scored: _Scored, costs: Costs | None) -> Figures:
     """The metrics of probabilities come from the rows that were given any."""
     _, truths, answers, probabilities = scored
     target = truths.astype(np.int32) if schema.classes else truths
@@ -137,4 +165,6 @@ def _figures(schema: Schema, scored: _Scored) -> Figures:
     figures = metrics.of_answers(table, Predictions(answers))
     if len(given := np.flatnonzero(np.isfinite(probabilities).any(axis=1))):
         figures |= metrics.of_probabilities(table.take(given), probabilities[given])
+    if costs:
+        figures["cost"] = costs.of_answers(table, answers)["per_row"]
     return {name: None if value is None else float(value) for name, value in figures.items()}

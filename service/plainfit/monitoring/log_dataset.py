@@ -4,12 +4,12 @@ from pathlib import Path
 
 from plainfit.errors import Problem, unusable
 from plainfit.monitoring import child
-from plainfit.monitoring.log_table import APART, LINES, ROWS, log_table
+from plainfit.monitoring.log_table import APART, LINES, MARKS, ROWS, log_table
 from plainfit.names import LONGEST_NAME
 from plainfit.records import Dataset, Json
 from plainfit.registry import datasets
 from plainfit.store import Store, retries, versions
-from plainfit.store.datasets import StoredDataset
+from plainfit.store.datasets import StoredDataset, find_in_request
 
 _OPTIONS = "since", "until", "prefix"
 
@@ -30,20 +30,30 @@ def dataset_of_log(store: Store, scratch: Path, options: Json, retry_key: str | 
             raise unusable("unknown_model", f'There is no model "{name}".', "log") from None
     wanted = {key: options[key] for key in _OPTIONS if key in options}
     if "append_to" in options:
-        child.run(store, log_table, name=name, folder=scratch, **wanted | {"prefix": APART})
-        dataset = _appended(store, scratch / LINES, options)
+        dataset = _appended(store, scratch, options, wanted)
         return datasets.keep(store, dataset, retry, options["append_to"])
     summary = child.run(store, log_table, name=name, folder=scratch, **wanted)
     title = options.get("name") or f"{name[: LONGEST_NAME - 4]}-log"
     record = datasets.new_record(title, f"{title}.jsonl", summary)
-    blobs = store.blobs.add(scratch / ROWS), store.blobs.add(scratch / LINES)
+    blobs = [store.blobs.add(scratch / file) for file in (ROWS, LINES, MARKS)]
     return datasets.keep(store, StoredDataset(record, *blobs), retry)
 
 
-def _appended(store: Store, lines: Path, options: Json) -> StoredDataset:
-    """A log has only a model's columns, and the model has already made their replacements."""
-    reading = {"format": "jsonl", "keep_rows": True, "absent": "missing"}
-    dataset = datasets.appended(store, lines, options | reading, is_replaced=True)
+def _appended(store: Store, scratch: Path, options: Json, wanted: Json) -> StoredDataset:
+    """A dataset with the logged rows that it lacks.
+
+    A log has only a model's columns, and the model has already made their replacements.
+    """
+    with store.database.open() as connection:
+        first = find_in_request(connection, options["append_to"], "append_to")
+    held = store.blobs.fetch(first.log_rows_blob, scratch) if first.log_rows_blob else None
+    wanted = wanted | {"prefix": APART, "held": held}
+    logged = child.run(store, log_table, name=options["log"], folder=scratch, **wanted)
+    # New rows may have the same values as old ones, which for a file would be a mistake.
+    reading = {"format": "jsonl", "keep_rows": True, "absent": "missing", "repeated": "keep"}
+    options = options | reading | {"append_to": first.record["id"]}
+    dataset = datasets.appended(store, scratch / LINES, options, is_replaced=True)
     warnings = dataset.record["warnings"]
     warnings[:] = [each for each in warnings if not each.get("column", "").startswith(APART)]
-    return dataset
+    warnings += [each for each in logged["warnings"] if each["code"] == "damaged_blob"]
+    return dataset._replace(log_rows_blob=store.blobs.add(scratch / MARKS))

@@ -1,5 +1,7 @@
-"""The truths that callers send later, each set beside the logged rows that have its id."""
+"""The truths that callers send later, each stored beside the logged row that it belongs to."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TypedDict
@@ -8,27 +10,35 @@ import numpy as np
 
 from plainfit.errors import Problem, unusable
 from plainfit.monitoring import segments, upkeep
-from plainfit.monitoring.recorder import wait_for_entries
+from plainfit.monitoring.matching import Match, Period, find_predictions
 from plainfit.records import Version
 from plainfit.store import Store, prediction_log, versions
 from plainfit.store.prediction_log import Segment
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.recipe import Invalid, Recipe
-from plainfit_models.core.errors import suggestion
+from plainfit_models.core.errors import DataWarning, suggestion
 from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.tasks import TASKS
 
+Actuals = Mapping[str, Value | None]
 _WORTH_MERGING = 20
 _MOST_NAMED = 20
 
 
 class Matches(TypedDict):
-    """How many of the ids are in the log, and how many are not. `unknown_ids` has the first few."""
+    """Of the `matched` ids, some had an outcome `stored` and the rest had theirs `withdrawn`.
+
+    `unknown` ids are not in the log, and `unknown_ids` has the first few. An id whose outcome is
+    blank is in neither count.
+    """
 
     matched: int
+    stored: int
+    withdrawn: int
     unknown: int
     unknown_ids: list[str]
+    warnings: list[DataWarning]
 
 
 def target_of(record: Version) -> Column | None:
@@ -40,65 +50,106 @@ def target_of(record: Version) -> Column | None:
 
 
 def record_outcomes(
-    store: Store, name: str, actuals: Mapping[str, Value | None], sent_at: float
+    store: Store,
+    name: str,
+    actuals: Actuals,
+    sent_at: float,
+    since: float | None = None,
+    until: float | None = None,
 ) -> Matches:
-    """`actuals` are by id, and None takes an outcome back. Doing this twice changes nothing."""
+    """Store outcomes by id. Only None withdraws one. Doing this twice changes nothing.
+
+    `since` and `until` are the period of the predictions that the ids mean.
+    """
     upkeep.compact(store, name, _WORTH_MERGING)
-    matcher = _Matcher(store, name, actuals)
-    segments.retried(matcher.search)
-    if len(matcher.matched) < len(actuals):  # Their rows may still be in a web worker.
-        wait_for_entries(sent_at)
-        segments.retried(matcher.search)
-    unknown = [id for id in actuals if id not in matcher.matched]
+    with store.database.open() as connection:
+        start = max(since or 0, prediction_log.kept_since(connection, name))
+    end = math.inf if until is None else until
+    period = Period(start, end, is_given=(since, until) != (None, None), sent_at=sent_at)
+    return segments.retried(lambda: _record(store, name, actuals, period))
+
+
+def _record(store: Store, name: str, actuals: Actuals, period: Period) -> Matches:
+    losses, truths = segments.Losses(), _Truths(store, name, actuals)
+    given = {id: None for id in actuals if not truths.is_blank(id)}
+    matches = find_predictions(store, name, given, period, losses)
+    by_segment = defaultdict[str, dict[str, Match]](dict)
+    for id, match in matches.items():
+        if truths.fits(match.segment.version, id):
+            by_segment[match.segment.id][id] = match
+    for of_segment in by_segment.values():
+        segment = next(iter(of_segment.values())).segment
+        known = truths.of_version(segment.version)
+        _store(store, segment, {each.row: known[id] for id, each in of_segment.items()}, losses)
+    matched = {id for of_segment in by_segment.values() for id in of_segment}
+    withdrawn = sum(actuals[id] is None for id in matched)
+    unknown = [id for id in given if id not in matched]
     return Matches(
-        matched=len(matcher.matched), unknown=len(unknown), unknown_ids=unknown[:_MOST_NAMED]
+        matched=len(matched),
+        stored=len(matched) - withdrawn,
+        withdrawn=withdrawn,
+        unknown=len(unknown),
+        unknown_ids=unknown[:_MOST_NAMED],
+        warnings=_about_blanks([id for id in actuals if id not in given]) + losses.warnings,
     )
 
 
-class _Matcher:
-    def __init__(self, store: Store, name: str, actuals: Mapping[str, Value | None]) -> None:
+def _store(
+    store: Store, segment: Segment, by_row: dict[int, float], losses: segments.Losses
+) -> None:
+    segment = segments.current(store, segment)
+    entries, truths = segments.read_rows(store, segment, losses)
+    truths[list(by_row)] = list(by_row.values())
+    segments.swap(store, [segment], segments.with_outcomes(store, segment, entries, truths))
+
+
+def _about_blanks(ids: list[str]) -> list[DataWarning]:
+    if not ids:
+        return []
+    detail = (
+        f"Outcomes that are blank or marked as missing changed nothing: {len(ids):,}, such as "
+        f"that of {quoted(ids[0])}."
+    )
+    return [DataWarning(code="blank_outcome", detail=detail, count=len(ids))]
+
+
+class _Truths:
+    """The outcomes as each version reads them, since versions may have different classes.
+
+    A value that neither a logged version nor the latest can read is refused.
+    """
+
+    def __init__(self, store: Store, name: str, actuals: Actuals) -> None:
         self._store, self._name, self._actuals = store, name, actuals
-        self._truths: dict[int, dict[str, float]] = {}
-        self._searched: set[str] = set()
-        self.matched: set[str] = set()
+        with store.database.open() as connection:
+            logged = [each["version"] for each in prediction_log.totals(connection, name)]
+            latest = versions.find(connection, f"{name}@latest")
+        self._by_version = {latest.record["version"]: _as_truths(latest, actuals)}
+        for number in logged:
+            self.of_version(number)
+        for id, value in actuals.items():
+            if not any(id in truths for truths in self._by_version.values()):
+                raise _refusal(latest.record, id, value)
 
-    def search(self) -> None:
-        """Through the segments that it has not been through yet."""
-        with self._store.database.open() as connection:
-            since = prediction_log.kept_since(connection, self._name)
-            found = prediction_log.between(connection, self._name, since, np.inf)
-            wanted = {f"{self._name}@{each.version}" for each in found} or {self._name}
-            logged = [versions.find(connection, each) for each in sorted(wanted)]
-        self._read_actuals(logged)
-        for segment in found:
-            if segment.id not in self._searched:
-                self._match(segment)
-                self._searched.add(segment.id)
+    def of_version(self, number: int) -> dict[str, float]:
+        if number not in self._by_version:
+            with self._store.database.open() as connection:
+                is_kept = number in versions.numbers(connection, self._name)
+                version = versions.find(connection, f"{self._name}@{number}") if is_kept else None
+            self._by_version[number] = _as_truths(version, self._actuals) if version else {}
+        return self._by_version[number]
 
-    def _read_actuals(self, logged: list[StoredVersion]) -> None:
-        """Before any is stored. Versions may have different classes, and each takes its own."""
-        for version in logged:
-            if (number := version.record["version"]) not in self._truths:
-                self._truths[number] = _as_truths(version, self._actuals)
-        for id, value in self._actuals.items():
-            if not any(id in truths for truths in self._truths.values()):
-                raise _refusal(logged[-1].record, id, value)
+    def is_blank(self, id: str) -> bool:
+        readings = (truths[id] for truths in self._by_version.values() if id in truths)
+        return self._actuals[id] is not None and all(map(math.isnan, readings))
 
-    def _match(self, segment: Segment) -> None:
-        known, ids = self._truths[segment.version], segments.read_ids(self._store, segment)
-        if known.keys().isdisjoint(ids):
-            return
-        rows = [row for row, id in enumerate(ids) if id in known]
-        entries = segments.read_entries(self._store, segment)
-        segment = segments.current(self._store, segment)
-        truths = segments.read_truths(self._store, segment)
-        truths[rows] = [known[ids[row]] for row in rows]
-        changed = segments.with_outcomes(self._store, segment, entries, truths)
-        segments.swap(self._store, [segment], changed)
-        self.matched.update(ids[row] for row in rows)
+    def fits(self, number: int, id: str) -> bool:
+        """Whether this version can store the id's outcome, or withdraw it as asked."""
+        truth = self.of_version(number).get(id)
+        return truth is not None and (self._actuals[id] is None or not math.isnan(truth))
 
 
-def _as_truths(version: StoredVersion, actuals: Mapping[str, Value | None]) -> dict[str, float]:
+def _as_truths(version: StoredVersion, actuals: Actuals) -> dict[str, float]:
     """Those that can be read by the recipe of the version's target, with NaN for a missing one."""
     if not (target := target_of(version.record)):
         return {}

@@ -1,18 +1,27 @@
 """What a version was asked and answered in some period, against its training rows."""
 
 from collections import Counter
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
-from plainfit.monitoring import child, drift
+from plainfit.monitoring import child, drift, words
 from plainfit.monitoring.baselines import Baseline, find_baseline
-from plainfit.monitoring.bins import Bins
-from plainfit.monitoring.live_metrics import LiveScore, live_scores, segments_with_outcomes
+from plainfit.monitoring.bins import Bins, width
+from plainfit.monitoring.live_metrics import (
+    LiveScore,
+    LiveScores,
+    live_scores,
+    segments_with_outcomes,
+)
 from plainfit.store import Store, counts, prediction_log
 from plainfit.store.database import Connection, day_of, timestamp
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import ColumnType
 from plainfit_models.core.table import Array
+
+_USUAL_SECONDS = 7 * counts.DAY
+_MOST_WORDS = 10
 
 
 class BinShares(TypedDict):
@@ -32,12 +41,16 @@ class Drift(TypedDict):
 
 
 class ColumnDrift(Drift):
-    """`missing` and `unseen` are shares of the live rows."""
+    """`missing` and `unseen` are shares of the live rows.
+
+    A text column has the `words` whose shares of the rows moved most.
+    """
 
     column: str
     type: ColumnType
     missing: float
     unseen: float
+    words: NotRequired[list[BinShares]]
 
 
 class DriftReport(TypedDict):
@@ -55,6 +68,7 @@ class Monitoring(DriftReport):
     """Columns come most drifted first. `dropped` counts rows that the log had no room for.
 
     `live` scores this version on its outcomes, and `versions` each version that has any.
+    `warnings` name any files of the log that are lost.
     """
 
     model: str
@@ -66,6 +80,7 @@ class Monitoring(DriftReport):
     days: list[Day]
     live: LiveScore | None
     versions: list[LiveScore]
+    warnings: list[DataWarning]
 
 
 class Counted(NamedTuple):
@@ -77,13 +92,15 @@ class Counted(NamedTuple):
 
 
 def monitoring_report(
-    store: Store, name: str, version: int, since: float, until: float
+    store: Store, name: str, version: int, since: float | None, until: float
 ) -> Monitoring:
+    """With no `since`, drift covers a week, and the scores every outcome that the log holds."""
     baseline = find_baseline(store, name, version)
     with store.database.open() as connection:
+        logged_since = max(since or 0, prediction_log.kept_since(connection, name))
+        since = _usual_start(connection, name, version, until) if since is None else since
         counted = summed(connection, name, version, since, until)
-        logged_since = max(since, prediction_log.kept_since(connection, name))
-    scores: list[LiveScore] = []
+    scores = LiveScores(versions=[], warnings=[])
     if segments_with_outcomes(store, name, logged_since, until):
         scores = child.run(store, live_scores, name=name, since=logged_since, until=until)
     return {
@@ -93,11 +110,17 @@ def monitoring_report(
         "until": timestamp(until),
         "row_count": counted.by_day.total(),
         **drift_report(baseline, counted.bins),
-        "live": next((score for score in scores if score["version"] == version), None),
-        "versions": scores,
+        "live": next((score for score in scores["versions"] if score["version"] == version), None),
+        **scores,
         "days": [Day(day=day, row_count=rows) for day, rows in sorted(counted.by_day.items())],
         "dropped": counted.dropped,
     }
+
+
+def _usual_start(connection: Connection, name: str, version: int, until: float) -> float:
+    """A week before `until` or, if nobody called in that week, before the last call."""
+    start, last_call = until - _USUAL_SECONDS, counts.last_call(connection, name, version, until)
+    return start if last_call is None or last_call > start else last_call - _USUAL_SECONDS
 
 
 def summed(connection: Connection, name: str, version: int, since: float, until: float) -> Counted:
@@ -113,7 +136,7 @@ def summed(connection: Connection, name: str, version: int, since: float, until:
 def drift_report(baseline: Baseline, live: Array | None) -> DriftReport:
     """`live` has each column's counts in turn, and last those of the answers."""
     binned = [*baseline["columns"], baseline["predictions"]]
-    ends = np.cumsum([len(bins["labels"]) for bins in binned])
+    ends = np.cumsum([width(bins) for bins in binned])
     *asked, answered = np.split(np.zeros(ends[-1]) if live is None else live, ends[:-1])
     pairs = zip(baseline["columns"], asked, strict=True)
     columns = [_column_drift(bins, found, len(binned)) for bins, found in pairs]
@@ -131,15 +154,35 @@ def drift_report(baseline: Baseline, live: Array | None) -> DriftReport:
     return DriftReport(drifted=drifted, columns=columns, predictions=predictions)
 
 
-def _column_drift(bins: Bins, live: Array, column_count: int) -> ColumnDrift:
+def _column_drift(bins: Bins, counted: Array, column_count: int) -> ColumnDrift:
+    live, with_words = np.split(counted, [len(bins["labels"])])
     *_, unseen, missing = _shares(live)
-    return {
-        "column": bins["column"],
-        "type": bins["type"],
-        "missing": missing,
-        "unseen": unseen if bins["type"] == "categorical" else 0.0,
-        **_drift(bins, bins["training"], live, column_count),
-    }
+    moved = _drift(bins, bins["training"], live, column_count)
+    found = ColumnDrift(
+        column=bins["column"],
+        type=bins["type"],
+        missing=missing,
+        unseen=unseen if bins["type"] == "categorical" else 0.0,
+        distance=moved["distance"],
+        drifted=moved["drifted"],
+        bins=moved["bins"],
+    )
+    if "words" in bins:
+        topic = _word_drift(bins["words"], with_words, live[:-1].sum(), column_count)
+        found["distance"] = max(found["distance"], topic["distance"])
+        found["drifted"] |= topic["drifted"]
+        found["words"] = topic["bins"]
+    return found
+
+
+def _word_drift(usual: words.Words, live: Array, text_count: float, column_count: int) -> Drift:
+    training, training_count = np.array(usual["training"]), usual["row_count"]
+    change = drift.compare_sets(training, training_count, live, text_count, column_count)
+    before, after = training / (training_count or 1), live / (text_count or 1)
+    shares = zip(words.labels(usual), before.tolist(), after.tolist(), strict=True)
+    shown = [BinShares(label=label, training=then, live=now) for label, then, now in shares]
+    shown.sort(key=lambda each: -abs(each["live"] - each["training"]))
+    return Drift(distance=change.distance, drifted=change.drifted, bins=shown[:_MOST_WORDS])
 
 
 def _drift(bins: Bins, usual: list[float], live: Array, column_count: int) -> Drift:

@@ -6,7 +6,8 @@ old ones' place unless someone else got there first.
 
 import gzip
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -15,10 +16,14 @@ import numpy as np
 import orjson
 
 from plainfit.errors import Problem, unavailable
+from plainfit.logs import log
 from plainfit.monitoring.traffic import Cells, Entries
 from plainfit.settings import MIB
 from plainfit.store import Store, prediction_log, sweeping
+from plainfit.store.blobs import DamagedBlob
+from plainfit.store.database import timestamp
 from plainfit.store.prediction_log import Segment
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.table import Array
 
 Result = TypeVar("Result")
@@ -28,6 +33,33 @@ _ATTEMPTS = 20
 
 class Superseded(Exception):
     """A segment was changed, merged or deleted while it was being worked on."""
+
+
+class Losses:
+    """The damaged blobs that some work met. Each costs only its own segment's rows or outcomes."""
+
+    def __init__(self) -> None:
+        self._by_cause: dict[str, DataWarning] = {}
+
+    @property
+    def warnings(self) -> list[DataWarning]:
+        return list(self._by_cause.values())
+
+    @contextmanager
+    def skipping(self, segment: Segment) -> Iterator[None]:
+        """Leave the block if it meets a damaged blob of this segment, and note what is lost."""
+        try:
+            yield
+        except DamagedBlob as damage:
+            is_outcomes = damage.blob == segment.outcomes_blob
+            count = segment.outcome_count if is_outcomes else segment.row_count
+            detail = (
+                f"{damage.cause} It held {count:,} {'outcomes' if is_outcomes else 'rows'} of "
+                f"{segment.name}@{segment.version}, predicted from {timestamp(segment.first_at)} "
+                f"to {timestamp(segment.last_at)}, which are left out."
+            )
+            log("log_damaged", "warning", detail=detail)
+            self._by_cause[damage.cause] = DataWarning(code=damage.code, detail=detail, count=count)
 
 
 @dataclass
@@ -126,6 +158,14 @@ def read_outcomes(store: Store, segment: Segment) -> Outcomes | None:
 def read_truths(store: Store, segment: Segment) -> Array:
     outcomes = read_outcomes(store, segment)
     return outcomes.truths if outcomes else np.full(segment.row_count, np.nan)
+
+
+def read_rows(store: Store, segment: Segment, losses: Losses) -> tuple[Entries, Array]:
+    """A segment's entries and truths. If its outcomes are lost, its rows are read without them."""
+    truths = np.full(segment.row_count, np.nan)
+    with losses.skipping(segment):
+        truths = read_truths(store, segment)
+    return read_entries(store, segment), truths
 
 
 def _arrays(path: Path) -> dict[str, Array]:

@@ -7,8 +7,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from plainfit.errors import Problem
-from plainfit.logs import log
 from plainfit.monitoring import segments
 from plainfit.monitoring.traffic import Entries
 from plainfit.store import Store, ownership, prediction_log, sweeping
@@ -26,10 +24,7 @@ def sweep(store: Store) -> None:
     with store.database.open() as connection:
         names = prediction_log.names(connection)
     for name in names:
-        try:
-            compact(store, name)
-        except Problem as problem:  # One log's damaged file must not leave the others unmerged.
-            log("log_not_merged", "warning", model=name, cause=problem.detail)
+        compact(store, name)
 
 
 def compact(store: Store, name: str, fewest: int = 2) -> None:
@@ -56,8 +51,15 @@ def _runs(found: list[Segment]) -> Iterator[list[Segment]]:
 
 
 def _merge(store: Store, run: list[Segment]) -> None:
-    entries = Entries.joined([segments.read_entries(store, each) for each in run])
-    truths = np.concatenate([segments.read_truths(store, each) for each in run])
-    first = run[0]
-    merged = segments.save(store, first.name, first.version, entries, compressed=True)
-    segments.swap(store, run, segments.with_outcomes(store, merged, entries, truths))
+    """A damaged segment stays as it is, since its file may yet be put back."""
+    whole, losses = {}, segments.Losses()
+    for segment in run:
+        with losses.skipping(segment):
+            truths = segments.read_truths(store, segment)
+            whole[segment] = segments.read_entries(store, segment), truths
+    if len(whole) < 2:
+        return
+    entries = Entries.joined([entries for entries, _ in whole.values()])
+    truths = np.concatenate([truths for _, truths in whole.values()])
+    merged = segments.save(store, run[0].name, run[0].version, entries, compressed=True)
+    segments.swap(store, list(whole), segments.with_outcomes(store, merged, entries, truths))

@@ -14,9 +14,10 @@ from plainfit.errors import Problem, not_found, unusable
 from plainfit.names import is_id, is_name, new_id
 from plainfit.records import Key, Role
 from plainfit.settings import Settings
-from plainfit.store import Store, retries
+from plainfit.store import Store, retries, versions
 from plainfit.store.database import Connection, Window, page, timestamp
 from plainfit.store.tables import keys, state
+from plainfit_models.core.errors import DataWarning
 
 ROLES: tuple[Role, ...] = ("predict", "train", "admin")
 
@@ -100,10 +101,17 @@ def create_key(
     retry = retries.Retry.of(retry_key, "key", name, role, models)
     with store.database.write(cached=True) as connection:
         if earlier := retries.recall(connection, retry):
-            return _reissue(connection, earlier)
-        key = _add(connection, name, role, models)
-        retries.remember(connection, retry, key["id"])
-        return key
+            key = _reissue(connection, earlier)
+        else:
+            key = _add(connection, name, role, models)
+            retries.remember(connection, retry, key["id"])
+        unknown = [each for each in key.get("models", ()) if not versions.numbers(connection, each)]
+    return key | {"warnings": list(map(_about_unknown_model, unknown))}
+
+
+def _about_unknown_model(name: str) -> DataWarning:
+    detail = f'There is no model "{name}" yet. The key can call it once one has that name.'
+    return DataWarning(code="unknown_model", detail=detail)
 
 
 def list_keys(store: Store, window: Window) -> dict[str, Any]:

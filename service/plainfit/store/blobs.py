@@ -32,6 +32,7 @@ class DamagedBlob(Problem):
     """A blob is missing or corrupt, although its store answers."""
 
     def __init__(self, name: str, fault: str) -> None:
+        self.blob = name
         self.cause = f"The stored file {name} {fault}."
         detail = f"{self.cause} Restore it from a backup, or upload or train it again."
         super().__init__(503, "damaged_blob", detail)

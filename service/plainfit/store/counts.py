@@ -51,6 +51,13 @@ def between(
     yield from connection.execute(query.execution_options(yield_per=100))
 
 
+def last_call(connection: Connection, name: str, version: int, until: float) -> float | None:
+    """The end of the last hour before `until` in which a version was called."""
+    own = counts.c.name == name, counts.c.version == version, counts.c.hour < -int(-until // HOUR)
+    hour: int | None = connection.scalar(sa.select(sa.func.max(counts.c.hour)).where(*own))
+    return None if hour is None else (hour + 1) * HOUR
+
+
 def called_since(connection: Connection, since: float) -> list[tuple[str, int]]:
     recent = sa.select(counts.c.name, counts.c.version).where(counts.c.hour >= int(since // HOUR))
     return sorted((name, version) for name, version in connection.execute(recent.distinct()))

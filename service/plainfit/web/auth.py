@@ -6,7 +6,7 @@ from wsgiref.types import WSGIEnvironment
 
 from flask import Response, current_app, g, request
 
-from plainfit.errors import Problem
+from plainfit.errors import Outage, Problem
 from plainfit.registry import sessions
 from plainfit.registry.keys import ROLES, AccessPolicy, Grant, digest, is_loopback
 from plainfit.settings import Settings
@@ -25,7 +25,7 @@ def admit() -> None:
     needed = getattr(current_app.view_functions.get(request.endpoint or ""), "role", None)
     if needed is None or request.method == "OPTIONS":
         return
-    policy = snapshot().access_policy()
+    policy = _access_policy()
     grant = g.grant = _grant_of_session(policy) or grant_of_program(
         request.environ, policy, service().settings
     )
@@ -36,6 +36,16 @@ def admit() -> None:
         raise Problem(403, "forbidden", detail)
     if request.endpoint not in _OPEN_TO_ANY_KEY:
         check_model(grant, (request.view_args or {}).get("model", ""))
+
+
+def _access_policy() -> AccessPolicy:
+    """In an outage, `/metrics` alone goes by the keys as they last were, so that it can tell."""
+    try:
+        return snapshot().access_policy()
+    except Outage:
+        if request.path != "/metrics":
+            raise
+        return service().cache.latest.access_policy()
 
 
 def check_model(grant: Grant, reference: str) -> None:

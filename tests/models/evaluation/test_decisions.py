@@ -9,6 +9,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss
 
 from plainfit_models import catalog
+from plainfit_models.artifact import Artifact, from_plain, to_plain
 from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.reasons import reasons
@@ -137,7 +138,7 @@ def test_a_category_that_nearly_all_rows_share_is_no_top_reason(algorithm, is_ol
     model = catalog.parse({"algorithm": algorithm, "params": params}).fit(rows, Run())
     if is_old:
         old = Chosen(model.schema, replace(model, linear=replace(model.linear, means=None)), {})
-        model = old.completed_from(rows.take(slice(500)))
+        model = from_plain(to_plain(Artifact(old, [], rows.take(slice(500))))).model
     asked = table(np.array([0.8, 0.8]), np.array([0, 1]), None, rows.schema.classes)
     assert [why["contributions"][0]["column"] for why in model.explain(asked)] == ["x", "kind"]
     usual, rare = reasons(model, asked, model.predict(asked).values, 1)

@@ -41,7 +41,7 @@ EVERY_CASE = [
 
 
 def assert_same_through_the_file(artifact):
-    model, again = artifact.model.completed_from(artifact.sample), read(file_of(artifact)).model
+    model, again = artifact.model, read(file_of(artifact)).model
     rows = hard_rows(model, artifact.sample)
     before, after = model.predict(rows), again.predict(rows)
     for field in ("values", "probabilities", "log_likelihoods", "scores"):

@@ -1,87 +1,22 @@
-"""What becomes of counts and logs in the stores: faults, merging, expiry, deletion and backups.
-
-The web application runs in this process, where its recorder can be made to write at once.
-"""
+"""What becomes of counts and logs in the stores: faults, merging, expiry, deletion and backups."""
 
 import json
 import shutil
 import threading
-import time
-from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
-from plainfit.app import create_app
 from plainfit.errors import Outage
-from plainfit.monitoring import child, live_metrics, log_writer, recorder, segments, upkeep
-from plainfit.settings import Settings
-from plainfit.store import backup, counts, migrations, prediction_log, sweeping, tables
+from plainfit.monitoring import live_metrics, log_writer, recorder, segments, upkeep
+from plainfit.store import backup, counts, prediction_log, sweeping, tables
 from plainfit.store.blobs import Folder
-from plainfit.store.counts import DAY
 from tests.golden.test_golden import RELEASES
 from tests.golden.write import KEY
-from tests.support.servers import SUNNY, until
+from tests.service.monitoring.in_process import Service, days_ago
+from tests.support.servers import SUNNY, TENNIS, until
 
-
-class Service:
-    def __init__(self, folder, key=None):
-        app = create_app(Settings(data_dir=folder))
-        self.client, self.key = app.test_client(), key
-        self.store, self.recorder = (
-            app.extensions["plainfit"].store,
-            app.extensions["plainfit"].recorder,
-        )
-        migrations.prepare(self.store)
-
-    def call(self, method, path, status=200, **options):
-        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        response = self.client.open(f"/api/v1{path}", method=method, headers=headers, **options)
-        assert response.status_code == status, response.text
-        return response.json
-
-    def predict(self, model="m@1", rows=(SUNNY,), **options):
-        return self.call("POST", f"/models/{model}/predict", json={"rows": list(rows), **options})
-
-    def write(self):
-        """What its threads do each second."""
-        for step in (self.recorder._bin, self.recorder._log.write, self.recorder._tally.write):
-            recorder._attempt(step)
-
-    def outcomes(self, actuals, model="m"):
-        listed = [{"id": id, "actual": actual} for id, actual in actuals.items()]
-        return self.call("POST", f"/models/{model}/outcomes", json={"outcomes": listed})
-
-    def report(self, model="m@1", **period):
-        return self.call("GET", f"/models/{model}/monitoring", query_string=period)
-
-    def logged(self, model="m", **options):
-        dataset = self.call("POST", "/datasets", 201, json={"log": model, **options})
-        return self.call("GET", f"/datasets/{dataset['id']}/rows?limit=1000")["rows"]
-
-    def count(self, table):
-        with self.store.database.open() as connection:
-            return connection.scalar(sa.select(sa.func.count()).select_from(table))
-
-    def stray_blobs(self):
-        with self.store.database.open() as connection:
-            return set(self.store.blobs.listing()) - sweeping.referenced(connection)
-
-
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setattr(child, "run", lambda store, function, **given: function(store, **given))
-    monkeypatch.setattr(recorder, "WRITE_SECONDS", 0)
-
-
-@pytest.fixture
-def service(tmp_path, server, tennis_model):
-    """With two versions of PlayTennis, which are logged."""
-    found, file = Service(tmp_path / "data"), server.api.get(f"{server.path(tennis_model)}/export")
-    for _ in range(2):
-        found.call("POST", "/imports?name=m", 201, data=file.content)
-    found.call("PUT", "/models/m/log", json={"enabled": True, "keep_days": 3})
-    return found
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 def failing(*_):
@@ -119,6 +54,114 @@ def test_a_write_whose_reply_was_lost_is_not_counted_twice(service, monkeypatch)
     service.predict()
     service.write()
     assert service.report()["row_count"] == len(service.logged()) == 2
+
+
+def test_a_lost_reply_logs_nothing_twice_even_after_a_merge(service, monkeypatch):
+    def add_and_lose_the_reply(connection, segment):
+        add(connection, segment)
+        connection.commit()
+        failing()
+
+    add = prediction_log.add
+    service.predict(ids=["a"])
+    service.write()
+    service.predict(ids=["b"])
+    with monkeypatch.context() as outage:
+        outage.setattr(prediction_log, "add", add_and_lose_the_reply)
+        service.write()
+    upkeep.compact(service.store, "m")
+    assert service.count(tables.log_segments) == 1
+    service.write()
+    assert [row["id"] for row in service.logged()] == ["a", "b"]
+
+
+def test_retries_of_a_refused_record_write_its_blobs_once(service, monkeypatch):
+    service.predict(ids=["a"])
+    with monkeypatch.context() as outage:
+        outage.setattr(prediction_log, "add", failing)
+        for _ in range(5):
+            service.write()
+    assert len(service.stray_blobs()) == 2
+    service.write()
+    assert not service.stray_blobs() and len(service.logged()) == 1
+
+
+def test_a_segment_that_outlives_its_version_blocks_no_outcome(service):
+    for version in (1, 2):
+        service.predict(f"m@{version}", ids=[f"v{version}"])
+    service.write()
+    with service.store.database.write(cached=True) as connection:
+        connection.execute(tables.versions.delete().where(tables.versions.c.version == 1))
+    found = service.outcomes({"v1": "no", "v2": "no"})
+    assert (found["stored"], found["unknown_ids"]) == (1, ["v1"])
+    assert [row["id"] for row in service.logged()] == ["v2"]
+
+
+@pytest.mark.parametrize(
+    ("lost", "scored", "kept"),
+    [("ids_blob", 3, "bc"), ("rows_blob", 3, "bc"), ("outcomes_blob", 2, "abc")],
+)
+def test_a_lost_blob_costs_its_own_rows_alone_and_is_named(service, tmp_path, lost, scored, kept):
+    for id in "abc":
+        service.predict(ids=[id])
+        service.write()
+    service.outcomes(dict.fromkeys("abc", "no"))
+    (service.store.blobs.root / (blob := getattr(service.segments()[0], lost))).unlink()
+    upkeep.sweep(service.store)
+    assert service.count(tables.log_segments) == 2
+
+    report = service.report()
+    assert (report["row_count"], report["live"]["row_count"]) == (3, scored)
+    assert (blob in str(report["warnings"])) == (lost == "outcomes_blob")
+    dataset = service.call("POST", "/datasets", 201, json={"log": "m"})
+    assert dataset["row_count"] == len(kept) and blob in str(dataset["warnings"])
+
+    [sentence] = backup.back_up(service.store, tmp_path / "backup.tar").lost
+    assert blob in sentence and "the log of m@1" in sentence
+    backup.restore((copy := Service(tmp_path / "copy")).store, tmp_path / "backup.tar")
+    assert [row["id"] for row in copy.logged()] == list(kept)
+
+    found = service.outcomes(dict.fromkeys("abc", "yes"))
+    assert found["stored"] == len(kept) and blob in str(found["warnings"])
+    assert [row["play"] for row in service.logged()] == ["yes"] * len(kept)
+
+
+def test_appending_a_log_again_adds_only_new_rows_and_late_outcomes(service):
+    def append(status=201):
+        return service.call("POST", "/datasets", status, json={"log": "m", "append_to": "d"})
+
+    def added():
+        rows = service.call("GET", f"/datasets/{append()['id']}/rows")["rows"]
+        return [row["play"] for row in rows[14:]]
+
+    service.call("POST", "/datasets?name=d", 201, data=TENNIS.read_bytes())
+    service.predict(rows=[SUNNY] * 2, ids=["a", "b"])
+    service.write()
+    service.outcomes({"a": "no"})
+    assert added() == ["no", None]
+    assert append(409)["code"] == "already_appended"
+    # Neither rows from a file, nor a correction, nor a merge of the log makes it forget.
+    service.call(
+        "POST",
+        "/datasets?append_to=d",
+        201,
+        data="play,wind,outlook,humidity,temperature\nyes,calm,rain,high,hot",
+    )
+    service.call("POST", "/datasets", 201, json={"source": "d", "types": {"wind": "categorical"}})
+    service.predict(ids=["c"])
+    service.write()
+    upkeep.sweep(service.store)
+    service.outcomes({"b": "yes", "c": "no"})
+    assert added() == ["no", None, "yes", "yes", "no"]
+    service.outcomes({"a": None})
+    append(409)
+
+
+def test_a_dataset_of_the_log_is_not_given_its_own_rows_again(service):
+    service.predict()
+    service.write()
+    service.call("POST", "/datasets", 201, json={"log": "m", "name": "d"})
+    service.call("POST", "/datasets", 409, json={"log": "m", "append_to": "d"})
 
 
 def test_a_store_that_hangs_holds_up_neither_predictions_nor_counts(service, monkeypatch):
@@ -177,16 +220,9 @@ def test_outcomes_survive_a_merge_and_another_sender_that_come_between(service, 
 
     monkeypatch.setattr(segments, "swap", overtaken)
     matches = service.outcomes({"a": "no", "z": "no"})
-    assert matches == {"matched": 1, "unknown": 1, "unknown_ids": ["z"]} and not rivals
+    assert (matches["matched"], matches["unknown_ids"]) == (1, ["z"]) and not rivals
     assert [row["play"] for row in service.logged()] == ["no", None, "yes"]
     assert not service.stray_blobs()
-
-
-def days_ago(service, monkeypatch, days, ids):
-    with monkeypatch.context() as past:
-        past.setattr(recorder, "time", SimpleNamespace(time=lambda: time.time() - days * DAY))
-        service.predict(rows=[SUNNY] * len(ids), ids=ids)
-    service.write()
 
 
 def test_rows_expire_and_counts_outlast_them(service, monkeypatch):

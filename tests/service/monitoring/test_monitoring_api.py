@@ -134,7 +134,7 @@ def test_a_period_selects_counts_and_outcomes(server, served):
 
 
 def test_live_metrics_are_scikit_learn_s_on_the_latest_outcomes(server, served):
-    assert served.matches == {"matched": 400, "unknown": 0, "unknown_ids": []}
+    assert [served.matches[key] for key in ("matched", "stored", "unknown")] == [400, 400, 0]
     found, truths = report(server, served.first), list(served.truths.values())
     said = served.answers["predictions"][:400]
     chances = [each["yes"] for each in served.answers["probabilities"][:400]]

@@ -5,6 +5,8 @@ import signal
 import numpy as np
 import pytest
 
+from plainfit.jobs.progress import saved_progress
+from plainfit.store import jobs, migrations, tables
 from tests.support.servers import ENDLESS, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
 
@@ -23,7 +25,11 @@ def kill_trainers(server):
 
 @pytest.mark.slow
 def test_a_killed_job_runs_again_and_makes_one_version(service):
-    job = service.long_job(service.tennis, epochs=1500)
+    job = service.long_job(service.tennis)
+    brief = job["request"] | {"params": job["request"]["params"] | {"epochs": 1}}
+    with service.store().database.write() as connection:  # So that the second attempt ends.
+        this_job = tables.jobs.update().where(tables.jobs.c.id == job["id"])
+        connection.execute(this_job.values(request=brief))
     kill_trainers(service)
     job = service.ended(job)
     assert (job["state"], job["attempts"]) == ("succeeded", 2)
@@ -40,17 +46,17 @@ def test_a_job_that_keeps_dying_fails_after_three_attempts(service):
 
 
 def test_the_queue_is_bounded_and_cancelling_ends_the_work(service):
-    jobs = [service.long_job(service.tennis)]
+    queued = [service.long_job(service.tennis)]
     processes = service.trainers()
-    jobs += [ok(service.submit(service.tennis, target="play", **ENDLESS), 202) for _ in range(2)]
+    queued += [ok(service.submit(service.tennis, target="play", **ENDLESS), 202) for _ in range(2)]
     response = service.submit(service.tennis, "id3", "play")
     refused(response, 429, "queue_full")
     assert response.headers["Retry-After"]
     assert "plainfit_queue_depth 2.0" in service.api.get(f"{service.url}/metrics").text
-    for job in reversed(jobs):
+    for job in reversed(queued):
         assert ok(service.api.post(f"/jobs/{job['id']}/cancel"))["state"] == "cancelled"
     until(lambda: processes and not any(map(is_alive, processes)))
-    refused(service.api.get(f"/models/{jobs[0]['request']['name']}"), 404, "not_found")
+    refused(service.api.get(f"/models/{queued[0]['request']['name']}"), 404, "not_found")
 
 
 def test_a_job_over_its_memory_fails_alone(service):
@@ -63,12 +69,31 @@ def test_a_job_over_its_memory_fails_alone(service):
 
 
 @pytest.mark.slow
-def test_compiling_the_kernels_takes_none_of_a_time_limit(tmp_path):
+def test_the_kernels_are_compiled_before_a_time_limit_starts(tmp_path):
+    def stage():
+        return ok(server.api.get(f"/jobs/{job['id']}"))["progress"]["stage"]
+
     with Server(tmp_path, NUMBA_CACHE_DIR=tmp_path / "kernels") as server:
-        version = server.train(server.upload(TENNIS), "auto", "play", params={"time_limit": 12})
-        entries = server.describe(version)["leaderboard"]["entries"]
-    finished = {each["name"] for each in entries if each["state"] == "finished"}
-    assert {"gradient_boosting (random thresholds)", "gradient_boosting (shallow)"} <= finished
+        job = ok(server.submit(server.upload(TENNIS), "auto", "play"), 202)
+        until(lambda: stage() == "compiling the kernels")
+        until(lambda: stage() != "compiling the kernels", 900)
+        compiled = {path.parent.name.partition("_")[0] for path in tmp_path.glob("kernels/*/*.nbc")}
+    assert {"boosting", "decision"} <= compiled
+
+
+def test_a_stage_that_comes_soon_after_the_last_is_shown(tmp_path):
+    def progress():
+        with store.database.open() as connection:
+            return jobs.find(connection, attempt.job)["progress"]
+
+    migrations.prepare(store := Server(tmp_path).store())
+    with store.database.write() as connection:
+        attempt = jobs.claim(connection, jobs.add(connection, jobs.Order("train", {}, [])), 60)
+    with saved_progress(store, attempt) as report:
+        for last in ("fitting", "scoring"):
+            report(0.5, "reading")
+            report(0.2, last)
+            until(lambda last=last: progress() == {"fraction": 0.5, "stage": last})
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from plainfit.store import postgresql
+from tests.service.monitoring.traffic import log_of, set_log
 from tests.support.connections import refusing, slow_proxy
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
@@ -64,6 +65,42 @@ def test_a_read_only_database_still_predicts_and_is_not_ready(service, external)
         until(lambda: "read-only" in service.log.read_text()[logged:])
     until(lambda: ready(service).is_success)
     assert service.train(service.tennis, "naive_bayes", "play")["version"] == 1
+
+
+def test_a_read_only_database_is_backed_up_and_its_log_waits(external, tmp_path):
+    def delays():
+        return web.log.read_text().count('"event":"monitoring_delayed"')
+
+    with Server(tmp_path, database_url=external.fresh()["database_url"]) as web:
+        set_log(web, version := web.train(web.upload(TENNIS), "naive_bayes", "play"))
+        before = set(web.data.glob("blobs/*"))
+        with external.read_only(web):
+            web.predict(version, [SUNNY] * 100)
+            until(lambda: delays() >= 6)
+            assert set(web.data.glob("blobs/*")) == before
+            assert "3 files" in web.command_line("backup", tmp_path / "backup.tar").stdout
+        until(lambda: log_of(web, version)["row_count"] == 100)
+
+
+def test_in_an_outage_the_metrics_answer_and_signing_out_holds(service, external, tmp_path):
+    def signed_in(client):
+        return client.get("/keys").status_code == 200
+
+    def scraped(key="secret"):
+        return web.client(key).get(f"{web.url}/metrics")
+
+    with beside(service, tmp_path, admin_key="secret") as web:
+        browser, copy = web.client(), web.client()
+        browser.post(f"{web.url}/ui/sign-in", data={"key": "secret"})
+        copy.cookies.update(browser.cookies)
+        assert signed_in(copy) and "plainfit_ready 1.0" in scraped().text
+        with external.frozen("postgres"):
+            assert "plainfit_ready 0.0" in scraped().text
+            refused(scraped("wrong"), 401, "unauthorized")
+            assert browser.post(f"{web.url}/ui/sign-out").status_code == 303
+            assert not browser.cookies
+        until(lambda: copy.get("/keys").status_code == 401)
+    until(lambda: ready(service).is_success)
 
 
 def test_a_job_that_finishes_in_an_outage_loses_no_attempt(service, external):

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from plainfit.store.migrations.old_records import with_asked
+from plainfit.store.migrations.old_records import as_asked, with_asked
 
 revision = "3"
 down_revision = "2"
@@ -85,7 +85,7 @@ def _complete_jobs() -> None:
     """Format 1 has only a training's resolved request, which must stand for what was asked."""
     for row in _documents("jobs", "request", "asked"):
         if "algorithm" in row["request"]:
-            row["asked"] = row["asked"] or row["request"]
+            row["asked"] = row["asked"] or as_asked(row["request"])
 
 
 def _forget_moves_of_deleted_models() -> None:

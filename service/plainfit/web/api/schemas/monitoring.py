@@ -1,10 +1,11 @@
 """What requests about a model in service may hold."""
 
+import math
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from plainfit.web.api.kinds import said, whole
 
@@ -37,6 +38,11 @@ class Period(Schema):
     since = Moment("The first day or moment of a model's traffic, in UTC.")
     until = Moment("The last day, or the moment to stop at. By default now.", ends_a_period=True)
 
+    @validates_schema
+    def _check_order(self, period: dict[str, Any], **_: Any) -> None:
+        if period.get("since", 0) > period.get("until", math.inf):
+            raise ValidationError("Must come before the end of the period.", "since")
+
 
 class LogChange(Schema):
     enabled = fields.Boolean(**said("Whether to log predictions.", required=True))
@@ -46,7 +52,7 @@ class LogChange(Schema):
 class SentOutcomes(Schema):
     outcomes = fields.Raw(
         **said(
-            'Objects of an "id" and its "actual" value. A null takes an outcome back.',
+            'Objects of an "id" and its "actual" value. Only a null takes an outcome back.',
             required=True,
             metadata={"type": "array", "items": {"type": "object"}},
         )
