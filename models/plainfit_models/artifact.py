@@ -4,7 +4,7 @@ The plain form holds only dicts, lists, tuples, scalars and arrays of numbers. I
 so code can be renamed and moved without breaking a saved model.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Table
+from plainfit_models.old_formats import completed
 
 FORMAT = 2
 
@@ -44,7 +45,7 @@ def from_plain(plain: dict[str, Any]) -> Artifact:
     if plain["format"] > FORMAT:
         raise too_new(f"format {plain['format']}")
     artifact: Artifact = _rebuild(plain["content"])
-    return artifact
+    return replace(artifact, model=completed(artifact.model, artifact.sample))
 
 
 def too_new(what: str) -> Refusal:

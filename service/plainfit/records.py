@@ -150,3 +150,4 @@ class Key(TypedDict):
     models: NotRequired[list[str]]
     created_at: str
     key: NotRequired[str]
+    warnings: NotRequired[list[DataWarning]]

@@ -1,7 +1,6 @@
 """Linear regression."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 from plainfit_models.core.attribution import Attribution
 from plainfit_models.core.descriptions import Description
@@ -41,9 +40,6 @@ class LinearRegressionModel(Model, kind="line"):
 
     def predict(self, table: Table) -> Predictions:
         return Predictions(self.linear.scores(table)[:, 0])
-
-    def completed_from(self, sample: Table) -> Self:
-        return replace(self, linear=self.linear.completed_from(sample))
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         return self.linear.attribute(table, lambda scores: scores[:, 0])

@@ -1,7 +1,6 @@
 """Logistic regression, binary and multinomial."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,9 +68,6 @@ class LogisticRegressionModel(Model, kind="log_odds"):
     def predict(self, table: Table) -> Predictions:
         scores = self.linear.scores(table)
         return solvers.most_probable_class(scores, self.present, len(self.labels))
-
-    def completed_from(self, sample: Table) -> Self:
-        return replace(self, linear=self.linear.completed_from(sample))
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         def probability(scores: Array) -> Array:

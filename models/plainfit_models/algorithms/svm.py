@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -197,9 +197,6 @@ class SVMModel(Model, kind="machines"):
             return Predictions.most_probable(self.couple(self.slope * decisions))
         votes = (decisions <= 0) @ self._sides[0] + (decisions > 0) @ self._sides[1]
         return Predictions(votes.argmax(axis=1))
-
-    def completed_from(self, sample: Table) -> Self:
-        return replace(self, linear=self.linear.completed_from(sample)) if self.linear else self
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         if not self.linear:

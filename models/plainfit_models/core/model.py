@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
@@ -46,10 +45,6 @@ class Model(Stored, ABC):
 
     @abstractmethod
     def describe(self) -> Description: ...
-
-    def completed_from(self, sample: Table) -> Self:
-        """This model, with whatever an older release did not store estimated from training rows."""
-        return self
 
     def explain(self, table: Table) -> list[Explanation]:
         """One explanation a row: by default, what the answer loses without each column."""

@@ -40,7 +40,7 @@ def without_needless_rows(artifact: Artifact) -> Artifact:
         target,
         offsets=None if sample.offsets is None else np.array([0, _STAND_IN_ROWS]),
     )
-    model = _strip_training_rows(artifact.model.completed_from(sample))
+    model = _strip_training_rows(artifact.model)
     return replace(artifact, model=model, trace=[], sample=stand_in)
 
 

@@ -1,7 +1,7 @@
 """Scores that are linear in the design matrix, and how to show them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -23,8 +23,8 @@ from plainfit_models.preprocessing.design_matrix import DesignMatrix, Sparse
 class LinearPredictor(Stored, kind="linear"):
     """`weights` is (terms, outputs). `deviations` says how much each term varied in training.
 
-    The terms' `means` are the typical row, which explanations are measured against. Release 1.0
-    did not store them.
+    The terms' `means` are the typical row, which explanations are measured against. Without them it
+    is a row of zeros.
     """
 
     design: DesignMatrix
@@ -48,14 +48,6 @@ class LinearPredictor(Stored, kind="linear"):
         sample, shares = matrix[rows], row_weights[rows] / row_weights[rows].sum()
         variances = shares @ sample**2 - (shares @ sample) ** 2
         return cls(design, weights, intercepts, np.sqrt(np.maximum(variances, 0)), means)
-
-    def completed_from(self, sample: Table) -> Self:
-        if self.means is not None:
-            return self
-        design = self.design
-        means = np.asarray(design.encode(sample).mean(axis=0))
-        means[: len(design.means)] = (design.means - design.shifts) / design.spreads
-        return replace(self, means=means)
 
     @cached_property
     def _typical(self) -> Array:

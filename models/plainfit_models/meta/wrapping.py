@@ -120,9 +120,6 @@ class Chosen(Model, kind="chosen"):
     def predict(self, table: Table) -> Predictions:
         return self.inner.predict(table)
 
-    def completed_from(self, sample: Table) -> Self:
-        return replace(self, inner=self.inner.completed_from(sample))
-
     def attribute(self, table: Table, toward: Array) -> Attribution:
         return self.inner.attribute(table, toward)
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,16 +11,17 @@ import numpy as np
 import orjson
 
 from plainfit.datasets.profile import Summary
-from plainfit.errors import unusable
+from plainfit.errors import Problem, unusable
 from plainfit.monitoring import segments
 from plainfit.monitoring.baselines import answer_column
 from plainfit.monitoring.outcomes import target_of
 from plainfit.monitoring.recorder import wait_for_entries
+from plainfit.monitoring.row_marks import RowMarks
+from plainfit.monitoring.traffic import Entries
 from plainfit.prediction import model_cache
 from plainfit.records import Json
 from plainfit.store import Store, prediction_log, versions
 from plainfit.store.database import timestamp
-from plainfit.store.prediction_log import Segment
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.recipe import Reading
@@ -27,7 +29,7 @@ from plainfit.tabular.values.times import spell_exact_time
 from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array
 
-LINES, ROWS = "log.jsonl", "log.parquet"
+LINES, ROWS, MARKS = "log.jsonl", "log.parquet", "log.marks"
 APART = "log:"
 """A prefix for when the log's own columns are not wanted, and must match no other."""
 _OWN_COLUMNS = "id", "time", "version", "key", "prediction"
@@ -40,11 +42,13 @@ def log_table(
     since: float | None = None,
     until: float | None = None,
     prefix: str = "",
+    held: Path | str | None = None,
 ) -> Summary:
     """Write the log into `folder`: as JSON in `LINES`, and as a dataset's file in `ROWS`.
 
     `StoredRows(folder / ROWS, summary["columns"], folder)` opens it. The log's own columns come
     first, after any `prefix`, then every logged version's features, and last the target.
+    `held` is a file of the marks of rows to leave out, and `MARKS` gets those and the new ones.
     """
     from plainfit.datasets.upload import read_file
 
@@ -52,11 +56,19 @@ def log_table(
     until = time.time() if until is None else min(until, time.time())
     wait_for_entries(until)
 
+    losses = segments.Losses()
+
     def write() -> list[_Version]:
+        marks = RowMarks(Path(held) if held else None)
         with lines.open("wb") as file:
-            return _write_lines(store, name, file, since, until, prefix)
+            logged = _write_lines(store, name, file, since, until, prefix, marks, losses)
+        marks.save(Path(folder, MARKS))
+        return logged
 
     logged = segments.retried(write)
+    if held and logged and not lines.stat().st_size:
+        detail = f"The dataset already has every logged row of {name} of that time."
+        raise Problem(409, "already_appended", detail)
     if not lines.stat().st_size:
         detail = f"{name} has no logged rows of that time. PUT /models/{name}/log turns its log on."
         raise unusable("empty_log", detail, "log")
@@ -71,11 +83,19 @@ def log_table(
         if column["name"] in [prefix + each for each in _OWN_COLUMNS]:
             column["type"] = "identifier"  # So none is ever taken for a feature.
     summary["warnings"] = [each for each in summary["warnings"] if each["code"] != "identifier"]
+    summary["warnings"] += losses.warnings
     return summary
 
 
 def _write_lines(
-    store: Store, name: str, file: IO[bytes], since: float | None, until: float, prefix: str
+    store: Store,
+    name: str,
+    file: IO[bytes],
+    since: float | None,
+    until: float,
+    prefix: str,
+    marks: RowMarks,
+    losses: segments.Losses,
 ) -> list["_Version"]:
     """Returns the versions that have rows, oldest first."""
     with store.database.open() as connection:
@@ -85,10 +105,13 @@ def _write_lines(
     logged = {number: _Version(store, name, number, prefix) for number in numbers}
     # The first line settles the order of the columns, so each line has them all.
     blank = dict.fromkeys(column for each in reversed(logged.values()) for column in each.types)
-    for segment in found:
-        times, columns = logged[segment.version].read(segments.current(store, segment))
-        for at, *row in zip(times.tolist(), *columns.values(), strict=True):
-            if since <= at < until:
+    for listed in found:
+        with losses.skipping(segment := segments.current(store, listed)):
+            entries, truths = segments.read_rows(store, segment, losses)
+            is_within = (entries.times >= since) & (entries.times < until)
+            is_new = marks.add(segment, entries, truths, is_within)
+            columns = logged[segment.version].columns(entries, truths)
+            for row in compress(zip(*columns.values(), strict=True), is_new):
                 file.write(orjson.dumps(blank | dict(zip(columns, row, strict=True))) + b"\n")
     return list(logged.values())
 
@@ -100,7 +123,7 @@ class _Version:
         with store.database.open() as connection:
             version = versions.find(connection, f"{name}@{number}")
         loaded = model_cache.load(store, version)
-        self._store, self._number = store, number
+        self._number = number
         self._schema, self._sequence = loaded.model.schema, loaded.reader.sequence
         self._answer, self._target = answer_column(loaded.model), target_of(version.record)
         self._own = [prefix + each for each in _OWN_COLUMNS]
@@ -117,14 +140,12 @@ class _Version:
         own = "identifier", "date", "numeric", "identifier", _uploaded_as(self._answer)
         self.types = dict(zip(self._own, own, strict=True)) | theirs
 
-    def read(self, segment: Segment) -> tuple[Array, dict[str, Sequence[Any]]]:
-        """Its rows' times, and its columns with values as JSON has them."""
-        truths = segments.read_truths(self._store, segment)
-        entries = segments.read_entries(self._store, segment)
+    def columns(self, entries: Entries, truths: Array) -> dict[str, Sequence[Any]]:
+        """A segment's columns, with values as JSON has them."""
         own = (
             entries.ids,
             [timestamp(at).removesuffix("Z") for at in entries.times.tolist()],
-            [self._number] * segment.row_count,
+            [self._number] * len(truths),
             entries.key_names,
             _values(self._answer, entries.answers),
         )
@@ -139,7 +160,7 @@ class _Version:
             if target.levels:
                 truths = np.nan_to_num(truths, nan=len(target.levels)).astype(np.int64)
             columns[target.name] = _values(target, truths)
-        return entries.times, columns
+        return columns
 
 
 def _uploaded_as(column: Column) -> str:

@@ -42,7 +42,7 @@ class LoadedModel:
     used_at: float = 0
 
     def __post_init__(self) -> None:
-        self.model = self.artifact.model.completed_from(self.artifact.sample)
+        self.model = self.artifact.model
         self.labels = self.model.labels
         self.keys = [to_text(label) for label in self.labels]
         self.cost = CostEstimator(self.artifact)

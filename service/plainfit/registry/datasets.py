@@ -43,6 +43,7 @@ def upload(
     options: Json,
     retry_key: str | None,
     made: Replacements | None = None,
+    log_rows_blob: str | None = None,
 ) -> Dataset:
     """`file` is in a scratch folder. Nothing is kept unless all of it can be read."""
     beside = ThreadPoolExecutor(1)
@@ -62,7 +63,7 @@ def upload(
         summary["read_as"]["options"] = reading
         name = options.get("name") or name_from_file(filename)
         blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
-        dataset = StoredDataset(new_record(name, filename, summary), *blobs)
+        dataset = StoredDataset(new_record(name, filename, summary), *blobs, log_rows_blob)
     return keep(store, dataset, retry, options.get("append_to"))
 
 
@@ -157,7 +158,8 @@ def read_again(
         file = shutil.copyfile(store.blobs.fetch(source.original_blob, scratch), scratch / "file")
         named = {} if "append_to" in options else {"name": record["name"]}
         merged = named | record["read_as"].get("options", {}) | options
-        return upload(store, file, record["filename"], merged, retry_key, _made_in_original(record))
+        made, filename = _made_in_original(record), record["filename"]
+        return upload(store, file, filename, merged, retry_key, made, source.log_rows_blob)
 
 
 def _made_in_original(record: Dataset) -> Replacements:

@@ -17,6 +17,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, g
 from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from plainfit import readiness
 from plainfit.errors import Problem
 from plainfit.logs import log
 from plainfit.prediction.model_cache import LoadedModel
@@ -135,12 +136,28 @@ class Jobs:
             yield times
 
 
+class Stores:
+    """The database's figures, unless that is down, and whether this machine is ready."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def collect(self) -> Iterator[Any]:
+        is_ready = False
+        with suppress(Problem, OSError):
+            self.store.database.changes()
+            yield from Jobs(self.store).collect()
+            yield from Drift(self.store).collect()
+            readiness.check(self.store)
+            is_ready = True
+        yield GaugeMetricFamily("plainfit_ready", "1 if /health/ready gives 200.", is_ready)
+
+
 def exposition(store: Store) -> bytes:
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)
     else:
         registry.register(REGISTRY)
-    registry.register(Jobs(store))
-    registry.register(Drift(store))
+    registry.register(Stores(store))
     return generate_latest(registry)

@@ -2,6 +2,8 @@
 
 from copy import copy
 from dataclasses import replace
+from itertools import product
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from scipy import stats
 from plainfit.monitoring import drift
 from plainfit.monitoring.baselines import baseline_of, fits
 from plainfit.monitoring.bins import count, fit_bins
+from plainfit.monitoring.report import drift_report
+from plainfit.monitoring.words import UNFAMILIAR
 from plainfit.tabular.row_reader import Batch
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
@@ -74,6 +78,59 @@ def test_a_change_is_caught_and_named_first(sampler, change):
 def test_dates_drift_only_by_going_back(sampler):
     report = sampler.report(100, sampler.columns | {"day": sampler.columns["day"] - 5000})
     assert (report["columns"][0]["column"], report["columns"][0]["distance"]) == ("day", 1)
+
+
+def column_drift(column, trained, live):
+    """The report on one column, beside answers that have not moved."""
+    bins, answers = fit_bins(column, trained), fit_bins(NUMBER, np.zeros(5))
+    baseline = {"columns": [bins], "predictions": answers, "held_out": None}
+    counted = np.append(count(bins, column, live), answers["training"])
+    return drift_report(baseline, counted)["columns"][0]
+
+
+@pytest.mark.parametrize("row_count", [3000, 50_000])
+def test_traffic_for_one_product_of_a_thousand_is_drift(row_count):
+    rng, column = np.random.default_rng(0), Column("product", "categorical", SHOPS[:1000])
+    trained = np.append(np.arange(1000), rng.integers(1000, size=row_count - 1000))
+    for code in rng.choice(1000, 20):
+        assert column_drift(column, trained, np.full(100, code))["drifted"]
+    usual = rng.choice(trained, (20, 500))
+    assert not any(column_drift(column, trained, live)["drifted"] for live in usual)
+
+
+def messages(rng, count, topics):
+    """Ten words each: six of a language with a long tail, and four of one topic."""
+    words = np.array(["".join(letters) for letters in product(ascii_lowercase, repeat=3)])
+    usage = 1 / np.arange(1, 5001)
+    general = rng.choice(5000, (count, 6), p=usage / usage.sum())
+    topical = 5000 + 30 * rng.choice(topics, (count, 1)) + rng.integers(30, size=(count, 4))
+    return np.array([" ".join(row) for row in words[np.hstack([general, topical])]], dtype=object)
+
+
+@pytest.mark.parametrize("row_count", [300, 3000])
+def test_a_change_of_topic_is_drift_although_the_lengths_stay(row_count):
+    rng, column = np.random.default_rng(0), Column("message", "text")
+    trained = messages(rng, row_count, range(8))
+    usual = (messages(rng, size, range(8)) for size in (30, 500, 5000) * 3)
+    assert not any(column_drift(column, trained, live)["drifted"] for live in usual)
+    for topics in ([3], [20], range(4, 12)):
+        assert column_drift(column, trained, messages(rng, 500, topics))["drifted"]
+
+
+def test_the_words_that_moved_are_named_with_their_shares():
+    trained = [
+        f"{greeting} {thing} {n}"
+        for n in range(50)
+        for greeting, thing in (("my", "card"), ("my", "loan"))
+    ]
+    live = ["My CARD, my card"] * 75 + ["完全に別の話"] * 25 + [""] * 20
+    found = column_drift(Column("message", "text"), *(np.array(x, object) for x in (trained, live)))
+    assert {each["label"]: (each["training"], each["live"]) for each in found["words"]} == {
+        "loan": (0.5, 0),
+        "card": (0.5, 0.75),
+        "my": (1, 0.75),
+        UNFAMILIAR: (0, 0.25),
+    }
 
 
 def test_a_small_change_is_no_drift_however_sure():
@@ -148,7 +205,14 @@ def test_answers_of_a_model_that_knows_its_rows_by_heart_are_judged_by_held_out_
 
 @pytest.mark.parametrize(
     "damage",
-    [{"codes": [0, 9]}, {"codes": [1, 0]}, {"column": "z"}, {"labels": []}, {"training": [-1] * 5}],
+    [
+        {"codes": [0, 9]},
+        {"codes": [1, 0]},
+        {"column": "z"},
+        {"labels": []},
+        {"training": [-1] * 5},
+        {"words": {"familiar": [], "row_count": 1, "training": [0]}},
+    ],
 )
 def test_bins_that_do_not_fit_their_model_are_told_apart(damage):
     table = table_of({"x": list("aabb"), "y": list("pqpq")}, "y")

@@ -11,7 +11,6 @@ from plainfit.monitoring.report import Monitoring, monitoring_report
 from plainfit.prediction import files
 from plainfit.records import Json
 from plainfit.store import prediction_log, versions
-from plainfit.store.counts import DAY
 from plainfit.store.database import Connection
 from plainfit.store.prediction_log import LogSettings, VersionTotals
 from plainfit.tabular.raw_table import Records
@@ -22,8 +21,13 @@ from plainfit.web.context import caller, service, snapshot, store
 from plainfit.web.routing import Routes
 
 routes = Routes("Monitoring")
-_USUAL_DAYS = 7
-_OUTCOMES, _SPLITTING = SentOutcomes(), Splitting()
+
+
+class OutcomeOptions(Splitting, Period):
+    """How to split a file of outcomes, and the period of the predictions that its ids mean."""
+
+
+_OUTCOMES, _OPTIONS = SentOutcomes(), OutcomeOptions()
 
 
 class Log(LogSettings):
@@ -40,11 +44,10 @@ def get_monitoring(model: str, query: Json) -> Monitoring:
     record = snapshot().version(model).record
     now = max(time.time(), float(query.get("since", 0)))
     until = query.get("until", now)
-    since = query.get("since", until - _USUAL_DAYS * DAY)
-    if since > until:
-        raise unusable("invalid_request", '"since" must come before "until".', "since")
     with bodies.file_work():
-        return monitoring_report(store(), record["name"], record["version"], since, until)
+        return monitoring_report(
+            store(), record["name"], record["version"], query.get("since"), until
+        )
 
 
 @routes.add("GET", "/models/<name>/log", replies={200: Log})
@@ -76,7 +79,7 @@ def set_log(name: str, body: Json) -> Log:
 @routes.add(
     "POST",
     "/models/<name>/outcomes",
-    query=_SPLITTING,
+    query=_OPTIONS,
     accepts={
         "application/json": _OUTCOMES,
         "text/csv": {"type": "string"},
@@ -92,24 +95,28 @@ def send_outcomes(name: str, query: Json) -> Matches:
     sent_at = time.time()
     with store().database.open() as connection:
         version = _latest(connection, name)
-    actuals = _sent_outcomes(version, query)
+    actuals, options = _sent_outcomes(version, query)
+    period = {key: options.get(key) for key in ("since", "until")}
     with bodies.file_work():
         matches: Matches = child.run(
-            store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at
+            store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at, **period
         )
     return matches
 
 
-def _sent_outcomes(version: versions.StoredVersion, query: Json) -> sent_outcomes.Actuals:
+def _sent_outcomes(
+    version: versions.StoredVersion, query: Json
+) -> tuple[sent_outcomes.Actuals, Json]:
+    """With the request's options, which may also be in its form."""
     settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
     if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
         body = bodies.checked(_OUTCOMES, bodies.parse_rows(bodies.raw_body(), service(), caller()))
         return sent_outcomes.of_objects(
             Records.checked(body["outcomes"], "outcomes").rows, settings
-        )
+        ), query
     with bodies.file_of_rows() as (path, form):
-        options = files.read_options(query | bodies.checked(_SPLITTING, form))
-        return sent_outcomes.of_file(path, options, version, settings)
+        options = query | bodies.checked(_OPTIONS, form)
+        return sent_outcomes.of_file(path, files.read_options(options), version, settings), options
 
 
 def _latest(connection: Connection, name: str) -> versions.StoredVersion:
