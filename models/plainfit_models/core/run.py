@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from plainfit_models.core.errors import DataWarning, OutOfTime
+from plainfit_models.core.stored import Stored
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,7 +58,8 @@ class Run:
 
     `map` may use a thread for each of the `cores`, and must keep its items' order. `deadline` is
     on the monotonic clock; long loops notice it by calling `steps` or `progress`. Those also call
-    `interrupt`, which raises an error if the work is no longer wanted.
+    `interrupt`, which raises an error if the work is no longer wanted. `encoder` is the sentence
+    encoder that learners may use. It does not travel, so a run that has one has no cluster.
     """
 
     seed: int = 0
@@ -70,6 +72,7 @@ class Run:
     cores: int = 1
     cluster: Cluster | None = None
     interrupt: Callable[[], None] = _carry_on
+    encoder: Stored | None = None
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -109,7 +112,9 @@ class Run:
         It shares this run's seed and deadline. It has one core, or with `parallel` this run's
         cores and cluster.
         """
-        child = Run(self.seed, deadline=self.deadline, interrupt=self.interrupt)
+        child = Run(
+            self.seed, deadline=self.deadline, interrupt=self.interrupt, encoder=self.encoder
+        )
         if parallel:
             return replace(child, map=self.map, cores=self.cores, cluster=self.cluster)
         return child

@@ -18,7 +18,7 @@ from plainfit_models.evaluation.metrics import Metric
 from plainfit_models.evaluation.plan import MOST_ROWS_FOR_OWN_FOLDS, own_folds
 from plainfit_models.meta.blending import Blend
 from plainfit_models.meta.ensemble import Ensemble
-from plainfit_models.meta.race import Race
+from plainfit_models.meta.search import TimedSearch
 from plainfit_models.meta.transformed_target import TransformedTarget
 from plainfit_models.meta.wrapping import (
     check_rows,
@@ -33,7 +33,7 @@ _CHECKING_FOLDS = 5
 
 @dataclass(frozen=True)
 class Auto(Learner):
-    """Try boosting, linear models, networks and a forest, and keep the best one or the best blend.
+    """Try boosting, linear and text models, networks and a forest, and keep the best one or blend.
 
     All predict the same held-out rows, and the choice is made from those answers. To score it,
     the choice is made again without each fifth of the rows, and tested on that fifth.
@@ -56,6 +56,12 @@ class Auto(Learner):
     def validates_itself(self) -> bool:
         return True
 
+    def takes_exposure(self) -> bool:
+        return True
+
+    def uses_encoder(self) -> bool:
+        return True
+
     def seconds(self, schema: Schema, rows: int) -> float:
         return self.time_limit
 
@@ -70,13 +76,15 @@ class Auto(Learner):
 
     def choose(self, table: Table, splits: Splits | None, refit: Refit, run: Run) -> Choice:
         metric = self.metric or proper_metric(table.schema)
-        race = Race(table, splits or _own_splits(table, run), metric, refit)
-        race.hold(self.time_limit, run)
-        blend = race.select(race.blender)
-        recipe = _recipe([trial.learner for trial in race.finished], blend)
-        learner = Settled(recipe, {"leaderboard": race.leaderboard(recipe, blend)})
-        rows, answers = _cross_fitted_answers(race, blend, run)
-        return Choice(learner, tested_rows(race.splits)[rows], answers)
+        search = TimedSearch(
+            table, splits or _own_splits(table, run), metric, refit, self.time_limit
+        )
+        search.run(run)
+        blend = search.select(search.blender)
+        recipe = _recipe([trial.learner for trial in search.finished], blend)
+        learner = Settled(recipe, {"leaderboard": search.describe(recipe, blend)})
+        rows, answers = _cross_fitted_answers(search, blend, run)
+        return Choice(learner, tested_rows(search.splits)[rows], answers)
 
 
 def _own_splits(table: Table, run: Run) -> Splits:
@@ -86,7 +94,7 @@ def _own_splits(table: Table, run: Run) -> Splits:
 
 
 def _recipe(learners: list[Learner], blend: Blend) -> Learner:
-    """The plainest learner that does all that the blend does."""
+    """The simplest learner that gives the blend's answers."""
     kept = [index for index in np.argsort(-blend.weights, kind="stable") if blend.weights[index]]
     if len(kept) > 1 or blend.temperature != 1:
         return Ensemble(
@@ -102,14 +110,14 @@ def _recipe(learners: list[Learner], blend: Blend) -> Learner:
     return replace(wrapped, non_negative=True)
 
 
-def _cross_fitted_answers(race: Race, blend: Blend, run: Run) -> tuple[Array, Predictions]:
+def _cross_fitted_answers(search: TimedSearch, blend: Blend, run: Run) -> tuple[Array, Predictions]:
     """Indices among the held-out rows, and their answers by a blend chosen without them."""
-    blender = race.blender
+    blender = search.blender
     splits = k_fold(blender.table, _CHECKING_FOLDS, np.random.default_rng(run.seed + 1))
     if not splits:
         return np.arange(len(blender.table)), blend.combine(blender.figures)
     blends = run.child(parallel=True).each(
-        lambda split, _: race.select(blender.take(split.train)), splits, ""
+        lambda split, _: search.select(blender.take(split.train)), splits, ""
     )
     tests = [split.test for split in splits]
     answers = [b.combine(blender.figures[:, test]) for b, test in zip(blends, tests, strict=True)]

@@ -1,7 +1,7 @@
 """A weighted mean of several learners."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from statistics import fmean
@@ -97,7 +97,8 @@ class Ensemble(Learner):
         fitting, seconds = run.part(searching, 1), _mean_seconds(kept, table)
         models = fitting.distribute(_fit_member, table, kept, "member", seconds)
         names, blending = [member.name for member in kept], (self.temperature, self.non_negative)
-        return EnsembleModel(table.schema, names, models, weights[weights > 0], *blending)
+        schema = table.schema.select({c.name for model in models for c in model.schema.features})
+        return EnsembleModel(schema, names, models, weights[weights > 0], *blending)
 
     def _weights_found(self, table: Table, run: Run) -> list[float]:
         splits, seconds = inner_splits(table, _FOLDS, run), _mean_seconds(self.members, table)
@@ -139,9 +140,12 @@ class EnsembleModel(Model, kind="ensemble"):
         return [blended_figures(model.predict(table), self.schema) for model in self.models]
 
     def predict(self, table: Table) -> Predictions:
-        return Blend(self.weights, self.temperature, self.non_negative).combine(
-            self._figures(table)
-        )
+        """Of the members' warnings, the first of each code and column is kept."""
+        answers = [model.predict(table) for model in self.models]
+        blend = Blend(self.weights, self.temperature, self.non_negative)
+        blended = blend.combine([blended_figures(each, self.schema) for each in answers])
+        warnings = {(w["code"], w.get("column")): w for a in answers[::-1] for w in a.warnings}
+        return replace(blended, warnings=tuple(warnings.values())) if warnings else blended
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         found = Attribution({})

@@ -53,6 +53,9 @@ class FeatureSelection(Search):
     def holdout_fraction(self) -> float:
         return 1 / 3
 
+    def takes_exposure(self) -> bool:
+        return False
+
     def seconds(self, schema: Schema, rows: int) -> float:
         return self.learner.seconds(schema, rows) * len(schema.features) * (self.folds or 1)
 

@@ -10,7 +10,7 @@ from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
-from plainfit_models.meta.contest import Contest, Trial, combinations, tuning_grid
+from plainfit_models.meta.leaderboard import Leaderboard, Trial, combinations, tuning_grid
 from plainfit_models.meta.wrapping import (
     Chosen,
     Search,
@@ -73,9 +73,9 @@ class GridSearch(Search):
             settings = random.Random(run.seed).sample(settings, self.samples)
         metric = chosen_metric(self.metric, table.schema, self.gives_probabilities())
         trials = [Trial(self.learner.with_params(changes), changes) for changes in settings]
-        contest = Contest(table, inner_splits(table, self.folds, run), metric, trials)
-        contest.hold(run.part(0, 0.9))
+        board = Leaderboard(table, inner_splits(table, self.folds, run), metric, trials)
+        board.score_all(run.part(0, 0.9))
         for trial in trials:
             run.trace(params=trial.changes, score=trial.score, fold_scores=trial.scores)
-        best, results = contest.winner().learner, contest.leaderboard("The combinations tried")
+        best, results = board.winner().learner, board.describe("The combinations tried")
         return chosen(best, usable(best, table), {"results": results}, run.part(0.9, 1))

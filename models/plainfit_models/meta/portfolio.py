@@ -6,42 +6,85 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainfit_models.algorithms.generalized_linear import GeneralizedLinear
 from plainfit_models.algorithms.gradient_boosting import GradientBoosting
 from plainfit_models.algorithms.linear_regression import LinearRegression
 from plainfit_models.algorithms.logistic_regression import LogisticRegression
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.algorithms.neural_network import NeuralNetwork
 from plainfit_models.algorithms.random_forest import RandomForest
+from plainfit_models.algorithms.text_linear import TextLinear
 from plainfit_models.core.learner import Learner
+from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.transformed_target import TransformedTarget
 from plainfit_models.trees.inputs import MOST_LEVELS
 
 _MOST_LEVELS_FOR_NETWORK = 1000
-_MOST_ROWS_FOR_NAIVE_BAYES = 1000
 
 
 class Candidate(NamedTuple):
-    """`name` says what sets it apart. A person can read a `readable` one's model whole."""
+    """`name` says what sets it apart. A person can read a `readable` one's model whole.
+
+    It may take a `share` of the time limit. It is tried if its estimated time is within `slack`
+    times that, since estimates are rough and boosting can stop early.
+    """
 
     name: str
     learner: Learner
     readable: bool = False
+    share: float = 0.3
+    slack: float = 3.0
 
 
-def first_candidate(table: Table, metric: str) -> Candidate:
-    """It gives a fair model within any limit, and shows how noisy the target is."""
-    return Candidate("quick", _quickened(_usual_boosting(table, metric)))
+def baseline(schema: Schema) -> Candidate:
+    """A cheap candidate, which is always finished, so that nothing worse than it is kept."""
+    learner: Learner
+    if schema.exposure:
+        learner = GeneralizedLinear(family="poisson", l2=1.0)
+    elif schema.texts:
+        learner = TextLinear()
+    else:
+        learner = NaiveBayes() if schema.classes else LinearRegression(l2=1.0)
+    return Candidate("", learner, readable=True, share=0.2, slack=1)
+
+
+def main_candidates(table: Table, metric: str, has_encoder: bool) -> Iterator[Candidate]:
+    """Those that most often win, so that a sample of the rows is better than no trial."""
+    schema = table.schema
+    if _is_all_text(schema):
+        yield baseline(schema)._replace(share=0.6)
+    else:
+        yield Candidate("quick", _quickened(_usual_boosting(table, metric)))
+    if schema.texts and has_encoder and not schema.exposure:
+        share = 0.6 if _is_all_text(schema) else 0.3
+        yield Candidate("with the encoder", TextLinear(encoder=True), share=share, slack=1)
+
+
+def _is_all_text(schema: Schema) -> bool:
+    return schema.texts == schema.features
 
 
 def further_candidates(
     table: Table, metric: str, unexplained: float, non_negative: bool
-) -> Iterator[Candidate]:
-    """`unexplained` is the first candidate's loss, as a share of a constant answer's.
+) -> list[Candidate]:
+    """`unexplained` is the least loss so far, as a share of a constant answer's.
 
     Log and Poisson scales need a target that is `non_negative` in every row that will be fitted.
     """
+    schema = table.schema
+    found = [baseline(schema)._replace(share=0.3)]
+    if not _is_all_text(schema):
+        found += _for_tables(table, metric, unexplained, non_negative)
+    elif schema.classes:
+        found.append(Candidate("", NaiveBayes(), readable=True))
+    return [each for each in found if each.learner.takes_exposure() or not schema.exposure]
+
+
+def _for_tables(
+    table: Table, metric: str, unexplained: float, non_negative: bool
+) -> Iterator[Candidate]:
     schema, rows, usual = table.schema, len(table), _usual_boosting(table, metric)
     assert usual.max_leaves and usual.min_leaf
     skewed, network = non_negative and _is_skewed(table), _network(table, unexplained)
@@ -60,10 +103,13 @@ def further_candidates(
     if network:
         yield Candidate("two layers", on_best_scale(network))
     yield Candidate("shallow", shallow)
+    if skewed or schema.exposure:
+        yield Candidate("Poisson", GeneralizedLinear(family="poisson", l2=1.0), readable=True)
+        yield Candidate("Tweedie", GeneralizedLinear(family="tweedie", l2=1.0), readable=True)
     yield Candidate("deep, random thresholds", replace(deep, thresholds="random", column_share=0.8))
     yield Candidate("strong penalty", on_best_scale(replace(linear, l2=15.0)), readable=True)
     yield Candidate("deep", replace(deep, column_share=0.7, most_levels=MOST_LEVELS, loss=loss))
-    if schema.classes and (schema.texts or rows <= _MOST_ROWS_FOR_NAIVE_BAYES):
+    if schema.classes and schema.texts:
         yield Candidate("", NaiveBayes(), readable=True)
     yield Candidate("", RandomForest(trees=200, min_leaf=max(rows // 4000, 1)))
     if network:
@@ -73,7 +119,7 @@ def further_candidates(
 
 
 def _usual_boosting(table: Table, metric: str) -> GradientBoosting:
-    loss: Any = "absolute" if metric == "mae" else None
+    loss: Any = "absolute" if metric == "mae" and not table.schema.exposure else None
     usual = GradientBoosting(loss=loss).sized(table.schema, len(table))
     # In ordered rows the earliest have no past to take a level's mean from, so levels are kept.
     return usual if table.order is None else replace(usual, most_levels=MOST_LEVELS)
@@ -105,7 +151,7 @@ def _is_skewed(table: Table) -> bool:
 
 
 def _network(table: Table, unexplained: float) -> NeuralNetwork | None:
-    """The noisier the target, the stronger its penalty. Words or many levels make it too slow."""
+    """A network with a penalty to suit the noise, unless words or levels make it too slow."""
     levels = sum(len(column.levels) for column in table.schema.categories)
     if table.schema.texts or levels > _MOST_LEVELS_FOR_NETWORK:
         return None

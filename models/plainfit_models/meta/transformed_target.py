@@ -44,6 +44,9 @@ class TransformedTarget(Wrapper):
     )
     non_negative: bool = param(False, help="Answer 0 in place of anything less.")
 
+    def takes_exposure(self) -> bool:
+        return False
+
     def seconds(self, schema: Schema, rows: int) -> float:
         return self.learner.seconds(schema, rows)
 

@@ -66,7 +66,7 @@ def check_rows(rows: int) -> None:
 
 
 def refuse_auto_inside(learner: Learner, field: str) -> None:
-    """Each fold would choose afresh, so the score would be of other models than the one kept."""
+    """Refuse a nested `auto`, whose folds would each score another model than the one kept."""
     if learner.has_time_limit():
         detail = 'auto cannot be used inside this learner. Train it first, and use its "chosen".'
         raise Refusal("invalid_parameter", detail, field)
@@ -81,7 +81,7 @@ def chosen_metric(metric: str | None, schema: Schema, probabilities: bool) -> st
 
 
 def proper_metric(schema: Schema) -> str:
-    """Accuracy is too noisy to choose by, and is blind to bad probabilities."""
+    """The metric that `auto` chooses by. Accuracy is too noisy, and ignores probabilities."""
     return "log_loss" if schema.classes else "rmse"
 
 
@@ -103,6 +103,7 @@ def inner_splits(table: Table, folds: int | None, run: Run) -> Splits:
 
 
 def usable(learner: Learner, table: Table) -> Table:
+    """The table with only the columns that the learner can use."""
     return table.select([c.name for c in table.schema.features if learner.can_use(c)])
 
 
@@ -145,7 +146,7 @@ class ChosenClustering(Chosen, Clustering, kind="chosen_clustering"):
 
 
 def chosen(learner: Learner, table: Table, account: Description, run: Run) -> Chosen:
-    """Fit the winner on every row. Its warnings are the run's, and its trace is not."""
+    """Fit a search's winner on every row, keeping its warnings and dropping its trace."""
     model = learner.fit(table, replace(run, traced=[], full_trace=False))
     if isinstance(model, Clustering):
         return ChosenClustering(model.schema, model, account)

@@ -1,7 +1,6 @@
 """`auto` ships what it scored, and the learners that its recipes are written in."""
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,21 +10,22 @@ from pytest import approx
 from plainfit_models import catalog
 from plainfit_models.core import splits
 from plainfit_models.core.errors import Refusal
-from plainfit_models.core.learner import Refit
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column
+from plainfit_models.core.table import Table
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
-from plainfit_models.evaluation.series import find_series, seasonal_naive
-from plainfit_models.meta.race import Race
+from plainfit_models.evaluation.series import find_series
 from tests.support.tables import fit, table_of, table_of_matrix
 
 LINEAR, TREE = {"algorithm": "linear_regression"}, {"algorithm": "regression_tree"}
 MONDAY = 19_723
+# With no time, or with all the time there is, the machine's speed changes nothing.
+NO_TIME, NO_LIMIT = 1e-6, 86_400
 
 
 def auto(table, plan=None, run=None, **params):
-    learner = catalog.parse({"algorithm": "auto", "params": {"time_limit": 3} | params})
+    learner = catalog.parse({"algorithm": "auto", "params": {"time_limit": NO_LIMIT} | params})
     return train_and_evaluate(learner, table, plan or Plan("cross_validation", 4), run or Run())
 
 
@@ -41,7 +41,7 @@ def curved(rows, seed=0):
     return table_of_matrix(x, x[:, 0] * x[:, 1] + x[:, 2] + rng.normal(0, 0.5, rows) > 0)
 
 
-@pytest.mark.parametrize("limit", [0.05, 2])
+@pytest.mark.parametrize("limit", [NO_TIME, pytest.param(NO_LIMIT, marks=pytest.mark.slow)])
 def test_the_score_is_of_what_ships_and_chosen_trains_it_again(limit):
     table, fresh = curved(1000), curved(5000, seed=1)
     trained = auto(table, time_limit=limit)
@@ -57,7 +57,7 @@ def test_a_holdout_takes_no_part_in_the_choosing():
     """Other labels in the held-out rows change the score, and not the choice."""
     table, plan = replace(curved(40), order=np.arange(40)), Plan("holdout", test_fraction=0.25)
     flipped = replace(table, target=np.where(table.order < 30, table.y, 1 - table.y))
-    first, second = (auto(each, plan, time_limit=600) for each in (table, flipped))
+    first, second = (auto(each, plan) for each in (table, flipped))
     assert first.chosen.spec() == second.chosen.spec()
     assert first.report["metrics"]["accuracy"] + second.report["metrics"]["accuracy"] == approx(1)
 
@@ -83,56 +83,14 @@ def shops(days):
 
 
 def test_a_series_is_forecast_past_its_end_and_beats_last_week():
-    whole, run = shops(240), Run()
+    whole = shops(240)
     past, future = whole.take(slice(420)), whole.take(slice(420, None))
-    trained = auto(replace(past, order=past["day"]), Plan("forward", 5), run)
+    trained = auto(replace(past, order=past["day"]), Plan("forward", 5, series=find_series(past)))
     assert np.sqrt(np.mean((trained.model.predict(future).values - future.y) ** 2)) < 4
     report = trained.report
     assert report["baseline"]["repeats"] == "the same weekday before"
     assert report["metrics"]["rmse"] < report["baseline"]["rmse"] / 2
     assert "time_series" in {each["code"] for each in report["warnings"]}
-
-
-def test_the_seasonal_baseline_repeats_each_shop_s_last_week():
-    table = shops(42)
-    split = splits.Split(np.arange(56), np.arange(56, 84))
-    forecasts = seasonal_naive(find_series(table), table, [split])
-    assert_array_equal(forecasts[56:], np.tile(table.y[42:56], 2))
-
-
-@pytest.mark.parametrize(
-    ("days", "is_series"),
-    [
-        ([day for day in range(70) if day % 7 < 5], True),
-        (
-            np.arange("2020-01", "2024-01", dtype="datetime64[M]")
-            .astype("datetime64[D]")
-            .astype(int),
-            True,
-        ),
-        (np.arange(100) / 24, True),
-        (np.random.default_rng(0).permutation(1000)[:100], False),
-        (np.random.default_rng(0).integers(50, size=400), False),
-    ],
-    ids=["working days", "months", "hours", "scattered", "several a day"],
-)
-def test_what_is_a_series(days, is_series):
-    noise = np.random.default_rng(1).normal(size=(2, len(days))).tolist()
-    table = dated({"day": list(days), "x": noise[0], "y": noise[1]})
-    assert (find_series(table) is not None) == is_series
-
-
-@pytest.mark.parametrize("drifts", [True, False])
-def test_shuffled_rows_that_flatter_get_a_warning(drifts):
-    rng, run = np.random.default_rng(0), Run()
-    day, x = rng.integers(200, size=400), rng.normal(size=400)
-    y = x + drifts * 3 * np.sin(day / 15) + rng.normal(0, 0.3, 400)
-    learner = catalog.parse({"algorithm": "auto"})
-    table = dated({"day": (MONDAY + day).tolist(), "x": x.tolist(), "y": y.tolist()})
-    race = Race(table, splits.k_fold(table, 2, run.rng), "rmse", Refit(len(table), y.min()))
-    with patch("plainfit_models.meta.race.further_candidates", return_value=[]):
-        race.hold(learner.time_limit, run)
-    assert [each["code"] for each in run.warnings] == ["time_order"] * drifts
 
 
 def test_an_ensemble_is_its_members_weighted_mean_and_drops_a_useless_one():
@@ -162,7 +120,7 @@ def test_boosting_heeds_the_clock_though_the_earliest_rows_are_of_one_class():
     table = replace(curved(300), order=np.arange(300))
     table = replace(table, target=np.where(table.order < 100, 0, table.y).astype(np.int32))
     folds, boosting = splits.k_fold(table, 2, Run().rng), {"algorithm": "gradient_boosting"}
-    settled, answers = catalog.parse(boosting).validated(table, folds, 0, Run())
+    settled, answers = catalog.parse(boosting).validated(table, folds, stop_by=0, run=Run())
     assert settled.rounds == 1
     assert_allclose(answers.probabilities, settled.held_out(table, folds, Run()).probabilities)
 
@@ -185,3 +143,83 @@ def test_a_refund_among_the_held_out_rows_rules_a_log_scale_out():
     assert (
         "'log'" not in recipe and "poisson" not in recipe and "'non_negative': True" not in recipe
     )
+
+
+def test_with_no_time_it_ships_its_baseline():
+    rng = np.random.default_rng(0)
+    centres, y = 2 * rng.normal(size=(40, 20)), np.arange(400) % 40
+    table = table_of_matrix(centres[y] + rng.normal(size=(400, 20)), y)
+    trained = auto(table, run=(run := Run()), time_limit=NO_TIME)
+    baseline = fit("naive_bayes", table)
+    assert_array_equal(trained.model.predict(table).values, baseline.predict(table).values)
+    assert [each["code"] for each in run.warnings] == ["time_limit_reached"]
+
+
+def test_with_no_time_a_wide_table_keeps_the_columns_that_matter():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 800))
+    trained = auto(table_of_matrix(x, x[:, 700] - x[:, 5] > 0), time_limit=NO_TIME)
+    kept = {column.name for column in trained.model.schema.features}
+    assert {"x5", "x700"} < kept and len(kept) <= 50
+    assert trained.report["metrics"]["accuracy"] > 0.7
+
+
+@pytest.mark.parametrize("algorithm", ["naive_bayes", "gradient_boosting"])
+def test_columns_are_screened_without_the_rows_that_score_them(algorithm):
+    """Screened on all rows, the best 20 of 1,000 columns of noise would get about 80% right."""
+    rng = np.random.default_rng(0)
+    table = table_of_matrix(rng.normal(size=(120, 1000)), np.arange(120) % 2)
+    params = {"learner": {"algorithm": algorithm}, "columns": 20}
+    learner = catalog.parse({"algorithm": "subsample", "params": params})
+    _, answers = learner.validated(table, splits.k_fold(table, 4, rng), np.inf, Run())
+    assert np.mean(answers.values == table.y) < 0.5 + 3 * 0.5 / 120**0.5
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_screening_prefers_a_weak_signal_to_many_levels_of_noise(task):
+    rng = np.random.default_rng(0)
+    x, colour = rng.normal(size=600), rng.choice(["red", "blue"], 600)
+    y = 0.4 * x + 0.8 * (colour == "red") + rng.normal(size=600)
+    values = {
+        "many": [f"level {level}" for level in rng.integers(200, size=600)],
+        "constant": [0.1] * 600,
+        "noise": rng.normal(size=600).tolist(),
+        "x": [None, *x[1:].tolist()],
+        "colour": colour.tolist(),
+        "y": (y if task == "regression" else y > 0).tolist(),
+    }
+    model = fit("subsample", table_of(values, "y", task), learner={"algorithm": "knn"}, columns=2)
+    assert [column.name for column in model.schema.features] == ["x", "colour"]
+
+
+def test_boosting_s_rounds_are_not_chosen_by_the_rows_that_score_them():
+    """With one split, other labels in its second half must not change that half's answers."""
+    table, later = curved(400), np.arange(400) >= 350
+    flipped = replace(table, target=np.where(later, 1 - table.y, table.y))
+    split = [splits.Split(np.arange(300), np.arange(300, 400))]
+    boosting = catalog.parse({"algorithm": "gradient_boosting", "params": {"rounds": 20}})
+    (first, answers), (second, flipped_answers) = (
+        boosting.validated(each, split, np.inf, Run()) for each in (table, flipped)
+    )
+    assert first.rounds > second.rounds
+    assert_array_equal(answers.probabilities[50:], flipped_answers.probabilities[50:])
+
+
+def test_weights_reach_every_candidate():
+    """Each row is there twice, with opposite targets, and only the weights tell them apart."""
+    x = np.tile(np.linspace(-1, 1, 40), 2)[:, None]
+    signs = np.repeat([1, -1], 40)
+    table = table_of_matrix(x, signs * x[:, 0], "regression", weights=np.where(signs > 0, 9, 1))
+    model = auto(replace(table, groups=np.arange(80) % 40)).model
+    assert model.predict(table_of_matrix([[0.5]])).values[0] == approx(0.8 * 0.5, abs=0.06)
+
+
+def test_answers_are_proportional_to_the_exposure_and_chosen_takes_it_too():
+    rng = np.random.default_rng(0)
+    x, years = rng.normal(size=300), rng.uniform(0.2, 5, 300)
+    table = table_of_matrix(np.c_[x, years], rng.poisson(years * np.exp(x / 2)), "regression")
+    table = replace(table, schema=replace(table.schema, exposure="x1"))
+    trained = auto(table)
+    one, three = trained.model.predict(Table.of(table.schema, {"x0": [0, 0], "x1": [1, 3]})).values
+    assert one == approx(1, abs=0.2) and three == approx(3 * one)
+    assert catalog.parse(trained.chosen.spec()).takes_exposure()

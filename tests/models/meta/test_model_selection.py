@@ -49,7 +49,7 @@ def informative(rows=2000):
 
 @pytest.mark.parametrize("data", WEKA)
 @pytest.mark.parametrize(
-    "place", [0, 1, 3, 4, *(pytest.param(p, marks=pytest.mark.slow) for p in (2, 5, 6, 7))]
+    "index", [0, 1, 3, 4, *(pytest.param(p, marks=pytest.mark.slow) for p in (2, 5, 6, 7))]
 )
 def test_defaults_are_level_with_weka_s(data, index):
     """Where Weka's network was not measured, its logistic regression stands in."""

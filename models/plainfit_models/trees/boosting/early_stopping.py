@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from plainfit_models.core.cross_fitting import CrossFittedChoice
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits
@@ -21,7 +22,10 @@ _TOLERANCE = 2e-4
 
 
 class Stopped(NamedTuple):
-    """The best number of rounds, the held-out answers after them, and the loss along the way."""
+    """The best number of rounds, and the loss along the way.
+
+    Each held-out row's answer is from the round that was best for other held-out rows.
+    """
 
     rounds: int
     answers: Predictions
@@ -39,14 +43,16 @@ class _Fold:
         self.weights = held_out.row_weights * self.judged
 
     def answers(self, scores: Array) -> Predictions:
-        return predictions_of(scores.T, self.booster.loss.link, self.booster.present, self.classes)
+        return predictions_of(scores, self.booster.loss.link, self.booster.present, self.classes)
 
 
-def _advance(rounds: int, fold: _Fold, run: Run) -> float:
-    """Boost, and return the total loss of the held-out rows."""
+def _advance(rounds: int, fold: _Fold, run: Run) -> Array:
+    """Boost, and return each held-out row's weighted loss."""
     for _ in range(rounds):
+        run.progress(0, "boosting")
         fold.booster.boost(run)
-    return float(fold.weights @ fold.booster.loss.of_rows(fold.booster.held_out_scores, fold.y))
+    losses = fold.booster.loss.of_rows(fold.booster.held_out_scores, fold.y)
+    return np.asarray(fold.weights * losses)
 
 
 def stop_early(
@@ -57,10 +63,7 @@ def stop_early(
     run: Run,
     stop_by: float = np.inf,
 ) -> Stopped:
-    """Boost on every split in step, until their loss has long stopped falling or `stop_by` comes.
-
-    One number of rounds serves all the splits, so it is fitted little to any one's rows.
-    """
+    """Boost on every split in step, until their loss has long stopped falling, or `stop_by`."""
 
     def begin(split: Split, aside: Run) -> _Fold:
         held_out = table.take(split.test)
@@ -69,18 +72,19 @@ def stop_early(
     folds = run.part(0, 0).each(begin, splits, "fold")
     weight = sum(float(fold.weights.sum()) for fold in folds) or 1
     patience = max(2 / folds[0].booster.learning_rate, 10)
-    losses, done, best, last_gain, best_scores = dict[int, float](), 0, 0, 0, list[Array]()
+    choice, losses = CrossFittedChoice[int](splits), dict[int, float]()
+    done, last_gain, round_seconds = 0, 0, 0.0
     while done < most_rounds and done - last_gain < patience + last_gain / 10:
-        if done and time.monotonic() > stop_by:
+        stride, started = min(done // 10 + 1, 10, most_rounds - done), time.monotonic()
+        if done and started + stride * round_seconds > stop_by:
             break
         run.progress(done / min(done + 500, most_rounds), f"trying round {done + 1}")
-        stride = min(done // 10 + 1, 10, most_rounds - done)
-        totals = run.child(parallel=True).each(partial(_advance, stride), folds, "fold")
-        done += stride
-        losses[done] = sum(totals) / weight
-        if not best or losses[done] < losses[best]:
-            best, best_scores = done, [fold.booster.held_out_scores.copy() for fold in folds]
+        row_losses = run.child(parallel=True).each(partial(_advance, stride), folds, "fold")
+        done, round_seconds = done + stride, (time.monotonic() - started) / stride
+        choice.offer(done, row_losses, [fold.booster.held_out_scores.T for fold in folds])
+        losses[done] = sum(float(each.sum()) for each in row_losses) / weight
         if not last_gain or losses[done] < losses[last_gain] * (1 - _TOLERANCE):
             last_gain = done
-    answers = [fold.answers(scores) for fold, scores in zip(folds, best_scores, strict=True)]
-    return Stopped(best, Predictions.gather(answers, [split.test for split in splits]), losses)
+    answers = [fold.answers(scores) for fold, scores in zip(folds, choice.scores, strict=True)]
+    gathered = Predictions.gather(answers, [split.test for split in splits])
+    return Stopped(choice.best, gathered, losses)

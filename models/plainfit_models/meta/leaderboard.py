@@ -20,8 +20,8 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics, scoring
 from plainfit_models.meta.wrapping import merit, usable
 
-TROUBLES = (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError)
-"""What loses a candidate its place, and does the search no other harm."""
+CANDIDATE_ERRORS = (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError)
+"""Errors that rule one candidate out, while the search goes on."""
 
 
 def tuning_grid(learner: Learner) -> dict[str, list[Any]]:
@@ -42,7 +42,8 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 class Trial:
     """A learner, the parameters or the `label` that set it apart, and its score on each fold.
 
-    Of two that tie, the one tried first wins. One that `was_cut` by the clock still has scores.
+    Of two that tie, the one tried first wins. One that `was_cut` short, or given only a sample,
+    still has scores.
     """
 
     learner: Learner
@@ -50,7 +51,7 @@ class Trial:
     label: str = ""
     scores: list[float | None] = field(default_factory=list)
     seconds: float = 0.0
-    trouble: Exception | None = None
+    error: Exception | None = None
     was_cut: bool = False
 
     @property
@@ -67,21 +68,21 @@ class Trial:
 
 class _FoldScore(NamedTuple):
     score: float | None
-    trouble: Exception | None
+    error: Exception | None
     seconds: float
 
 
 def _score_fold(
     metric: str, splits: Splits, table: Table, entry: tuple[Learner, int], run: Run
 ) -> _FoldScore:
-    """A learner that refuses the rows or runs out of time has lost, and no more."""
+    """Score a learner on one fold, or record the error that stopped it."""
     (learner, fold), started = entry, time.monotonic()
     table = usable(learner, table)
     try:
         learner.check(table.schema, len(table))
         score = _score(learner, metric, table, splits[fold], run)
-    except TROUBLES as trouble:
-        return _FoldScore(None, trouble, time.monotonic() - started)
+    except CANDIDATE_ERRORS as error:
+        return _FoldScore(None, error, time.monotonic() - started)
     return _FoldScore(score, None, time.monotonic() - started)
 
 
@@ -96,13 +97,15 @@ def _score(learner: Learner, metric: str, table: Table, split: Split, run: Run) 
 
 
 @dataclass
-class Contest:
+class Leaderboard:
+    """Trials that are scored on the same splits, by one metric."""
+
     table: Table
     splits: Splits
     metric: str
     trials: list[Trial] = field(default_factory=list)
 
-    def hold(self, run: Run) -> None:
+    def score_all(self, run: Run) -> None:
         """Score every trial on every split. A clustering is scored on the rows that it fitted."""
         table, splits = self.table, self.splits
         if not metrics.is_supervised(table.schema) and self.metric != "log_likelihood":
@@ -113,22 +116,23 @@ class Contest:
         found = iter(run.distribute(score, table, entries, "fit", seconds))
         for trial in self.trials:
             own = [next(found) for _ in folds]
-            trial.trouble = next((each.trouble for each in own if each.trouble), None)
-            trial.scores = [] if trial.trouble else [each.score for each in own]
+            trial.error = next((each.error for each in own if each.error), None)
+            trial.scores = [] if trial.error else [each.score for each in own]
             trial.seconds = sum(each.seconds for each in own)
 
     def ranked(self) -> list[Trial]:
         return sorted(self.trials, key=lambda trial: -merit(self.metric, trial.score))
 
     def winner(self) -> Trial:
+        """The best trial. If none has a score, raise the first one's error."""
         best = self.ranked()[0]
-        if isinstance(best.trouble, OutOfTime):
-            raise best.trouble
-        if best.trouble:
-            raise Refusal("no_candidate", f"No candidate could learn these rows: {best.trouble}")
+        if isinstance(best.error, OutOfTime):
+            raise best.error
+        if best.error:
+            raise Refusal("no_candidate", f"No candidate could learn these rows: {best.error}")
         return best
 
-    def _doubt(self, scores: Array) -> float | None:
+    def _margin(self, scores: Array) -> float | None:
         """Half the 95% interval of a mean over overlapping folds (Nadeau and Bengio, 2003)."""
         from scipy.special import stdtrit
 
@@ -138,7 +142,7 @@ class Contest:
         variance = scores.var(ddof=1) * (1 / len(scores) + 1 / max(len(self.splits) - 1, 1))
         return float(stdtrit(len(scores) - 1, 0.975) * variance**0.5)
 
-    def leaderboard(self, title: str) -> descriptions.Leaderboard:
+    def describe(self, title: str) -> descriptions.Leaderboard:
         ranked, entries = self.ranked(), []
         for trial in ranked[: descriptions.LONGEST]:
             entry = descriptions.Entry(
@@ -152,17 +156,17 @@ class Contest:
                 significant=None,
             )
             scores = np.array(trial.scores, dtype=float)
-            if isinstance(trial.trouble, OutOfTime):
+            if isinstance(trial.error, OutOfTime):
                 entry["state"] = "out_of_time"
-            elif trial.trouble:
-                entry["state"], entry["note"] = "failed", str(trial.trouble)
-            elif trial.score is not None and (doubt := self._doubt(scores)) is not None:
-                entry["interval"] = [trial.score - doubt, trial.score + doubt]
+            elif trial.error:
+                entry["state"], entry["note"] = "failed", str(trial.error)
+            elif trial.score is not None and (margin := self._margin(scores)) is not None:
+                entry["interval"] = [trial.score - margin, trial.score + margin]
                 gaps = np.array(ranked[0].scores, dtype=float) - scores
-                if trial is not ranked[0] and (doubt := self._doubt(gaps)) is not None:
-                    entry["significant"] = bool(abs(np.nanmean(gaps)) > doubt)
+                if trial is not ranked[0] and (margin := self._margin(gaps)) is not None:
+                    entry["significant"] = bool(abs(np.nanmean(gaps)) > margin)
             if trial.was_cut:
-                entry["note"] = "The time limit stopped its training early."
+                entry["note"] = "The time limit cut its training short."
             entries.append(entry)
         title = descriptions.cut(title, len(ranked))
         return {"kind": "leaderboard", "title": title, "metric": self.metric, "entries": entries}

@@ -1,0 +1,1 @@
+"""Text as numbers: weighted terms, and a pretrained sentence encoder."""
