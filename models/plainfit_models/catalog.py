@@ -28,6 +28,7 @@ from plainfit_models.algorithms.random_forest import RandomForest
 from plainfit_models.algorithms.rbf_network import RBFNetwork
 from plainfit_models.algorithms.regression_tree import RegressionTree
 from plainfit_models.algorithms.svm import SVM
+from plainfit_models.algorithms.text_linear import TextLinear
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.learner import Learner
@@ -36,6 +37,7 @@ from plainfit_models.meta.bayes_optimal import BayesOptimal
 from plainfit_models.meta.ensemble import Ensemble
 from plainfit_models.meta.feature_selection import FeatureSelection
 from plainfit_models.meta.grid_search import GridSearch
+from plainfit_models.meta.subsample import Subsample
 from plainfit_models.meta.transformed_target import TransformedTarget
 
 _ALL: tuple[type[Learner], ...] = (
@@ -58,6 +60,7 @@ _ALL: tuple[type[Learner], ...] = (
     RBFNetwork,
     CaseBased,
     CandidateElimination,
+    TextLinear,
     KMeans,
     Hierarchical,
     GaussianMixture,
@@ -69,6 +72,7 @@ _ALL: tuple[type[Learner], ...] = (
     BayesOptimal,
     Ensemble,
     TransformedTarget,
+    Subsample,
 )
 LEARNERS = {learner.name: learner for learner in _ALL}
 COURSE: set[type[Learner]] = {

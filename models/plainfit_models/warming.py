@@ -16,6 +16,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 from plainfit_models.core.tasks import Task
 from plainfit_models.linear import solvers
+from plainfit_models.linear.dual_descent import DualDescent
 from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
 from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
@@ -50,11 +51,21 @@ def _sparse_logistic() -> None:
     )
 
 
+def _dual_descent() -> None:
+    table = _rows(40)
+    matrix, targets = DesignMatrix.fit(table, "range").sparse(table), np.eye(2)[table.y]
+    DualDescent(matrix, targets, table.row_weights, is_logistic=True).solve(1, Run())
+
+
 _BOOSTING: tuple[Step, ...] = (
     partial(_fit, "gradient_boosting", rounds=2),
     partial(_fit, "gradient_boosting", classes=3, rounds=2),
 )
-_REST_OF_AUTO: tuple[Step, ...] = (partial(_fit, "random_forest", trees=2), _sparse_logistic)
+_REST_OF_AUTO: tuple[Step, ...] = (
+    partial(_fit, "random_forest", trees=2),
+    _sparse_logistic,
+    _dual_descent,
+)
 _OTHERS: tuple[Step, ...] = (
     partial(_fit, "c45"),
     partial(_fit, "id3"),

@@ -61,6 +61,10 @@ class Learner(ABC):
         inner_learners = self.inner_learners()
         return bool(inner_learners) and all(inner.takes_exposure() for inner in inner_learners)
 
+    def uses_encoder(self) -> bool:
+        """Whether it would read text columns with the run's sentence encoder."""
+        return any(inner.uses_encoder() for inner in self.inner_learners())
+
     def check_weights_and_exposure(self, schema: Schema, has_weights: bool) -> None:
         """Refuse row weights or an exposure that `fit` would ignore."""
         if has_weights and not self.takes_weights():
@@ -131,8 +135,8 @@ class Learner(ABC):
     ) -> tuple["Learner", Predictions]:
         """This learner with whatever the splits can settle, such as its rounds, and its answers.
 
-        The answers are those of `held_out` for the learner that is returned. One that can end
-        sooner and still answer does so at `stop_by`, on the monotonic clock.
+        No row's answer may come from a setting that the row helped to choose. One that can end
+        sooner and still answer does so by `stop_by`, on the monotonic clock.
         """
         return self, self.held_out(table, splits, run)
 
