@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Task = Literal["classification", "regression", "clustering", "sequence", "anomaly"]
+Task = Literal["classification", "regression", "clustering", "sequence", "anomaly", "forecast"]
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class Traits:
     """What sets one task apart from the others."""
 
     is_supervised: bool = False
-    """It needs a target, and learns to predict it from each row alone."""
+    """It needs a target, and learns to predict it for each row."""
     predicts_target: bool = False
     """Its answers are values of the target, if it has one."""
     answers_classes: bool = False
@@ -20,6 +20,8 @@ class Traits:
     """Its answers are clusters, which a target only serves to score."""
     finds_anomalies: bool = False
     reads_sequences: bool = False
+    forecasts: bool = False
+    """It holds series, and a row names one of them and a period."""
 
 
 TASKS: dict[Task, Traits] = {
@@ -28,4 +30,7 @@ TASKS: dict[Task, Traits] = {
     "clustering": Traits(finds_clusters=True),
     "sequence": Traits(predicts_target=True, reads_sequences=True),
     "anomaly": Traits(finds_anomalies=True),
+    "forecast": Traits(
+        is_supervised=True, predicts_target=True, answers_numbers=True, forecasts=True
+    ),
 }

@@ -7,6 +7,7 @@ import typer
 
 from plainfit.cli import (
     deleting,
+    forecasting,
     listing,
     moving,
     operating,
@@ -29,6 +30,7 @@ for group in (
     uploading,
     training,
     predicting,
+    forecasting,
     releasing,
     watching,
     listing,

@@ -2,6 +2,7 @@
 
 from plainfit.client.connection import PlainfitError
 from plainfit.client.datasets import DatasetCalls
+from plainfit.client.forecasts import ForecastCalls
 from plainfit.client.keys import KeyCalls
 from plainfit.client.models import ModelCalls
 from plainfit.client.monitoring import MonitoringCalls
@@ -11,5 +12,13 @@ from plainfit.client.training import TrainingCalls
 __all__ = ["Client", "PlainfitError"]
 
 
-class Client(DatasetCalls, TrainingCalls, PredictionCalls, ModelCalls, MonitoringCalls, KeyCalls):
+class Client(
+    DatasetCalls,
+    TrainingCalls,
+    PredictionCalls,
+    ForecastCalls,
+    ModelCalls,
+    MonitoringCalls,
+    KeyCalls,
+):
     """`url` and `key` default to PLAINFIT_URL and PLAINFIT_KEY. Methods return the API's JSON."""

@@ -14,7 +14,12 @@ CASES = [
     pytest.param(name, task, id=f"{name}-{task}")
     for name, learner in catalog.LEARNERS.items()
     for task in learner.tasks
+    if task != "forecast"
 ]
+ROW_LEARNERS = [
+    name for name, learner in catalog.LEARNERS.items() if learner.tasks[0] != "forecast"
+]
+"""The others learn from series, and have a contract of their own."""
 
 
 def spec_for(name, task):

@@ -1,0 +1,157 @@
+"""The model that a forecast's training makes: its series, its members and its ranges."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from plainfit_models.core import descriptions
+from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.integrity import FieldChecks
+from plainfit_models.core.model import Model
+from plainfit_models.core.predictions import Predictions
+from plainfit_models.core.schema import Value
+from plainfit_models.core.table import Array, Table
+from plainfit_models.forecasting.assembling import is_given, keys_of, period_totals
+from plainfit_models.forecasting.blending import blend
+from plainfit_models.forecasting.method import Member
+from plainfit_models.forecasting.panel import Panel, Query
+from plainfit_models.forecasting.ranges import Ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster(Model, kind="forecaster"):
+    """`weights` has a column for each of the `members`. It and `ranges_by_kind` have one entry for
+    dense series, and one for sparse ones. `errors` has the MASE of every method that was tried.
+    `plans` are training rows that had no target yet, and give the known columns' future values.
+    """
+
+    panel: Panel
+    members: dict[str, Member]
+    weights: Array
+    ranges_by_kind: tuple[Ranges, Ranges]
+    errors: dict[str, float | None]
+    plans: Table | None = None
+
+    def completed(self, query: Query) -> Query:
+        """With the series' usual value in place of a known one that is missing."""
+        known = {}
+        for column in self.panel.layout.known:
+            cells, usual = query.known[column.name], self.panel.usual_known[column.name]
+            known[column.name] = np.where(is_given(column, cells), cells, usual[query.series])
+        return query._replace(known=known)
+
+    def forecast(self, query: Query) -> Array:
+        panel, series = self.panel, query.series
+        forecasts = np.array([member.predict(panel, query) for member in self.members.values()])
+        blended = blend(self.weights, panel.is_sparse[series], forecasts)
+        return np.maximum(blended, panel.floors[series])
+
+    def bounds(self, query: Query, forecasts: Array, level: float) -> Array:
+        """(rows, 2): the range round each forecast."""
+        panel, series = self.panel, query.series
+        spreads, steps = panel.spreads[series], query.periods - panel.ends[series]
+        dense, sparse = (each.reach(level, spreads, steps) for each in self.ranges_by_kind)
+        reach = np.where(panel.is_sparse[series], sparse, dense)
+        lows = np.maximum(forecasts - reach, panel.floors[series])
+        return np.column_stack([lows, forecasts + reach])
+
+    def moved_to(self, panel: Panel) -> Self:
+        """This model for other series, or newer values. Its weights and regressions stay."""
+        members = {name: member.moved_to(panel) for name, member in self.members.items()}
+        return replace(self, panel=panel, members=members)
+
+    def predict(self, table: Table) -> Predictions:
+        """A row with no time is for the next period. An unknown series is answered as a typical."""
+        query, is_unknown = self._query(table)
+        is_closed = self.panel.layout.calendar.is_closed(self._days(table, query.series))
+        warnings = (
+            *_warning(is_unknown, _UNKNOWN, code="unknown_series"),
+            *_warning(is_closed, _CLOSED, code="between_periods"),
+        )
+        return Predictions(self.forecast(self.completed(query)), warnings=warnings)
+
+    def ranges(self, table: Table, answers: Array, level: float) -> Array:
+        """An unknown series may be as large or as small as the known ones are."""
+        query, is_unknown = self._query(table)
+        bounds = self.bounds(query, answers, level)
+        if is_unknown.any():
+            low, high = np.quantile(self._levels, [(1 - level) / 2, (1 + level) / 2])
+            bounds[is_unknown, 0] = np.minimum(bounds[is_unknown, 0], low)
+            bounds[is_unknown, 1] = np.maximum(bounds[is_unknown, 1], high)
+        return bounds
+
+    def scored_rows(self, table: Table) -> Table:
+        is_summed = self.panel.layout.combine == "sum" and table.target is not None
+        return period_totals(table, self.panel.layout) if is_summed else table
+
+    @cached_property
+    def _levels(self) -> Array:
+        recent = self.panel.tail(self.panel.layout.calendar.season)
+        return recent.means(recent.values)
+
+    @cached_property
+    def _typical_series(self) -> int:
+        return int(np.argsort(self._levels, kind="stable")[len(self.panel) // 2])
+
+    def _days(self, table: Table, series: Array) -> Array:
+        layout = self.panel.layout
+        days = layout.time.days(table)
+        if (is_missing := np.isnan(days)).any():
+            return np.where(is_missing, layout.calendar.dates(self.panel.ends[series] + 1), days)
+        return days
+
+    def _query(self, table: Table) -> tuple[Query, Array]:
+        """The rows' query, and whether each is of a series that the model does not have."""
+        layout = self.panel.layout
+        keys, _, key_of_row = keys_of(table, layout)
+        series = np.array([self.panel.index_of_key.get(key, -1) for key in keys])[key_of_row]
+        if (is_unknown := series < 0).any():
+            series[is_unknown] = self._typical_series
+        periods = layout.calendar.periods(self._days(table, series))
+        return Query(series, periods, {c.name: table[c.name] for c in layout.known}), is_unknown
+
+    def describe(self) -> descriptions.Description:
+        panel, layout = self.panel, self.panel.layout
+        facts: dict[str, Value] = {
+            "series": len(panel),
+            "step": layout.calendar.step_name,
+            "season": layout.calendar.season,
+            "horizon": layout.horizon,
+            "first period": layout.period_name(panel.starts.min()),
+            "last period": layout.period_name(panel.ends.max()),
+            "an absent period is": layout.absent,
+            "sparse series": int(panel.is_sparse.sum()),
+        }
+        weights = dict(zip(self.members, self.weights.T.tolist(), strict=True))
+        rows = [[name, error, *weights.get(name, (0, 0))] for name, error in self.errors.items()]
+        columns = ["method", "mase", "weight", "weight for sparse series"]
+        parts: descriptions.Description = {
+            "series": descriptions.facts("The series", facts),
+            "methods": descriptions.listing("The methods that were tried", columns, rows),
+        }
+        for member in self.members.values():
+            parts = parts | member.describe(panel) | parts
+        return parts
+
+    def check_fields(self, checks: FieldChecks) -> None:
+        super().check_fields(checks)
+        checks.non_negative("weights", 2, len(self.members))
+        checks.require(self.schema.features == self.panel.layout.inputs, "schema")
+        checks.require(all(each.fits(self.panel) for each in self.members.values()), "members")
+
+
+_UNKNOWN = (
+    "name a series that training did not see, and got the forecast of a typical one. For their "
+    'own, send their "history" to /forecast.'
+)
+_CLOSED = "fall when the series never had a row, and got the forecast of the next period."
+
+
+def _warning(rows: Array, what: str, code: str) -> list[DataWarning]:
+    if not rows.any():
+        return []
+    indices = np.flatnonzero(rows).tolist()
+    detail = f"{len(indices):,} of the rows {what}"
+    return [{"code": code, "detail": detail, "count": len(indices), "row_indices": indices}]

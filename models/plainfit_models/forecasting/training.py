@@ -1,0 +1,179 @@
+"""Training a forecast: find the series, test each method on their past, and blend the best."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plainfit_models.algorithms.linear_regression import LinearRegression
+from plainfit_models.core.errors import DataWarning, OutOfTime
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column, Schema
+from plainfit_models.core.table import Array, Table
+from plainfit_models.core.usual_inputs import UsualInputs
+from plainfit_models.evaluation.scoring import Report
+from plainfit_models.forecasting import blending, report
+from plainfit_models.forecasting.autoregression import Autoregression
+from plainfit_models.forecasting.backtest import Backtest
+from plainfit_models.forecasting.calendar_regression import CalendarRegression
+from plainfit_models.forecasting.exponential_smoothing import ExponentialSmoothing
+from plainfit_models.forecasting.forecaster import Forecaster
+from plainfit_models.forecasting.intermittent import Intermittent
+from plainfit_models.forecasting.local import LocalMethod
+from plainfit_models.forecasting.method import Method
+from plainfit_models.forecasting.options import Options, find_panel
+from plainfit_models.forecasting.panel import Panel
+from plainfit_models.forecasting.seasonal_naive import SeasonalNaive
+from plainfit_models.forecasting.theta import Theta
+
+_BASELINE = SeasonalNaive.name
+USUAL_SECONDS, _USABLE_TIME = 60, 0.9
+_TESTED_VALUES_A_SECOND, _LEAST_TESTED_SERIES = 2500, 20
+_EXAMPLES_A_SECOND, _MOST_EXAMPLES = 4500, 400_000
+
+
+class Trained(NamedTuple):
+    model: Forecaster
+    report: Report
+
+
+def train(
+    table: Table,
+    options: Options,
+    run: Run,
+    method: Method | None = None,
+    time_limit: float = USUAL_SECONDS,
+    origins: int | None = None,
+) -> Trained:
+    """With no `method`, those that fit in the time limit are blended. The target may have gaps."""
+    finish_by = time.monotonic() + _USABLE_TIME * time_limit
+    panel = find_panel(table, options, run.warnings)
+    test = Backtest.of(_sample(panel, time_limit, run), origins)
+    baseline = test.forecasts(SeasonalNaive(), run.child(parallel=True))
+    if method:
+        methods = {method.name: method}
+        tested = {method.name: test.forecasts(method, run.part(0, 0.7))}
+    else:
+        methods = _candidates(panel, time_limit, len(test.folds))
+        tested = {_BASELINE: baseline} | _in_time(methods, test, panel, finish_by, run.part(0, 0.7))
+        methods[_BASELINE] = SeasonalNaive()
+    forecasts, every = np.array(list(tested.values())), np.ones(len(baseline), dtype=bool)
+    weights, answers = (
+        blending.weigh(test, forecasts, every),
+        blending.cross_fitted(test, forecasts),
+    )
+    if not method:
+        _fall_back_to_baseline(test, weights, answers, baseline)
+    used = [name for name, column in zip(tested, weights.T, strict=True) if column.any()]
+    members = {
+        name: methods[name].learn(panel, _fitting(run, index, len(used), traced=bool(method)))
+        for index, name in enumerate(used)
+    }
+    layout, errors = panel.layout, {name: report.mase(test, each) for name, each in tested.items()}
+    for name in () if method else tested:
+        run.trace(method=name, mase=errors[name])
+    model = Forecaster(
+        Schema(layout.inputs, "forecast", table.schema.target),
+        panel,
+        members,
+        weights[:, weights.any(axis=0)],
+        report.ranges_by_kind(test, answers, every),
+        errors,
+        _plans(table, panel),
+        usual_inputs=UsualInputs.of(table.select([column.name for column in layout.known])),
+    )
+    found = report.report_of(test, answers, baseline)
+    found["warnings"] += _about_score(test, answers, baseline)
+    return Trained(model, found)
+
+
+def _plans(table: Table, panel: Panel) -> Table | None:
+    layout = panel.layout
+    if not layout.known or not (is_open := np.isnan(table.y)).any():
+        return None
+    columns = {column.name: table[column.name][is_open] for column in layout.inputs}
+    return Table(
+        Schema(layout.inputs, "forecast", table.schema.target), columns, table.rows[is_open]
+    )
+
+
+def _fitting(run: Run, index: int, count: int, traced: bool) -> Run:
+    """The run for one member's last fit. A blend's trace is of its methods, not of their steps."""
+    own = run.part(0.7 + 0.3 * index / count, 0.7 + 0.3 * (index + 1) / count)
+    return own if traced else replace(own, traced=[], full_trace=False)
+
+
+def _sample(panel: Panel, time_limit: float, run: Run) -> Panel:
+    """As many series as can be tested in the time. One of them reaches the table's last period."""
+    share = _TESTED_VALUES_A_SECOND * time_limit / len(panel.values)
+    count = max(int(share * len(panel)), _LEAST_TESTED_SERIES)
+    if count >= len(panel):
+        return panel
+    drawn = np.random.default_rng(run.seed).permutation(len(panel))[:count]
+    return panel.take(np.union1d(drawn, [panel.ends.argmax()]))
+
+
+def _candidates(panel: Panel, time_limit: float, origins: int) -> dict[str, Method]:
+    """Those that suit the series, with the cheap ones first."""
+    layout = panel.layout
+    examples = int(np.clip(_EXAMPLES_A_SECOND * time_limit / (origins + 1), 1000, _MOST_EXAMPLES))
+    linear = Autoregression(learner=LinearRegression(l2=30), by_step=True, examples=2 * examples)
+    methods: dict[str, Method] = {"theta": Theta(), "linear_autoregression": linear}
+    if panel.is_sparse.any():
+        methods["intermittent"] = Intermittent()
+    if layout.calendar.step_days < 28 or layout.known or len(layout.holidays):
+        methods["calendar_regression"] = CalendarRegression(examples)
+    methods["boosted_autoregression"] = Autoregression(examples=examples)
+    return methods | {"exponential_smoothing": ExponentialSmoothing()}
+
+
+def _in_time(
+    methods: dict[str, Method], test: Backtest, panel: Panel, finish_by: float, run: Run
+) -> dict[str, Array]:
+    """Each method's forecasts, unless testing it would leave no time to fit it and the others."""
+    tested, reserved = dict[str, Array](), 0.0
+    for index, (name, method) in enumerate(methods.items()):
+        run.progress(index / len(methods), f"testing {name}")
+        growth = (
+            len(panel.values) / len(test.panel.values) if isinstance(method, LocalMethod) else 1
+        )
+        fit_over_test, started = 1.5 * growth / len(test.folds), time.monotonic()
+        deadline = started + (finish_by - reserved - started) / (1 + fit_over_test)
+        own = replace(run.child(parallel=True), deadline=min(deadline, run.deadline or deadline))
+        try:
+            tested[name] = test.forecasts(method, own if tested else run.child(parallel=True))
+        except OutOfTime:
+            continue
+        reserved += fit_over_test * (time.monotonic() - started)
+    return tested
+
+
+def _fall_back_to_baseline(test: Backtest, weights: Array, answers: Array, baseline: Array) -> None:
+    """Where the blend lost to the first method, the baseline, that takes its place."""
+    for is_sparse in (False, True):
+        rows = blending.rows_of_kind(test, np.ones(len(answers), dtype=bool), is_sparse)
+        own, usual = (
+            blending.error_of(test, each, rows, is_sparse) for each in (answers, baseline)
+        )
+        if own >= usual:
+            weights[int(is_sparse)] = np.arange(weights.shape[1]) == 0
+            answers[rows] = baseline[rows]
+
+
+def _about_score(test: Backtest, answers: Array, baseline: Array) -> list[DataWarning]:
+    every, is_sparse = np.ones(len(answers), dtype=bool), bool(test.is_sparse.mean() > 0.5)
+    own, usual = (blending.error_of(test, each, every, is_sparse) for each in (answers, baseline))
+    if own < usual:
+        return []
+    detail = f"The model is no better than always answering {report.repeated(test)}."
+    return [{"code": "no_better_than_baseline", "detail": detail}]
+
+
+def load_kernels() -> None:
+    """Call each local method's kernels once, as a real fit would."""
+    schema = Schema((Column("day", "date"),), "forecast", Column("y", "numeric"))
+    table = Table.of(schema, {"day": range(20), "y": [1, None, *range(2, 20)]})
+    panel = find_panel(table, Options(), [])
+    for method in (Theta(), Intermittent(), ExponentialSmoothing()):
+        method.learn(panel, Run(full_trace=True))
