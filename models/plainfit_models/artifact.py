@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import plainfit_models.catalog
+import plainfit_models.forecasting.training
 import plainfit_models.meta.rare_classes  # noqa: F401 (importing a model registers its kind)
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.integrity import FieldChecks

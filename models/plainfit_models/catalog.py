@@ -32,6 +32,11 @@ from plainfit_models.algorithms.text_linear import TextLinear
 from plainfit_models.core import params
 from plainfit_models.core.errors import Refusal, suggestion
 from plainfit_models.core.learner import Learner
+from plainfit_models.forecasting.autoregression import Autoregression
+from plainfit_models.forecasting.exponential_smoothing import ExponentialSmoothing
+from plainfit_models.forecasting.intermittent import Intermittent
+from plainfit_models.forecasting.seasonal_naive import SeasonalNaive
+from plainfit_models.forecasting.theta import Theta
 from plainfit_models.meta.auto import Auto
 from plainfit_models.meta.bayes_optimal import BayesOptimal
 from plainfit_models.meta.ensemble import Ensemble
@@ -67,6 +72,11 @@ _ALL: tuple[type[Learner], ...] = (
     LatentClass,
     HMM,
     Outliers,
+    SeasonalNaive,
+    ExponentialSmoothing,
+    Theta,
+    Intermittent,
+    Autoregression,
     FeatureSelection,
     GridSearch,
     BayesOptimal,

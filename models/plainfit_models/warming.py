@@ -15,6 +15,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 from plainfit_models.core.tasks import Task
+from plainfit_models.forecasting.training import load_kernels
 from plainfit_models.linear import solvers
 from plainfit_models.linear.dual_descent import DualDescent
 from plainfit_models.linear.svm_dual import MOST_ROWS_FOR_LINEAR_SMO
@@ -81,7 +82,8 @@ _OTHERS: tuple[Step, ...] = (
 )
 
 FOR_AUTO = (*_BOOSTING, *_REST_OF_AUTO)
-EVERY_STEP = (*_REST_OF_AUTO, *_BOOSTING, *_OTHERS)
+FOR_FORECASTS = (_BOOSTING[0], load_kernels)
+EVERY_STEP = (*_REST_OF_AUTO, *_BOOSTING, *_OTHERS, load_kernels)
 """In another order than `FOR_AUTO`, so that two processes that start together share the work."""
 
 

@@ -9,20 +9,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from marshmallow import ValidationError
+from marshmallow import Schema, ValidationError
 
 from plainfit.client import PlainfitError
 from plainfit.client.encoding import dumps, records
+from plainfit.client.forecasts import next_periods
 from plainfit.datasets.downloads import csv_pieces
 from plainfit.errors import Problem, unusable
 from plainfit.export import version_file
-from plainfit.prediction import files, replies
+from plainfit.prediction import files, forecasts, replies
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.records import Json
 from plainfit.settings import Settings
 from plainfit.tabular.raw_table import Columns, Records
+from plainfit.web.api.schemas.forecasts import NextPeriods
 from plainfit.web.api.schemas.predictions import PredictionOptions
 from plainfit_models.core.errors import Refusal
 
@@ -78,6 +80,16 @@ class LocalModel:
             csv_to.writelines(_as_csv(rows, answers, checked.get("prefix", "")))
             return {"warnings": answers.warnings}
 
+    def forecast(
+        self, *, history: Any = None, future: Any = None, series: Any = None, **options: Any
+    ) -> Json:
+        """The next periods, as `Client.forecast` gives them. The rows are records or a frame."""
+        with _as_client_errors(), closing(Caller("admin")) as caller:
+            as_sent = json.loads(dumps(next_periods(history, future, series)))
+            request = forecasts.Request.from_json(_checked(options | as_sent, NextPeriods()))
+            found = forecasts.forecast(self._loaded, request, Predictor(_SETTINGS), caller)
+            return found.as_json(self._loaded, request.prefix)
+
     def _answers(self, rows: Records | Columns, options: Options) -> Answers:
         with closing(Caller("admin")) as caller:
             return Predictor(_SETTINGS).predict(self._loaded, rows, options, caller)
@@ -89,9 +101,9 @@ class LocalModel:
         return body
 
 
-def _checked(options: Json) -> Json:
+def _checked(options: Json, schema: Schema | None = None) -> Json:
     try:
-        checked: Json = PredictionOptions().load(options)
+        checked: Json = (schema or PredictionOptions()).load(options)
     except ValidationError as error:
         key, messages = next(iter(error.messages_dict.items()))
         raise unusable("invalid_request", f'"{key}": {" ".join(map(str, messages))}', key) from None

@@ -14,6 +14,7 @@ import pandas as pd
 from plainfit.registry.keys import digest
 from plainfit_models import catalog
 from tests.models.contract import cases
+from tests.support.forecasting import as_csv, sales
 from tests.support.servers import Server, ok, until
 
 KEY = "golden-test-key"
@@ -103,8 +104,12 @@ def fill(server):
     errors = np.random.default_rng(0).normal(size=400) * np.tile([1, 10], 200)
     uneven = pd.DataFrame({"shape": ["round", "square"] * 200, "age": np.arange(400) % 50})
     server.upload(uneven.assign(y=5 * uneven.age + errors).to_csv(index=False), name="uneven")
+    series = server.upload(as_csv(sales()).replace("sold", "y"), name="series")
+    server.train(series, "auto", "y", name="blended_forecast", forecast={"country": "US"})
     for name, learner in catalog.LEARNERS.items():
-        task = learner.tasks[0]
+        if (task := learner.tasks[0]) == "forecast":
+            server.train(series, name, "y", name=name)
+            continue
         dataset = {"id": task if task == "regression" else "classification"}
         target = None if task == "anomaly" else "y"
         server.train(dataset, target=target, name=name, **cases.spec_for(name, task))

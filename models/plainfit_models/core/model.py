@@ -46,6 +46,14 @@ class Model(Stored, ABC):
     @abstractmethod
     def describe(self) -> Description: ...
 
+    def ranges(self, table: Table, answers: Array, level: float) -> Array | None:
+        """(rows, 2): what holds the truth for the share `level` of rows, if the model can say."""
+        return self.intervals.around(table, answers, level) if self.intervals else None
+
+    def scored_rows(self, table: Table) -> Table:
+        """Labelled rows with the targets that its answers estimate, such as a month's total."""
+        return table
+
     def explain(self, table: Table) -> list[Explanation]:
         """One explanation a row: by default, what the answer loses without each column."""
         answers = self.predict(table)

@@ -55,19 +55,28 @@ def find_times(table: Table) -> list[Time]:
     return times + [(year,) for year in years]
 
 
-def days(table: Table, time: Sequence[str]) -> Array:
+def units_of(table: Table, time: Sequence[str]) -> tuple[str, ...]:
+    """What each column of a time counts. A first column that is no date is taken as a year."""
+    columns = {column.name: column for column in table.schema.features}
+    first, *parts = (columns[name] for name in time)
+    if first.type == "date":
+        return ("date", *("time" for _ in parts))
+    units = (_unit(table, part) or _unit_by_size(_numbers(table, part)) for part in parts[:1])
+    return ("year", *units, *("day" for _ in parts[1:]))
+
+
+def days(table: Table, time: Sequence[str], units: Sequence[str] = ()) -> Array:
     """When each row's period starts, in days since 1970. It is NaN where a part is missing.
 
-    A first column that is no date is taken as a year. Weeks are numbered as in ISO 8601.
+    The `units` are by default those that these rows show. Weeks are numbered as in ISO 8601.
     """
     columns = {column.name: column for column in table.schema.features}
     first, *parts = (columns[name] for name in time)
     if first.type == "date":
         return np.asarray(table[first.name] + sum(table[clock.name] / 86_400 for clock in parts))
     months, extra_days = 12 * (_numbers(table, first) - 1970), np.zeros(len(table))
-    for index, part in enumerate(parts):
+    for part, unit in zip(parts, (units or units_of(table, time))[1:], strict=True):
         numbers = _numbers(table, part)
-        unit = "day" if index else _unit(table, part) or _unit_by_size(numbers)
         if unit == "week":
             fourth_of_january = _first_days(months) + 3
             days_since_monday = (fourth_of_january + 3) % 7
@@ -106,13 +115,15 @@ def _numbers(table: Table, column: Column) -> Array:
         return table[column.name]
     if column.type != "categorical":
         return np.full(len(table), np.nan)
+    return np.asarray(np.array([*level_numbers(column), np.nan])[table[column.name]])
+
+
+def level_numbers(column: Column) -> list[float]:
     words = [to_text(level) for level in column.levels]
     if months := _indices_in(_CALENDARS[0], words):
-        numbers = [index + 1.0 for index in months]
-    else:
-        matches = map(_NUMBERED_PERIOD.fullmatch, words)
-        numbers = [float(match[1]) if match else np.nan for match in matches]
-    return np.asarray(np.array([*numbers, np.nan])[table[column.name]])
+        return [index + 1.0 for index in months]
+    matches = map(_NUMBERED_PERIOD.fullmatch, words)
+    return [float(match[1]) if match else np.nan for match in matches]
 
 
 def _unit(table: Table, column: Column) -> str | None:

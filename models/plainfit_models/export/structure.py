@@ -1,6 +1,7 @@
 """Checks of an imported model that span its parts. Each kind's own are in its `check_fields`."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.stored import Stored
 from plainfit_models.export.field_types import field_values
 from plainfit_models.export.parts import parts_of
+from plainfit_models.forecasting.layout import Layout
+from plainfit_models.forecasting.method import Member
 from plainfit_models.preprocessing.date_parts import DatePartsModel
 from plainfit_models.trees.binary_trees import BinaryTrees
 from plainfit_models.trees.decision.tree import FlatTrees
@@ -42,6 +45,13 @@ def check_columns(whole: Stored, known: Mapping[str, Column] | None = None) -> N
         derived = {part.column.name: part.column for part in whole.parts}
         require(len(derived.keys() - known.keys()) == len(whole.parts), "two columns share a name")
         known = {**known, **derived}
+    if isinstance(whole, Layout):
+        known = {column.name: column for column in whole.attributes} | dict(known)
+    if isinstance(whole, Member):  # Its regressions read columns that it derives.
+        for model in parts_of(whole):
+            require(isinstance(model, Model), "a part of its forecast is no model")
+            check_columns(model, {c.name: c for c in cast(Model, model).schema.features})
+        return
     for part in whole.features if isinstance(whole, Schema) else parts_of(whole):
         if isinstance(part, Column):
             require(known.get(part.name) == part, f'its parts disagree about "{part.name}"')

@@ -23,6 +23,8 @@ _STAND_IN_ROWS = 50
 
 def holds_training_rows(model: Model) -> bool:
     """Whether its file does."""
+    if model.schema.traits.forecasts:  # It holds its series' past.
+        return True
     tables = (part for part in all_parts(_strip_training_rows(model)) if isinstance(part, Table))
     return any(not t.missing(column).all() for t in tables for column in t.schema.features)
 

@@ -40,7 +40,7 @@ class Auto(Learner):
     """
 
     name = "auto"
-    tasks = ("classification", "regression")
+    tasks = ("classification", "regression", "forecast")
 
     time_limit: float = param(60, above=0, maximum=86_400, help="Seconds for the whole job.")
     metric: Metric | None = param(

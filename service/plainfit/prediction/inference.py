@@ -89,13 +89,13 @@ def _predict(model: Model, table: Table, threshold: float | None) -> Predictions
 
 def _intervals(model: Model, table: Table, found: Predictions, level: float) -> Array:
     check_numbers(model.schema.task)
-    if model.intervals is None:
+    if (ranges := model.ranges(table, found.values, level)) is None:
         detail = (
             "This version has no held-out errors to make intervals from. Retrain it with "
             '"evaluate": {"method": "cross_validation"}, or "holdout".'
         )
         raise unusable("no_held_out_errors", detail, "interval")
-    return model.intervals.around(table, found.values, level)
+    return ranges
 
 
 def _classes_to_explain(model: Model, found: Predictions, toward: Value | None) -> Array:

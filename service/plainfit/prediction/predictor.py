@@ -54,7 +54,7 @@ class Predictor:
     ) -> Answers:
         """A single row is never taken to be costly, though it may be too slow for the loop."""
         count, explain = len(rows), options.explain
-        self._check_limits(count, explain)
+        self.check_limits(count, explain)
         if options.ids is not None or options.id_column is not None:
             options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
         work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
@@ -66,11 +66,17 @@ class Predictor:
         started = time.thread_time()
         answers = infer(loaded, batch, options)
         loaded.cost.record(len(batch.table), work, time.thread_time() - started)
-        for observe in self._observers:
-            observe(loaded, batch, answers, options, caller)
+        self.announce(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":
             redact_explanations(loaded, batch.table, answers)
         return answers
+
+    def announce(
+        self, loaded: LoadedModel, batch: Batch, answers: Answers, options: Options, caller: Caller
+    ) -> None:
+        """Tell the observers of rows that were answered."""
+        for observe in self._observers:
+            observe(loaded, batch, answers, options, caller)
 
     def expect_work(self, seconds: float, caller: Caller) -> None:
         """If this much work is costly, wait for a turn at it, or refuse with a 429."""
@@ -80,7 +86,7 @@ class Predictor:
             turn.enter_context(self._costly.turn())
             caller.turn = turn
 
-    def _check_limits(self, count: int, explain: bool) -> None:
+    def check_limits(self, count: int, explain: bool = False) -> None:
         check_rows(count, self._settings)
         if explain and count > MOST_EXPLAINED:
             detail = f"Ask for {MOST_EXPLAINED:,} explanations at most at once."

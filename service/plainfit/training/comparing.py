@@ -43,6 +43,7 @@ class Contender:
         if not len(table):
             detail = f"{self.version.reference} can read none of the rows. {found[0]['detail']}"
             raise Refusal("too_few_rows", detail, "dataset")
+        table = model.scored_rows(table)
         answers = model.predict(replace(table, schema=model.schema, target=None))
         if self.schema != model.schema:
             answers = comparison.with_classes(answers, len(self.schema.classes))

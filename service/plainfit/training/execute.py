@@ -10,10 +10,11 @@ from plainfit.jobs.context import JobContext, Outcome
 from plainfit.monitoring.baselines import baseline_of
 from plainfit.prediction import model_cache
 from plainfit.prediction.options import check_two_classes
-from plainfit.records import Json, Version
+from plainfit.records import Dataset, Json, Version
 from plainfit.store import counts, versions
 from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.recipe import Reading
+from plainfit.training import forecasts
 from plainfit.training.prepare import prepare
 from plainfit.training.question import question
 from plainfit.training.segment_columns import segment_table
@@ -37,15 +38,20 @@ def train(job: JobContext) -> Outcome:
     assert job.asked is not None
     asked = TrainingRequest.from_json(job.asked)
     with job.open_dataset(request.dataset) as (dataset, stored):
-        request, learner, table = prepare(dataset, stored, request, asked, job.store.settings, run)
+        if request.forecast is None:
+            prepared = prepare(dataset, stored, request, asked, job.store.settings, run)
+            request = forecasts.as_forecast(prepared.request, asked, prepared.table)
+        if request.forecast is not None:
+            return _outcome(
+                job, dataset, asked, *forecasts.fit(dataset, stored, request, asked, run)
+            )
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
-    used = {*table.columns, request.target}
-    readings = {c["name"]: c["read_as"] for c in dataset["columns"] if c["name"] in used}
+    _, learner, table = prepared
     plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
     if request.evaluate.time == request.structure.time:
         plan = replace(plan, series=request.structure.series)
     if request.evaluate.dataset is not None:
-        plan = _with_test_set(plan, job, request, table.schema, readings)
+        plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, table))
     learner = request.adjusted(learner)
     learner.check(table.schema, len(table))
     if learner.has_time_limit():  # Compiling would use the limit up.
@@ -53,12 +59,30 @@ def train(job: JobContext) -> Outcome:
         warm(FOR_AUTO)
     run.seed, run.full_trace = request.seed, request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
+    if trained.report:
+        trained.report.update(question(request, table))
+    return _outcome(job, dataset, asked, request, table, trained)
+
+
+def _readings(dataset: Dataset, table: Table) -> dict[str, Reading]:
+    used = {*table.columns, table.schema.target.name if table.schema.target else None}
+    return {c["name"]: c["read_as"] for c in dataset["columns"] if c["name"] in used}
+
+
+def _outcome(
+    job: JobContext,
+    dataset: Dataset,
+    asked: TrainingRequest,
+    request: TrainingRequest,
+    table: Table,
+    trained: report.Trained,
+) -> Outcome:
+    """The new version, or for a request with no name its report."""
+    run = job.run
     warnings = (trained.report["warnings"] if trained.report else []) + run.warnings
     threshold = trained.model.threshold if isinstance(trained.model, Thresholded) else None
     if trained.report and threshold is not None:
         trained.report["threshold"] = threshold
-    if trained.report:
-        trained.report.update(question(request, table))
     if request.name is None:
         return Outcome(lambda _: {**(trained.report or {}), "warnings": warnings})
     model = trained.model
@@ -87,7 +111,7 @@ def train(job: JobContext) -> Outcome:
         record["threshold"] = threshold
     if trained.chosen:
         record["chosen"] = trained.chosen.spec()
-    version = versions.StoredVersion(record, readings, blob)
+    version = versions.StoredVersion(record, _readings(dataset, table), blob)
     baseline = baseline_of(model, table, trained.report)
 
     def commit(connection: Connection) -> Version:
@@ -122,7 +146,9 @@ def evaluate(job: JobContext) -> Outcome:
     model, sequence = loaded.model, loaded.reader.sequence
     with job.open_dataset(asked["dataset"]) as (_, stored):
         test = labelled_table(stored, model.schema, version.readings, sequence, job.run.warnings)
-        test = with_weights(test, stored, version.record["request"].get("weight"))
+        test = with_weights(
+            model.scored_rows(test), stored, version.record["request"].get("weight")
+        )
         segments = segment_table(stored, options.by)
     trained = training_rows(job, version, model.schema)
     rule = DecisionRule(asked.get("threshold"), _costs(asked))

@@ -8,6 +8,7 @@ from plainfit.errors import unusable
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Dataset
 from plainfit.settings import GIB, Settings
+from plainfit.training.forecast_request import asks_for_forecast, resolve_forecast
 from plainfit.training.outline import Outline
 from plainfit.training.segment_columns import check_segments
 from plainfit.training.spec import Evaluate, TrainingRequest
@@ -47,6 +48,9 @@ class Resolved(NamedTuple):
 def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> Resolved:
     """Resolving a resolved request changes nothing."""
     learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
+    if asks_for_forecast(request, learner):
+        request, schema = resolve_forecast(dataset, request, learner)
+        return Resolved(request, learner, schema, [])
     outline = Outline(dataset, learner, request, [])
     schema, rows = outline.schema(), dataset["row_count"]
     if schema.target and not schema.traits.finds_clusters:

@@ -37,7 +37,12 @@ def changed_request(version: Version, changes: Json, columns: list[str]) -> Retr
         ]
         left_out += changes.get("exclude") or ()
         asked = replace(asked, exclude=[name for name in left_out if name != asked.target])
-    if request.algorithm != old.algorithm:
+    if old.forecast is not None or request.forecast is not None:
+        request = replace(request, task=asked.task)
+    was_found = old.forecast is not None and asked.forecast is None and old.algorithm == "auto"
+    if was_found:  # Whether these rows are a series is found afresh too.
+        request = replace(request, forecast=None)
+    if request.algorithm != old.algorithm or was_found:
         request = replace(request, features=asked.features, exclude=asked.exclude)
     kept = set(request.features or old.features or ()) - {*(request.exclude or ()), request.target}
     types = {name: kind for name, kind in old.types.items() if name in kept}
@@ -56,6 +61,8 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
         new |= {
             key: changes.get(key) for key in ("task", "positive", "threshold", "costs", "calibrate")
         }
+    if changes.get("forecast") is not None:
+        new["forecast"] = (old.forecast or {}) | changes["forecast"]
     if changes.get("costs"):  # They are to choose the threshold afresh.
         new["threshold"] = changes.get("threshold")
     if old.features and "features" not in changes:

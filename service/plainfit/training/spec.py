@@ -81,6 +81,7 @@ class TrainingRequest:
     trace: Literal["summary", "full"] | None = None
     seed: int = 0
     evaluate: Evaluate = Evaluate()
+    forecast: Json | None = None
     structure: Structure = Structure()
 
     @classmethod

@@ -125,7 +125,11 @@ def _check_new_rows(first: Version, second: Version) -> None:
 def _purpose(version: Version) -> str:
     if version["target"] is None or TASKS[version["task"]].finds_clusters:
         return version["task"]
-    return f"{version['task']} of {quoted(folded(version['target']))}"
+    forecast, target = version["request"].get("forecast", {}), quoted(folded(version["target"]))
+    if forecast.get("combine") == "sum":
+        units = ", ".join([*sorted(forecast["keys"]), forecast.get("step", "period")])
+        return f"forecasts of the total {target} by {units}"
+    return f"{'regression' if forecast else version['task']} of {target}"
 
 
 def _order(

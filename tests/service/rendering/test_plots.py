@@ -19,6 +19,7 @@ from plainfit_models.core.schema import Column
 from plainfit_models.evaluation.decisions import Costs
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
+from tests.models.contract.cases import ROW_LEARNERS
 from tests.models.export.models import artifact_of, contract_artifact
 from tests.support.tables import table_of
 
@@ -144,7 +145,7 @@ def test_shares_and_effects_fit_a_phone():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in catalog.LEARNERS if name != "auto"])
+@pytest.mark.parametrize("name", [name for name in ROW_LEARNERS if name != "auto"])
 def test_every_algorithm_s_plots_fit_a_phone(name):
     found = plots.available(contract_artifact(name, catalog.LEARNERS[name].tasks[0]), None)
     for plot in {each.draw.func: key for key, each in found.items()}.values():

@@ -15,7 +15,7 @@ from plainfit_models import catalog
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
-from tests.models.contract.cases import fit, learner_for, mixed_values, table_for
+from tests.models.contract.cases import ROW_LEARNERS, fit, learner_for, mixed_values, table_for
 from tests.support.tables import table_of
 
 
@@ -55,7 +55,7 @@ def fractions(value):
     return [value] if isinstance(value, float) else []
 
 
-@pytest.mark.parametrize("name", [name for name in catalog.LEARNERS if name != "auto"])
+@pytest.mark.parametrize("name", [name for name in ROW_LEARNERS if name != "auto"])
 def test_a_full_trace_s_tables_hold_each_figure_in_a_cell_of_its_own(name):
     task = catalog.LEARNERS[name].tasks[0]
     learner, run = learner_for(name, task), Run(full_trace=True)

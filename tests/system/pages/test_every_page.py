@@ -50,7 +50,7 @@ def mixed(server):
     return {task: upload(task) for task in ("classification", "regression")}
 
 
-@pytest.mark.parametrize("algorithm", catalog.LEARNERS)
+@pytest.mark.parametrize("algorithm", cases.ROW_LEARNERS)
 def test_every_algorithm_s_page_renders_with_its_plots_and_its_reasons(server, mixed, algorithm):
     task = catalog.LEARNERS[algorithm].tasks[0]
     dataset, spec = mixed.get(task, mixed["classification"]), cases.spec_for(algorithm, task)

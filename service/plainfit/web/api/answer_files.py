@@ -27,8 +27,14 @@ _MOST_WARNINGS, _LONGEST_WARNING = 5, 600
 
 
 def answer_file(
-    loaded: LoadedModel, rows: Records | Columns, answers: Answers, prefix: str, media_type: str
+    loaded: LoadedModel,
+    rows: Records | Columns,
+    answers: Answers,
+    prefix: str,
+    media_type: str,
+    types: Sequence[str] = (),
 ) -> Response:
+    """Where the `types` of the rows' columns are known, a workbook has their dates as dates."""
     sent = rows.values if isinstance(rows, Columns) else _as_columns(rows)
     names = [*sent, *answers.column_names(sent, prefix)]
     lines = replies.as_lines(sent, answers)
@@ -37,7 +43,7 @@ def answer_file(
         lines = ([*line, id] for line, id in zip(lines, answers.ids, strict=True))
     service().predictor.expect_work(len(names) * len(rows) / _CELLS_A_SECOND[media_type], caller())
     if media_type == XLSX:
-        response = _workbook(names, lines)
+        response = _workbook(names, lines, [*types, *[""] * (len(names) - len(types))])
     else:
         pieces = downloads.csv_pieces(names, lines, replies.is_ascii(names, sent, answers))
         response = Response(pieces if answers.is_large else b"".join(pieces), mimetype=CSV)
@@ -63,9 +69,9 @@ def _as_columns(records: Records) -> Mapping[str, Sequence[Any]]:
     return {name: [row.get(name) for row in rows] for name in names}
 
 
-def _workbook(names: list[str], lines: Iterator[list[Any]]) -> Response:
+def _workbook(names: list[str], lines: Iterator[list[Any]], types: list[str]) -> Response:
     file = TemporaryFile(dir=service().store.scratch_root)  # noqa: SIM115 (the reply closes it)
-    downloads.write_xlsx(file, names, (map(downloads.as_number, line) for line in lines))
+    downloads.write_xlsx(file, names, (map(downloads.as_number, line) for line in lines), types)
     headers = {"Content-Length": str(file.tell())}
     file.seek(0)
     return Response(FileWrapper(file, MIB), mimetype=XLSX, headers=headers)

@@ -9,6 +9,7 @@ from plainfit.records import Json
 from plainfit.web.api import (
     datasets,
     exports,
+    forecasts,
     jobs,
     keys,
     models,
@@ -28,6 +29,7 @@ GROUPS = (
         module.routes
         for module in (datasets, jobs, models, monitoring, exports, predictions, theory, keys)
     ),
+    forecasts.routes,
     routes,
     open_inference.routes,
     mlflow.routes,

@@ -7,6 +7,7 @@ from marshmallow import Schema, ValidationError, fields, validate
 from plainfit.tabular.options import TYPES
 from plainfit.web.api.kinds import check_value, choice, name, said, share, whole
 from plainfit.web.api.schemas.common import ModelAndDataset
+from plainfit.web.api.schemas.forecasts import Forecast
 from plainfit_models.core.tasks import Task
 from plainfit_models.evaluation.plan import Method
 
@@ -117,6 +118,7 @@ class Retraining(Schema):
     structure = fields.Dict(
         fields.String(), **said("What a version's training found. It is always found afresh.")
     )
+    forecast = fields.Nested(Forecast, allow_none=True)
 
 
 class Trial(Retraining):
