@@ -1,10 +1,10 @@
-"""Walking many rows down `BinaryTrees`, whose docstring says what the arrays hold."""
+"""Walking rows down `BinaryTrees`, whose docstring says what the arrays hold."""
 
 import numpy as np
 
 from plainfit_models.core.compiler import Array, kernel
 
-_BLOCK = 64
+_WALKS = 64
 
 
 @kernel
@@ -21,18 +21,30 @@ def add_trees(
     bits: Array,
     sums: Array,
 ) -> None:
-    """A block of rows descends in step and without branches, so their waits for memory overlap."""
-    nodes = np.empty(_BLOCK, np.uint32)
-    for first in range(0, len(numbers), _BLOCK):
-        block, block_bits = numbers[first : first + _BLOCK], bits[first : first + _BLOCK]
-        for tree in range(len(outputs)):
-            nodes[:] = starts[tree]
-            for _ in range(depths[tree]):
-                for row in range(len(block)):
-                    node = nodes[row]
-                    above = block[row, inputs[node]] > thresholds[node]
-                    listed = (block_bits[row, inputs[node]] & masks[node]) != 0
-                    nodes[row] = children[node] + np.uint32(above | listed)
-            for row in range(len(block)):
+    """Many walks descend in step and without branches, so that their waits for memory overlap.
+
+    They are a block of rows in one tree or, where the rows are few, those rows in several trees.
+    """
+    nodes, rows = np.empty(_WALKS, np.uint32), np.empty(_WALKS, np.uint32)
+    for first_row in range(0, len(numbers), _WALKS):
+        row_count = min(len(numbers) - first_row, _WALKS)
+        trees_at_once = _WALKS // row_count
+        for walk in range(_WALKS):
+            rows[walk] = first_row + walk % row_count
+        for first_tree in range(0, len(outputs), trees_at_once):
+            trees = range(first_tree, min(first_tree + trees_at_once, len(outputs)))
+            walks, depth = 0, 0
+            for tree in trees:
+                nodes[walks : walks + row_count] = starts[tree]
+                walks, depth = walks + row_count, max(depth, depths[tree])
+            for _ in range(depth):
+                for walk in range(walks):
+                    node, row = nodes[walk], rows[walk]
+                    above = numbers[row, inputs[node]] > thresholds[node]
+                    listed = (bits[row, inputs[node]] & masks[node]) != 0
+                    nodes[walk] = children[node] + np.uint32(above | listed)
+            for tree in trees:
+                first_walk = (tree - first_tree) * row_count
                 for index in range(values.shape[1]):
-                    sums[first + row, outputs[tree] + index] += values[nodes[row], index]
+                    for walk in range(first_walk, first_walk + row_count):
+                        sums[rows[walk], outputs[tree] + index] += values[nodes[walk], index]

@@ -1,6 +1,6 @@
 """Many binary trees as one set of flat arrays, and the sum of their answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,11 +11,6 @@ from plainfit_models.core.integrity import ANY_LENGTH, DEEPEST_TREE, FieldChecks
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.binning import Bins, thresholds_between
-
-# Up to this many rows NumPy is quick enough, and spares a web worker from loading Numba.
-_MOST_ROWS_WITHOUT_KERNEL = 8
-# Up to this many nodes, putting one row to every distinct test is quicker than picking tests out.
-_MOST_NODES_TESTED_AHEAD = 100_000
 
 SPLIT_FIELDS = [
     ("input", np.int32),
@@ -36,20 +31,6 @@ class GrownTree(NamedTuple):
     nodes: Array
     values: Array
     output: int = 0
-
-
-class _Tests(NamedTuple):
-    inputs: Array
-    thresholds: Array
-    masks: Array
-
-    def take(self, indices: Array) -> "_Tests":
-        return _Tests(self.inputs[indices], self.thresholds[indices], self.masks[indices])
-
-    def outcomes(self, numbers: Array, bits: Array) -> Array:
-        above = numbers[self.inputs] > self.thresholds
-        listed = (bits[self.inputs] & self.masks).astype(bool)
-        return np.asarray(above | listed, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,80 +99,30 @@ class BinaryTrees(Stored, kind="binary_trees"):
         return depths
 
     @cached_property
-    def _output_count(self) -> int:
+    def output_count(self) -> int:
         return int(self.outputs.max() + self.values.shape[1])
-
-    def sums(self, numbers: Array, bits: Array) -> Array:
-        """What the trees add up to, as (rows, outputs)."""
-        sums = np.zeros((len(numbers), self._output_count))
-        if len(numbers) > _MOST_ROWS_WITHOUT_KERNEL:
-            from plainfit_models.trees.binary_tree_kernels import add_trees
-
-            trees = self.starts, self.outputs, self.depths
-            add_trees(*trees, *self._tests, self.values, numbers, bits, sums)
-            return sums
-        for row in range(len(numbers)):
-            sums[row] = self._by_output(self.values[self.leaves(numbers[row], bits[row])])
-        return sums
-
-    @cached_property
-    def _output_of_value(self) -> Array:
-        return np.add.outer(self.outputs, np.arange(self.values.shape[1])).ravel()
-
-    def _by_output(self, values: Array) -> Array:
-        """The totals of one row of values for each tree."""
-        return np.bincount(self._output_of_value, values.ravel())
 
     @property
     def _tests(self) -> tuple[Array, Array, Array, Array]:
         return self.inputs, self.thresholds, self.masks, self.children
 
-    @cached_property
-    def _levels(self) -> tuple[Array, list[int]]:
-        """The trees, deepest first, and how many of them reach each level."""
-        reaching = [int((self.depths > level).sum()) for level in range(self.depths.max())]
-        return np.argsort(-self.depths, kind="stable"), reaching
+    def sums(self, numbers: Array, bits: Array) -> Array:
+        """What the trees add up to, as (rows, outputs)."""
+        from plainfit_models.trees.binary_tree_kernels import add_trees
 
-    @cached_property
-    def _children_as_indices(self) -> Array:
-        return self.children.astype(np.intp)
-
-    @cached_property
-    def _node_tests(self) -> _Tests:
-        return _Tests(self.inputs.astype(np.intp), self.thresholds, self.masks)
-
-    @cached_property
-    def _distinct_tests(self) -> tuple[_Tests, Array]:
-        """Many nodes make the same test. This has each test once, and each node's place in them."""
-        keys = np.rec.fromarrays(self._node_tests)
-        _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
-        return self._node_tests.take(firsts), indices
-
-    def _router(self, numbers: Array, bits: Array) -> Callable[[Array], Array]:
-        """For one row, a function from nodes to 1 where it goes right, and otherwise 0."""
-        if len(self.children) > _MOST_NODES_TESTED_AHEAD:
-            return lambda nodes: self._node_tests.take(nodes).outcomes(numbers, bits)
-        tests, indices = self._distinct_tests
-        outcomes = tests.outcomes(numbers, bits)
-        return lambda nodes: outcomes[indices[nodes]]
-
-    def leaves(self, numbers: Array, bits: Array) -> Array:
-        """The leaf that one row reaches in each tree. All trees are walked a level at a time."""
-        (deepest_first, reaching), children = self._levels, self._children_as_indices
-        nodes, goes_right = self.starts[deepest_first], self._router(numbers, bits)
-        for count in reaching:
-            walking = nodes[:count]
-            np.add(children[walking], goes_right(walking), out=walking)
-        leaves = np.empty_like(nodes)
-        leaves[deepest_first] = nodes
-        return leaves
+        sums = np.zeros((len(numbers), self.output_count))
+        trees = self.starts, self.outputs, self.depths
+        add_trees(*trees, *self._tests, self.values, numbers, bits, sums)
+        return sums
 
     @cached_property
     def expected_sums(self) -> Array:
         """The mean of `sums` over the training rows."""
         tree_of_node = np.repeat(np.arange(len(self)), np.diff(self.starts))
         shares = self.is_leaf * self.covers / self.covers[self.starts[tree_of_node]]
-        return self._by_output(np.add.reduceat(self.values * shares[:, None], self.starts[:-1]))
+        means = np.add.reduceat(self.values * shares[:, None], self.starts[:-1])
+        output_of_mean = np.add.outer(self.outputs, np.arange(self.values.shape[1]))
+        return np.bincount(output_of_mean.ravel(), means.ravel())
 
     def shapley_values(self, numbers: Array, bits: Array, mixes: Array) -> Array:
         """Each input's exact TreeSHAP value for Σ mix·sum, as (rows, inputs).
@@ -208,10 +139,6 @@ class BinaryTrees(Stored, kind="binary_trees"):
         trees = self.starts, self.outputs, *self._tests, self.values, self.covers
         add_shapley_values(*trees, *rule, numbers, bits, np.ascontiguousarray(mixes), found)
         return found
-
-    @property
-    def output_count(self) -> int:
-        return int(self.outputs.max() + self.values.shape[1])
 
     def check_fields(self, checks: FieldChecks) -> None:
         """Kernels walk these. Other types of array would make Numba compile them again."""

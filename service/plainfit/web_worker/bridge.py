@@ -6,9 +6,7 @@ up its permit while it waits for its client to send or to read.
 
 import threading
 from collections.abc import Iterable, Iterator
-from string import punctuation
 from typing import IO, Any
-from urllib.parse import quote_from_bytes
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from a2wsgi import WSGIMiddleware

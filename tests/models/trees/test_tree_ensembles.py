@@ -312,10 +312,10 @@ def test_boosting_passes_87_3_percent_on_adult():
     assert accuracy(fit("gradient_boosting", train), test) > 0.873
 
 
-@pytest.mark.parametrize("most_nodes", [0, 10**6])
-def test_one_row_walks_small_and_large_models_as_the_kernel_does(most_nodes, monkeypatch):
-    monkeypatch.setattr("plainfit_models.trees.binary_trees._MOST_NODES_TESTED_AHEAD", most_nodes)
+@pytest.mark.parametrize("size", [1, 3, 33, 65])
+def test_a_row_s_answer_does_not_depend_on_how_many_come_with_it(size):
     table = mixed()
-    model = fit("random_forest", table, trees=8)
-    alone = [model.predict(table.take([row])).values[0] for row in range(len(table))]
-    assert_allclose(alone, model.predict(table).values)
+    model = fit("random_forest", table, trees=70)
+    pieces = (table.take(slice(start, start + size)) for start in range(0, len(table), size))
+    apart = np.concatenate([model.predict(piece).values for piece in pieces])
+    assert apart.tolist() == model.predict(table).values.tolist()
