@@ -84,11 +84,13 @@ def trace_text(trace: Sequence[Mapping[str, Any]]) -> str:
 
 
 def headline(evaluation: Mapping[str, Any] | None) -> str:
-    """The first metric, as in "accuracy 85.1%"."""
+    """The first metric, as in "accuracy 85.1%", after the cost of its mistakes if it has one."""
     name, value = next(iter((evaluation or {}).get("metrics", {}).items()), ("no score", None))
     if value is None:
         return "no score"
-    return f"{name} {percent(value) if name == 'accuracy' else figure(value)}"
+    score = f"{name} {percent(value) if name == 'accuracy' else figure(value)}"
+    cost = (evaluation or {}).get("cost")
+    return f"cost {figure(cost['per_row'])} a row, {score}" if cost else score
 
 
 def steps(items: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[Any]]]:

@@ -94,7 +94,7 @@ def test_wrong_numbers_and_periods_are_told_at_their_fields_in_the_page_s_words(
     expect(faults).to_have_text(["This way of scoring takes no “Share held out”."])
     page.goto(f"/ui{service.path(model)}/service")
     unfold(page, "Another period")
-    page.get_by_label("From").fill("2024-02-01")
+    page.get_by_label("From", exact=True).fill("2024-02-01")
     page.get_by_label("To", exact=True).fill("2024-01-01")
     press(page, "Show")
     expect(faults).to_have_text(["“From” must come before “To”."])

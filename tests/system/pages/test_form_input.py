@@ -16,7 +16,10 @@ from plainfit_models.core.schema import Column
 from tests.support.tables import ROOT
 
 SOURCES = [
-    *(ROOT / "service" / "plainfit" / each for each in ("tabular", "training", "prediction")),
+    *(
+        ROOT / "service" / "plainfit" / each
+        for each in ("tabular", "datasets", "training", "prediction")
+    ),
     ROOT / "models" / "plainfit_models" / "evaluation",
 ]
 OPTIONS = {name for schema in (Upload, Training, Evaluate, FileScoring) for name in schema().fields}
@@ -93,6 +96,7 @@ def test_a_parameter_is_read_as_it_was_meant_and_written_so_again(algorithm, nam
 def test_a_cell_that_says_null_is_quoted_as_it_was_typed():
     warning = 'In "null", "null" (3) became missing.'
     assert reworded(warning) == warning
+    assert reworded('In "time", "step" is no date.') == 'In "time", "step" is no date.'
     assert reworded("It must be a number or null.") == "It must be a number or none."
 
 

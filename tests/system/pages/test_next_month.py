@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from plainfit.rendering.figures import figure
 from tests.support.browsing import check, choose_file, go, press, record, train, unfold, upload
 from tests.support.servers import CHURN, fresh_name, ok
 
@@ -31,12 +32,18 @@ def test_two_monthly_updates_keep_the_rows_the_settings_and_the_callers(page, se
         with page.expect_event("load"):
             page.get_by_role("button", name="Put it in production").click()
         assert (served()["version"], served()["request"]["costs"]) == (version, COSTS)
+        listed = page.locator(
+            "li", has=page.get_by_role("link", name=f"version {version}", exact=True)
+        )
+        expect(listed).to_contain_text(
+            f"cost {figure(served()['evaluation']['cost']['per_row'])} a row"
+        )
         go(page, name)
         expect(page.get_by_text(f"{total} rows and")).to_be_visible()
         page.go_back()
     go(page, "Update with new rows")
     choose_file(page, LATEST)
-    expect(page.locator(".trouble")).to_contain_text("already")
+    expect(page.get_by_role("button", name="Add them again anyway")).to_be_visible()
     assert ok(service.api.get(f"/datasets/{name}"))["row_count"] == 1600
 
 

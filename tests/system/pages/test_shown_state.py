@@ -168,3 +168,21 @@ def test_every_other_form_forgets_what_was_typed_but_not_sent(page, service):
         controls.evaluate_all(change)
         page.reload()
         assert controls.evaluate_all(values) == rendered, path
+
+
+def test_weights_an_exposure_and_the_splits_are_shown_and_kept_as_they_were_asked(page, service):
+    rows = "".join(
+        f"{2020 + n // 12},{n % 12 + 1},{n % 3 + 1},{n % 4 + 1},{n * 7 % 23 + 0.5}\n"
+        for n in range(60)
+    )
+    dataset = service.upload(f"year,month,policies,years,claimed\n{rows}", name=fresh_name())
+    asked = {"weight": "policies", "evaluate": {"order_by": ["year", "month"], "group": None}}
+    first = service.train(dataset, "generalized_linear", "claimed", **asked)
+    page.goto(f"/ui/train?like={first['name']}")
+    expect(page.get_by_label("Weight of each row")).to_have_value("policies")
+    page.get_by_label("Exposure").select_option("years")
+    train(page)
+    assert record(page, service)["asked"].items() >= (asked | {"exposure": "years"}).items()
+    expect(page.get_by_label("years", exact=True)).to_be_visible()
+    go(page, "Quality")
+    expect(page.get_by_text('later months, by "year" and "month"')).to_have_count(1)

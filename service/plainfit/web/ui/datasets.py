@@ -29,6 +29,7 @@ routes = Routes("Pages", prefix="")
 MOST_COLUMNS = 200
 _ROWS_SHOWN, _MOST_OFFERED = 10, 100
 _BY_COLUMN = ("types", "replace")
+_REPEATED = Field("repeated", "Rows that it has already")
 _APPENDING = (
     *reading.FIELDS,
     Field("absent", words.LABELS["absent"], choices={"": "refuse the file", "missing": "missing"}),
@@ -232,7 +233,7 @@ def append_sent_file(dataset: str) -> Dataset:
     with bodies.file_work() as scratch:
         path, filename, values = received(scratch)
         with reading.asking(_APPENDING, values):
-            given = reading.options_from(_APPENDING, values) | {"append_to": dataset}
+            given = reading.options_from([*_APPENDING, _REPEATED], values) | {"append_to": dataset}
             return datasets.upload(store(), path, filename, bodies.checked(Upload(), given), None)
 
 

@@ -26,7 +26,8 @@ class Field:
     """A control. Its `name` is the API's, with dots for nesting, so that a fault finds it.
 
     With `choices`, from value to caption, it is a list, in which a value may stand under one of
-    the `headings`. `usual` says what a blank means.
+    the `headings`. `meanings` has the API's value for any choice that is no text, such as null.
+    `usual` says what a blank means.
     A field that `redraws` decides which others there are.
     """
 
@@ -38,12 +39,18 @@ class Field:
     help: str = ""
     redraws: bool = False
     headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    meanings: Mapping[str, Any] = field(default_factory=dict)
+
+    def is_filled(self, values: Values) -> bool:
+        return values.get(self.name) in self.meanings or self.read(values) is not None
 
     def read(self, values: Values) -> Any:
         """The value as the API takes it, or None if it was left blank."""
         if self.kind == "ticks":
             return values.getlist(self.name) or None
         text = values.get(self.name, "")
+        if text in self.meanings:
+            return self.meanings[text]
         if not (text := text if self.choices else text.strip()):
             return None
         return True if self.kind == "tick" else number(text) if self.kind == "number" else text
@@ -92,9 +99,9 @@ def request_from(fields: Iterable[Field], values: Values) -> Json:
     """The fields that were filled in, nested as their names say."""
     body: Json = {}
     for each in fields:
-        if (value := each.read(values)) is not None:
+        if each.is_filled(values):
             group, _, key = each.name.rpartition(".")
-            (body.setdefault(group, {}) if group else body)[key] = value
+            (body.setdefault(group, {}) if group else body)[key] = each.read(values)
     return body
 
 

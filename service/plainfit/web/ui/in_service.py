@@ -6,7 +6,7 @@ from flask import render_template, request
 
 from plainfit.monitoring.log_dataset import dataset_of_log
 from plainfit.monitoring.outcomes import target_of
-from plainfit.monitoring.report import Drift
+from plainfit.monitoring.report import BinShares
 from plainfit.records import Json
 from plainfit.rendering import plots
 from plainfit.web import bodies
@@ -21,6 +21,7 @@ from plainfit.web.ui.words import LABELS
 
 routes = Routes("Pages", prefix="")
 _PERIOD = (Field("since", LABELS["since"], "date"), Field("until", LABELS["until"], "date"))
+_PREDICTED = (Field("since", "Predicted from", "date"), Field("until", "Predicted until", "date"))
 _LOG = (
     Field("enabled", "Log each row and its answer", "tick"),
     Field("keep_days", "Days to keep them", "number"),
@@ -47,13 +48,13 @@ def service_page(model: str) -> str:
         log_fields=_LOG,
         log_values=Values({"enabled": "true" * log["enabled"], "keep_days": str(log["keep_days"])}),
         prefix=_PREFIX,
+        outcome_fields=_PREDICTED,
         takes_outcomes=target_of(version.record) is not None,
     )
 
 
-def _picture(drift: Drift) -> str:
-    """As an address that holds it, since a second request would count the traffic again."""
-    bins = drift["bins"]
+def _picture(bins: list[BinShares]) -> str:
+    """The plot as a data URL, since a request for it would count the traffic again."""
     picture = plots.draw_shares(
         [each["label"] for each in bins],
         [each["training"] for each in bins],

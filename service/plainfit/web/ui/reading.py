@@ -127,6 +127,9 @@ def asking(fields: Sequence[Field], values: Values) -> Iterator[None]:
     try:
         yield
     except Problem as problem:
+        if problem.code == "already_appended":
+            again = Answer("Add them again anyway", "repeated", "keep")
+            raise Question(problem.detail, [again], fields, values) from None
         if problem.status != 422:
             raise
         detail, answers = _ambiguity(problem) or (problem.detail, [])

@@ -1,5 +1,7 @@
 """Every field that the training form may have, and the values of an earlier request in them."""
 
+import json
+
 from plainfit.records import Dataset, Json
 from plainfit.training.spec import TrainingRequest
 from plainfit.web.ui import parameters
@@ -7,9 +9,15 @@ from plainfit.web.ui.forms import Field, Values, listed
 from plainfit.web.ui.words import LABELS, METHODS
 from plainfit_models import catalog
 from plainfit_models.core import params
-from plainfit_models.core.schema import to_text
+from plainfit_models.core.schema import Value, to_text
 from plainfit_models.core.tasks import TASKS
 
+_RULED_OUT = "(none)"
+"""The choice that sends null, where a blank leaves the service to find a column."""
+AMOUNTS = {
+    "weight": "A row of weight 2 counts as two rows.",
+    "exposure": "What the target is proportional to, such as the years insured.",
+}
 NAME = Field("name", "Model's name")
 TYPES = Field("types", "Other types for this model", help="Such as “zip: categorical”.")
 METHOD = Field("evaluate.method", "Score it on", choices={"": "automatic"} | METHODS, redraws=True)
@@ -45,9 +53,17 @@ def columns_field(name: str, columns: list[str]) -> Field:
     return Field(name, LABELS[name], "ticks", listed(columns))
 
 
-def column_field(name: str, columns: list[str]) -> Field:
-    label = LABELS.get(name, "Sequences are marked by")
-    return Field(name, label, choices=listed(columns, "no column"))
+def column_field(name: str, columns: list[str], help: str = "") -> Field:
+    return Field(name, LABELS[name], choices=listed(columns, "no column"), help=help)
+
+
+def split_field(name: str, columns: list[str], values: Values) -> Field:
+    """A column that splits keep to. An earlier request may have named several."""
+    choices = {"": "found from the rows", _RULED_OUT: "no column"} | listed(columns)
+    meanings: Json = {_RULED_OUT: None}
+    if (given := values.get(name, "")) not in choices:
+        choices[given], meanings[given] = given, parameters.read(given, {"type": "string"})
+    return Field(name, LABELS[name], choices=choices, meanings=meanings)
 
 
 def schemas_of(algorithm: str) -> Json:
@@ -78,10 +94,19 @@ def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
     for name, value in body.pop("params").items():
         if name in schemas and value != schemas[name].get("default", ...):
             body[parameter_name(asked.algorithm, name)] = parameters.written(value)
+    body["evaluate"] |= dict.fromkeys(asked.evaluate.ruled_out, _RULED_OUT)
+    if isinstance(asked.evaluate.order_by, list):
+        body["evaluate"]["order_by"] = json.dumps(asked.evaluate.order_by, ensure_ascii=False)
     for group in ("evaluate", "costs"):
         body |= {f"{group}.{key}": value for key, value in body.pop(group, {}).items()}
     values = Values()
     for name, value in body.items():
         if value is not None and (value is not False or name == "positive"):
-            values.setlist(name, list(map(to_text, value if isinstance(value, list) else [value])))
+            values.setlist(
+                name, list(map(_as_typed, value if isinstance(value, list) else [value]))
+            )
     return values
+
+
+def _as_typed(value: Value) -> str:
+    return to_text(value).removesuffix(".0") if isinstance(value, float) else to_text(value)

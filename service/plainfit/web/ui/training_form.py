@@ -66,6 +66,7 @@ class TrainingForm:
             "Columns": [
                 fields.columns_field("exclude", [n for n in others if n not in never_used]),
                 fields.column_field("sequence", others) if self.traits.reads_sequences else None,
+                *self._amounts(others),
                 fields.TYPES if self.values.get("types") else None,
             ],
             "Costs and probabilities": self._deciding(self._resolved(self._request)),
@@ -102,6 +103,19 @@ class TrainingForm:
             if other != name
         )
         return bool(self._resolved(alone)) or any(map(self._resolved, together))
+
+    def _amounts(self, others: list[str]) -> list[Field]:
+        """The lists for a weight and an exposure, where the algorithm takes them."""
+        numbers = [
+            column["name"]
+            for column in self.dataset["columns"]
+            if column["name"] in others and column["type"] == "numeric"
+        ]
+        return [
+            fields.column_field(name, numbers, help)
+            for name, help in fields.AMOUNTS.items()
+            if self.values.get(name) or any(self._accepts(name, column) for column in numbers)
+        ]
 
     def _deciding(self, resolved: Resolved | None) -> list[Field | None]:
         found: list[Field | None] = []
@@ -141,7 +155,9 @@ class TrainingForm:
         ]
         if self.target or method:
             keys = ("evaluate.order_by", "evaluate.group")
-            trials += [(fields.column_field(name, others), some_column) for name in keys]
+            trials += [
+                (fields.split_field(name, others, self.values), some_column) for name in keys
+            ]
         if self.traits.is_supervised and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
             trials.append((_segments_field(self.dataset, others), None))
@@ -156,7 +172,7 @@ class TrainingForm:
 
     def has_changes(self, section: list[Field]) -> bool:
         """Whether it holds something that was asked for, and so must not be folded away."""
-        return any(field.read(self.values) for field in section if field is not fields.TRACE)
+        return any(field.is_filled(self.values) for field in section if field is not fields.TRACE)
 
     def _options(self) -> list[Field]:
         return [fields.NAME, *(field for section in self.sections.values() for field in section)]

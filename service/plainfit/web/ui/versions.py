@@ -107,6 +107,8 @@ def _facts(version: Version) -> dict[str, dict[str, str]]:
         **{
             name.replace("_", " "): plan[name] for name in plan if name not in ("method", "dataset")
         },
+        "weight": asked.get("weight"),
+        "exposure": asked.get("exposure"),
         "class of interest": asked.get("positive"),
         "class weights": asked.get("class_weight"),
         "cost of a false alarm": asked.get("costs", {}).get("false_positive"),

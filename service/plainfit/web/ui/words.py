@@ -19,9 +19,12 @@ LABELS = {
     "encoding": "Encoding",
     "absent": "A column that is lacking",
     "exclude": "Leave out",
+    "sequence": "Sequences are marked by",
     "task": "What do you want?",
     "positive": "Class of interest",
     "class_weight": "Class weights",
+    "weight": "Weight of each row",
+    "exposure": "Exposure",
     "threshold": "Threshold",
     "calibrate": "Calibrate the probabilities",
     "evaluate.group": "Keep rows together by",
@@ -33,8 +36,20 @@ LABELS = {
     "evaluate.test_fraction": "Share held out",
     "since": "From",
     "until": "To",
+    "unpivot": "Periods run across the top",
+    "abstain_below": "Unsure below",
+    "min_accuracy": "Least accuracy of its answers",
+    "forecast.horizon": "Periods ahead",
+    "forecast.step": "Length of a period",
+    "forecast.combine": "Rows that share a period",
+    "forecast.absent": "A period with no row",
+    "forecast.country": "Public holidays of",
+    "forecast.time": "Columns that give the time",
+    "forecast.keys": "Columns that name a series",
+    "forecast.known": "Columns that are known in advance",
     "prefix": "Prefix for the new columns",
     "interval": "Range",
+    "top": "Likeliest classes",
     "toward": "Reasons toward",
 }
 """The captions of the controls that messages name."""
@@ -54,13 +69,14 @@ PURPOSES = {
 }
 _DOING = {"train": "Training", "evaluate": "Testing", "predict": "Scoring rows with"}
 
-_CAPTIONS = LABELS | METHODS | {name.removeprefix("evaluate."): LABELS[name] for name in LABELS}
+_CAPTIONS = {name.rpartition(".")[2]: LABELS[name] for name in LABELS} | LABELS | METHODS
 _OPTION = rf'"({"|".join(map(re.escape, _CAPTIONS))})"'
-# An option is known by the words around it, since a user's column may be called "sheet" too.
+# An option of one word is known by the words around it, since a user's column may be "sheet" too.
 _ADVICE = re.compile(
-    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|columns in|needs|takes no|come before) "
-    rf'{_OPTION}((,| or) "\w+")*'
-    rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|must come|has \d+ names)"
+    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|tested by|(columns|apart|[Nn]ame it) in|needs|takes no|longer) "
+    rf'{_OPTION}((,| or| and) "\w+")*'
+    rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|must be a column|has \d+ names)"
+    rf'|(?="[a-z]+[._]){_OPTION}'
 )
 _REWRITES = {
     r'^"[\w.]+": ': "",
@@ -68,12 +84,21 @@ _REWRITES = {
     r" ?(GET /\S+|/docs) lists them\.": "",
     r"The job job_\w+": "A job that has not ended",
     rf"The method ({'|'.join(METHODS)})\b": "This way of scoring",
+    r'"since" must come before "until"': "“From” must come before “To”",
+    r'leave "evaluate" out': "leave “Evaluation” to its defaults",
+    r' or, if they truly occurred again, set "repeated" to "keep"': ", unless they occurred again",
+    r'train with "combine": "sum", and perhaps a "step" such as "month"': (
+        'set "combine" to “add them up”, and perhaps set "step" to “a month”'
+    ),
+    r'upload it with "unpivot"': "tick “Periods run across the top” on the dataset's page",
+    r'upload the file with "types"': "change its type on the dataset's page",
+    r' Leave "task" out.*| \("folds"\)| Send its values in "future"\.': "",
     r"There is no such route": "There is no such page",
     r'("replace" or )?"types" changes this': "Its type can be changed under “Columns”",
     r'Upload it with "types"': "Change its type on the dataset's page",
     r'upload the test set with "replace"': "spell them alike in the file",
     r'upload them with "append_to"': "use “Add rows” on its page",
-    r' "replace" can mend it\.': "",
+    r' "replace" (can mend it|changes this)\.': "",
     r'"absent" to "missing"': '"absent" to “missing”',
     r'See "evaluate.by" for each.*': "A test under “Quality” can score each value.",
     r'Export it with "format=plainfit"': "Use “Export for plainfit”",

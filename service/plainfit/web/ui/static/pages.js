@@ -93,6 +93,7 @@ function bodyOf(form, button) {
   if (!form.querySelector("[type=file]") || button?.hasAttribute("data-without-file")) {
     return new URLSearchParams(data);
   }
+  for (const [name, value] of [...data]) if (value === "") data.delete(name);
   if (chosenFiles.has(form)) data.set("file", chosenFiles.get(form));
   return data;
 }
