@@ -131,12 +131,19 @@ def _series_counts(
     choices: Iterator[tuple[str, ...]], codes: dict[str, Array], moment_of_row: Array
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Each choice of keys that leaves few repeats, with the number of series that it makes."""
-    rows, busiest = len(moment_of_row), np.bincount(moment_of_row).max()
+    allowed = 2 * _allowed_repeats(len(moment_of_row))
+    sizes = {name: int(cells.max()) + 1 for name, cells in codes.items()}
     for keys in choices:
-        if np.prod([codes[key].max() + 1.0 for key in keys]) >= busiest / 2:
-            series = _joined([codes[key] for key in keys], rows)
-            if _repeats(series, moment_of_row) <= 2 * _allowed_repeats(rows):
-                yield int(series.max()) + 1, keys
+        series = np.zeros(len(moment_of_row), dtype=np.int64)
+        for key in keys:
+            series = series * sizes[key] + codes[key]
+        if _repeats(series, moment_of_row) <= allowed:
+            yield _distinct(series), keys
+
+
+def _distinct(codes: Array) -> int:
+    ordered = np.sort(codes)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def _allowed_repeats(rows: int) -> float:
@@ -144,16 +151,21 @@ def _allowed_repeats(rows: int) -> float:
 
 
 def _repeats(series: Array, moment_of_row: Array) -> int:
-    return len(series) - len(np.unique(series * (moment_of_row.max() + 1) + moment_of_row))
+    return len(series) - _distinct(series * (moment_of_row.max() + 1) + moment_of_row)
 
 
 def _tells_rows_apart(series: Array, moment_of_row: Array) -> bool:
-    """Whether a series seldom has two rows at one moment, and far more seldom than by chance."""
+    """Whether a series seldom has two rows at one moment, and far more seldom than by chance.
+
+    Sparse series need more evidence, since any category is free of repeats now and then.
+    """
     sizes, shares = np.bincount(series), np.bincount(moment_of_row) / len(series)
     load = sizes * (shares @ shares)
     by_chance = float((sizes - 1) @ (1 + np.expm1(-load) / load))
     repeats = _repeats(series, moment_of_row)
-    return repeats <= _allowed_repeats(len(series)) and repeats + 1 <= by_chance / 5
+    is_full = load.mean() >= 0.5
+    most_repeats = min(_allowed_repeats(len(series)), by_chance / 5 - (1 if is_full else 4))
+    return bool(repeats <= most_repeats)
 
 
 def seasonal_naive(series: Series, table: Table, splits: Splits) -> Array:

@@ -78,8 +78,8 @@ def _as_entity(table: Table, column: Column) -> Iterator[Entity]:
     elif has_many_values and len(values) >= _FEWEST_VALUES:
         is_marked = _has_a_telling_name(column) or _are_codes(column)
         are_even = np.bincount(sizes)[2:].max() >= 0.8 * len(sizes)
-        are_together = np.count_nonzero(np.diff(known)) < 1.1 * len(values)
-        if not (is_marked or are_even or are_together):
+        are_together = np.count_nonzero(np.diff(known) == 0) > 0.9 * (len(known) - len(values))
+        if not (is_marked or (sizes.mean() >= 2 and (are_even or are_together))):
             return
         groups = groups_of(table, column)
         if _has_traits(table, name, groups):

@@ -59,10 +59,13 @@ def find_structure(table: Table, columns: Table, run: Run, by_time: bool = True)
     table = table.select(table.columns.keys() - set(named))
     if len(table) < optimism.FEWEST_ROWS:
         return Structure(identifiers=named)
-    entity, copies = _leaking_entity(table, entities, run), duplicate_groups(table)
-    found = Structure(identifiers=named)
+    found, copies = Structure(identifiers=named), duplicate_groups(table)
     if copies is not None:
-        found = replace(found, duplicates=len(table) - len(np.unique(copies)))
+        distinct = len(np.unique(copies))
+        found = replace(found, duplicates=len(table) - distinct)
+        # Any measurement recurs in copies, without naming an entity.
+        entities = [e for e in entities if e.is_label or len(np.unique(e.groups)) < distinct / 2]
+    entity = _leaking_entity(table, entities, run)
     if entity:
         labels = (entity.name,) if entity.is_label and not entity.is_named else ()
         found = replace(found, entity=entity.name, identifiers=named + labels)

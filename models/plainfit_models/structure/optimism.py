@@ -4,7 +4,9 @@ A small forest is tested on the same rows under both splits, and trained on as m
 both, so that only what the shuffled rows give away makes the difference.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,21 +16,17 @@ from plainfit_models.core.splits import Split, k_fold
 from plainfit_models.core.table import Array, Table
 
 FEWEST_ROWS = 30
-_PROBE = RandomForest(trees=20)
-_MOST_ROWS, _MOST_COLUMNS, _FEWEST_GROUPS = 3000, 30, 40
+_TREES, _COLUMNS_TRIED = 12, 4
+_MOST_ROWS, _MOST_COLUMNS, _FEWEST_GROUPS = 2500, 30, 40
 _FOLDS = 3
-_LEAST_GAIN, _STANDARD_ERRORS = 0.05, 3
+_LEAST_GAIN = 0.05
+_LIKELY, _CERTAIN = 2.5, 5
+"""Gains, in standard errors."""
 
 
 def leaks_within_groups(table: Table, groups: Array, run: Run) -> bool:
     """Whether rows are predicted better when others of their group are trained on."""
-    rng = np.random.default_rng(0)
-    grouped = _sample(replace(table, groups=groups), rng)
-    shuffled = replace(grouped, groups=None)
-    losses = [
-        _losses(shuffled, list(k_fold(rows, _FOLDS, rng)), run) for rows in (shuffled, grouped)
-    ]
-    return _is_better(*losses)
+    return _is_real(partial(_gain_within_groups, replace(table, groups=groups)), run)
 
 
 def leaks_through_time(table: Table, moments: Array, run: Run) -> bool:
@@ -36,8 +34,30 @@ def leaks_through_time(table: Table, moments: Array, run: Run) -> bool:
 
     The table's groups stay whole under both splits, so a leak within them does not count.
     """
-    rng = np.random.default_rng(0)
-    rows = _sample(replace(table, order=moments), rng)
+    return _is_real(partial(_gain_through_time, replace(table, order=moments)), run)
+
+
+def _is_real(gain: Callable[[Run], float], run: Run) -> bool:
+    """A standard error leaves out the luck of the fits, so a doubtful gain has to come thrice."""
+    for seed in range(3):
+        found = gain(replace(run.child(parallel=True), cluster=None, seed=seed))
+        if not _LIKELY < found < _CERTAIN:
+            return found > _LIKELY
+    return True
+
+
+def _gain_within_groups(table: Table, run: Run) -> float:
+    grouped = _sample(table, run.rng)
+    shuffled = replace(grouped, groups=None)
+    losses = [
+        _losses(shuffled, list(k_fold(rows, _FOLDS, run.rng)), run) for rows in (shuffled, grouped)
+    ]
+    return _gain(*losses)
+
+
+def _gain_through_time(table: Table, run: Run) -> float:
+    rng = run.rng
+    rows = _sample(table, rng)
     assert rows.order is not None
     groups = np.arange(len(rows)) if rows.groups is None else rows.groups
     group_of_row = np.unique(groups, return_inverse=True)[1]
@@ -54,7 +74,7 @@ def leaks_through_time(table: Table, moments: Array, run: Run) -> bool:
                 forward.append(Split(earlier, test))
                 shuffled.append(Split(np.sort(drawn), test))
     plain = replace(rows, groups=None, order=None)
-    return _is_better(_losses(plain, shuffled, run), _losses(plain, forward, run))
+    return _gain(_losses(plain, shuffled, run), _losses(plain, forward, run))
 
 
 def _sample(table: Table, rng: np.random.Generator) -> Table:
@@ -78,9 +98,8 @@ def _losses(table: Table, splits: list[Split], run: Run) -> Array:
     """The tested rows' absolute errors or Brier scores, in the order of the table."""
     if not splits or not table.schema.features:
         return np.zeros(0)
-    answers = _PROBE.held_out(
-        table, splits, replace(run.child(parallel=True), cluster=None, seed=0)
-    )
+    share = min(_COLUMNS_TRIED / len(table.schema.features), 0.5)
+    answers = RandomForest(trees=_TREES, column_share=share).held_out(table, splits, run)
     truth = table.y[np.sort(np.concatenate([split.test for split in splits]))]
     if answers.probabilities is None:
         return np.asarray(np.abs(answers.values - truth))
@@ -88,10 +107,11 @@ def _losses(table: Table, splits: list[Split], run: Run) -> Array:
     return np.asarray(squares - 2 * answers.figures(truth) + 1)
 
 
-def _is_better(shuffled: Array, strict: Array) -> bool:
-    """Whether the shuffled losses are lower by enough to matter, and by more than noise."""
+def _gain(shuffled: Array, strict: Array) -> float:
+    """How much lower the shuffled losses are, in standard errors. It is 0 if they hardly are."""
     if min(len(shuffled), len(strict)) < FEWEST_ROWS / 2:
-        return False
+        return 0.0
     gains = strict - shuffled
-    noise = _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5
-    return bool(gains.mean() > max(_LEAST_GAIN * strict.mean(), noise))
+    if gains.mean() <= _LEAST_GAIN * strict.mean():
+        return 0.0
+    return float(gains.mean() / gains.std() * len(gains) ** 0.5) if gains.std() else np.inf

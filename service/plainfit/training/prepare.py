@@ -27,8 +27,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.structure.duplicates import duplicate_groups
 from plainfit_models.structure.finding import Structure, find_structure, order_of
 
-# A period that is predicted from only a few earlier rows says little of the model that is kept.
-_FOUND_FORWARD = Evaluate(method="forward", folds=4, test_fraction=0.5)
+_ENOUGH_ROWS_FOR_RECENT_FOLDS = 1000
 
 
 class Prepared(NamedTuple):
@@ -66,7 +65,7 @@ def prepare(
     request = replace(
         request,
         features=list(table.without_exposure().columns),
-        evaluate=_with_method(evaluate, given, request.evaluate),
+        evaluate=_with_method(evaluate, given, request.evaluate, len(table)),
         structure=structure,
     )
     return Prepared(resolve(dataset, request, settings).request, learner, table)
@@ -148,13 +147,18 @@ def _with_split_keys(
     return table, replace(given, group=group, order_by=order_by)
 
 
-def _with_method(evaluate: Evaluate, given: Evaluate, usual: Evaluate) -> Evaluate:
-    """A time that was found turns the `usual` cross-validation into forward validation."""
-    if evaluate.time and not given.time and not given.method:
-        if usual.method == "cross_validation":
-            return replace(_FOUND_FORWARD, **evaluate.said())
+def _with_method(evaluate: Evaluate, given: Evaluate, usual: Evaluate, rows: int) -> Evaluate:
+    """A time that was found turns the `usual` cross-validation into forward validation.
+
+    The latest periods say most about the next one, so it goes back only as far as it must to test
+    enough rows.
+    """
+    if not evaluate.time or given.time or given.method:
+        return evaluate
+    if usual.method != "cross_validation":
         return replace(evaluate, method=usual.method)
-    return evaluate
+    folds = given.folds or (2 if rows >= _ENOUGH_ROWS_FOR_RECENT_FOLDS else 4)
+    return replace(evaluate, method="forward", folds=folds, test_fraction=min(folds / 8, 0.5))
 
 
 def _about_ignored_time(structure: Structure) -> DataWarning:
