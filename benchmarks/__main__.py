@@ -21,6 +21,7 @@ SECTIONS = (
     "files",
     "soak",
     "accuracy",
+    "structure",
     "decisions",
     "outliers",
     "weka",
