@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import dropwhile
+from urllib.parse import urlencode
 
 from flask import Response, render_template, request
 
@@ -16,6 +17,7 @@ from plainfit.store import versions
 from plainfit.store.database import Window
 from plainfit.store.datasets import StoredDataset
 from plainfit.tabular.options import TYPES
+from plainfit.training.forecast_request import looks_like_series
 from plainfit.web import bodies
 from plainfit.web.api.datasets import download_dataset
 from plainfit.web.api.schemas.datasets import Download, Upload
@@ -125,6 +127,7 @@ def dataset_page(dataset: str) -> str:
         sheet=Field("sheet", words.LABELS["sheet"], choices=sheets),
         fields=reading.fields_for(record),
         values=reading.values_of(record),
+        is_series=not answers and looks_like_series(record),
         history=named,
         trained_earlier=_trained_earlier(record, named),
     )
@@ -166,11 +169,18 @@ def correct(dataset: str) -> Json:
     if options != before:
         with reading.asking((), values):
             record = _read_corrected(source, options)
-    if values.get("then") == "train":
-        earlier = _trained_earlier(record, history(record["name"]))
-        like = f"&like={earlier[-1]['name']}@{earlier[-1]['version']}" if earlier else ""
-        return go_to(f"/ui/train?dataset={record['id']}{like}")
+    if "train" in values:
+        return go_to(_training_page(record, values["train"]))
     return go_to(f"/ui/datasets/{record['id']}")
+
+
+def _training_page(dataset: Dataset, task: str) -> str:
+    """Its address, with the settings of any model that learned from an earlier one of the name."""
+    query = {"dataset": dataset["id"]} | ({"task": task} if task else {})
+    for version in _trained_earlier(dataset, history(dataset["name"])):
+        if task in ("", version["task"]):
+            query["like"] = f"{version['name']}@{version['version']}"
+    return f"/ui/train?{urlencode(query)}"
 
 
 def _read_corrected(source: StoredDataset, options: Json) -> Dataset:

@@ -5,6 +5,7 @@ A choice is offered if the service would accept a request with it.
 
 from plainfit.errors import Problem
 from plainfit.records import Dataset, Json
+from plainfit.training.forecast_request import looks_like_series
 from plainfit.training.resolve import Resolved, resolve
 from plainfit.training.spec import TrainingRequest
 from plainfit.web.context import store
@@ -20,6 +21,7 @@ from plainfit_models.core.tasks import TASKS, Task
 _CAPTIONS: dict[Task, str] = {
     "classification": "A class, such as yes or no",
     "regression": "A number, such as a price",
+    "forecast": "A forecast of the next periods",
     "clustering": "Groups of similar rows",
     "anomaly": "The unusual rows",
     "sequence": "The hidden states of a sequence",
@@ -46,7 +48,9 @@ class Goal:
     def __init__(self, dataset: Dataset, values: Values) -> None:
         self._dataset = dataset
         self._targets = {task: self._targets_for(task, values) for task in _CAPTIONS}
-        self._tasks = [t for t in _CAPTIONS if self._targets[t] or not TASKS[t].is_supervised]
+        self._tasks = [task for task in _CAPTIONS if self._is_possible(task)]
+        if looks_like_series(dataset):
+            self._tasks.sort(key=lambda task: not TASKS[task].forecasts)
         asked = [task for task in self._tasks if task == values.get("task")]
         self.task: Task = asked[0] if asked else self._likeliest_task(values)
         self.target = self._target(values)
@@ -117,9 +121,17 @@ class Goal:
             and not _blames_target(self._try_target(column["name"], task))
         ]
 
+    def _is_possible(self, task: Task) -> bool:
+        """Whether the table has a target for it and, for a forecast, a time."""
+        targets = self._targets[task]
+        if targets and TASKS[task].forecasts:
+            body = {"algorithm": _first_algorithm(task), "task": task, "target": targets[-1]}
+            return not isinstance(try_request(self._dataset, body), Problem)
+        return bool(targets) or not TASKS[task].is_supervised
+
     def _try_target(self, target: str, task: Task | None) -> Resolved | Problem:
-        """With the task's first algorithm and a single feature, which is quick."""
-        algorithm = next(n for n, each in catalog.LEARNERS.items() if task in (None, *each.tasks))
+        """With a single feature, which is quick."""
+        algorithm = _first_algorithm(task)
         other = [c["name"] for c in self._dataset["columns"][:2] if c["name"] != target][:1]
         body = {"algorithm": algorithm, "task": task, "target": target, "features": other}
         return try_request(self._dataset, body)
@@ -132,6 +144,8 @@ class Goal:
         """That of the algorithm and target in `values`. Tables mostly end in their target."""
         learner = catalog.LEARNERS.get(values.get("algorithm", ""))
         tasks = [task for task in self._tasks if not learner or task in learner.tasks]
+        if tasks and TASKS[tasks[0]].forecasts:
+            return tasks[0]
         targets = {
             name for task in tasks if TASKS[task].is_supervised for name in self._targets[task]
         }
@@ -146,8 +160,18 @@ class Goal:
             return chosen
         if not TASKS[self.task].is_supervised:
             return None
-        usual = (name for name in reversed(targets) if self._usual_task(name) == self.task)
+        usual = (name for name in reversed(targets) if self._is_usual_target(name))
         return next(usual, targets[-1])
+
+    def _is_usual_target(self, name: str) -> bool:
+        usual = self._usual_task(name)
+        return (
+            usual is not None and TASKS[usual].answers_numbers == TASKS[self.task].answers_numbers
+        )
+
+
+def _first_algorithm(task: Task | None) -> str:
+    return next(name for name, each in catalog.LEARNERS.items() if task in (None, *each.tasks))
 
 
 def _target_control(task: Task) -> str:

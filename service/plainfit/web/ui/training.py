@@ -28,7 +28,7 @@ _WITHOUT_TARGET = {"clustering": "clusters", "sequence": "states", "anomaly": "u
 
 @routes.add("GET", "/ui/train")
 def train_page() -> str:
-    """`like` names a version, and `job` a job, whose request fills the form in."""
+    """`like` names a version, and `job` a job, whose request fills in what the query does not."""
     values = Values(request.args)
     version = snapshot().version(values["like"]).record if "like" in values else None
     earlier = _asked_of_version(version) if version else _asked_of_job(values.get("job"))
@@ -39,7 +39,10 @@ def train_page() -> str:
     else:
         dataset = datasets.newest_for(version)
     if dataset:
-        return _render(training_fields.values_of(earlier, dataset), like=version)
+        filled = training_fields.values_of(earlier, dataset)
+        for name in values.keys() - {"like", "job", "dataset"}:
+            filled.setlist(name, values.getlist(name))
+        return _render(filled, like=version)
     choices = datasets.choices([earlier.target] if earlier.target else [])
     field = Field("dataset", "Dataset", choices=choices)
     return render_template("train_elsewhere.html", earlier=earlier, field=field, values=values)
@@ -47,6 +50,8 @@ def train_page() -> str:
 
 def _asked_of_version(version: Version) -> TrainingRequest:
     asked = TrainingRequest.from_json(version["asked"])
+    if asked.task is None and asked.forecast is None:  # `auto` may have chosen to forecast.
+        asked = replace(asked, forecast=version["request"].get("forecast"))
     return replace(asked, dataset=version["dataset"], name=version["name"], task=version["task"])
 
 

@@ -1,6 +1,7 @@
 """Every field that the training form may have, and the values of an earlier request in them."""
 
 import json
+from typing import get_args
 
 from plainfit.records import Dataset, Json
 from plainfit.training.spec import TrainingRequest
@@ -11,6 +12,7 @@ from plainfit_models import catalog
 from plainfit_models.core import params
 from plainfit_models.core.schema import Value, to_text
 from plainfit_models.core.tasks import TASKS
+from plainfit_models.forecasting.options import Step
 
 _RULED_OUT = "(none)"
 """The choice that sends null, where a blank leaves the service to find a column."""
@@ -47,6 +49,25 @@ LEARNING_CURVE = Field("evaluate.learning_curve", "Draw a learning curve", "tick
 IMPORTANCE = Field("evaluate.importance", "Measure each column's importance", "tick")
 TRACE = Field("trace", "Working", choices={"summary": "a summary", "full": "every step"})
 SEED = Field("seed", "Seed", "number", usual="0")
+
+
+HORIZON = Field("forecast.horizon", LABELS["forecast.horizon"], "number", usual="one season")
+_STEPS = {step: f"{'an' if step == 'hour' else 'a'} {step}" for step in get_args(Step)}
+_PERIOD_CHOICES = {
+    "forecast.step": {"": "found from the rows"} | _STEPS,
+    "forecast.combine": {"": "there are none", "sum": "add them up", "mean": "take their mean"},
+    "forecast.absent": {"": "judged from the rows", "zero": "is zero", "unknown": "is unknown"},
+}
+
+
+def series_fields(columns: list[str]) -> list[Field]:
+    """How a table's rows make series. What is left blank is found."""
+    country = "forecast.country"
+    return [
+        *(Field(name, LABELS[name], choices=each) for name, each in _PERIOD_CHOICES.items()),
+        Field(country, LABELS[country], usual="no country", help="Such as US or DE-BY."),
+        *(columns_field(f"forecast.{key}", columns) for key in ("known", "keys", "time")),
+    ]
 
 
 def columns_field(name: str, columns: list[str]) -> Field:
@@ -97,7 +118,7 @@ def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
     body["evaluate"] |= dict.fromkeys(asked.evaluate.ruled_out, _RULED_OUT)
     if isinstance(asked.evaluate.order_by, list):
         body["evaluate"]["order_by"] = json.dumps(asked.evaluate.order_by, ensure_ascii=False)
-    for group in ("evaluate", "costs"):
+    for group in ("evaluate", "costs", "forecast"):
         body |= {f"{group}.{key}": value for key, value in body.pop(group, {}).items()}
     values = Values()
     for name, value in body.items():

@@ -3,7 +3,9 @@
 It holds no rules of its own. A choice is offered if a request with it would be accepted.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from plainfit.errors import Fault, Problem
@@ -35,6 +37,7 @@ class TrainingForm:
         self.algorithm, self.target, self.traits = goal.algorithm, goal.target, TASKS[goal.task]
         for name, value in (goal.values() | {"dataset": dataset["id"]}).items():
             self.values[name] = value
+        self.horizon = [fields.HORIZON] if self.traits.forecasts else []
         self.parameters: list[Field] = []
         self.sections: dict[str, list[Field]] = {}
         if self.algorithm:
@@ -62,7 +65,8 @@ class TrainingForm:
             and (index < datasets.MOST_COLUMNS or column["name"] in left_out)
         ]
         never_used = {c["name"] for c in self.dataset["columns"] if c["type"] == "identifier"}
-        sections = {
+        sections: dict[str, Sequence[Field | None]] = {
+            "Series and periods": fields.series_fields(others) if self.traits.forecasts else [],
             "Columns": [
                 fields.columns_field("exclude", [n for n in others if n not in never_used]),
                 fields.column_field("sequence", others) if self.traits.reads_sequences else None,
@@ -158,7 +162,7 @@ class TrainingForm:
             trials += [
                 (fields.split_field(name, others, self.values), some_column) for name in keys
             ]
-        if self.traits.is_supervised and method != "none":
+        if self.traits.is_supervised and not self.traits.forecasts and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
             trials.append((_segments_field(self.dataset, others), None))
         return found + [field for field, value in trials if self._accepts(field.name, value)]
@@ -175,7 +179,7 @@ class TrainingForm:
         return any(field.is_filled(self.values) for field in section if field is not fields.TRACE)
 
     def _options(self) -> list[Field]:
-        return [fields.NAME, *(field for section in self.sections.values() for field in section)]
+        return [fields.NAME, *self.horizon, *chain.from_iterable(self.sections.values())]
 
     def set_aside(self) -> list[tuple[str, str]]:
         """What was typed for another goal or algorithm, to show again when that one is chosen."""

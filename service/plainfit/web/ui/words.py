@@ -73,7 +73,7 @@ _CAPTIONS = {name.rpartition(".")[2]: LABELS[name] for name in LABELS} | LABELS 
 _OPTION = rf'"({"|".join(map(re.escape, _CAPTIONS))})"'
 # An option of one word is known by the words around it, since a user's column may be "sheet" too.
 _ADVICE = re.compile(
-    rf"\b([Ss]et|[Uu]se|try|with|Evaluate by|tested by|(columns|apart|[Nn]ame it) in|needs|takes no|longer) "
+    r"\b([Ss]et|[Uu]se|try|with|(Evaluate|tested) by|(columns|apart|it) in|needs|takes no|longer) "
     rf'{_OPTION}((,| or| and) "\w+")*'
     rf"|{_OPTION} (sets this|leaves out|needs|is for|must give|must be a column|has \d+ names)"
     rf'|(?="[a-z]+[._]){_OPTION}'
@@ -93,6 +93,7 @@ _REWRITES = {
     r'upload it with "unpivot"': "tick “Periods run across the top” on the dataset's page",
     r'upload the file with "types"': "change its type on the dataset's page",
     r' Leave "task" out.*| \("folds"\)| Send its values in "future"\.': "",
+    r'set "task" to "regression"': "train another, and ask for a number",
     r"There is no such route": "There is no such page",
     r'("replace" or )?"types" changes this': "Its type can be changed under “Columns”",
     r'Upload it with "types"': "Change its type on the dataset's page",
