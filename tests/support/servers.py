@@ -28,10 +28,10 @@ ENDLESS = {
 
 
 def environment(**settings):
-    """This process's variables, with only these settings."""
+    """This process's variables, with only these settings, and by default no sentence encoder."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("PLAINFIT_")}
     named = {k if k.isupper() else f"PLAINFIT_{k.upper()}": str(v) for k, v in settings.items()}
-    return inherited | named
+    return inherited | {"PLAINFIT_TEXT_ENCODER": "none"} | named
 
 
 def until(condition, seconds=90):

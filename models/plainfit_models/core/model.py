@@ -28,12 +28,14 @@ class Model(Stored, ABC):
     """What a learner found. It reads the features of its `schema` from a table, by name.
 
     Several threads use one model at once. The tables that it is given have at least one row.
-    `intervals` and `usual_inputs` are added to the outermost model, once it has been evaluated.
+    The last three fields are added to the outermost model, once it has been evaluated. `predict`
+    answers every row, and its caller withholds answers that are less sure than `abstain_below`.
     """
 
     schema: Schema
     intervals: Intervals | None = field(default=None, kw_only=True)
     usual_inputs: UsualInputs | None = field(default=None, kw_only=True)
+    abstain_below: float | None = field(default=None, kw_only=True)
 
     @property
     def labels(self) -> tuple[Value, ...]:
@@ -153,6 +155,9 @@ class Model(Stored, ABC):
 
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
+        if self.abstain_below is not None:
+            is_classifier = self.schema.traits.answers_classes
+            checks.require(is_classifier and 0 <= self.abstain_below <= 1, "abstain_below")
         columns = {column.name: column for column in self.schema.features}
         for factor in self.intervals.factors if self.intervals else ():
             column = Column("", "numeric") if factor.column is None else columns[factor.column]

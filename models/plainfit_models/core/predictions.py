@@ -53,6 +53,17 @@ class Predictions:
         probabilities = None if self.probabilities is None else self.probabilities[rows]
         return type(self)(self.values[rows], probabilities)
 
+    @property
+    def confidences(self) -> Array:
+        """Each row's highest probability."""
+        assert self.probabilities is not None
+        return np.asarray(self.probabilities.max(axis=1))
+
+    def likeliest(self, count: int) -> Array:
+        """Each row's `count` most probable labels, in order. Ties fall as in `most_probable`."""
+        assert self.probabilities is not None
+        return np.argsort(-self.probabilities.round(12), axis=1, kind="stable")[:, :count].copy()
+
     def beliefs(self, classes: int) -> Array:
         """The probabilities. A model that gives none is taken to be certain."""
         return np.eye(classes)[self.values] if self.probabilities is None else self.probabilities

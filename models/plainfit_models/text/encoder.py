@@ -52,7 +52,13 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
         encoder = cls(name, np.memmap(graph, mode="r"), tokenizer.read_text(encoding="utf-8"))
         if fault := encoder._graph_fault():
             raise Refusal("unusable_encoder", f"Its graph {fault}.")
+        encoder.open()
         return encoder
+
+    def open(self) -> None:
+        """Load it now, and not on first use, and check that it gives a vector."""
+        if not self.width:
+            raise Refusal("unusable_encoder", "Its graph gives no vector for a token.")
 
     @cached_property
     def _runtime(self) -> tuple[Any, Any]:
@@ -69,14 +75,14 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # Given a path, the session does not keep a second copy of the graph.
-        source = self.graph.filename if isinstance(self.graph, np.memmap) else self.graph.tobytes()
+        source = getattr(self.graph, "filename", None) or self.graph.tobytes()
         session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
         return tokenizer.compile(), session
 
     @cached_property
     def width(self) -> int:
-        """The length of a vector. Asking for it loads the encoder."""
-        return len(self._encode(self._batches(["a"])[0])[0])
+        """The length of a vector."""
+        return len(self._encode(_Batch([""], np.zeros((1, 1), np.int64)))[0])
 
     @cached_property
     def _remembered(self) -> dict[str, Array]:
@@ -135,13 +141,15 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
             by_length[len(tokens)].append((text, tokens))
         batches = []
         for length, group in by_length.items():
-            size = max(_TOKENS_A_BATCH // length, 1)
+            size = max(_TOKENS_A_BATCH // max(length, 1), 1)
             for first in range(0, len(group), size):
                 own_texts, tokens = zip(*group[first : first + size], strict=True)
                 batches.append(_Batch(list(own_texts), np.array(tokens, np.int64)))
         return batches
 
     def _encode(self, batch: _Batch) -> Array:
+        if not batch.tokens.size:
+            return np.zeros((len(batch.texts), self.width), np.float32)
         _, session = self._runtime
         inputs = {
             "input_ids": batch.tokens,

@@ -89,11 +89,11 @@ def _spans(firsts: Array, ahead: Array, rows: Array) -> tuple[Array, Array]:
 
 
 def _hashes(characters: Array, starts: Array, ends: Array) -> Array:
-    """The top bits of Σ cᵢ·baseⁱ modulo 2⁶⁴, with i counting from 1 in each span."""
+    """The top bits of Σ (cᵢ + 1)·baseⁱ modulo 2⁶⁴, with i counting from 1 in each span."""
     powers = np.full(len(characters), _BASE, np.uint64).cumprod()
     inverses = np.full(len(characters), _INVERSE_BASE, np.uint64).cumprod()
     sums = np.zeros(len(characters) + 1, np.uint64)
-    np.cumsum(powers * characters, out=sums[1:])
+    np.cumsum(powers * (characters + 1), out=sums[1:])
     hashes = (sums[ends] - sums[starts]) * inverses[starts] * np.uint64(_BASE)
     return np.asarray((hashes >> np.uint64(64 - HASH_BITS)).view(np.int64))
 

@@ -28,7 +28,8 @@ def predict(
     ],
     file: Annotated[Path, Argument(help="The rows to predict; - for standard input.")],
     option: Annotated[
-        list[str] | None, Option("--option", "-o", help="Such as invalid=skip or threshold=0.3.")
+        list[str] | None,
+        Option("--option", "-o", help="Such as invalid=skip, top=3 or threshold=0.3."),
     ] = None,
     url: Url = None,
     key: Key = None,

@@ -7,7 +7,15 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from plainfit.rendering.text import aligned, figure, label, savings, verdict
+from plainfit.rendering.text import (
+    aligned,
+    confusions,
+    figure,
+    label,
+    savings,
+    unsure_answers,
+    verdict,
+)
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 _SEGMENT_METRICS = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
@@ -69,6 +77,10 @@ def evaluation(report: Mapping[str, Any] | None) -> None:
     say(verdict(report))
     if report and "cost" in report:
         say(savings(report))
+    if report and "abstention" in report:
+        say(unsure_answers(report))
+    for sentence in confusions(report or {}):
+        say(sentence)
     if report:
         say("\n" + aligned(["metric", "value"], list(report["metrics"].items())))
     if report and (confusion := report.get("confusion")):

@@ -21,6 +21,8 @@ class PredictionCalls(Connection):
         interval: float | None = None,
         toward: Any = None,
         reasons: int | None = None,
+        top: int | None = None,
+        abstain_below: float | None = None,
         ids: Iterable[str | int] | None = None,
         **options: str,
     ) -> Json:
@@ -32,6 +34,8 @@ class PredictionCalls(Connection):
             "interval": interval,
             "toward": toward,
             "reasons": reasons,
+            "top": top,
+            "abstain_below": abstain_below,
             "ids": None if ids is None else list(ids),
         }
         body |= {key: value for key, value in asked.items() if value is not None}

@@ -62,7 +62,7 @@ def test_a_model_is_charged_for_what_it_holds_once_in_use(tmp_path, learner, lev
     schema = Schema((Column("item", "categorical", names),), "classification", target)
     table = Table.of(schema, {"item": names, "sold": ["no", "yes"] * (levels // 2)})
     path = model_cache.save(
-        Artifact(learner.fit(table, Run()), [], table.take(slice(9))), tmp_path / "m"
+        None, Artifact(learner.fit(table, Run()), [], table.take(slice(9))), tmp_path / "m"
     )
     blobs = SimpleNamespace(fetch=lambda *_: path)
     store = SimpleNamespace(scratch=nullcontext, blobs=blobs)

@@ -2,7 +2,7 @@
 
 from marshmallow import Schema, fields
 
-from plainfit.prediction.options import MOST_REASONS
+from plainfit.prediction.options import MOST_CHOICES, MOST_REASONS
 from plainfit.web.api.kinds import check_value, choice, name, prefix, said, share, whole
 from plainfit.web.api.schemas.common import ModelAndDataset
 from plainfit.web.api.schemas.datasets import Splitting
@@ -22,6 +22,12 @@ class Asking(Schema):
         )
     )
     reasons = whole("Add up to so many reasons for each row.", 0, MOST_REASONS, usual=0)
+    top = whole("Add so many of each row's likeliest classes.", 0, MOST_CHOICES, usual=0)
+    abstain_below = share(
+        "Answer null where no class is this probable. By default the version's own; 0 for none.",
+        inclusive=True,
+        allow_none=True,
+    )
 
 
 class Scoring(ModelAndDataset, Asking):
