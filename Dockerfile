@@ -7,7 +7,7 @@ RUN python3 -m venv /opt/installer && /opt/installer/bin/pip install --no-cache-
 WORKDIR /source
 COPY pyproject.toml requirements-dev.lock ./
 ENV PATH=/opt/installer/bin:$PATH VIRTUAL_ENV=/opt/plainfit UV_NO_CACHE=1
-RUN uv pip install -r pyproject.toml --extra cluster -c requirements-dev.lock
+RUN uv pip install -r pyproject.toml --extra cluster --extra text -c requirements-dev.lock
 COPY . .
 RUN uv pip install --no-deps . \
     && /opt/plainfit/bin/python -m compileall -q --invalidation-mode unchecked-hash /opt/plainfit/lib

@@ -52,5 +52,5 @@ $(PEERS)/%: | $(BIN)/uv
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 lock: | $(BIN)/uv
-	$(COMPILE) pyproject.toml --extra cluster --group dev -o requirements-dev.lock
-	$(COMPILE) pyproject.toml -c requirements-dev.lock -o requirements.lock
+	$(COMPILE) pyproject.toml --extra cluster --extra text --group dev -o requirements-dev.lock
+	$(COMPILE) pyproject.toml --extra text -c requirements-dev.lock -o requirements.lock

@@ -22,6 +22,8 @@ SECTIONS = (
     "soak",
     "accuracy",
     "structure",
+    "limits",
+    "text",
     "decisions",
     "outliers",
     "weka",

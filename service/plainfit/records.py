@@ -51,7 +51,7 @@ class Version(Inputs):
     """`request` is the training request with every guess resolved, and `asked` is what was said.
 
     `columns` are its dataset's. `chosen` is the learner that `auto` settled on. `threshold` is
-    the one that was given, or that costs chose.
+    the one that was given, or that costs chose, and `abstain_below` likewise with `min_accuracy`.
     """
 
     aliases: list[str]
@@ -64,6 +64,7 @@ class Version(Inputs):
     asked: NotRequired[Json]
     chosen: NotRequired[Json]
     threshold: NotRequired[float]
+    abstain_below: NotRequired[float]
     evaluation: Json | None
     warnings: list[DataWarning]
     created_at: str

@@ -26,6 +26,9 @@ class Settings:
     threads: int = _setting(16, "Threads in each web worker. Waits and uploads may hold half.")
     trainers: int = _setting(2, "Jobs that run at once; 0 serves the web alone.")
     job_cores: int = _setting(0, "Cores that one job may use; 0 for all of them.")
+    text_encoder: str = _setting(
+        "Xenova/all-MiniLM-L6-v2", "The sentence encoder: a Hugging Face name, a folder, or `none`."
+    )
 
     database_url: str = _setting("", "A PostgreSQL URL, in place of SQLite.", secret=True)
     queue_url: str = _setting("", "A Redis URL, in place of SQLite.", secret=True)

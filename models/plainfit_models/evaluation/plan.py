@@ -41,6 +41,8 @@ class Plan:
     importance: bool = False
     segments: Table | None = None
     costs: Costs | None = None
+    abstain_below: float | None = None
+    min_accuracy: float | None = None
     series: Series | None = None
 
     def fits(self, rows: int) -> int:

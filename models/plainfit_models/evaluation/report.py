@@ -16,7 +16,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits, sample, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.core.usual_inputs import UsualInputs
-from plainfit_models.evaluation import cautions, importance, metrics, scoring, segments
+from plainfit_models.evaluation import abstention, cautions, importance, metrics, scoring, segments
 from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
@@ -50,6 +50,7 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
     model = learner.fit(table, fitting)
     seconds, chosen = time.perf_counter() - started, choice.learner if choice else None
     model = replace(model, usual_inputs=UsualInputs.of(table.select(_feature_names(model))))
+    model = replace(model, abstain_below=plan.abstain_below)
     if plan.method == "none":
         return Trained(model, seconds, None, chosen)
     if not metrics.is_supervised(table.schema):
@@ -75,6 +76,8 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
         report = _of_test_set(tested, answers, table)
     report["method"] = plan.method
     _add_decisions(report, tested, answers, plan)
+    if plan.min_accuracy is not None:
+        model = replace(model, abstain_below=report["abstention"]["abstain_below"])
     _add_training_score(report, model, table, run)
     if plan.learning_curve or plan.importance:
         _add_extras(report, learner, table, plan, rest)
@@ -154,6 +157,9 @@ def _add_decisions(report: Report, tested: Table, answers: Predictions, plan: Pl
         if answers.probabilities is not None:
             curve = plan.costs.by_threshold(tested, answers.probabilities)
             report.setdefault("curves", {})["cost"] = curve
+    if plan.abstain_below is not None or plan.min_accuracy is not None:
+        rule = plan.abstain_below, plan.min_accuracy
+        report["abstention"] = abstention.figures(tested, answers, *rule)
     if plan.segments is not None:
         report["segments"] = segments.scores_by(plan.segments, tested, answers)
     if report["method"] != "training_set":

@@ -9,7 +9,7 @@ from plainfit_models.core.model import Clustering, Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import to_text
 from plainfit_models.core.table import Array, Table
-from plainfit_models.evaluation import metrics
+from plainfit_models.evaluation import abstention, confusions, metrics
 from plainfit_models.evaluation.calibration import Reliability
 
 Report = dict[str, Any]
@@ -37,7 +37,7 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     counts, usual = metrics.confusion(table, answers.values), int(trained.class_totals().argmax())
     figures = metrics.of_answers(table, answers)
     distinct = len(np.unique(table.rows))
-    report = {
+    report: Report = {
         "positive": None if positive is None else classes[positive],
         "metrics": figures,
         "accuracy_interval": metrics.wilson_interval(figures["accuracy"] or 0, distinct),
@@ -52,6 +52,11 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     if answers.probabilities is not None:
         wrong *= answers.probabilities[np.arange(len(table)), answers.values]
         report["curves"] = _curves(table, answers.probabilities)
+        report["curves"]["abstention"] = abstention.curve(table, answers)
+    if len(classes) > 2:
+        report["confused_pairs"] = confusions.confused_pairs(classes, counts)
+        if answers.probabilities is not None:
+            report["mislabelled"] = confusions.mislabelled(table, answers)
     return report | {"mistakes": _mistakes(table, answers, wrong)}
 
 

@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from plainfit.names import name_from_file
-from plainfit.prediction.options import Options, check_numbers, check_two_classes, class_code
+from plainfit.prediction.options import (
+    Options,
+    check_numbers,
+    check_probabilities,
+    check_two_classes,
+    class_code,
+)
 from plainfit.records import Json
 from plainfit.store import Store, datasets, versions
 from plainfit.store.jobs import Order
@@ -34,6 +40,8 @@ def _resolved(request: Json, version: versions.StoredVersion, source: str) -> Js
     options, record = Options.among(request), version.record
     if options.threshold is not None:
         check_two_classes(record["request"].get("positive") is not None, "threshold")
+    if options.top or options.abstain_below:
+        check_probabilities(bool(record["classes"]), "top" if options.top else "abstain_below")
     if options.interval is not None:
         check_numbers(record["task"])
     if options.toward is not None:

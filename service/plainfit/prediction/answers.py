@@ -56,6 +56,7 @@ class Answers:
     """One of each for every row that was sent, with None for a row that was skipped.
 
     `keys` are the classes, clusters or states, as text. A row has up to `reason_count` reasons.
+    An unsure row's prediction is None too. `top` has each row's `top_count` likeliest classes.
     `ids` are given while the model is logged. `found` is what the model said of the valid rows.
     """
 
@@ -69,6 +70,9 @@ class Answers:
     intervals: list[list[float] | None] | None = None
     reasons: list[list[str] | None] | None = None
     reason_count: int = 0
+    top: list[list[Value] | None] | None = None
+    top_count: int = 0
+    label_type: type = str
     ids: list[str | None] | None = None
     found: Predictions | None = None
 
@@ -91,11 +95,14 @@ class Answers:
 
     def extras(self) -> Json:
         """Those of a reply's optional lists that were answered, under their keys."""
-        keys = "ids", "scores", "intervals", "reasons", "explanations"
+        keys = "ids", "top", "scores", "intervals", "reasons", "explanations"
         return {key: found for key in keys if (found := getattr(self, key)) is not None}
 
     def _groups(self) -> Iterator[tuple[list[str], type, Iterable[list[Any] | None]]]:
         """What follows the prediction in a table: names, their cells' type, and each row's."""
+        if self.top is not None:
+            names = [f"choice_{index + 1}" for index in range(self.top_count)]
+            yield names, self.label_type, self.top
         if self.probabilities:
             rows = chain.from_iterable(self.probabilities.pieces())
             yield [f"probability_{key}" for key in self.keys], float, rows

@@ -1,7 +1,7 @@
 """Running a model on a batch of rows, in memory that does not grow with rows × classes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import (
     Options,
     check_numbers,
+    check_probabilities,
     check_two_classes,
     class_code,
 )
@@ -30,20 +31,19 @@ _MOST_HELD = 1_000_000
 Source = Callable[[Any], Array]
 
 
+class _Ranking(NamedTuple):
+    """Each row's likeliest classes, and whether it is too unsure to answer. None if not asked."""
+
+    top: Array | None
+    is_unsure: Array | None
+
+
 def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
     threshold = options.threshold
     model, table, labels = loaded.model, batch.table, loaded.labels
     # With no valid row, one training row shows what kind of answer the model gives.
     asked = table if len(table) else loaded.artifact.sample.take(slice(1))
-    if (
-        len(asked) * len(labels) > _MOST_HELD
-        and asked.offsets is None
-        and not model.schema.traits.finds_anomalies
-    ):
-        found, source = _predict_in_pieces(model, asked, threshold)
-    else:
-        found = _predict(model, asked, threshold)
-        source = None if found.probabilities is None else found.probabilities.__getitem__
+    found, ranking, source = _predict_all(model, asked, options)
     in_order = len(table) == batch.count > 0 and table.offsets is None
     indices = None if in_order else places_of(table.rows, batch.count)
 
@@ -52,9 +52,11 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
             return items
         return [items[index] if index >= 0 else None for index in indices.tolist()]
 
-    values = found.values.tolist()
-    predictions = [*map(labels.__getitem__, values)] if labels else values
+    predictions = _predictions(found, labels, ranking.is_unsure)
     answers = Answers(loaded.keys, placed(predictions), batch.warnings, found=found)
+    if ranking.top is not None:
+        answers.top = placed([[labels[code] for code in row] for row in ranking.top.tolist()])
+        answers.top_count, answers.label_type = ranking.top.shape[1], type(labels[0])
     if source:
         answers.probabilities = Probabilities(source, batch.count, len(labels), indices)
     if found.scores is not None:
@@ -78,6 +80,27 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
     return answers
 
 
+def _predict_all(
+    model: Model, table: Table, options: Options
+) -> tuple[Predictions, _Ranking, Source | None]:
+    is_divisible = table.offsets is None and not model.schema.traits.finds_anomalies
+    if len(table) * len(model.labels) > _MOST_HELD and is_divisible:
+        return _predict_in_pieces(model, table, options)
+    found = _predict(model, table, options.threshold)
+    source = None if found.probabilities is None else found.probabilities.__getitem__
+    return found, _ranking(model, found, options), source
+
+
+def _predictions(
+    found: Predictions, labels: tuple[Value, ...], is_unsure: Array | None
+) -> list[Value | None]:
+    values = found.values.tolist()
+    predictions: list[Value | None] = [*map(labels.__getitem__, values)] if labels else values
+    for row in () if is_unsure is None else np.flatnonzero(is_unsure):
+        predictions[row] = None
+    return predictions
+
+
 def _predict(model: Model, table: Table, threshold: float | None) -> Predictions:
     found = model.predict(table)
     if threshold is None:
@@ -85,6 +108,15 @@ def _predict(model: Model, table: Table, threshold: float | None) -> Predictions
     positive = model.schema.positive
     check_two_classes(positive is not None and found.probabilities is not None, "threshold")
     return found.at_threshold(threshold, positive or 0)
+
+
+def _ranking(model: Model, found: Predictions, options: Options) -> _Ranking:
+    least = model.abstain_below if options.abstain_below is None else options.abstain_below
+    if not (options.top or least):
+        return _Ranking(None, None)
+    check_probabilities(found.probabilities is not None, "top" if options.top else "abstain_below")
+    top = found.likeliest(options.top) if options.top else None
+    return _Ranking(top, found.confidences < least if least else None)
 
 
 def _intervals(model: Model, table: Table, found: Predictions, level: float) -> Array:
@@ -118,18 +150,21 @@ def _explanations(
 
 
 def _predict_in_pieces(
-    model: Model, table: Table, threshold: float | None
-) -> tuple[Predictions, Source | None]:
+    model: Model, table: Table, options: Options
+) -> tuple[Predictions, _Ranking, Source | None]:
     """The probabilities are not kept, but worked out again, piece by piece, as they are sent."""
     step = max(_MOST_HELD // len(model.labels), 1)
-    values, warnings = [], list[DataWarning]()
+    values, rankings, warnings = [], [], list[DataWarning]()
     for start in range(0, len(table), step):
-        piece = _predict(model, table.take(slice(start, start + step)), threshold)
+        piece = _predict(model, table.take(slice(start, start + step)), options.threshold)
         values.append(piece.values)
+        rankings.append(_ranking(model, piece, options))
         add_warnings(warnings, piece.warnings, start)
 
     def probabilities(rows: Any) -> Array:
         return np.asarray(model.predict(table.take(rows)).probabilities)
 
     found = Predictions(np.concatenate(values), warnings=tuple(warnings))
-    return found, None if piece.probabilities is None else probabilities
+    parts = zip(*rankings, strict=True)
+    ranking = _Ranking(*(None if each[0] is None else np.concatenate(each) for each in parts))
+    return found, ranking, None if piece.probabilities is None else probabilities

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from plainfit.blocking import leave_event_loop
 from plainfit.errors import unavailable
+from plainfit.prediction import stored_encoders
 from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
 from plainfit.registry import keys
@@ -53,10 +54,10 @@ class LoadedModel:
         return RowDecoder(self.model.schema.features)
 
 
-def save(model: Artifact, path: Path) -> Path:
+def save(store: Store, model: Artifact, path: Path) -> Path:
     import joblib
 
-    joblib.dump(artifact.to_plain(model), path)
+    joblib.dump(stored_encoders.with_references(artifact.to_plain(model), store), path)
     return path
 
 
@@ -70,7 +71,7 @@ def load(
         import joblib
 
         plain, file_size = joblib.load(path), path.stat().st_size
-    found = artifact.from_plain(plain)
+    found = artifact.from_plain(stored_encoders.with_encoders(plain, store))
     record = version.record
     reader = RowReader(found.model.schema, version.readings, record["request"].get("sequence"))
     size = _bytes_in_memory(plain, file_size)

@@ -12,6 +12,7 @@ from plainfit_models.core.schema import Value, to_text
 from plainfit_models.core.tasks import TASKS, Task
 
 USUAL_REASONS, MOST_REASONS = 3, 20
+MOST_CHOICES = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Options(Policy):
     interval: float | None = None
     toward: Value | None = None
     reasons: int = 0
+    top: int = 0
+    abstain_below: float | None = None
     ids: Any = None
     id_column: str | None = None
 
@@ -60,6 +63,12 @@ def class_code(toward: Value, labels: Sequence[Value]) -> int:
 def check_two_classes(has_them: bool, field: str) -> None:
     if not has_them:
         detail = f'"{field}" needs two classes, and a model with probabilities.'
+        raise unusable("invalid_parameter", detail, field)
+
+
+def check_probabilities(has_them: bool, field: str) -> None:
+    if not has_them:
+        detail = f'"{field}" needs a classifier with probabilities.'
         raise unusable("invalid_parameter", detail, field)
 
 

@@ -34,6 +34,6 @@ def as_lines(sent: Sent, answers: Answers) -> Iterator[list[Any]]:
 
 
 def is_ascii(names: Sequence[str], sent: Sent, answers: Answers) -> bool:
-    reasons = filter(None, answers.reasons or ())
-    texts = chain(names, answers.predictions, answers.ids or (), *sent.values(), *reasons)
+    lists = filter(None, chain(answers.reasons or (), answers.top or ()))
+    texts = chain(names, answers.predictions, answers.ids or (), *sent.values(), *lists)
     return all(text.isascii() for text in texts if isinstance(text, str))

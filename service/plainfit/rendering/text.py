@@ -77,6 +77,28 @@ def savings(evaluation: Mapping[str, Any]) -> str:
     )
 
 
+def unsure_answers(evaluation: Mapping[str, Any]) -> str:
+    """For an evaluation that has an abstention."""
+    found = evaluation["abstention"]
+    start = f"Leaving out answers less probable than {number(found['abstain_below'], 3)}"
+    if found["accuracy"] is None:
+        return f"{start}, it answers no row."
+    answered, right = percent(found["answered"]), percent(found["accuracy"])
+    return f"{start}, it answers {answered} of the rows, and {right} of those rightly."
+
+
+def confusions(evaluation: Mapping[str, Any]) -> list[str]:
+    """A sentence on the classes that are most confused, and one on labels that look wrong."""
+    sentences = []
+    if pairs := evaluation.get("confused_pairs"):
+        named = (f"{' with '.join(map(label, p['classes']))} ({p['count']:g})" for p in pairs[:3])
+        sentences.append(f"It most often confuses {', '.join(named)}.")
+    if suspects := evaluation.get("mislabelled"):
+        rows = ", ".join(f"{each['row'] + 1:,}" for each in suspects[:5])
+        sentences.append(f"Check the labels of these rows, which look wrong: {rows}.")
+    return sentences
+
+
 def trace_text(trace: Sequence[Mapping[str, Any]]) -> str:
     """Each of the trace's tables under its title."""
     tables = [f"{each.title}\n{aligned(each.headings, each.rows)}" for each in trace_tables(trace)]

@@ -15,6 +15,7 @@ from plainfit.store import counts, versions
 from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.recipe import Reading
 from plainfit.training import forecasts
+from plainfit.training.encoder_source import provide_encoder
 from plainfit.training.prepare import prepare
 from plainfit.training.question import question
 from plainfit.training.segment_columns import segment_table
@@ -48,12 +49,14 @@ def train(job: JobContext) -> Outcome:
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
     _, learner, table = prepared
     plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
+    plan = replace(plan, abstain_below=request.abstain_below, min_accuracy=request.min_accuracy)
     if request.evaluate.time == request.structure.time:
         plan = replace(plan, series=request.structure.series)
     if request.evaluate.dataset is not None:
         plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, table))
     learner = request.adjusted(learner)
     learner.check(table.schema, len(table))
+    provide_encoder(job, learner, table.schema)
     if learner.has_time_limit():  # Compiling would use the limit up.
         run.progress(0, "compiling the kernels")
         warm(FOR_AUTO)
@@ -87,7 +90,7 @@ def _outcome(
         return Outcome(lambda _: {**(trained.report or {}), "warnings": warnings})
     model = trained.model
     artifact = Artifact(model, run.traced, _sample(table, model.schema))
-    blob = job.store.blobs.add(model_cache.save(artifact, job.scratch / "model"))
+    blob = job.store.blobs.add(model_cache.save(job.store, artifact, job.scratch / "model"))
     record = Version(
         name=request.name,
         version=0,
@@ -109,6 +112,8 @@ def _outcome(
     )
     if threshold is not None:
         record["threshold"] = threshold
+    if model.abstain_below is not None:
+        record["abstain_below"] = model.abstain_below
     if trained.chosen:
         record["chosen"] = trained.chosen.spec()
     version = versions.StoredVersion(record, _readings(dataset, table), blob)
@@ -161,6 +166,7 @@ def evaluate(job: JobContext) -> Outcome:
         importance=bool(options.importance),
         segments=segments,
         costs=rule.costs or _costs(version.record["request"]),
+        abstain_below=model.abstain_below,
     )
     evaluation = report.evaluate_stored(model, plan, rule, trained, job.run)
     evaluation["warnings"] += job.run.warnings

@@ -73,7 +73,14 @@ def prepare(
 
 def _may_be_counts(table: Table, learner: Learner, asked: TrainingRequest) -> bool:
     """Whether a few whole numbers were only guessed to be classes. In a series they are counts."""
-    of_classes = (asked.task, asked.positive, asked.class_weight, asked.calibrate)
+    of_classes = (
+        asked.task,
+        asked.positive,
+        asked.class_weight,
+        asked.calibrate,
+        asked.abstain_below is not None,
+        asked.min_accuracy,
+    )
     classes = table.schema.classes if table.schema.traits.answers_classes else ()
     are_numbers = len(classes) > 2 and all(type(each) is int for each in classes)
     return are_numbers and learner.can_do("regression") and not any(of_classes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from plainfit.errors import unusable
-from plainfit.prediction.options import check_two_classes
+from plainfit.prediction.options import check_probabilities, check_two_classes
 from plainfit.records import Dataset
 from plainfit.settings import GIB, Settings
 from plainfit.training.forecast_request import asks_for_forecast, resolve_forecast
@@ -69,6 +69,9 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
     evaluate = _evaluation(request.evaluate, usual, examples)
     fitted = request.adjusted(learner) if request.rule.needs_answers else learner
     check_plan(fitted, schema, examples, evaluate.plan())
+    if request.min_accuracy and evaluate.method in ("training_set", "none"):
+        detail = '"min_accuracy" needs held-out rows. Evaluate by "cross_validation".'
+        raise unusable("invalid_parameter", detail, "min_accuracy")
     if evaluate.by:
         check_segments(evaluate.by, schema.task, None if evaluate.dataset else dataset)
     features = schema.without_exposure().features
@@ -128,9 +131,13 @@ def _check_options(request: TrainingRequest, learner: Learner, schema: Schema, r
     for field in ("threshold", "costs"):
         if getattr(request, field) is not None:
             check_two_classes(takes_threshold, field)
-    if request.calibrate and not (schema.traits.answers_classes and learner.gives_probabilities()):
-        detail = '"calibrate" needs a classifier with probabilities.'
-        raise unusable("invalid_parameter", detail, "calibrate")
+    for field in ("calibrate", "abstain_below", "min_accuracy"):
+        if getattr(request, field) is not None and getattr(request, field) is not False:
+            is_classifier = schema.traits.answers_classes
+            check_probabilities(is_classifier and learner.gives_probabilities(), field)
+    if request.min_accuracy and request.abstain_below is not None:
+        detail = '"min_accuracy" chooses "abstain_below", so give only one of them.'
+        raise unusable("invalid_parameter", detail, "min_accuracy")
     if request.rule.needs_answers:
         request.adjusted(learner).check(schema, rows)
     is_large = rows > MOST_TRACED_ROWS or rows * len(schema.features) > MOST_TRACED_CELLS

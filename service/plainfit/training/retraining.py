@@ -6,6 +6,8 @@ from typing import NamedTuple
 from plainfit.records import Json, Version
 from plainfit.training.spec import Evaluate, TrainingRequest
 
+_ABSTENTION = ("abstain_below", "min_accuracy")
+
 
 class Retraining(NamedTuple):
     """`request` is to be resolved. `asked` is all that the user has said, over every training."""
@@ -58,9 +60,10 @@ def _changed(old: TrainingRequest, changes: Json) -> TrainingRequest:
     else:
         new["params"] = changes.get("params", {})
     if new.get("target") != old.target:
-        new |= {
-            key: changes.get(key) for key in ("task", "positive", "threshold", "costs", "calibrate")
-        }
+        of_target = ("task", "positive", "threshold", "costs", "calibrate", *_ABSTENTION)
+        new |= {key: changes.get(key) for key in of_target}
+    if any(changes.get(key) is not None for key in _ABSTENTION):  # Either replaces the other.
+        new |= {key: changes.get(key) for key in _ABSTENTION}
     if changes.get("forecast") is not None:
         new["forecast"] = (old.forecast or {}) | changes["forecast"]
     if changes.get("costs"):  # They are to choose the threshold afresh.

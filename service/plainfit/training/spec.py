@@ -75,6 +75,8 @@ class TrainingRequest:
     threshold: float | None = None
     costs: dict[str, float] | None = None
     calibrate: bool | None = None
+    abstain_below: float | None = None
+    min_accuracy: float | None = None
     weight: str | None = None
     exposure: str | None = None
     sequence: str | None = None

@@ -22,6 +22,8 @@ Substitutes = Mapping[str, int] | Mapping[float, float]
 def to_onnx(model: Model, substitutes: Mapping[str, Substitutes]) -> bytes:
     """`substitutes` are by column. A model that cannot be written exactly is refused."""
     features = model.schema.features
+    if model.abstain_below:
+        raise cannot_export('An ONNX graph cannot leave a row unanswered, as "abstain_below" asks.')
     for column in features:
         if column.type == "text":
             raise cannot_export(f'ONNX export does not cover text, which "{column.name}" holds.')

@@ -44,6 +44,8 @@ def report_curve(name: str, report: Mapping[str, Any], axes: Axes) -> None:
         part["x_label"], part["y_label"] = _REPORT_AXES[name]
     if name in ("thresholds", "cost") and report.get("threshold") is not None:
         part["chosen"] = report["threshold"]
+    if name == "abstention" and "abstention" in report:
+        part["chosen"] = report["abstention"]["answered"]
     curve(part, axes)
     if name not in ("cost", "learning"):
         axes.set_ylim(-0.02, 1.02)

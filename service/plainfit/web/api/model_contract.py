@@ -3,7 +3,7 @@
 from plainfit.prediction.disclosure import features_shown
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.options import MOST_REASONS
+from plainfit.prediction.options import MOST_CHOICES, MOST_REASONS
 from plainfit.records import Json, Role, Version
 from plainfit.web.api import replies
 from plainfit.web.api.json_schemas import Components
@@ -90,6 +90,13 @@ def model_document(
         asking["threshold"] = {"type": "number", "minimum": 0, "maximum": 1}
     if loaded.labels:
         asking["toward"] = _one_of(loaded.labels)
+    if loaded.model.schema.traits.answers_classes:
+        asking["top"] = {"type": "integer", "minimum": 0, "maximum": MOST_CHOICES}
+        answers["top"] = {"type": "array", "items": answers["predictions"]}
+    if loaded.model.abstain_below is not None:
+        asking["abstain_below"] = {"type": "number", "minimum": 0, "maximum": 1}
+        label_or_null = {"anyOf": [_one_of(loaded.labels), {"type": "null"}]}
+        answers["predictions"] = {"type": "array", "items": label_or_null}
     if loaded.model.intervals:
         asking["interval"] = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
         answers["intervals"] = components.of(list[list[float]])

@@ -47,13 +47,14 @@ class SequenceScore(TypedDict):
 
 
 class Answers(TypedDict):
-    """Lists have one entry a row, and null for a row that was skipped."""
+    """Lists have one entry a row, null for a skipped row. An unsure prediction is null too."""
 
     model: str
     version: int
     predictions: list[Value | None]
     ids: NotRequired[list[str | None]]
     probabilities: NotRequired[list[dict[str, float] | None]]
+    top: NotRequired[list[list[Value] | None]]
     scores: NotRequired[list[float | None]]
     intervals: NotRequired[list[list[float] | None]]
     reasons: NotRequired[list[list[str] | None]]

@@ -25,6 +25,7 @@ from plainfit.web.api.protocols import tensors
 from plainfit.web.context import Call, call_to, model_named, store
 from plainfit.web.routing import Routes, reply
 from plainfit.web.streaming import json_content, json_pieces
+from plainfit_models.core.schema import to_text
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -113,8 +114,13 @@ def model_ready(model: str, version: str | None = None) -> Json:
     return {"name": model_named(_reference(model, version))[0].record["name"], "ready": True}
 
 
+def _answer_type(loaded: LoadedModel) -> str:
+    """A tensor has no null, so a model that may be unsure answers in text, with "" for unsure."""
+    return "BYTES" if loaded.model.abstain_below else tensors.datatype(loaded.labels)
+
+
 def _outputs(loaded: LoadedModel) -> dict[str, Json]:
-    outputs = {"predict": {"datatype": tensors.datatype(loaded.labels), "shape": [-1, 1]}}
+    outputs = {"predict": {"datatype": _answer_type(loaded), "shape": [-1, 1]}}
     if loaded.model.predict(loaded.artifact.sample.take(slice(1))).probabilities is not None:
         outputs["predict_proba"] = {"datatype": "FP64", "shape": [-1, len(loaded.labels)]}
     if loaded.model.schema.traits.finds_anomalies:
@@ -236,7 +242,10 @@ def _output(name: str, loaded: LoadedModel, answers: Answers) -> dict[str, Any]:
     """Its `data` is in pieces."""
     data: Iterator[list[Any]]
     if name == "predict":
-        kind, width, data = tensors.datatype(loaded.labels), 1, iter([answers.predictions])
+        values = answers.predictions
+        if loaded.model.abstain_below:
+            values = ["" if each is None else to_text(each) for each in values]
+        kind, width, data = _answer_type(loaded), 1, iter([values])
     elif name == "predict_proba" and answers.probabilities:
         kind, width = "FP64", len(loaded.labels)
         data = ([p for row in rows for p in row or ()] for rows in answers.probabilities.pieces())

@@ -103,6 +103,12 @@ class Retraining(Schema):
     calibrate = fields.Boolean(
         **said("Map the probabilities to true frequencies.", allow_none=True, usual=False)
     )
+    abstain_below = share(
+        "Answer null where no class is this probable.", inclusive=True, allow_none=True
+    )
+    min_accuracy = share(
+        "Choose abstain_below so that the answers given are this accurate.", allow_none=True
+    )
     weight = fields.String(
         **said("A column of row weights. A weight of 2 counts as the row twice.", allow_none=True)
     )

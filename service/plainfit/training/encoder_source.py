@@ -1,0 +1,84 @@
+"""Getting the sentence encoder for a job: from a folder, the blob store or Hugging Face."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from plainfit.jobs.context import JobContext
+from plainfit.prediction import stored_encoders
+from plainfit.store import shared_blobs
+from plainfit.store.blobs import DamagedBlob
+from plainfit_models.core.learner import Learner
+from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Schema
+from plainfit_models.text.encoder import SentenceEncoder, is_installed
+
+_GRAPH, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
+
+
+class _Unavailable(Exception):
+    pass
+
+
+def provide_encoder(job: JobContext, learner: Learner, schema: Schema) -> None:
+    """Give the job's run the encoder if the learner would use it, or else warn that it has none."""
+    name = job.store.settings.text_encoder
+    if not (schema.texts and learner.uses_encoder()):
+        return
+    if name.lower() == "none" and learner.has_time_limit():  # `auto` did not ask for it by name.
+        return
+    try:
+        job.run.encoder, job.run.cluster = _encoder(job, name), None
+    except _Unavailable as cause:
+        detail = f"The sentence encoder could not be used, so the model knows only words. {cause}"
+        job.run.warn({"code": "encoder_not_used", "detail": detail})
+
+
+def _encoder(job: JobContext, name: str) -> SentenceEncoder:
+    if name.lower() == "none":
+        raise _Unavailable("PLAINFIT_TEXT_ENCODER is none.")
+    if not is_installed():
+        raise _Unavailable('Run: pip install "plainfit[text]".')
+    job.run.progress(0, "loading the sentence encoder")
+    is_folder = Path(name).is_dir()
+    if not is_folder and (stored := _stored(job, name)):
+        return stored
+    try:
+        folder = Path(name) if is_folder else _download(name, job.scratch / "encoder", job.run)
+        shown = folder.resolve().name if is_folder else name
+        encoder = SentenceEncoder.from_files(shown, folder / _GRAPH, folder / _TOKENIZER)
+    except Exception as error:  # The network, ONNX and the tokenizer each have errors of their own.
+        job.run.interrupt()
+        cause = " ".join(str(error).split())[:200]
+        raise _Unavailable(f'Check PLAINFIT_TEXT_ENCODER, which is "{name}": {cause}') from error
+    if not is_folder:
+        stored_encoders.keep(job.store, encoder, key=name)
+    return encoder
+
+
+def _stored(job: JobContext, name: str) -> SentenceEncoder | None:
+    """A damaged copy counts as none, so that it is fetched again and mended."""
+    checksum = shared_blobs.find(job.store, name)
+    try:
+        return stored_encoders.load(job.store, checksum) if checksum else None
+    except DamagedBlob:
+        return None
+
+
+def _download(name: str, folder: Path, run: Run) -> Path:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+
+        def update(self, count: int = 1) -> None:
+            super().update(count)
+            done = f"{self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB"
+            run.progress(0, f"downloading the sentence encoder, {done}")
+
+    for file in (_TOKENIZER, _GRAPH):
+        hf_hub_download(name, file, local_dir=folder, tqdm_class=Progress)
+    return folder
