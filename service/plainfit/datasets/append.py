@@ -1,16 +1,15 @@
-"""A dataset's rows and then a file's, which is read by the dataset's columns and recipes."""
+"""Appending a file's rows to a dataset. They are read by the dataset's recipes."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from plainfit.datasets import downloads
-from plainfit.datasets.profile import Profile, Summary, type_to_read
+from plainfit.datasets import downloads, repeats
+from plainfit.datasets.profile import Profile, Summary, is_numeric_or_temporal, type_to_read
+from plainfit.datasets.profiling import profiles_as_stored
 from plainfit.datasets.storage import StoredRows
 from plainfit.datasets.upload import read_file
-from plainfit.errors import Problem
 from plainfit.settings import Settings
 from plainfit.tabular import sql
 from plainfit.tabular.formats.detection import open_table
@@ -19,7 +18,7 @@ from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.categories import folded
 from plainfit_models.core.errors import DataWarning, suggestion
 
-_MOST_STRAYS = 0.05
+_OF_ONE_FILE = "delimiter", "quote", "encoding", "skip_rows", "sheet", "sheets"
 
 
 @dataclass
@@ -31,7 +30,7 @@ class Part:
 
     def __post_init__(self) -> None:
         self.columns = {column["name"]: column for column in self.summary["columns"]}
-        self.cells = {name: f"c{index}" for index, name in enumerate(self.columns)}
+        self.indices = {name: index for index, name in enumerate(self.columns)}
 
     def has_values(self, name: str) -> bool:
         return name in self.columns and self.columns[name]["distinct"] > 0
@@ -44,35 +43,45 @@ def append_file(
     settings: Settings,
     *,
     may_lack: bool,
-    is_replaced: bool,
+    may_repeat: bool,
 ) -> Summary:
     """Write `rows.parquet` beside the source, and `original.parquet` with the columns' names.
 
     With `may_lack`, a column that the file lacks is missing in its rows, and is no error.
-    A file that `is_replaced` has had the dataset's replacements, and does not get them again.
     """
     folder = source.parent
-    added = _read_like(first, source, options, settings, is_replaced)
+    added = _read_like(first, source, options, settings)
     warnings = [*_compare_columns(first, added, may_lack), *_own_warnings(first, added)]
-    # A column that was empty has had no type until now.
-    columns = [
-        added.columns[name] if added.has_values(name) and not first.has_values(name) else column
-        for name, column in first.columns.items()
-    ]
-    rows, original = folder / "rows.parquet", folder / "original.parquet"
-    weighted = any(part.summary["read_as"].get("weighted") for part in (first, added))
-    _concatenate(first, added, weighted, rows)
+    columns = [_merged(column, added) for column in first.columns.values()]
+    rows, before = folder / "rows.parquet", first.summary["read_as"]
+    parts = [*before.get("parts", [first.summary["row_count"]]), added.summary["row_count"]]
+    weighted = _concatenate(first, added, rows)
     with StoredRows(rows, columns, folder) as stored:
-        downloads.write_parquet(stored, original)
+        if not may_repeat:
+            repeats.refuse_repeats(stored.row_hashes(), parts)
+        downloads.write_parquet(stored, folder / "original.parquet")
+        columns = profiles_as_stored(stored.database, rows, columns, sum(parts))
     kept = _lasting_options(first) | {"types": {c["name"]: type_to_read(c) for c in columns}}
-    as_stored = ReadOptions(names=list(first.columns), missing=[], types=kept["types"])
-    summary = read_file(original, folder / "profiled.parquet", as_stored, settings)
-    for profile, column in zip(summary["columns"], columns, strict=True):
-        profile["type"], profile["read_as"] = column["type"], column["read_as"]
-    header = first.summary["read_as"].get("header")
-    summary["read_as"] |= {"header": header, "weighted": weighted, "options": kept}
-    summary["warnings"] = warnings
-    return summary
+    read_as = {key: value for key, value in before.items() if key not in _OF_ONE_FILE}
+    read_as |= {"format": "parquet", "decimal": ".", "weighted": weighted}
+    read_as |= {"options": kept, "parts": parts}
+    return Summary(row_count=sum(parts), columns=columns, read_as=read_as, warnings=warnings)
+
+
+def _merged(column: Profile, added: Part) -> Profile:
+    """A column that was empty has had no type until now. Any other's recipe may have grown."""
+    if not added.has_values(column["name"]):
+        return column
+    new = added.columns[column["name"]]
+    if not column["distinct"]:
+        return new
+    if not is_numeric_or_temporal(column):
+        return column
+    reading = column["read_as"] | new["read_as"]
+    reading.pop("replace", None)
+    if made := column["read_as"].get("replace"):
+        reading["replace"] = made
+    return column | {"read_as": reading}
 
 
 def _lasting_options(first: Part) -> dict[str, Any]:
@@ -81,9 +90,7 @@ def _lasting_options(first: Part) -> dict[str, Any]:
     return {key: options[key] for key in ("missing", "names") if key in options}
 
 
-def _read_like(
-    first: Part, source: Path, options: ReadOptions, settings: Settings, is_replaced: bool
-) -> Part:
+def _read_like(first: Part, source: Path, options: ReadOptions, settings: Settings) -> Part:
     """A file that names none of the columns is taken by position, if the first one was."""
     lasting, rows = _lasting_options(first), source.with_name("added.parquet")
     header = first.summary["read_as"].get("header")
@@ -92,15 +99,10 @@ def _read_like(
     if not options.names and (header is False or "names" in lasting):
         scratch = Path(mkdtemp(dir=source.parent))
         grid = open_table(source, options, settings, scratch, first.columns.keys())
-        if isinstance(grid, Grid) and {*map(folded, grid.names)}.isdisjoint(
-            map(folded, first.columns)
-        ):
+        known = set(map(folded, first.columns))
+        if isinstance(grid, Grid) and known.isdisjoint(map(folded, grid.names)):
             options = replace(options, names=list(first.columns), header=header)
-    like = deepcopy(first.columns)
-    if is_replaced:
-        for column in like.values():
-            column["read_as"].pop("replace", None)
-    return Part(rows, read_file(source, rows, options, settings, like))
+    return Part(rows, read_file(source, rows, options, settings, first.columns))
 
 
 def _compare_columns(first: Part, added: Part, may_lack: bool) -> list[DataWarning]:
@@ -109,7 +111,7 @@ def _compare_columns(first: Part, added: Part, may_lack: bool) -> list[DataWarni
     shares_some = len(extra) < len(added.columns)
     for name, column in first.columns.items():
         if name in added.columns:
-            _check_values(column, added)
+            _check_booleans(column, added.columns[name])
         elif shares_some and (may_lack or column["type"] == "identifier"):
             detail = f"The new rows have no column {quoted(name)}, so it is missing in them."
             warnings.append({"code": "absent_column", "detail": detail, "column": name})
@@ -123,28 +125,14 @@ def _compare_columns(first: Part, added: Part, may_lack: bool) -> list[DataWarni
     return warnings
 
 
-def _check_values(column: Profile, added: Part) -> None:
-    """A few stray words become missing, as in any upload. More mean that it is another column."""
-    name, new = column["name"], added.columns[column["name"]]
-    unit, new_unit = column["read_as"].get("unit"), new["read_as"].get("unit")
-    if not column["distinct"]:
-        return
-    if new_unit and new_unit != unit and (unit or new_unit == "%"):
-        raise _mismatch(name, f"is in {unit or 'plain numbers'}", f"are in {new_unit}")
-    if column["read_as"].get("boolean"):
-        for each in new["top"]:
-            if folded(each["value"]) not in ("true", "false"):
-                raise _mismatch(name, "is true or false", f"have {quoted(str(each['value']))}")
-    for warning in added.summary["warnings"]:
-        is_stray = warning["code"] == "stray_values" and warning["column"] == name
-        if is_stray and warning["count"] > _MOST_STRAYS * added.summary["row_count"]:
-            others = f"have other values ({warning['count']:,}), from line {warning['line']}"
-            raise _mismatch(name, f"is {type_to_read(column)}", others, warning["line"])
-
-
-def _mismatch(name: str, old: str, new: str, line: int | None = None) -> Problem:
-    detail = f'{quoted(name)} {old} in the dataset, but the new rows {new}. "replace" can mend it.'
-    return unreadable("column_mismatch", detail, line, name)
+def _check_booleans(column: Profile, new: Profile) -> None:
+    for each in new["top"] if column["distinct"] and column["read_as"].get("boolean") else ():
+        if folded(each["value"]) not in ("true", "false"):
+            detail = (
+                f"{quoted(column['name'])} is true or false in the dataset, but the new rows have "
+                f'{quoted(str(each["value"]))}. "replace" can mend it.'
+            )
+            raise unreadable("column_mismatch", detail, column=column["name"])
 
 
 def _own_warnings(first: Part, added: Part) -> list[DataWarning]:
@@ -157,21 +145,37 @@ def _own_warnings(first: Part, added: Part) -> list[DataWarning]:
     ]
 
 
-def _concatenate(first: Part, added: Part, weighted: bool, destination: Path) -> None:
-    def select(part: Part, other: Part) -> str:
-        cells = []
-        for name, stored_as in first.cells.items():
-            cell = part.cells.get(name, "NULL")
-            if not part.has_values(name) and (part is added or other.has_values(name)):
-                cell = "NULL"  # It takes the other part's type.
-            elif first.columns[name]["read_as"].get("boolean"):
-                cell = f"lower({cell})"
-            cells.append(f"{cell} AS {stored_as}")
-        if weighted:
-            cells.append(f"{'weight' if part.summary['read_as'].get('weighted') else 1} AS weight")
-        return f"SELECT {', '.join(cells)} FROM {sql.parquet_source(part.path)}"
-
+def _concatenate(first: Part, added: Part, destination: Path) -> bool:
+    """Returns whether the rows have weights."""
     with sql.connect(destination.parent) as database:
-        sql.fit_to_width(database, len(first.cells))
-        both = f"{select(first, added)} UNION ALL {select(added, first)}"
-        sql.write_parquet(database, both, destination, len(first.cells))
+        sql.fit_to_width(database, len(first.columns))
+        sources = [sql.parquet_source(part.path) for part in (first, added)]
+        held = [sql.column_types(database, source) for source in sources]
+        weighted = any("weight" in each for each in held)
+        selects = [
+            f"SELECT {_select(first, part, other, stored, weighted)} FROM {source}"
+            for part, other, stored, source in zip(
+                (first, added), (added, first), held, sources, strict=True
+            )
+        ]
+        both = " UNION ALL BY NAME ".join(selects)
+        sql.write_parquet(database, both, destination, len(first.columns))
+    return weighted
+
+
+def _select(first: Part, part: Part, other: Part, stored: dict[str, str], weighted: bool) -> str:
+    """SQL for one part's cells, under the names that they have in the first."""
+    cells = []
+    for name, index in first.indices.items():
+        own = part.indices.get(name)
+        if not part.has_values(name) and (part is not first or other.has_values(name)):
+            cells.append(f"NULL AS c{index}")  # It takes the other part's type.
+        elif first.columns[name]["read_as"].get("boolean"):
+            cells.append(f"lower(c{own}) AS c{index}")
+        else:
+            cells.append(f"c{own} AS c{index}")
+        if f"k{own}" in stored:
+            cells.append(f"k{own} AS k{index}")
+    if weighted:
+        cells.append("weight" if "weight" in stored else "1 AS weight")
+    return ", ".join(cells)

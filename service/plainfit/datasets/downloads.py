@@ -87,7 +87,8 @@ def write_xlsx(
                 # Excel can show neither an earlier date nor a negative time.
                 if types[column] == "date" and value >= "1900-03":
                     shown = moment if "T" in value else day
-                    sheet.write_datetime(line, column, datetime.fromisoformat(value), shown)
+                    local = datetime.fromisoformat(value).replace(tzinfo=None)
+                    sheet.write_datetime(line, column, local, shown)
                 elif types[column] == "time" and not value.startswith("-"):
                     sheet.write_number(line, column, (read_time(value) or 0) / 86_400, duration)
                 elif isinstance(value, str | list | dict):

@@ -11,13 +11,15 @@ from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
 from plainfit.tabular import column_names
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.issues import SKIPPED, Issues, Policy
 from plainfit.tabular.raw_table import Columns
-from plainfit.tabular.recipe import Invalid, Reading, Recipe
+from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.schema import Schema, Value, to_text
+from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
+
+_POLICY = Policy(invalid="skip")
 
 
 def labelled_table(
@@ -42,36 +44,32 @@ def whole_table(
 ) -> Table:
     """The same, with the rows that have no target. The dataset need not have that column."""
     reader = dataset_rows.reader_for(RowReader(schema, readings, sequence), stored.profiles)
-    has_target = bool(schema.target and reader.matches(schema.target.name, stored.profiles))
-    names = reader.needed(stored.profiles, has_target)
-    columns = dataset_rows.joined(dataset_rows.chunks(stored, names))
-    batch = reader.read(Columns(columns), Policy(invalid="skip"))
-    warnings += batch.warnings
-    table, weights, goal = batch.table, stored.weights(), schema.target
+    names = reader.needed(stored.profiles, target=True)
+    columns = dataset_rows.joined(dataset_rows.chunks(stored, names, reader))
+    batch = reader.read(Columns(columns), _POLICY)
+    warnings += [*dataset_rows.warnings(stored, reader), *batch.warnings]
+    table, weights = batch.table, stored.weights()
     if weights is not None:
         table = replace(table, weights=weights[table.rows])
-    if goal and (found := reader.matches(goal.name, columns)):
-        target = _targets(
-            Recipe(goal, reader.readings.get(goal.name, {})), columns[found[0]], schema
-        )
-        table = replace(table, target=target[table.rows])
+    for name, recipe in reader.recipes_among(names).items():
+        if recipe.column == schema.target:
+            target = _targets(recipe, columns[name], schema, warnings)
+            table = replace(table, target=target[table.rows])
     return table
 
 
-def _targets(recipe: Recipe, values: Sequence[Any], schema: Schema) -> Array:
-    goal = recipe.column
-    try:
-        cells = {value: recipe.read(value) for value in dict.fromkeys(values)}
-    except Invalid as why:
-        raise unusable(
-            "label_mismatch", f"A value of {quoted(goal.name)} {why}.", "dataset"
-        ) from None
-    target = np.array(
-        [cells[value] for value in values], dtype=float if goal.is_number else np.int32
-    )
-    strange: list[Value] = [
-        v for v, cell in cells.items() if goal.levels and cell > len(goal.levels)
-    ]
+def _targets(
+    recipe: Recipe, values: Sequence[Any], schema: Schema, warnings: list[DataWarning]
+) -> Array:
+    """A few unreadable numbers are missing. Many, or a new class, mean another column."""
+    goal, issues = recipe.column, Issues(_POLICY)
+    target = issues.read(recipe, values, ())
+    invalid = [each for each in issues.warnings if each["code"] == "invalid_value"]
+    if len(issues.skipped) > (len(values) / 2 if goal.is_number else 0):
+        detail = invalid[0]["detail"].removesuffix(SKIPPED)
+        raise unusable("label_mismatch", detail.strip(), "dataset")
+    warnings += invalid
+    strange = list(dict.fromkeys(issues.unseen.get(goal.name, {}).values()))
     if strange and not schema.traits.finds_clusters:
         theirs, ours = (
             ", ".join(quoted(to_text(v)) for v in each[:5]) for each in (strange, goal.levels)

@@ -6,20 +6,20 @@ A column that was tallied whole is profiled from its tally. Any other is read ba
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from plainfit.datasets.profile import MOST_LISTED, Count, Profile
+from plainfit.datasets.profile import MOST_LISTED, Count, Profile, type_to_read
 from plainfit.tabular import sql
-from plainfit.tabular.inference.column_types import Decision
+from plainfit.tabular.inference.columns import Decision, InferredColumn
 from plainfit.tabular.sql import Database, one
 from plainfit.tabular.values.dates import days
 from plainfit.tabular.values.numbers import json_numbers
 from plainfit.tabular.values.times import read_time
-from plainfit_models.core.schema import NUMBER_TYPES, Column, Value
+from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Value
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.words import UNSPACED_LETTERS
 
@@ -53,44 +53,58 @@ class Words(NamedTuple):
 def profiles(
     database: Database,
     dataset: Path,
-    decisions: Sequence[Decision],
+    columns: Sequence[InferredColumn],
     rows: int,
-    first_place: int = 0,
+    decisions: Sequence[Decision] = (),
+    first_index: int = 0,
 ) -> list[Profile]:
-    """Of the dataset's columns from `first_place` on."""
-    source = sql.parquet_source(dataset)
-    untallied = [
-        index
-        for index, each in enumerate(decisions, first_place)
-        if each.type == "numeric" and each.conversion.values is None
-    ]
-    stored_numbers = _stored_numbers(database, source, untallied, rows)
-    found, is_wide = [], len(decisions) > _MOST_COLUMNS_LISTED_IN_FULL
-    for index, decision in enumerate(decisions, first_place):
-        tallied = decision.conversion.values is not None
-        if decision.type in NUMBER_TYPES:
-            figures = _tallied_figures(decision) if tallied else next(stored_numbers)
-            found.append(_profile_of_figures(decision, figures, rows, is_wide))
+    """Of the dataset's columns from `first_index` on. An upload's `decisions` hold its tallies."""
+    source, is_wide = sql.parquet_source(dataset), len(columns) > _MOST_COLUMNS_LISTED_IN_FULL
+    tallied = {i: each for i, each in enumerate(decisions) if each.conversion.values is not None}
+    indexed = dict(enumerate(columns, first_index))
+    untallied = {
+        i: c.type for i, c in indexed.items() if c.type in NUMBER_TYPES and i not in tallied
+    }
+    stored = stored_figures(database, dataset, untallied, rows)
+    found = []
+    for index, column in indexed.items():
+        decision = tallied.get(index)
+        if column.type in NUMBER_TYPES:
+            figures = _tallied_figures(decision) if decision else next(stored)
+            found.append(_profile_of_figures(column, figures, rows, is_wide))
         else:
-            words = _tallied_words(decision) if tallied else _stored_words(database, source, index)
-            found.append(_profile_of_words(decision, words, rows))
+            words = _tallied_words(decision) if decision else _stored_words(database, source, index)
+            found.append(_profile_of_words(column, words, rows))
     return found
+
+
+def profiles_as_stored(
+    database: Database, dataset: Path, columns: Sequence[Profile], rows: int
+) -> list[Profile]:
+    """New counts for columns whose rows have changed, and whose types and recipes have not."""
+    held = [
+        InferredColumn(c["name"], cast(ColumnType, type_to_read(c)), c["read_as"]) for c in columns
+    ]
+    counted = profiles(database, dataset, held, rows)
+    return [new | {"type": old["type"]} for new, old in zip(counted, columns, strict=True)]
 
 
 def _tallied_figures(decision: Decision) -> Figures:
     stored = decision.conversion.values or {}
-    as_figure: Any = {"date": days, "time": read_time}.get(decision.type, float)
+    as_figure: Any = {"date": days, "time": read_time}.get(decision.column.type, float)
     figures = np.fromiter(map(as_figure, stored.values()), float, len(stored))
     counts = np.fromiter(map(decision.tally.counts.__getitem__, stored), float, len(stored))
     values, indices = np.unique(figures, return_inverse=True)
     return Figures(values, np.bincount(indices, counts).astype(int))
 
 
-def _stored_numbers(
-    database: Database, source: str, indices: Sequence[int], rows: int
+def stored_figures(
+    database: Database, dataset: Path, types: Mapping[int, str], rows: int
 ) -> Iterator[Figures]:
-    for batch in sql.batches(indices, rows):
-        cells = ", ".join(f"c{index}" for index in batch)
+    """Of the columns with these indices and types, in their order."""
+    source = sql.parquet_source(dataset)
+    for batch in sql.batches(list(types), rows):
+        cells = ", ".join(f"{sql.as_figure(f'c{i}', types[i])} AS c{i}" for i in batch)
         for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
             yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))
 
@@ -122,20 +136,20 @@ def _stored_words(database: Database, source: str, index: int) -> Words:
     return Words(known, distinct, length, database.execute(top).fetchall())
 
 
-def _profile(decision: Decision, missing: int, distinct: int) -> Profile:
+def _profile(inferred: InferredColumn, missing: int, distinct: int) -> Profile:
     return Profile(
-        name=decision.name,
-        type=decision.type,
+        name=inferred.name,
+        type=inferred.type,
         missing=missing,
         distinct=distinct,
-        read_as=decision.reading,
+        read_as=inferred.reading,
         top=[],
     )
 
 
-def _profile_of_words(decision: Decision, words: Words, rows: int) -> Profile:
-    found = _profile(decision, rows - words.known, words.distinct)
-    if decision.guessed and words.known:
+def _profile_of_words(inferred: InferredColumn, words: Words, rows: int) -> Profile:
+    found = _profile(inferred, rows - words.known, words.distinct)
+    if inferred.is_guessed and words.known:
         share = words.distinct / words.known
         phrases = words.length >= 3 and share > 0.7 and words.known >= 10
         sentences = words.length >= 4.5 and (share > 0.3 or words.distinct > 200)
@@ -143,16 +157,18 @@ def _profile_of_words(decision: Decision, words: Words, rows: int) -> Profile:
             found["type"] = "text"
         elif words.known >= LEAST_ROWS_FOR_IDENTIFIERS and share > 0.7:
             found["type"] = "identifier"
-    boolean = decision.reading.get("boolean")
+    boolean = inferred.reading.get("boolean")
     top = words.top if found["type"] == "categorical" else words.top[:5]
     found["top"] = [Count(value=word == "true" if boolean else word, count=n) for word, n in top]
     return found
 
 
-def _profile_of_figures(decision: Decision, figures: Figures, rows: int, is_wide: bool) -> Profile:
-    (values, counts), column = figures, Column(decision.name, decision.type)
+def _profile_of_figures(
+    inferred: InferredColumn, figures: Figures, rows: int, is_wide: bool
+) -> Profile:
+    (values, counts), column = figures, Column(inferred.name, inferred.type)
     known = int(counts.sum())
-    found = _profile(decision, rows - known, len(values))
+    found = _profile(inferred, rows - known, len(values))
     if not known:
         return found
 
@@ -165,16 +181,16 @@ def _profile_of_figures(decision: Decision, figures: Figures, rows: int, is_wide
         seldom_repeat = len(values) > max(known / 2, 20)
         order = np.argsort(-counts, kind="stable")[: 5 if is_wide and seldom_repeat else None]
         listed = values[order].tolist()
-        shown = json_numbers(listed) if decision.type == "numeric" else map(show, listed)
+        shown = json_numbers(listed) if inferred.type == "numeric" else map(show, listed)
         pairs = zip(shown, counts[order].tolist(), strict=True)
         found["top"] = [{"value": value, "count": count} for value, count in pairs]
     least, most, mean = values[0], values[-1], (values * counts).sum() / known
-    found["whole"] = decision.type == "numeric" and bool((values == values.round()).all())
+    found["whole"] = inferred.type == "numeric" and bool((values == values.round()).all())
     found["min"], found["max"], found["mean"] = show(least), show(most), show(mean)
     found["std"] = float(np.sqrt(((values - mean) ** 2 * counts).sum() / known))
     bins = (_INNER_EDGES * ((most - least) / 10) + least).searchsorted(values, side="right")
     found["histogram"] = np.bincount(bins, counts, minlength=10).astype(int).tolist()
-    if decision.guessed and _numbers_rows(found, known, least, most):
+    if inferred.is_guessed and _numbers_rows(found, known, least, most):
         found["type"] = "identifier"
     return found
 

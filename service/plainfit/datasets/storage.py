@@ -1,5 +1,10 @@
-"""Reading a dataset's Parquet file."""
+"""Reading a dataset's Parquet file.
 
+Its columns c0, c1, … hold the values. Where a value does not tell all that its cell did, the
+column k0, k1, … beside it keeps the text: a word among numbers, a marker, a time's offset.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +14,12 @@ import numpy as np
 
 from plainfit.datasets.profile import Profile
 from plainfit.tabular import sql
-from plainfit.tabular.values.dates import spell_date
+from plainfit.tabular.values.dates import date_to_text
 from plainfit.tabular.values.numbers import json_numbers
 from plainfit_models.core.table import Array
+
+Chunk = dict[str, list[Any]]
+_OFFSET = "T.*[-+][0-9:]{5}$"
 
 
 def chunk_rows(width: int) -> int:
@@ -27,7 +35,9 @@ class StoredRows:
         source = sql.parquet_source(path, numbered=True)
         self.database.execute(f"CREATE VIEW stored AS FROM {source}")
         self._band = sql.bands(self.database, "stored", "file_row_number", len(self.cells))
-        self.kinds = {row[0]: row[1] for row in self.database.execute("DESCRIBE stored").fetchall()}
+        self.kinds = sql.column_types(self.database, "stored")
+        indexed = enumerate(self.profiles)
+        self.kept = {name: f"k{index}" for index, name in indexed if f"k{index}" in self.kinds}
 
     def __enter__(self) -> Self:
         return self
@@ -47,16 +57,36 @@ class StoredRows:
         return self.kinds[self.cells[name]] != "VARCHAR" or self.profiles[name]["type"] == "time"
 
     def _figure(self, name: str, cell: str) -> str:
-        """SQL for a cell as a number. A time is stored as `HH:MM:SS`, which may pass 24 hours."""
-        if self.profiles[name]["type"] == "time":
-            return f"epoch_us({cell}::INTERVAL) / 1e6"
-        return cell if self.kinds[self.cells[name]] == "DOUBLE" else f"epoch_us({cell}) / 864e8"
+        is_date = self.kinds[self.cells[name]] == "TIMESTAMP"
+        return sql.as_figure(cell, "date" if is_date else self.profiles[name]["type"])
 
     def figures(self, name: str) -> Array:
         """Numbers, dates as days, or times as seconds, with NaN where missing."""
         cell, band = self._located(name)
         figure = self._figure(name, cell)
         return self._array(f"SELECT coalesce({figure}, 'NaN'::DOUBLE) AS cell FROM {band}")
+
+    def instants(self, name: str) -> Array:
+        """As `figures`, but a date with an offset is in UTC, so that they sort as they occurred."""
+        if not self._has_offsets(name):
+            return self.figures(name)
+        cell, kept = self.cells[name], self.kept[name]
+        has_offset = f"{cell} NOTNULL AND regexp_matches({kept}, '{_OFFSET}')"
+        instant = f"if({has_offset}, epoch_us(TRY_CAST({kept} AS TIMESTAMPTZ)), epoch_us({cell}))"
+        return self._array(f"SELECT coalesce({instant} / 864e8, 'NaN'::DOUBLE) AS cell FROM stored")
+
+    def _has_offsets(self, name: str) -> bool:
+        return name in self.kept and any(self.profiles[name]["read_as"].get("utc_offsets", ()))
+
+    def kept_beside_values(self, name: str) -> list[str]:
+        """The first few kept cells that did not become missing."""
+        if not (kept := self.kept.get(name)):
+            return []
+        query = f"SELECT {kept} FROM stored WHERE {kept} NOTNULL AND {self.cells[name]} NOTNULL"
+        return [text for (text,) in self.database.execute(f"{query} LIMIT 100").fetchall()]
+
+    def row_hashes(self) -> Array:
+        return self._array(f"SELECT hash({', '.join(self.cells.values())}) AS cell FROM stored")
 
     def coded(self, name: str) -> tuple[list[Any], Array]:
         """The distinct values, and each row's place among them; a missing one is past the end."""
@@ -89,27 +119,38 @@ class StoredRows:
         if kind == "DOUBLE":
             return json_numbers(cells)
         if kind == "TIMESTAMP":
-            return [spell_date(cell) if isinstance(cell, datetime) else None for cell in cells]
+            return [date_to_text(cell) if isinstance(cell, datetime) else None for cell in cells]
         if self.profiles[name]["read_as"].get("boolean"):
             return [cell and cell == "true" for cell in cells]
         return list(cells)
 
-    def chunks(
+    def chunks_with_kept(
         self, names: Sequence[str], offset: int = 0, limit: int | None = None
-    ) -> Iterator[dict[str, list[Any]]]:
-        """These columns, some thousands of rows at a time."""
-        cells = ", ".join(self.cells[name] for name in names)
+    ) -> Iterator[tuple[Chunk, dict[str, Sequence[str | None]]]]:
+        """These columns' values, and the cells that any of them keep, some thousands at a time."""
+        keeping = [name for name in names if name in self.kept]
+        cells = ", ".join(
+            [*map(self.cells.__getitem__, names), *map(self.kept.__getitem__, keeping)]
+        )
         end = "" if limit is None else f"AND file_row_number < {offset + limit:d}"
         result = self.database.cursor().execute(
             f"SELECT {cells} FROM stored WHERE file_row_number >= {offset:d} {end}"
         )
         while rows := result.fetchmany(chunk_rows(len(names))):
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            yield {name: self._plain(name, column) for name, column in columns}
+            columns = zip(*rows, strict=True)
+            values = {name: self._plain(name, next(columns)) for name in names}
+            yield values, dict(zip(keeping, columns, strict=True))
+
+    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+        return (values for values, _ in self.chunks_with_kept(names))
 
     def as_parquet(self, names: Sequence[str], offset: int, limit: int) -> bytes:
         """Some rows of these columns, as the stored file of a dataset that had no others."""
-        cells = ", ".join(f"{self.cells[name]} AS c{index}" for index, name in enumerate(names))
+        cells = ", ".join(
+            f"{cell} AS {cell[0]}{index}"
+            for index, name in enumerate(names)
+            for cell in filter(None, (self.cells[name], self.kept.get(name)))
+        )
         rows = f"file_row_number BETWEEN {offset:d} AND {offset + limit - 1:d}"
         query, path = f"SELECT {cells} FROM stored WHERE {rows}", self.scratch / "piece.parquet"
         sql.write_parquet(self.database, query, path, len(names), temporary=True)
@@ -120,5 +161,12 @@ class StoredRows:
         return {name: [cell for chunk in chunks for cell in chunk[name]] for name in names}
 
     def rows(self, offset: int = 0, limit: int | None = None) -> Iterator[tuple[Any, ...]]:
-        for chunk in self.chunks(list(self.profiles), offset, limit):
-            yield from zip(*chunk.values(), strict=True)
+        """As they are shown and downloaded: a date has any offset that it came with."""
+        for values, kept in self.chunks_with_kept(list(self.profiles), offset, limit):
+            for name in filter(self._has_offsets, kept):
+                pairs = zip(values[name], kept[name], strict=True)
+                values[name] = [
+                    text if value and text and re.search(_OFFSET, text) else value
+                    for value, text in pairs
+                ]
+            yield from zip(*values.values(), strict=True)

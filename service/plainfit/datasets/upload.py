@@ -9,19 +9,23 @@ from tempfile import TemporaryDirectory
 from types import MappingProxyType
 
 from plainfit.datasets.profile import Profile, Summary, type_to_read
-from plainfit.datasets.profiling import profiles
+from plainfit.datasets.profiling import Figures, profiles, stored_figures
 from plainfit.settings import Settings
-from plainfit.tabular import sql
+from plainfit.tabular import column_names, sql
 from plainfit.tabular.formats.detection import open_table, rename
 from plainfit.tabular.grid import Grid, quoted, unreadable
-from plainfit.tabular.inference.column_types import Decider
+from plainfit.tabular.inference.column_types import decide
+from plainfit.tabular.inference.columns import Decision
+from plainfit.tabular.inference.far_values import far_markers, take_as_missing
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.recipe import Recipe
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import stage_grid, stage_parquet
 from plainfit.tabular.totals.search import rows_of_totals
-from plainfit.tabular.values.categories import folded
-from plainfit.tabular.values.markers import MISSING_WORD
+from plainfit.tabular.values import markers
+from plainfit.tabular.values.typed import as_cell, is_marked, unmarked
 from plainfit_models.core.errors import DataWarning, suggestion
+from plainfit_models.core.schema import Column
 
 Replacements = dict[str, dict[str, str | None]]
 
@@ -32,29 +36,33 @@ def read_file(
     options: ReadOptions,
     settings: Settings,
     like: Mapping[str, Profile] = MappingProxyType({}),
-    one_thread: bool = False,
 ) -> Summary:
-    """Any of the file's columns that is among those in `like` is read as that one was.
-
-    Several threads hold rows until those before them are written, and `one_thread` holds few.
-    """
+    """Any of the file's columns that is among those in `like` is read by that one's recipe."""
     with (
         _collector_paused(),
         TemporaryDirectory(dir=destination.parent) as folder,
         sql.connect(Path(folder)) as database,
     ):
-        if one_thread:
-            database.execute("SET threads = 1")
         grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
         _check_names(grid, options)
         replacements = _replacements(options)
         _replace(cells, grid, replacements)
-        tallies = cells.tallies(MISSING_WORD if options.missing is None else options.missing)
+        tallies = cells.tallies(
+            markers.MISSING_WORD if options.missing is None else options.missing
+        )
         readings = {name: each["read_as"] for name, each in like.items() if each["distinct"]}
-        decisions = Decider(cells, grid, options, readings).decide(_used(grid, tallies))
+        decisions = decide(cells, grid, _used(grid, tallies), options, readings)
         weights = grid.weights if any(weight != 1 for weight in grid.weights) else []
-        cells.write([decision.conversion for decision in decisions], weights, destination)
-        columns = profiles(database, destination, decisions, cells.row_count)
+        columns = _store(cells, decisions, weights, database, destination)
+        may_infer_markers = options.missing is None and not like
+        if may_infer_markers and (far := _far_markers(columns, cells, database, destination)):
+            for index, numbers in far.items():
+                take_as_missing(decisions[index], numbers)
+            before, columns = columns, _store(cells, decisions, weights, database, destination)
+            for index, numbers in far.items():
+                count = columns[index]["missing"] - before[index]["missing"]
+                texts = [f"{number:.15g}" for number in numbers]
+                grid.warnings.append(markers.warning(columns[index]["name"], texts, count))
     for column in columns:
         if changes := replacements.get(column["name"]):
             column["read_as"]["replace"] = changes
@@ -62,6 +70,37 @@ def read_file(
     read_as = grid.read_as | {"decimal": "," if "," in marks else ".", "weighted": bool(weights)}
     warnings = _warnings(grid, columns)
     return Summary(row_count=cells.row_count, columns=columns, read_as=read_as, warnings=warnings)
+
+
+def _store(
+    cells: Cells,
+    decisions: list[Decision],
+    weights: list[float],
+    database: sql.Database,
+    destination: Path,
+) -> list[Profile]:
+    """Write the dataset's file, and profile its columns."""
+    destination.unlink(missing_ok=True)
+    cells.write([decision.conversion for decision in decisions], weights, destination)
+    columns = [decision.column for decision in decisions]
+    return profiles(database, destination, columns, cells.row_count, decisions)
+
+
+def _far_markers(
+    columns: list[Profile], cells: Cells, database: sql.Database, path: Path
+) -> dict[int, list[float]]:
+    def figures(index: int) -> Figures:
+        return next(stored_figures(database, path, {index: "numeric"}, cells.row_count))
+
+    extremes = {
+        index: (float(column["min"]), float(column["max"]))
+        for index, column in enumerate(columns)
+        if column["type"] == "numeric" and column["distinct"]
+    }
+    found = far_markers(extremes, figures)
+    if found:  # The file is about to be written again, and DuckDB would remember its footer.
+        database.execute("SET parquet_metadata_cache = false")
+    return found
 
 
 @contextmanager
@@ -102,10 +141,8 @@ def _stage(
 
 def _matched(grid: Grid, options: ReadOptions, like: Mapping[str, Profile]) -> ReadOptions:
     """Spell the grid's names as `like` does, and add its types and replacements to the options."""
-    unmatched = {folded(name): name for name in like.keys() - set(grid.names)}
-    grid.names = [
-        name if name in like else unmatched.pop(folded(name), name) for name in grid.names
-    ]
+    spelling = {sent: name for name, sent in column_names.best(like, grid.names).items()}
+    grid.names = [spelling.get(name, name) for name in grid.names]
     types, changes = dict(options.types), dict(options.replace)
     for column in (like[name] for name in grid.names if name in like):
         name = column["name"]
@@ -137,14 +174,19 @@ def _replacements(options: ReadOptions) -> Replacements:
 
 
 def _replace(cells: Cells, grid: Grid, replacements: Replacements) -> None:
+    """Before the columns are judged. A typed cell is found by its value, so 2.50 is 2.5."""
     for name, changes in replacements.items():
-        count = cells.replace(grid.names.index(name), changes)
+        index, recipe = grid.names.index(name), Recipe(Column(name, "text"), {"replace": changes})
+        typed = filter(is_marked, cells.whole_tally(index).counts) if grid.is_typed else ()
+        keys = {unmarked(text): recipe.replaced_text(as_cell(text)) for text in typed}
+        by_value = {text: changes[key] for text, key in keys.items() if key is not None}
+        count = cells.replace(index, by_value | changes)
         detail = f"In {quoted(name)}, {count:,} values were replaced."
         grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})
 
 
 def _used(grid: Grid, tallies: list[Tally]) -> dict[int, Tally]:
-    """By their place, the tallies of every column but those with neither a name nor a value."""
+    """By their index, the tallies of every column but those with neither a name nor a value."""
     made_up = {each["column"] for each in grid.warnings if each["code"] == "renamed_column"}
     if grid.read_as.get("header") is False:
         made_up = set(grid.names)

@@ -34,8 +34,11 @@ def sent_ids(rows: Records | Columns, ids: Any, column: str | None) -> list[str]
 
 def _of_column(rows: Records | Columns, column: str) -> list[str]:
     if isinstance(rows, Records):
-        return [id_text(row.get(column), n, "id_column") for n, row in enumerate(rows.rows)]
+        keys = dict.fromkeys(key for row in rows.rows for key in row)
+        spellings = column_names.match([column], keys).get(column, [])
+        sent = (next((row[key] for key in spellings if key in row), None) for row in rows.rows)
+        return [id_text(id, index, "id_column") for index, id in enumerate(sent)]
     column_names.require([column], rows.values, "file")
-    cells = rows.values[column_names.matches(column, rows.values, ())[0]]
+    cells = rows.values[column_names.best([column], rows.values)[column]]
     empty = set(rows.empty_rows)
     return ["" if n in empty else id_text(id, n, "id_column") for n, id in enumerate(cells)]

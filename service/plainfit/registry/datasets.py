@@ -4,9 +4,9 @@ import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from plainfit.datasets.profile import Profile, Summary
+from plainfit.datasets.profile import Profile, Summary, is_numeric_or_temporal
 from plainfit.errors import Problem, unusable
 from plainfit.names import is_id, name_from_file, new_id
 from plainfit.records import Dataset, Json
@@ -17,7 +17,9 @@ from plainfit.store.datasets import StoredDataset
 from plainfit.tabular import reader_process
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.recipe import Reading
 from plainfit.tabular.values.categories import folded
+from plainfit.tabular.values.dates import order_of
 from plainfit_models.core.errors import suggestion
 
 _TASKS = "plainfit.datasets.tasks"
@@ -42,10 +44,12 @@ def upload(
     filename: str,
     options: Json,
     retry_key: str | None,
-    made: Replacements | None = None,
-    log_rows_blob: str | None = None,
+    source: StoredDataset | None = None,
 ) -> Dataset:
-    """`file` is in a scratch folder. Nothing is kept unless all of it can be read."""
+    """`file` is in a scratch folder, and may be the original of a `source` dataset.
+
+    Nothing is kept unless all of it can be read.
+    """
     beside = ThreadPoolExecutor(1)
     summed = beside.submit(checksum, file)
     beside.shutdown(wait=False)
@@ -54,15 +58,20 @@ def upload(
         if earlier := retries.recall(connection, retry):
             return datasets.find(connection, earlier).record
     if "append_to" in options:
-        dataset = appended(store, file, options, made=made)
+        dataset = appended(
+            store, file, options, made=_made_in_original(source.record) if source else None
+        )
     else:
         rows, reading = file.with_name("rows.parquet"), _read_options(options)
         summary = reader_process.run(
             f"{_TASKS}:read", store.settings, source=file, destination=rows, options=reading
         )
         summary["read_as"]["options"] = reading
+        if source and _has_written_original(source.record):
+            _inherit_recipes(summary, source.record)
         name = options.get("name") or name_from_file(filename)
         blobs = store.blobs.add(rows), store.blobs.add(file, summed.result())
+        log_rows_blob = source.log_rows_blob if source else None
         dataset = StoredDataset(new_record(name, filename, summary), *blobs, log_rows_blob)
     return keep(store, dataset, retry, options.get("append_to"))
 
@@ -73,7 +82,11 @@ def keep(
     """Add a dataset whose blobs are stored, unless the same request has added one meanwhile."""
     with store.database.write() as connection:
         if not (earlier := retries.recall(connection, retry)):
-            _check_not_overtaken(connection, dataset.record, append_to)
+            if append_to:  # Another request may have added rows while these were read.
+                first = datasets.find_in_request(
+                    connection, dataset.record["appended_to"], "append_to"
+                )
+                _check_not_overtaken(connection, dataset.record["name"], first.record)
             datasets.add(connection, dataset)
             retries.remember(connection, retry, dataset.record["id"])
             return dataset.record
@@ -92,13 +105,17 @@ def appended(
     is_replaced: bool = False,
     made: Replacements | None = None,
 ) -> StoredDataset:
-    """It owes nothing to the first dataset's blobs: its original is a file of all its rows.
+    """A dataset with another's rows and then a file's. It copies them, so the other may be deleted.
 
     The file gets the first's replacements, except those already `made`, or none if `is_replaced`.
     """
     with store.database.open() as connection:
         first = datasets.find_in_request(connection, options["append_to"], "append_to")
+        name = options.get("name") or first.record["name"]
+        _check_not_overtaken(connection, name, first.record)
     columns = first.record["columns"]
+    if is_replaced:
+        made = _replacements_of(first.record)
     summary = reader_process.run(
         f"{_TASKS}:append",
         store.settings,
@@ -107,12 +124,11 @@ def appended(
         source=file,
         options=_read_options(options),
         may_lack=options.get("absent") == "missing",
-        is_replaced=is_replaced,
+        may_repeat=options.get("repeated") == "keep",
     )
     for new, old in zip(summary["columns"], columns, strict=True):
         if replacements := old["read_as"].get("replace"):
             new["read_as"]["replace"] = replacements | new["read_as"].get("replace", {})
-    name = options.get("name") or first.record["name"]
     record = new_record(name, f"{name}.parquet", summary)
     record["appended_to"] = first.record["id"]
     blobs = (store.blobs.add(file.with_name(each)) for each in ("rows.parquet", "original.parquet"))
@@ -127,13 +143,17 @@ def _without(made: Replacements, column: Profile) -> Profile:
     return column | {"read_as": reading | {"replace": left}}
 
 
-def _check_not_overtaken(connection: Connection, new: Dataset, append_to: str | None) -> None:
-    """Of two that append to one name at once, the later would hide the earlier's rows."""
-    if append_to == new["name"]:
-        newest = datasets.find_in_request(connection, new["name"], "append_to").record
-        if newest["id"] != new["appended_to"]:
-            detail = f'"{new["name"]}" changed while these rows were read. Send them again.'
-            raise Problem(409, "in_use", detail)
+def _check_not_overtaken(connection: Connection, name: str, first: Dataset) -> None:
+    """Under the first's own name, the result would hide whatever newer dataset has that name."""
+    if (
+        name == first["name"]
+        and (newest := datasets.find(connection, name).record)["id"] != first["id"]
+    ):
+        detail = (
+            f'"{name}" now means the newer dataset {newest["id"]}, whose rows would be lost to '
+            f'that name. Append to "{name}", or give these rows a "name" of their own.'
+        )
+        raise Problem(409, "in_use", detail)
 
 
 def new_record(name: str, filename: str, summary: Summary) -> Dataset:
@@ -158,14 +178,43 @@ def read_again(
         file = shutil.copyfile(store.blobs.fetch(source.original_blob, scratch), scratch / "file")
         named = {} if "append_to" in options else {"name": record["name"]}
         merged = named | record["read_as"].get("options", {}) | options
-        made, filename = _made_in_original(record), record["filename"]
-        return upload(store, file, filename, merged, retry_key, made, source.log_rows_blob)
+        return upload(store, file, record["filename"], merged, retry_key, source)
+
+
+def _has_written_original(record: Dataset) -> bool:
+    """Whether its original is a file that we wrote, on appending or scoring, and no upload."""
+    read_as = record["read_as"]
+    return "appended_to" in record or "parts" in read_as or "options" not in read_as
+
+
+def _inherit_recipes(summary: Summary, source: Dataset) -> None:
+    """A file that we wrote holds values, which no longer show their unit or notation."""
+    parts, rows = source["read_as"].get("parts", ()), summary["row_count"]
+    summary["read_as"]["parts"] = parts if sum(parts) == rows else [rows]
+    before = {column["name"]: column for column in source["columns"]}
+    for column in filter(is_numeric_or_temporal, summary["columns"]):
+        if (old := before.get(column["name"])) and old["type"] == column["type"]:
+            was, asked = (
+                order_of(each["read_as"].get("date_format", "")) for each in (old, column)
+            )
+            if was and asked and was != asked:
+                detail = (
+                    f"The dates of {quoted(old['name'])} are stored as dates, so their order can "
+                    "no longer be changed. Correct the first upload, and add the later rows again."
+                )
+                raise unusable("invalid_option", detail, "date_format")
+            lasting = {k: v for k, v in old["read_as"].items() if k not in ("missing", "replace")}
+            column["read_as"] |= cast(Reading, lasting)
 
 
 def _made_in_original(record: Dataset) -> Replacements:
     """The file of an appended, scored or logged dataset was written after its replacements."""
     if "replace" in record["read_as"].get("options", {}):
         return {}
+    return _replacements_of(record)
+
+
+def _replacements_of(record: Dataset) -> Replacements:
     return {folded(each["name"]): each["read_as"].get("replace", {}) for each in record["columns"]}
 
 

@@ -1,6 +1,7 @@
 """Finding a model's columns among those that were sent: by name, or by it in any letter case."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 from plainfit.errors import Fault, Problem
@@ -8,20 +9,38 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
 
 _MOST_LISTED = 50
+_MOST_SUGGESTED = 10
 
 
-def matches(name: str, sent: Collection[str], features: Collection[str]) -> list[str]:
-    """The sent names that may stand for `name`, the best first. Another feature's own may not."""
-    alike = (each for each in sent if folded(each) == folded(name))
-    free = (each for each in alike if each == name or each not in features)
-    return sorted(free, key=lambda each: each != name)
+def match(wanted: Collection[str], sent: Iterable[str]) -> dict[str, list[str]]:
+    """For each wanted name that was sent, the names that may stand for it, the best first.
+
+    A name that is itself wanted stands for no other.
+
+    >>> match(["age", "Fee", "fee"], ["AGE", "fee", "age"])
+    {'age': ['age', 'AGE'], 'fee': ['fee']}
+    """
+    own, exact, alike = set(wanted), set[str](), defaultdict[str, list[str]](list)
+    for name in sent:
+        if name in own:
+            exact.add(name)
+        else:
+            alike[folded(name)].append(name)
+    found = {name: [name] * (name in exact) + alike.get(folded(name), []) for name in wanted}
+    return {name: spellings for name, spellings in found.items() if spellings}
+
+
+def best(wanted: Collection[str], sent: Iterable[str]) -> dict[str, str]:
+    """For each wanted name that was sent, the name under which it was."""
+    return {name: spellings[0] for name, spellings in match(wanted, sent).items()}
 
 
 def require(wanted: Sequence[str], sent: Collection[str], holder: str = "dataset") -> None:
     """Refuse a file or a dataset that lacks any of the columns, naming all that it lacks."""
-    if not (absent := [name for name in wanted if not matches(name, sent, wanted)]):
+    found = match(wanted, sent)
+    if not (absent := [name for name in wanted if name not in found]):
         return
-    spare = [each for each in sent if each not in wanted]
+    spare = [each for each in sent if each not in found]
     faults = [
         Fault(detail=f"The {holder} has no column {quoted(name)}.", column=name) for name in absent
     ]
@@ -42,7 +61,7 @@ def misspellings(absent: Sequence[str], spare: Collection[str]) -> str:
     """A question for each absent name that is near a `spare` one, which was sent but not used."""
     sent = {each.casefold(): each for each in spare}
     questions = ""
-    for name in absent[:_MOST_LISTED]:
+    for name in absent[:_MOST_SUGGESTED]:
         for nearest in get_close_matches(name.casefold()[:200], sent, n=1):
             typed = quoted(sent.pop(nearest))
             questions += (

@@ -1,4 +1,4 @@
-"""Reading a column value by value, and what was amiss: to be refused, or warned of."""
+"""Applying a recipe to a column under a policy, which makes each issue an error or a warning."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ Unseen = dict[str, dict[int, str]]
 """The categories that training never held, by column and then by row."""
 
 MOST_ROW_INDICES = 100
+SKIPPED = "Such rows get no answer."
 _MOST_NAMED = 20
 _REMEDIES = {
     "absent_column": "Send null for a missing value, or add ?absent=missing.",
@@ -31,14 +32,19 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Policy:
+    """What an absent column, a new category and an unreadable value do."""
+
     absent: Literal["error", "missing"] = "error"
     unseen: Literal["missing", "error"] = "missing"
     invalid: Literal["error", "skip"] = "error"
 
 
 @dataclass
-class Troubles:
-    """`skipped` are the rows that will get no answer, and `unseen` has the new categories."""
+class Issues:
+    """What was amiss in some rows.
+
+    `skipped` are the rows that will get no answer, and `unseen` has the new categories.
+    """
 
     policy: Policy
     faults: dict[str, list[Fault]] = field(default_factory=dict)
@@ -47,13 +53,13 @@ class Troubles:
     unseen: Unseen = field(default_factory=dict)
 
     def read(self, recipe: Recipe, values: Sequence[Any], spare: Collection[str]) -> Array:
-        """`spare` are the sent names that are no feature's, one of which may be this misspelt."""
+        """A column as a table holds it. One of the `spare` names may be its own, misspelt."""
         column = recipe.column
         cells, absent, invalid = _read_each(recipe, values)
         if absent:
-            detail = (
-                f"The column {quoted(column.name)} is absent.{misspellings([column.name], spare)}"
-            )
+            has_many = len(self.faults.get("absent_column", self.warnings)) >= _MOST_NAMED
+            hint = "" if has_many else misspellings([column.name], spare)
+            detail = f"The column {quoted(column.name)} is absent.{hint}"
             refused = self.policy.absent == "error"
             self._note("absent_column", column, dict.fromkeys(absent, detail), refused)
         if invalid:
@@ -82,8 +88,8 @@ class Troubles:
             )
         )
 
-    def settle(self) -> list[DataWarning]:
-        """Refuse what the policy refuses, or else return the warnings."""
+    def raise_if_errors(self) -> list[DataWarning]:
+        """Raise what the policy refuses, or else return the warnings."""
         for code, remedy in _REMEDIES.items():
             if faults := self.faults.get(code):
                 detail = faults[0]["detail"]
@@ -102,7 +108,7 @@ class Troubles:
             return
         outcome = "It was taken as missing."
         if code == "invalid_value":
-            outcome = "Such rows get no answer."
+            outcome = SKIPPED
         elif code == "unseen_category" and column.symbols:
             outcome = "It was taken as a rare symbol."
         self.warnings.append(

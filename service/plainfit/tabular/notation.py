@@ -1,45 +1,51 @@
-"""A file to predict may come from another country than the training file did.
+"""Choosing a source's notation: its decimal mark, and its order of day and month.
 
-Its notation is its decimal mark, and its order of day and month. The user's options settle that,
-or else the features' cells where they prove one, or else the model's recipes.
+The user's option decides, or else what the column's cells prove, or else what the other columns
+prove, or else the recipe, or else the file's format.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from typing import Literal, NamedTuple
 
-from plainfit.tabular.grid import Grid, Row, TypedCell, quoted
+from plainfit.errors import Problem
+from plainfit.tabular import column_names
+from plainfit.tabular.grid import Grid, Row, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.recipe import Recipe
-from plainfit.tabular.row_reader import RowReader
-from plainfit.tabular.values.dates import DAY_FIRST, MONTH_FIRST, order_of, read_date
-from plainfit.tabular.values.numbers import DECIMAL_BESIDE, read_number
+from plainfit.tabular.recipe import Reading, Recipe, settles
+from plainfit.tabular.values.dates import DAY_FIRST, DOTTED_MONTH_FIRST, MONTH_FIRST, order_of
+from plainfit.tabular.values.numbers import DECIMAL_BESIDE, Number, parse_quantity
 from plainfit_models.core.errors import DataWarning
 
-_ALL_ONES = str.maketrans("23456789", "11111111")
-_DAY_AND_MONTH = re.compile(r"(?<![\d/-])(\d\d?)[-/](\d\d?)[-/]\d\d")
+OPTIONS = {"numeric": "decimal", "date": "date_format"}
+"""The types of column that have a notation, and the option that gives it."""
+
 _ROWS_FOR_HINTS = 20
-_OPTIONS = {"numeric": "decimal", "date": "date_format"}
+_ALL_ONES = str.maketrans("23456789", "11111111")
+_DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 _WORDS = {
     ".": "decimal points",
     ",": "decimal commas",
     DAY_FIRST: "the day first",
     MONTH_FIRST: "the month first",
+    DOTTED_MONTH_FIRST: "the month first",
 }
 
 
 @dataclass
-class _Evidence:
+class Evidence:
     """What some numbers or dates show.
 
-    `proofs` has a cell for each notation that some cell can only have, and `samples` stand for
-    the cells whose value depends on the notation.
+    `proofs` has a cell for each notation that some cell can only have. `doubtful` has a few cells
+    whose value depends on the notation. Dates with dots count apart, in `dotted`, because a file
+    may have them beside another order.
     """
 
     kind: str
     proofs: dict[str, str] = field(default_factory=dict)
-    samples: set[str] = field(default_factory=set)
+    doubtful: dict[str, Number | None] = field(default_factory=dict)
+    dotted: set[str | None] = field(default_factory=set)
 
     def note(self, texts: Sequence[str]) -> None:
         if self.kind == "date":
@@ -51,128 +57,222 @@ class _Evidence:
         """Numbers that differ only in their digits show the same, so one of each shape is read."""
         shapes = "\0".join(texts).translate(_ALL_ONES).split("\0")
         for text in dict(zip(shapes, texts, strict=False)).values():
-            if not (number := read_number(text.strip())):
+            if not (number := parse_quantity(text.strip())):
                 continue
             if number.is_ambiguous:
-                self.samples.add(text.strip().translate(_ALL_ONES))
+                self.doubtful[text] = number
             elif number.point is None or number.comma is None:
                 self.proofs.setdefault("," if number.point is None else ".", text)
 
     def _note_dates(self, texts: Sequence[str]) -> None:
-        for found in filter(None, map(_DAY_AND_MONTH.search, texts)):
-            first, second = int(found[1]), int(found[2])
-            self.samples.add(f"{first}/{second}")
-            if (first > 12) != (second > 12):
-                self.proofs.setdefault(DAY_FIRST if first > 12 else MONTH_FIRST, found.string)
+        starts = {found.group(1, 2, 3): found.string for found in _matches(texts)}
+        for (first, separator, second), text in starts.items():
+            order = None
+            if (int(first) > 12) != (int(second) > 12):
+                order = DAY_FIRST if int(first) > 12 else MONTH_FIRST
+            if separator == ".":
+                self.dotted.add(order)
+            elif order:
+                self.proofs.setdefault(order, text)
+            elif int(first) != int(second):
+                self.doubtful[text] = None
 
 
-@dataclass
-class _Feature:
-    index: int
-    recipe: Recipe
-    evidence: _Evidence
+def _matches(texts: Iterable[str]) -> Iterable[re.Match[str]]:
+    return filter(None, map(_DAY_AND_MONTH.match, texts))
+
+
+class Choice(NamedTuple):
+    """A column's notation, or None if nothing settles it. `rival` is one that the file suggests."""
+
+    notation: str | None
+    basis: Literal["option", "proof", "recipe", "format", "nothing"]
+    evidence: Evidence
+    rival: str | None = None
+    proof: str = ""
 
     @property
-    def trained_on(self) -> str | None:
+    def overrides(self) -> Reading:
+        """What it changes in the column's recipe, for this source."""
+        if not self.notation or self.basis == "recipe":
+            return Reading()
         if self.evidence.kind == "date":
-            return order_of(self.recipe.reading.get("date_format", ""))
-        return self.recipe.reading.get("decimal", ".")
+            return Reading(date_format=self.notation)
+        return Reading(decimal=self.notation, grouped=True)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether the recipe alone gives a value to every cell that depends on the notation."""
-        if self.evidence.kind == "date":
-            return self.trained_on is not None
-        return all(map(self.recipe.settles, self.evidence.samples))
+    def is_in_doubt(self) -> bool:
+        """Whether some cell could as well have another value, and so must not be stored."""
+        doubtful = self.evidence.doubtful
+        if self.rival and self.evidence.kind == "numeric":
+            return any(self.rival in text for text in doubtful)
+        return bool(doubtful) and (not self.notation or bool(self.rival))
 
-    def typed(self, text: str, notation: str) -> str:
-        value: float | datetime | None = None
-        if self.evidence.kind == "date":
-            value = read_date(text.strip(), notation)
-        elif (number := read_number(text.strip())) and self.recipe.takes_unit(number.unit):
-            value = number.given(notation) if number.is_ambiguous else None
-        return text if value is None else TypedCell(text, value)
+    def warning(self, name: str, reading: Reading) -> DataWarning | None:
+        """If the file has overruled the recipe, or suggests that it should."""
+        kind, trained_on = self.evidence.kind, _notation_of(self.evidence.kind, reading)
+        matters = self.evidence.doubtful or (kind == "date" and self.evidence.proofs)
+        if not (matters and trained_on and self.notation) or self.basis == "option":
+            return None
+        if self.rival:
+            how = f"as in training, but the file suggests {_WORDS[self.rival]}"
+        elif _WORDS[self.notation] != _WORDS[trained_on]:
+            why = f"{quoted(self.proof)} shows" if self.proof else "the file's format suggests"
+            how = f"as {why}, and not as in training"
+        else:
+            return None
+        detail = (
+            f"{quoted(name)} was read with {_WORDS[self.notation]}, {how}. "
+            f'Set "{OPTIONS[kind]}" if that is wrong.'
+        )
+        return DataWarning(code="other_notation", detail=detail, column=name)
 
 
-class FileNotation:
-    """It must `note` all of a file's rows before it is `applied` to any."""
+class Notations:
+    """The evidence of one source's columns. All of it must be noted before any is chosen."""
 
-    def __init__(self, reader: RowReader, grid: Grid, options: ReadOptions) -> None:
+    def __init__(self, grid: Grid, options: ReadOptions) -> None:
+        self.delimiter: str | None = grid.read_as.get("delimiter")
         pattern = options.date_format or ""
         order = pattern if "%" in pattern else order_of(pattern)
         self._given = {"numeric": options.decimal, "date": order}
-        self._usual_decimal = DECIMAL_BESIDE.get(grid.read_as.get("delimiter", ""))
-        self._first_rows: Sequence[Row] = ()
-        self._features = [
-            _Feature(grid.names.index(found[0]), recipe, _Evidence(recipe.column.type))
-            for name, recipe in reader.recipes.items()
-            if recipe.column.type in _OPTIONS and (found := reader.matches(name, grid.names))
-        ]
+        self._columns: dict[str, Evidence] = {}
+        self._shared: dict[str, dict[str, str]] = {kind: {} for kind in OPTIONS}
+        self._hints = {kind: Evidence(kind) for kind in OPTIONS}
+
+    def note(self, name: str, kind: str, texts: Sequence[str]) -> None:
+        """Some of a column's distinct cells, less any that their source had typed."""
+        evidence = self._columns.setdefault(name, Evidence(kind))
+        evidence.note(texts)
+        self._shared[kind] |= evidence.proofs
+
+    def note_hints(self, texts: Sequence[str]) -> None:
+        """Cells of columns that are not read. They can raise a doubt, and settle nothing."""
+        for evidence in self._hints.values():
+            evidence.note(texts)
+
+    def proved_decimal(self) -> str | None:
+        """The mark that was given, or the only one that the columns proved."""
+        proved = self._shared["numeric"]
+        return self._given["numeric"] or (min(proved) if len(proved) == 1 else None)
+
+    def choose(self, name: str, reading: Reading | None) -> Choice:
+        """For a column that has been noted. `reading` is its recipe, if it has one yet."""
+        evidence = self._columns[name]
+        given, proofs = self._given[evidence.kind], evidence.proofs or self._shared[evidence.kind]
+        known = None if reading is None else _notation_of(evidence.kind, reading)
+        if evidence.dotted and "%" not in (given or ""):
+            if DAY_FIRST not in evidence.dotted and MONTH_FIRST in (given, *evidence.dotted):
+                return Choice(DOTTED_MONTH_FIRST, "option" if given else "proof", evidence)
+            if DAY_FIRST in evidence.dotted and not (evidence.proofs or evidence.doubtful):
+                return Choice(DAY_FIRST, "proof", evidence)
+        if given:
+            return Choice(given, "option", evidence)
+        if known == DOTTED_MONTH_FIRST and not evidence.proofs:
+            return Choice(known, "recipe", evidence)
+        if len(proofs) == 1:
+            [(notation, proof)] = proofs.items()
+            return Choice(notation, "proof", evidence, proof=proof)
+        if proofs:
+            return Choice(None, "nothing", evidence)
+        numbers = filter(None, evidence.doubtful.values())
+        if reading is not None and known and all(settles(reading, each) for each in numbers):
+            return Choice(known, "recipe", evidence, self._rival(evidence.kind, known))
+        if evidence.kind == "numeric" and self._suggests_points(evidence):
+            return Choice(".", "format", evidence)
+        return Choice(None, "nothing", evidence)
+
+    def _suggests_points(self, evidence: Evidence) -> bool:
+        if self.delimiter in (None, ","):
+            return True
+        return self.delimiter != ";" and not any("," in text for text in evidence.doubtful)
+
+    def _rival(self, kind: str, notation: str) -> str | None:
+        suggested = set(self._hints[kind].proofs)
+        if not suggested and kind == "numeric" and self.delimiter in DECIMAL_BESIDE:
+            suggested = {DECIMAL_BESIDE[self.delimiter]}
+        return min(suggested) if len(suggested) == 1 and notation not in suggested else None
+
+
+class RowNotations:
+    """The notations of a file whose rows are read by recipes that exist already."""
+
+    def __init__(self, grid: Grid, options: ReadOptions, recipes: Collection[Recipe]) -> None:
+        self.notations, self._has_hints = Notations(grid, options), False
+        self._is_typed = grid.is_typed
+        indices = {name: index for index, name in enumerate(grid.names)}
+        sent = column_names.best([recipe.column.name for recipe in recipes], grid.names)
+        self._recipes = {
+            indices[sent[recipe.column.name]]: recipe
+            for recipe in recipes
+            if recipe.column.type in OPTIONS and recipe.column.name in sent
+        }
 
     def note(self, rows: Sequence[Row]) -> None:
-        self._first_rows = self._first_rows or rows[:_ROWS_FOR_HINTS]
-        for feature in self._features:
-            reading = feature.recipe.reading
-            if "%" not in reading.get("date_format", ""):  # A pattern may put the year first.
-                special = {*reading.get("replace", ()), *reading.get("missing", ())}
-                texts = _texts(cells[feature.index] for _, cells in rows)
-                feature.evidence.note([text for text in texts if text not in special])
+        """All of the file's rows must be noted, at once or some at a time."""
+        for index, recipe in self._recipes.items():
+            texts = _untyped(cells[index] for _, cells in rows)
+            if "%" in recipe.reading.get("date_format", ""):  # A pattern may put the year first.
+                texts = []
+            if special := {*recipe.replacements, *recipe.reading.get("missing", ())}:
+                texts = [text for text in texts if text not in special]
+            self.notations.note(recipe.column.name, recipe.column.type, texts)
+        for _, cells in () if self._has_hints else rows[:_ROWS_FOR_HINTS]:
+            others = (cell for index, cell in enumerate(cells) if index not in self._recipes)
+            self.notations.note_hints(_untyped(others))
+        self._has_hints = True
 
-    def decimal_marks(self) -> set[str]:
-        """Those that were given, or else proved."""
-        return {mark} if (mark := self._given["numeric"]) else set(self._proofs("numeric"))
+    def _choices(self) -> Iterator[tuple[int, Recipe, Choice]]:
+        for index, recipe in self._recipes.items():
+            yield index, recipe, self.notations.choose(recipe.column.name, recipe.reading)
 
-    def _proofs(self, kind: str) -> dict[str, str]:
-        alike = (each.evidence for each in self._features if each.evidence.kind == kind)
-        return {notation: text for each in alike for notation, text in each.proofs.items()}
+    def overrides(self) -> dict[str, Reading]:
+        """By the recipes' names. A pattern of dates gives way only to an option."""
+        return {
+            recipe.column.name: choice.overrides
+            for _, recipe, choice in self._choices()
+            if choice.basis == "option" or "%" not in recipe.reading.get("date_format", "")
+        }
 
-    def _proved(self) -> Iterator[tuple[_Feature, dict[str, str]]]:
-        """Each feature whose values are in question, with its own proofs or else the others'."""
-        shared = {kind: self._proofs(kind) for kind in _OPTIONS}
-        for feature in self._features:
-            evidence = feature.evidence
-            if evidence.samples and not self._given[evidence.kind]:
-                yield feature, evidence.proofs or shared[evidence.kind]
+    def decimal(self) -> str | None:
+        """The mark of the file as a whole, if anything settles it."""
+        if self._is_typed:
+            return "."
+        if proved := self.notations.proved_decimal():
+            return proved
+        marks = {recipe.reading.get("decimal") for recipe in self._recipes.values()}
+        return "." if "," not in marks and self.notations.delimiter != ";" else None
 
-    def applied(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """The rows, with a value attached to each cell that the recipe might misread or refuse."""
-        notations = [(f, given) for f in self._features if (given := self._given[f.evidence.kind])]
-        notations += [
-            (feature, min(proofs))
-            for feature, proofs in self._proved()
-            if len(proofs) == 1 and not (feature.trained_on in proofs and feature.is_settled)
-        ]
-        for line, cells in rows:
-            for feature, notation in notations:
-                if type(text := cells[feature.index]) is str:
-                    cells[feature.index] = feature.typed(text, notation)
-            yield line, cells
+    def warnings(self) -> list[DataWarning]:
+        found = (c.warning(recipe.column.name, recipe.reading) for _, recipe, c in self._choices())
+        return list(filter(None, found))
 
-    def warnings(self) -> Iterator[DataWarning]:
-        hints = {kind: self._hints(kind) for kind in _OPTIONS}
-        for feature, proofs in self._proved():
-            kind, trained_on = feature.evidence.kind, feature.trained_on
-            shown = set(proofs) or (hints[kind] if feature.is_settled else set())
-            if not trained_on or len(shown) != 1 or trained_on in shown:
-                continue
-            name, other = feature.recipe.column.name, min(shown)
-            if proofs:
-                how = f"{_WORDS[other]}, as {quoted(proofs[other])} shows, and not as in training"
-            else:
-                how = f"{_WORDS[trained_on]}, as in training, but the file suggests {_WORDS[other]}"
-            detail = f'{quoted(name)} was read with {how}. Set "{_OPTIONS[kind]}" if that is wrong.'
-            yield DataWarning(code="other_notation", detail=detail, column=name)
-
-    def _hints(self, kind: str) -> set[str]:
-        """What the other columns or the delimiter suggest, which is too little to act on."""
-        evidence, own = _Evidence(kind), {feature.index for feature in self._features}
-        for _, cells in self._first_rows:
-            evidence.note(_texts(cell for index, cell in enumerate(cells) if index not in own))
-        if evidence.proofs or kind == "date" or not self._usual_decimal:
-            return set(evidence.proofs)
-        return {self._usual_decimal}
+    def raise_if_in_doubt(self, rows: Sequence[Row]) -> None:
+        for index, recipe, choice in self._choices():
+            for line, cells in rows if choice.is_in_doubt else ():
+                if cells[index] in choice.evidence.doubtful:
+                    raise ambiguity(recipe.column.name, cells[index], line)
 
 
-def _texts(cells: Iterable[str]) -> list[str]:
-    """The distinct ones, apart from those that their source had typed."""
+def _untyped(cells: Iterable[str]) -> list[str]:
+    """The distinct cells, apart from those that their source had typed."""
     return list(dict.fromkeys(cell for cell in cells if type(cell) is str))
+
+
+def _notation_of(kind: str, reading: Reading) -> str | None:
+    if kind == "numeric":
+        return reading.get("decimal", ".")
+    date_format = reading.get("date_format", "")
+    return date_format if date_format == DOTTED_MONTH_FIRST else order_of(date_format)
+
+
+def ambiguity(name: str, text: str, line: int) -> Problem:
+    """The refusal of a cell that is in doubt."""
+    start = f"In {quoted(name)}, {quoted(text)} on line {line} could"
+    if number := parse_quantity(text):
+        detail = (
+            f'{start} be {number.point:.15g} or {number.comma:.15g}. Set "decimal" to "." or ",".'
+        )
+        return unreadable("ambiguous_number", detail, line, name)
+    detail = f'{start} start with the day or the month. Set "date_format" to "dmy" or "mdy".'
+    return unreadable("ambiguous_date", detail, line, name)

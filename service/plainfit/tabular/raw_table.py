@@ -1,10 +1,11 @@
-"""The two shapes in which rows reach the predictor: as records, or as columns."""
+"""A table whose values no recipe has read yet, as records or as columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from plainfit.errors import unusable
+from plainfit.tabular.recipe import Reading
 
 
 @dataclass
@@ -29,11 +30,13 @@ class Columns:
     """For each column, a value for each row. `empty_rows` keep their place, and get no answer.
 
     With `are_numbers_checked`, numeric columns hold only None and numbers within the limit.
+    `notations` has, by feature, any decimal mark or order of dates that overrules the recipe's.
     """
 
     values: Mapping[str, Sequence[Any]]
     empty_rows: Sequence[int] = ()
     are_numbers_checked: bool = False
+    notations: Mapping[str, Reading] = field(default_factory=dict)
 
     @classmethod
     def checked(cls, values: Mapping[str, Sequence[Any]]) -> Self:

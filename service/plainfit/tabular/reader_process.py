@@ -1,16 +1,17 @@
 """Work on files, done in a process of its own so that no web worker stalls or grows."""
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import mkdtemp
 from typing import Any
 
 import orjson
@@ -18,9 +19,8 @@ import orjson
 from plainfit.errors import Problem, unavailable
 from plainfit.processes import THREAD_LIMITS, die_with_parent
 from plainfit.settings import Settings
-from plainfit.tabular.grid import Grid, Row, TypedCell
+from plainfit.tabular.grid import Grid, Row
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.recipe import typed_moment
 from plainfit.tabular.sent_rows import SentFile
 
 _LINGER_SECONDS, _QUICK_SECONDS = 20, 3
@@ -29,7 +29,7 @@ _lingering: dict[threading.Timer, Process] = {}
 
 
 def run(task: str, settings: Settings, **arguments: Any) -> Any:
-    """Call a function below, or a "module:function", with arguments and a result that are JSON."""
+    """Call a "module:function", with arguments and a result that are JSON."""
     limits = {name: value for name, value in asdict(settings).items() if name.startswith("max_")}
     request = {"task": task, "limits": limits, "arguments": arguments}
     process, started = _ready(), time.monotonic()
@@ -80,43 +80,27 @@ def _linger(process: Process, seconds: float) -> None:
 
 
 def read_sent(file: SentFile) -> tuple[Grid, list[Row]]:
-    """`file.read()`, in the other process. A typed cell travels as its text and its value."""
-    names, read_as, warnings, rows, left_out = run(
-        "sent", file.settings, path=file.path, options=file.options, expected=file.expected
-    )
-
-    def cell(sent: Any) -> str:
-        if isinstance(sent, str):
-            return sent
-        text, number = sent
-        return typed_moment(text) if number is None else TypedCell(text, number)
-
-    def unpacked(packed: list[Any]) -> list[Row]:
-        return [(line, list(map(cell, cells))) for line, cells in packed]
-
-    return Grid(names, unpacked(rows), read_as, warnings), unpacked(left_out)
+    """`file.read()`, in the other process."""
+    arguments = {"path": file.path, "options": file.options, "expected": file.expected}
+    result = Path(run(f"{__name__}:write_sent", file.settings, **arguments))
+    grid, left_out = pickle.loads(result.read_bytes())
+    return grid, left_out
 
 
-def _sent(settings: Settings, path: str, options: dict[str, Any], expected: list[str]) -> Any:
-    def cell(text: str) -> Any:
-        if not isinstance(text, TypedCell):
-            return text
-        return str(text), text.value if isinstance(text.value, int | float) else None
-
-    def packed(rows: Iterable[Row]) -> list[Any]:
-        return [(line, list(map(cell, cells))) for line, cells in rows]
-
-    file = SentFile(Path(path), ReadOptions(**options), settings, Path(path).parent, expected)
-    grid, left_out = file.read()
-    return grid.names, grid.read_as, grid.warnings, packed(grid.rows), packed(left_out)
+def write_sent(settings: Settings, path: str, options: dict[str, Any], expected: list[str]) -> str:
+    """Returns the path of a pickle, since JSON would lose the cells' types."""
+    folder = Path(mkdtemp(dir=Path(path).parent))
+    grid, left_out = SentFile(Path(path), ReadOptions(**options), settings, folder, expected).read()
+    plain = Grid(grid.names, grid.rows, grid.read_as, grid.warnings)
+    (result := folder / "rows.pickle").write_bytes(pickle.dumps((plain, left_out)))
+    return str(result)
 
 
 def _reply(task: str, limits: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
     import duckdb
 
-    function = _sent if task == "sent" else resolve_name(task)
     try:
-        return {"result": function(Settings(**limits), **arguments)}
+        return {"result": resolve_name(task)(Settings(**limits), **arguments)}
     except Problem as refusal:
         problem = refusal
     except (MemoryError, duckdb.OutOfMemoryException):

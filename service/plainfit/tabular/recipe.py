@@ -1,44 +1,67 @@
 """A column's recipe: how any value, from any source, is read as the training rows' were."""
 
+import math
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
-from typing import Any, TypedDict
+from copy import copy
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
 from plainfit.tabular.grid import TypedCell
 from plainfit.tabular.values import dates
 from plainfit.tabular.values.categories import folded, loose
+from plainfit.tabular.values.dates import Date
 from plainfit.tabular.values.markers import MISSING_FIGURE
-from plainfit.tabular.values.numbers import read_number
+from plainfit.tabular.values.numbers import (
+    Number,
+    parse_quantity,
+    read_number,
+    shifted,
+    unit_symbol,
+)
 from plainfit.tabular.values.times import read_time, spell_exact_time
 from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import LARGEST_NUMBER
 
+Parsed = Number | Date | timedelta
+Figure = float | datetime | timedelta
 _SEVERAL = -1
 
 
 class Reading(TypedDict, total=False):
-    """How a column's cells were read, and so how a value to predict is."""
+    """A recipe as it is stored, with a dataset's column and with a model.
+
+    `missing` takes the place of the usual markers, and `also_missing` adds to them. With
+    `fraction`, 20% is 0.2 and not 20. `infinite` has the numbers that stand for -inf and inf.
+    `first_year` starts the century of two-digit years. `utc_offsets` are those that the times
+    had, in minutes; a column without the key is held in UTC.
+    """
 
     decimal: str
     grouped: bool
     unit: str
+    fraction: bool
+    infinite: list[float]
     date_format: str
+    first_year: int
+    day_numbers: bool
+    utc_offsets: list[int]
     boolean: bool
     missing: list[str]
+    also_missing: list[str]
     replace: dict[str, str | None]
 
 
 class Invalid(Exception):
-    """Its argument ends the sentence "The value … "."""
+    """A value cannot be read. The argument ends the sentence "The value … "."""
 
 
 class Recipe:
-    """Reads a value in an upload's three steps: replace it, see if it is missing, and convert it.
+    """Reads a value in four steps: replace it, see if it is missing, parse it and convert it.
 
     Text is converted by the column's decimal mark, unit and order of dates. A value that its
-    source had typed, such as JSON's number or a workbook's date, is taken as it is.
+    source had typed, such as JSON's number or a workbook's date, keeps that value.
 
     >>> recipe = Recipe(Column("fee", "numeric"), {"decimal": ",", "grouped": True,
     ...                                            "missing": ["-999"], "replace": {"ten": "10"}})
@@ -52,52 +75,68 @@ class Recipe:
         self.missing = len(column.levels)
         self.blank = {"categorical": self.missing, "text": ""}.get(column.type, np.nan)
         self._markers = reading.get("missing")
+        self._more_markers = set(reading.get("also_missing", ()))
         self._levels = _Levels(column)
+        self._unit = unit_symbol(reading.get("unit", ""))
+        self._notation = reading
+        # The markers and the replaced texts, by the values that a source would have typed them as.
         self._special = {
             typed: text
-            for text in (*(self._markers or ()), *self.replacements)
+            for text in (*self._more_markers, *(self._markers or ()), *self.replacements)
             for typed in self._typed_forms(text)
         }
+        self._missing_values = {
+            typed for typed, text in self._special.items() if self.is_marker(text)
+        }
+
+    def in_notation(self, notation: Reading) -> Self:
+        """This recipe for a source that has its own decimal mark or order of dates."""
+        other = copy(self)
+        other._notation = self.reading | notation
+        return other
 
     def read(self, value: Any) -> Any:
         """The cell as a table holds it; for an unseen category, one past the missing one."""
         text, typed = _text_and_typed(value)
-        named = text
-        if typed is not None and text not in self.replacements and text not in self._levels.exact:
-            named = self._special.get(_comparable(typed), text)
-        replaced = named in self.replacements
-        if replaced:
-            named, typed = self.replacements[named] or "", None
-            text = named
-        if not text or self.is_marker(named):
+        name, notation = self._name(text, typed), self._notation
+        if name in self.replacements:
+            name = text = self.replacements[name] or ""
+            typed, notation = None, self.reading | {"grouped": True}
+        if not text or self.is_marker(name):
             return self.blank
-        match self.column.type:
-            case "text":
-                return text
-            case "categorical":
-                return self._category(text, typed)
-            case "date":
-                return dates.days(self._date(text, typed))
-            case "time":
-                return _seconds(text)
-        number = self._number(text, typed, sure=replaced)
-        is_marker = number in self._special and self.is_marker(self._special[number])
-        return self.blank if is_marker else number  # -999,0 is the marker -999 too.
+        if self.column.type == "text":
+            return text
+        if self.column.type == "categorical":
+            return self._category(text, typed)
+        parsed = self._parse(text, typed, getattr(value, "unit", ""), notation)
+        figure = self.convert(parsed, typed is not None, notation)
+        return self.blank if figure is None else as_number(figure)
+
+    def replaced_text(self, value: Any) -> str | None:
+        """The key of `replacements` that applies to a value, if any does."""
+        name = self._name(*_text_and_typed(value))
+        return name if name in self.replacements else None
+
+    def convert(
+        self, parsed: Parsed, is_typed: bool, notation: Reading | None = None
+    ) -> Figure | None:
+        """The last step of `read`, for a value that is already parsed. None is a missing one."""
+        figure: Figure
+        if isinstance(parsed, Number):
+            figure = self._number(parsed, is_typed, notation or self._notation)
+        elif isinstance(parsed, Date):
+            figure = self._moment(parsed, notation or self._notation)
+        else:
+            figure = parsed
+        return None if figure in self._missing_values else figure  # -999,0 is the marker -999.
 
     def is_marker(self, text: str) -> bool:
         """Where none are listed, a column that was uploaded as figures has the usual ones."""
+        if text in self._more_markers:
+            return True
         if self._markers is not None:
             return text in self._markers
         return bool(self.column.is_number or self.reading) and text.casefold() in MISSING_FIGURE
-
-    def takes_unit(self, unit: str) -> bool:
-        """Where training had no unit, any currency is let through, but not a percent sign."""
-        trained_on = self.reading.get("unit", "")
-        return unit in ("", trained_on) or not (trained_on or unit == "%")
-
-    def settles(self, text: str) -> bool:
-        """Whether training had the mark in an ambiguous number such as 1,234."""
-        return self.reading.get("decimal", ".") in text or self.reading.get("grouped", False)
 
     def known_codes(self) -> dict[str | None, int]:
         """For reading many categories at once: the code of each spelling that training had."""
@@ -112,69 +151,141 @@ class Recipe:
         """For reading many numbers at once: those that are replaced, or that mean missing."""
         return {typed for typed in self._special if isinstance(typed, float)}
 
+    def _name(self, text: str, typed: Any) -> str:
+        """The text under which a value would be listed as a marker or a replacement."""
+        if typed is None or text in self.replacements or text in self._levels.exact:
+            return text
+        return self._special.get(_comparable(typed), text)
+
     def _typed_forms(self, text: str) -> list[Any]:
         """What a marker or a replaced text would be if a source had typed it."""
         if number := read_number(text):
             # Replacing "1,234" or "5%" corrects a spelling, and says nothing of 1234 or of 5.
-            sure = self.is_marker(text) or not (number.is_ambiguous or number.unit)
+            is_listed = text in (self._markers or ())
+            sure = is_listed or not (number.is_ambiguous or number.unit)
             forms = [number.given(self.reading.get("decimal", "."))] if sure else []
             return forms + ([number.point] if text == _text_and_typed(number.point)[0] else [])
-        if (seconds := read_time(text)) is not None:
+        if text.casefold() in ("true", "false"):
+            return [text.casefold()]
+        if self.column.type != "date" and (seconds := read_time(text)) is not None:
             return [timedelta(seconds=seconds)]
-        return [text.casefold()] if text.casefold() in ("true", "false") else [*self._dates(text)]
+        with suppress(Invalid):
+            return [self._moment(self._parse_date(text, None, self.reading), self.reading)]
+        return []
 
     def _category(self, text: str, typed: Any) -> int:
-        if typed is None and text not in self._levels.exact:
-            # Numbers or dates that were trained on as categories still have their own spelling.
+        if text not in self._levels.exact and not isinstance(typed, bool):
             with suppress(Invalid):
-                if "decimal" in self.reading:
-                    typed = self._number(text, None)
-                    text, _ = _text_and_typed(typed)
-                elif "date_format" in self.reading:
-                    text = dates.spell_date(self._date(text, None))
+                text, typed = self._as_level(text, typed)
         code = self._levels.find(text, typed)
         if code == _SEVERAL:
             raise Invalid("could be several of its categories; send it as text, exactly")
         return self.missing + 1 if code is None else code
 
-    def _number(self, text: str, typed: Any, sure: bool = False) -> float:
-        """A replacement is `sure` to be spelt with the column's own decimal mark."""
-        if typed is not None:
-            if isinstance(typed, bool) or not isinstance(typed, int | float):
-                raise Invalid("is not a number")
-            if abs(typed) > LARGEST_NUMBER:
-                raise Invalid("is too large")
-            return float(typed)
-        if not (number := read_number(text)):
-            raise Invalid("is not a number")
-        if not self.takes_unit(number.unit):
-            raise Invalid(f"is in {number.unit}, and the training data was not")
-        if number.is_ambiguous and not (sure or self.settles(text)):
-            raise Invalid(f"could be {number.point:.15g} or {number.comma:.15g}")
-        return number.given(self.reading.get("decimal", "."))
+    def _as_level(self, text: str, typed: Any) -> tuple[str, Any]:
+        """Numbers or dates that were trained on as categories are spelt as their levels are."""
+        if "decimal" in self.reading and (typed is None or text.endswith("%")):
+            parsed = _parse_number(text, typed, "%")
+            number = self._number(parsed, typed is not None, self._notation)
+            return _text_and_typed(number)
+        if "date_format" in self.reading or "utc_offsets" in self.reading:
+            moment = self._moment(self._parse_date(text, typed, self._notation), self._notation)
+            return dates.date_to_text(moment), typed
+        return text, typed
 
-    def _date(self, text: str, typed: Any) -> datetime:
-        found = {_comparable(typed)} if isinstance(typed, date) else self._dates(text)
-        if len(found) != 1:
-            what = (
-                "could start with the day or the month"
-                if found
-                else "is not a date as training had them"
-            )
-            raise Invalid(f"{what}; write it as 2024-12-31")
-        return found.pop()
+    def _parse(self, text: str, typed: Any, unit: str, notation: Reading) -> Parsed:
+        if self.column.type == "numeric":
+            return _parse_number(text, typed, unit)
+        if self.column.type == "date":
+            return self._parse_date(text, typed, notation)
+        return timedelta(seconds=_seconds(text))
 
-    def _dates(self, text: str) -> set[datetime]:
-        given = self.reading.get("date_format")
-        orders = [given] if given else [dates.DAY_FIRST, dates.MONTH_FIRST]
-        return {found for order in orders if (found := dates.read_date(text, order, compact=True))}
+    def _parse_date(self, text: str, typed: Any, notation: Reading) -> Date:
+        if isinstance(typed, date):
+            return Date.exactly(_comparable(typed))
+        parsed = dates.parse_date(text, notation.get("date_format", ""), compact=True)
+        if not parsed and self.reading.get("day_numbers"):
+            parsed = dates.parse_day_number(text)
+        if not parsed:
+            raise Invalid(_NO_DATE)
+        return parsed
+
+    def _number(self, parsed: Number, is_typed: bool, notation: Reading) -> float:
+        if parsed.is_ambiguous and not settles(notation, parsed):
+            raise Invalid(f"could be {parsed.point:.15g} or {parsed.comma:.15g}")
+        number = parsed.given(notation.get("decimal", "."))
+        if parsed.unit:
+            number = self._in_own_unit(number, parsed.unit, is_typed)
+        if math.isinf(number) and len(limits := self.reading.get("infinite", ())) == 2:
+            return limits[number > 0]
+        if abs(number) > LARGEST_NUMBER:
+            raise Invalid("is too large")
+        return number
+
+    def _in_own_unit(self, number: float, unit: str, is_typed: bool) -> float:
+        """A typed percentage is a fraction. A column of no unit takes that, or any currency."""
+        if unit_symbol(unit) != self._unit and (self._unit or (unit == "%" and not is_typed)):
+            held = f"in {self.reading['unit']}" if self._unit else "plain numbers"
+            raise Invalid(f"is in {unit}, and the column was {held}")
+        wants_fraction = self.reading.get("fraction", False) or not self._unit
+        if unit != "%" or is_typed == wants_fraction:
+            return number
+        return shifted(number, 2 if is_typed else -2)
+
+    def _moment(self, parsed: Date, notation: Reading) -> datetime:
+        moment = self.local_moment(parsed, notation)
+        return moment.replace(tzinfo=None) if moment.tzinfo else moment
+
+    def local_moment(self, parsed: Date, notation: Reading | None = None) -> datetime:
+        """A date on the column's clock, still with any offset."""
+        if not (moment := parsed.given((notation or self._notation).get("date_format", ""))):
+            raise Invalid(_EITHER_ORDER if parsed.is_ambiguous else _NO_DATE)
+        try:
+            if not parsed.has_century:
+                first_year = self.reading.get("first_year", dates.USUAL_FIRST_YEAR)
+                moment = moment.replace(year=dates.in_century(moment.year, first_year))
+            return self._on_own_clock(moment) if moment.tzinfo else moment
+        except (ValueError, OverflowError):
+            raise Invalid(_NO_DATE) from None
+
+    def _on_own_clock(self, moment: datetime) -> datetime:
+        """That is the clock on the wall, unless either the column or the value is in UTC."""
+        offsets = self.reading.get("utc_offsets", [0])
+        if offsets == [0]:
+            return moment.astimezone(UTC)
+        if not offsets or 0 in offsets or moment.utcoffset():
+            return moment
+        if len(offsets) > 1:
+            raise Invalid("is in UTC, and the column had local times; give its local offset")
+        return moment.astimezone(timezone(timedelta(minutes=offsets[0])))
 
 
-def typed_moment(text: str) -> TypedCell:
-    """A date or a time that was typed once, and that we have spelt as ISO 8601 does."""
-    seconds = read_time(text)
-    value = datetime.fromisoformat(text) if seconds is None else timedelta(seconds=seconds)
-    return TypedCell(text, value)
+_NO_DATE = "is not a date as the column had them; write it as 2024-12-31"
+_EITHER_ORDER = "could start with the day or the month; write it as 2024-12-31"
+
+
+def settles(reading: Reading, number: Number) -> bool:
+    """Whether a column has had the mark that is in an ambiguous number such as 1,234."""
+    decimal = reading.get("decimal", ".")
+    as_fraction = min(number.given("."), number.given(","), key=abs)
+    return reading.get("grouped", False) or number.given(decimal) == as_fraction
+
+
+def as_number(figure: Figure) -> float:
+    """As a table holds it: a date as days, and a time as seconds."""
+    if isinstance(figure, datetime):
+        return dates.days(figure)
+    return figure.total_seconds() if isinstance(figure, timedelta) else figure
+
+
+def _parse_number(text: str, typed: Any, unit: str) -> Number:
+    if typed is None and (parsed := parse_quantity(text)):
+        return parsed
+    if isinstance(typed, bool) or not isinstance(typed, int | float):
+        raise Invalid("is not a number")
+    if isinstance(typed, int) and abs(typed) > LARGEST_NUMBER:
+        raise Invalid("is too large")
+    return Number(float(typed), float(typed), unit)
 
 
 def _seconds(text: str) -> float:

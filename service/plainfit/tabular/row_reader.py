@@ -1,8 +1,8 @@
-"""Rows to predict as a table, with each column read by its recipe."""
+"""Reading raw rows into a model's table, each column by its recipe."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
 from struct import Struct
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.tabular import column_names
-from plainfit.tabular.issues import ABSENT, Policy, Troubles, Unseen
+from plainfit.tabular.issues import ABSENT, Issues, Policy, Unseen
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit_models.core.errors import DataWarning
@@ -43,59 +43,65 @@ class RowReader:
         self.features = list(self.recipes)
         self._in_bulk = _BulkReader(self.recipes.values())
         self._names = self.features + ([sequence] if sequence else [])
+        self._wanted = set(self._names)
         # Given one name alone, it would return no tuple.
         self._cells_of = itemgetter(*self._names, self._names[0])
 
-    def matches(self, name: str, sent: Collection[str]) -> list[str]:
-        return column_names.matches(name, sent, self.recipes)
+    def recipes_among(self, names: Collection[str]) -> dict[str, Recipe]:
+        """The features' recipes and the target's, by the names under which they were sent."""
+        recipes = dict(self.recipes)
+        if target := self.schema.target:
+            recipes[target.name] = Recipe(target, self.readings.get(target.name, {}))
+        return {sent: recipes[name] for name, sent in column_names.best(recipes, names).items()}
 
     def needed(self, names: Collection[str], target: bool = False) -> list[str]:
-        """Those of a dataset's columns that are read. One that is absent is refused."""
-        wanted, optional = list(self.features), [self.sequence] if self.sequence else []
-        if target and self.schema.target:
-            only_scores = self.schema.traits.finds_clusters
-            (optional if only_scores else wanted).append(self.schema.target.name)
-        column_names.require(wanted, names)
-        found = (self.matches(name, names) for name in (*wanted, *optional))
-        return list(dict.fromkeys(each[0] for each in found if each))
+        """Those of a dataset's columns that are read. An absent feature is refused."""
+        column_names.require(self.features, names)
+        wanted = self._names + ([self.schema.target.name] if target and self.schema.target else [])
+        return list(dict.fromkeys(column_names.best(wanted, names).values()))
 
     def read(self, rows: Records | Columns, policy: Policy) -> Batch:
-        count, troubles = len(rows), Troubles(policy)
-        if isinstance(rows, Records):
-            rows = Columns(self._as_columns(rows.rows))
+        count, issues = len(rows), Issues(policy)
+        rows = self._as_columns(rows)
         if rows.empty_rows:
-            troubles.skip_empty(rows.empty_rows)
+            issues.skip_empty(rows.empty_rows)
         given, cells = rows.values, self._in_bulk.read(rows, count)
-        for name, recipe in self.recipes.items():
-            if name not in cells:
-                spare = given.keys() - self.recipes.keys() if name not in given else ()
-                values = self._column(name, given) or [ABSENT] * count
-                cells[name] = troubles.read(recipe, values, spare)
+        if len(cells) < len(self.recipes):
+            spare = given.keys() - self.recipes.keys()
+            for name, recipe in self.recipes.items():
+                if name not in cells:
+                    if notation := rows.notations.get(name):
+                        recipe = recipe.in_notation(notation)
+                    values = given.get(name) or [ABSENT] * count
+                    cells[name] = issues.read(recipe, values, () if name in given else spare)
         table = Table(self.schema, {name: cells[name] for name in self.features}, np.arange(count))
-        batch = Batch(table, count, troubles.settle(), troubles.unseen)
-        if troubles.skipped:
-            batch.table = table.take(np.setdiff1d(table.rows, list(troubles.skipped)))
+        batch = Batch(table, count, issues.raise_if_errors(), issues.unseen)
+        if issues.skipped:
+            batch.table = table.take(np.setdiff1d(table.rows, list(issues.skipped)))
         if self.schema.traits.reads_sequences:
-            ids = self._column(self.sequence, given) if self.sequence else None
+            ids = given.get(self.sequence) if self.sequence else None
             _group(batch, [None if each is ABSENT else each for each in ids or [None] * count])
         return batch
 
-    def _column(self, name: str, given: Mapping[str, Sequence[Any]]) -> Sequence[Any] | None:
-        found = [name] if name in given else self.matches(name, given)
-        return given[found[0]] if found else None
+    def _as_columns(self, rows: Records | Columns) -> Columns:
+        """Under the model's own names. Any others stay, in case one is a feature misspelt."""
+        if isinstance(rows, Records):
+            return Columns(self._transposed(rows.rows))
+        if self._wanted <= rows.values.keys():
+            return rows
+        names = {sent: name for name, sent in column_names.best(self._names, rows.values).items()}
+        return replace(rows, values={names.get(k, k): cells for k, cells in rows.values.items()})
 
-    def _as_columns(self, rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Sequence[Any]]:
+    def _transposed(self, rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Sequence[Any]]:
         with suppress(KeyError):
             cells = zip(*map(self._cells_of, rows), strict=False)
             return dict(zip(self._names, cells, strict=False))
         keys = dict.fromkeys(key for row in rows for key in row)
-        found = {name: self.matches(name, keys) for name in self._names}
+        found = column_names.match(self._names, keys)
         columns = {
             name: [next((row[key] for key in spellings if key in row), ABSENT) for row in rows]
             for name, spellings in found.items()
-            if spellings
         }
-        # The other keys are kept without their values, in case one is a feature misspelt.
         used = set(chain(*found.values()))
         return columns | {key: [] for key in keys if key not in used}
 
@@ -150,7 +156,8 @@ class _BulkReader:
         pack, packed = Struct(f"{count + 1}i").pack, {}
         for name, codes in self._codes.items():
             try:
-                packed[name] = pack(*itemgetter(*given[name], None)(codes))
+                encode_categories = itemgetter(*given[name], None)
+                packed[name] = pack(*encode_categories(codes))
             except (KeyError, TypeError):
                 continue
         matrix = np.frombuffer(bytearray().join(packed.values()), np.int32).reshape(-1, count + 1)

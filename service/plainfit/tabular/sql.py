@@ -56,6 +56,16 @@ def one(database: Database, query: str, *parameters: Any) -> tuple[Any, ...]:
     return row
 
 
+def column_types(database: Database, source: str) -> dict[str, str]:
+    return {row[0]: row[1] for row in database.execute(f"DESCRIBE FROM {source}").fetchall()}
+
+
+def as_figure(cell: str, column_type: str) -> str:
+    """SQL for a stored cell as a number. A time is stored as `HH:MM:SS`, and may pass 24 hours."""
+    figures = {"time": f"epoch_us({cell}::INTERVAL) / 1e6", "date": f"epoch_us({cell}) / 864e8"}
+    return figures.get(column_type, cell)
+
+
 def literal(text: str) -> str:
     """A path, a delimiter or a pattern of ours, as SQL."""
     return "'" + text.replace("'", "''") + "'"

@@ -8,6 +8,8 @@ from plainfit.prediction.batch.scored_datasets import Lines, beside_stored
 from plainfit.prediction.batch.scorer import PackedRows
 from plainfit.settings import Settings
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.row_reader import RowReader
+from plainfit_models.core.schema import Column, Schema
 
 ROWS = range(60)
 COLUMNS = {
@@ -42,6 +44,8 @@ def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
     options = ReadOptions(missing=[], types=types | {"id": "numeric"})
     expected = read_file(scored.original, again, options, Settings()) | {"warnings": []}
     expected["columns"][0]["type"] = "identifier"  # Parquet can only declare it a number.
+    for column, before in zip(expected["columns"], stored.profiles.values(), strict=False):
+        column["read_as"] = before["read_as"]
     assert scored.summary == expected
     columns = scored.summary["columns"]
     with (
@@ -55,5 +59,7 @@ def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
 def test_packed_rows_are_the_rows_that_were_packed(stored):
     names = ["kind", "fee", "id"]
     packed = PackedRows(stored.as_parquet(names, 2, 3), [stored.profiles[name] for name in names])
-    [chunk] = packed.chunks()
-    assert chunk.values == {"kind": ["a", "b", "a"], "fee": [2.5, None, 4.5], "id": [3, 4, 5]}
+    [chunk] = packed.chunks(
+        RowReader(Schema((Column("fee", "numeric"),), "clustering"), {"fee": {"unit": "€"}}, None)
+    )
+    assert chunk.values == {"kind": ["a", "b", "a"], "fee": [2.5, "NA", 4.5], "id": [3, 4, 5]}

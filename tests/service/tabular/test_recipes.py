@@ -2,7 +2,6 @@
 
 import io
 import json
-import sqlite3
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
@@ -144,28 +143,6 @@ def check_swapped_once(server, version, dataset):
 def test_a_swap_is_made_exactly_once(server):
     dataset = server.upload(SWAPPED, replace=SWAP)
     check_swapped_once(server, server.train(dataset, "id3", "y", **QUICKLY), dataset)
-
-
-def test_a_version_from_release_1_0_gets_its_replacements_from_its_dataset(server):
-    dataset = server.upload(SWAPPED, replace=SWAP)
-    version = server.train(dataset, "id3", "y", **QUICKLY)
-    with sqlite3.connect(server.data / "records.db", timeout=30) as database:  # As 1.0 stored them.
-        database.execute(
-            "UPDATE versions SET readings = json_remove(readings, '$.grade.replace', '$.y.replace')"
-            " WHERE name = ?",
-            [version["name"]],
-        )
-        database.execute(
-            "UPDATE datasets SET record = json_remove(record, '$.columns[0].read_as.replace',"
-            " '$.columns[1].read_as.replace') WHERE id = ?",
-            [dataset["id"]],
-        )
-    assert (
-        "replace" not in ok(server.api.get(f"/datasets/{dataset['id']}"))["columns"][0]["read_as"]
-    )
-    check_swapped_once(server, version, dataset)
-    ok(server.api.delete(f"/datasets/{dataset['id']}"), 204)
-    assert column(server, score(server, version, server.upload(SWAPPED)))[:2] == ["high", "low"]
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,7 @@ def test_a_body(server, tennis_model):
         refused(post(path, content=nameless, headers=cut), 400, "malformed", "no name")
     refused(post(predict, files={"prefix": (None, "a")}), 422, "invalid_request", 'field "file"')
     parquet = {"file": b"PAR1 and so on"}
-    refused(post(predict, files=parquet), 415, "unsupported_format", "POST /predictions")
+    refused(post(predict, files=parquet), 422, "damaged_file", "Parquet")
     many = server.ask(tennis_model, [SUNNY] * 1001, explain=True)
     refused(many, 422, "too_large", "1,000 explanations")
 

@@ -10,10 +10,9 @@ from plainfit.datasets.storage import StoredRows, chunk_rows
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import files
 from plainfit.prediction.answers import add_warnings
-from plainfit.prediction.batch import blanked_cells, scored_datasets
+from plainfit.prediction.batch import scored_datasets
 from plainfit.prediction.batch.scored_datasets import Lines, ScoredDataset
 from plainfit.prediction.batch.scorer import PackedRows, Piece, Scorer
-from plainfit.prediction.batch.sent_types import SentTypes
 from plainfit.prediction.model_cache import LoadedModel, load
 from plainfit.prediction.options import Options
 from plainfit.records import Dataset
@@ -22,7 +21,7 @@ from plainfit.store import datasets
 from plainfit.store.database import Connection
 from plainfit.tabular import column_names
 from plainfit.tabular.grid import Grid, Row, unreadable
-from plainfit.tabular.notation import FileNotation
+from plainfit.tabular.notation import RowNotations
 from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.sent_rows import SentFile
 from plainfit_models.core.errors import DataWarning
@@ -40,52 +39,61 @@ def score_dataset(job: JobContext) -> Outcome:
         names = reader.needed(stored.profiles)
         threads = _cluster_threads(job, scorer, count, chunk_rows(len(names)))
         pieces: Iterable[Piece]
-        if threads and not blanked_cells.affected(dataset, reader, names):
+        if threads:
             pieces = _packed(stored, names, count, threads)
         else:
-            chunks = dataset_rows.chunks(stored, names)
-            chunks = blanked_cells.restored(chunks, names, dataset, reader, job)
+            chunks = dataset_rows.chunks(stored, names, reader)
             is_whole = reader.schema.traits.reads_sequences
             pieces = map(Columns, [dataset_rows.joined(chunks)] if is_whole else chunks)
         lines, warnings = _score(job, scorer, pieces, count, threads)
         scored = scored_datasets.beside_stored(stored, lines, job.scratch)
+        warnings[:0] = [
+            *_lost_cells(dataset, stored, names),
+            *dataset_rows.warnings(stored, reader),
+        ]
     return _outcome(job, scored, job.run.warnings + warnings)
+
+
+def _lost_cells(dataset: Dataset, stored: StoredRows, names: list[str]) -> list[DataWarning]:
+    """The upload's warnings of values that became missing, in columns that did not keep them."""
+    lost = set(names) - stored.kept.keys()
+    return [w for w in dataset["warnings"] if w["code"] == "stray_values" and w["column"] in lost]
 
 
 def score_file(job: JobContext) -> Outcome:
     """The new dataset holds the file's cells as they were sent, beside their answers."""
     loaded = load(job.store, job.find_version())
-    grid, count, notation, rows = _rows_of_file(job, loaded)
-    size = (
-        sys.maxsize if loaded.model.schema.traits.reads_sequences else chunk_rows(len(grid.names))
+    grid, count, notations, rows = _rows_of_file(job, loaded)
+    is_whole = loaded.model.schema.traits.reads_sequences
+    size, overrides = (
+        sys.maxsize if is_whole else chunk_rows(len(grid.names)),
+        notations.overrides(),
     )
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
-    sent_types = SentTypes(grid, loaded.reader, notation.decimal_marks())
-    pieces = (sent_types.noted(files.as_columns(grid, chunk)) for chunk in _chunks(rows, size))
+    pieces = (files.as_columns(grid, chunk, overrides) for chunk in _chunks(rows, size))
     lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
-    scored = scored_datasets.of_sent_cells(lines, sent_types, job.scratch, job.store.settings)
-    return _outcome(job, scored, grid.warnings + job.run.warnings + warnings)
+    scored = scored_datasets.of_sent_cells(lines, grid.names, notations.decimal(), job.scratch)
+    return _outcome(job, scored, grid.warnings + notations.warnings() + job.run.warnings + warnings)
 
 
 def _rows_of_file(
     job: JobContext, loaded: LoadedModel
-) -> tuple[Grid, int, FileNotation, Iterable[Row]]:
+) -> tuple[Grid, int, RowNotations, Iterable[Row]]:
     """A first pass finds the count, the notation and the warnings, so no pass holds every row."""
     path, reader = job.store.blobs.fetch(job.blobs[0], job.scratch), loaded.reader
     options = files.read_options(job.request)
     file = SentFile(path, options, job.store.settings, job.scratch, reader.features)
     grid = file.open()
     column_names.require(reader.features, grid.names, "file")
-    count, notation = 0, FileNotation(reader, grid, options)
+    count, notations = 0, RowNotations(grid, options, reader.recipes.values())
     for chunk in _chunks(grid.rows, chunk_rows(len(grid.names))):
         count += len(chunk)
-        notation.note(chunk)
+        notations.note(chunk)
     if not count:
         raise unreadable("empty_file", "The file has no rows of data.")
     left_out = file.left_out(grid, _lazily(file))
     grid.rows = _lazily(file)
-    grid.warnings += notation.warnings()
-    return grid, count, notation, notation.applied(files.with_readable(reader, grid, left_out))
+    return grid, count, notations, files.with_readable(reader, grid, left_out)
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
@@ -105,7 +113,7 @@ def _scorer(
 
 
 def _cluster_threads(job: JobContext, scorer: Scorer, count: int, chunk: int) -> int:
-    """Rows that make one piece stay locally, and sequences always make one."""
+    """Rows that make one piece are scored locally, and sequences always make one."""
     if not job.run.cluster or count <= chunk or scorer.loaded.model.schema.traits.reads_sequences:
         return 0
     return job.run.cluster_threads(scorer.seconds(count))
@@ -122,7 +130,7 @@ def _packed(stored: StoredRows, names: list[str], count: int, threads: int) -> I
 def _score(
     job: JobContext, scorer: Scorer, pieces: Iterable[Piece], count: int, threads: int
 ) -> tuple[Lines, list[DataWarning]]:
-    """Gather the pieces' lines in a folder. At home one piece is in memory at a time."""
+    """Gather the pieces' lines in a folder. Without a cluster, one piece is in memory at a time."""
     run, folder = job.run, job.scratch / "lines"
     folder.mkdir()
     if run.cluster and threads:

@@ -20,6 +20,7 @@ from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.settings import Settings
 from plainfit.tabular.raw_table import Columns
+from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.run import Run
 
@@ -33,12 +34,12 @@ class PackedRows(NamedTuple):
     parquet: bytes
     columns: list[Profile]
 
-    def chunks(self) -> Iterator[Columns]:
+    def chunks(self, reader: RowReader) -> Iterator[Columns]:
         with TemporaryDirectory() as folder:
             (path := Path(folder) / "rows.parquet").write_bytes(self.parquet)
             with StoredRows(path, self.columns, Path(folder)) as stored:
                 stored.database.execute("SET threads = 1")
-                yield from map(Columns, dataset_rows.chunks(stored, list(stored.profiles)))
+                yield from map(Columns, dataset_rows.chunks(stored, list(stored.profiles), reader))
 
 
 Piece = Columns | PackedRows
@@ -73,7 +74,8 @@ class Scorer:
     def score(self, piece: Piece, run: Run) -> ScoredPiece:
         text, warnings, count, longest = io.StringIO(), list[DataWarning](), 0, 0
         writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        for chunk in piece.chunks() if isinstance(piece, PackedRows) else [piece]:
+        chunks = piece.chunks(self.loaded.reader) if isinstance(piece, PackedRows) else [piece]
+        for chunk in chunks:
             run.interrupt()
             with closing(Caller("train")) as caller:
                 answers = Predictor(_NO_ROW_LIMIT).predict(self.loaded, chunk, self.options, caller)

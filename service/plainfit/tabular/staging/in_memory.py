@@ -9,6 +9,7 @@ from typing import Any
 from plainfit.tabular import sql
 from plainfit.tabular.grid import Row
 from plainfit.tabular.staging.interface import Conversion, Tally
+from plainfit.tabular.values.simple_numbers import is_ambiguous
 from plainfit.tabular.values.typed import unmarked
 
 
@@ -54,9 +55,16 @@ class CellsInMemory:
         assert conversion.values is not None
         cells = self.columns[conversion.index]
         as_they_stand = conversion.decimal == "." and not conversion.has_commas
-        if conversion.method == "cast" and as_they_stand and not conversion.markers:
+        has_markers = conversion.markers or conversion.missing_numbers
+        if conversion.method == "cast" and as_they_stand and not has_markers:
             return cells
         return map(conversion.values.get, cells)
+
+    def _kept(self, conversion: Conversion) -> Iterable[str | None]:
+        cells, kept = self.columns[conversion.index], conversion.kept
+        if conversion.keeps_ambiguous and conversion.method == "cast":
+            kept = kept | {text: text for text in conversion.values or () if is_ambiguous(text)}
+        return map(kept.get, cells)
 
     def write(
         self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
@@ -66,6 +74,9 @@ class CellsInMemory:
         for index, conversion in enumerate(conversions):
             types[f"c{index}"] = conversion.stored_as
             columns.append(self._converted(conversion))
+            if conversion.keeps_cells:
+                types[f"k{index}"] = "VARCHAR"
+                columns.append(self._kept(conversion))
         if weights:
             types["weight"] = "DOUBLE"
             columns.append(weights)

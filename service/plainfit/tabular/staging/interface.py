@@ -27,16 +27,32 @@ class Conversion:
     """How the texts of the column at `index` become stored values.
 
     `values` has the value of each text that is not missing, if the tally was whole. A database
-    needs it only to `look_up`: it can `cast` simple numbers and `copy` words, less the `markers`.
+    needs it only to `look_up`. Its fast paths are to `cast` simple numbers and to `copy` words,
+    less the `markers` and the `missing_numbers`.
+
+    Beside the values, a dataset stores the text that `kept` gives for a cell, and with
+    `keeps_ambiguous` that of each number such as 1.234.
     """
 
     index: int
     method: Literal["cast", "copy", "look_up"]
-    stored_as: Literal["DOUBLE", "TIMESTAMP", "VARCHAR"]
+    stored_as: str
     values: dict[str, Any] | None
     markers: list[str] = field(default_factory=list)
+    missing_numbers: set[float] = field(default_factory=set)
     decimal: str = "."
     has_commas: bool = False
+    kept: dict[str, str] = field(default_factory=dict)
+    keeps_ambiguous: bool = False
+
+    @property
+    def keeps_cells(self) -> bool:
+        return bool(self.kept) or self.keeps_ambiguous
+
+    def add_missing_numbers(self, numbers: Collection[float]) -> None:
+        self.missing_numbers.update(numbers)
+        if numbers and self.values:
+            self.values = {text: n for text, n in self.values.items() if n not in numbers}
 
 
 class Cells(Protocol):
@@ -66,4 +82,4 @@ class Cells(Protocol):
     def write(
         self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
     ) -> None:
-        """Make a Parquet file of the columns c0, c1, …, and of `weight` if there are weights."""
+        """Make a Parquet file: values c0, c1, …, kept cells k0, k1, … and weights, where any."""

@@ -1,7 +1,7 @@
 """A large table's cells, in a Parquet spool that DuckDB counts and converts."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from plainfit.tabular import sql
@@ -151,7 +151,7 @@ class CellsOnDisk:
         self, conversions: Sequence[Conversion], weights: Sequence[float], destination: Path
     ) -> None:
         if self._needs_no_change(conversions):
-            self.spool.path.replace(destination)
+            destination.hardlink_to(self.spool.path)
             return
         bands = [self._converted(band) for band in _bands(conversions)]
         if len(bands) == 1 and not weights:
@@ -173,7 +173,9 @@ class CellsOnDisk:
             return False
         [spooled] = one(self.database, f"SELECT count(*) FROM {self.spool.source}")
         return spooled == self.row_count and all(
-            each.method != "look_up" and self._value(each) == f"c{each.index}"
+            each.method != "look_up"
+            and not each.keeps_cells
+            and self._value(each) == f"c{each.index}"
             for each in conversions
         )
 
@@ -182,24 +184,43 @@ class CellsOnDisk:
         columns, joins = [], []
         for index, conversion in band.items():
             if conversion.method == "look_up":
-                assert conversion.values is not None
                 table = f"values{index}"
-                types: dict[str, str] = {"text": "VARCHAR", "value": conversion.stored_as}
-                pairs = conversion.values.items()
-                sql.load_rows(self.database, table, types, pairs, self.scratch)
+                self._load_values(table, conversion)
                 joins.append(f"LEFT JOIN {table} ON {table}.text = {self.cells[conversion.index]}")
-                columns.append(f"{table}.value AS c{index}")
+                value, kept = f"{table}.value", f"{table}.kept"
             else:
-                columns.append(f"{self._value(conversion)} AS c{index}")
+                value, kept = self._value(conversion), self._kept(conversion)
+            columns.append(f"{value} AS c{index}")
+            if conversion.keeps_cells:
+                columns.append(f"{kept} AS k{index}")
         source = f"{self.spool.source} {' '.join(joins)} WHERE {self.kept}"
         order = "ORDER BY file_row_number" if joins else ""
         return f"SELECT {', '.join(columns)} FROM {source} {order}"
+
+    def _load_values(self, table: str, conversion: Conversion) -> None:
+        values, kept = conversion.values or {}, conversion.kept
+        types = {"text": "VARCHAR", "value": conversion.stored_as}
+        rows: Iterable[Sequence[object]] = values.items()
+        if conversion.keeps_cells:
+            types["kept"] = "VARCHAR"
+            rows = ((text, values.get(text), kept.get(text)) for text in values | kept)
+        sql.load_rows(self.database, table, types, rows, self.scratch)
+
+    def _kept(self, conversion: Conversion) -> str:
+        """SQL for the kept cells of a column that is cast or copied."""
+        cell, tests = f"{self.cells[conversion.index]}::VARCHAR", []
+        if conversion.kept:
+            texts = self._among(f"kept{conversion.index}", conversion.kept)
+            tests.append(f"list_contains({texts}, {cell})")
+        if conversion.keeps_ambiguous:
+            tests.append(f"regexp_full_match({cell}, '{AMBIGUOUS}')")
+        return f"CASE WHEN {' OR '.join(tests)} THEN {cell} END"
 
     def _value(self, conversion: Conversion) -> str:
         """SQL that copies a column's words or casts its simple numbers."""
         cell = text = self.cells[conversion.index]
         if conversion.index in self.spool.numbers:
-            return cell
+            return _without(conversion.missing_numbers, cell)
         if self.spool.has_marks:
             text = f"rtrim({cell}, '{MARK}')"
         value = text
@@ -209,11 +230,17 @@ class CellsOnDisk:
                 is_ambiguous = f"regexp_full_match({cell}, '{AMBIGUOUS}')"
                 ungrouped = f"if({is_ambiguous}, replace({cell}, {grouping}, ''), {cell})"
                 value = f"replace({ungrouped}, ',', '.')"
-            value = f"TRY_CAST({value} AS DOUBLE)"
+            value = _without(conversion.missing_numbers, f"TRY_CAST({value} AS DOUBLE)")
         if not conversion.markers:
             return value
         markers = self._among(f"markers{conversion.index}", conversion.markers)
         return f"CASE WHEN NOT list_contains({markers}, {text}) THEN {value} END"
+
+
+def _without(numbers: Collection[float], value: str) -> str:
+    for number in sorted(numbers):
+        value = f"nullif({value}, '{number!r}'::DOUBLE)"
+    return value
 
 
 def _bands(conversions: Sequence[Conversion]) -> list[dict[int, Conversion]]:

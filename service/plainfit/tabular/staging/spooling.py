@@ -12,6 +12,7 @@ from plainfit.settings import MIB
 from plainfit.tabular import sql
 from plainfit.tabular.formats.layout import TAIL_ROWS
 from plainfit.tabular.grid import RegularText, Row
+from plainfit.tabular.inference.numbered_dates import is_compact_date
 from plainfit.tabular.sql import Database, literal, one
 from plainfit.tabular.values.simple_numbers import fold, is_simple, shape
 
@@ -155,7 +156,8 @@ def _number_columns(
     numbers = {}
     for index, column in enumerate(zip(*rows, strict=True)):
         counts = fold(Counter(filter(None, map(str.strip, filter(None, column)))))
-        if index in free and counts and all(is_simple(t) and "," not in t for t in counts):
+        are_plain = all(is_simple(text) and "," not in text for text in counts)
+        if index in free and are_plain and not all(map(is_compact_date, counts)):
             numbers[index] = counts
     if len(numbers) < 0.8 * width:
         return {}

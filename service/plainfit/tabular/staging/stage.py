@@ -8,6 +8,7 @@ from plainfit.settings import Settings
 from plainfit.tabular import sql
 from plainfit.tabular.formats.parquet import open_parquet
 from plainfit.tabular.grid import Grid, Row, quoted, too_large
+from plainfit.tabular.inference.numbered_dates import names_dates
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.sql import Database
 from plainfit.tabular.staging import spooling
@@ -65,7 +66,9 @@ def _free_of_options(grid: Grid, options: ReadOptions) -> set[int]:
     return {
         index
         for index, name in enumerate(grid.names)
-        if options.types.get(name, "numeric") == "numeric" and name not in options.replace
+        if options.types.get(name, "numeric") == "numeric"
+        and name not in options.replace
+        and not names_dates(name)
     }
 
 

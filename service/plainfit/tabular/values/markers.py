@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection
 
+from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.typed import unmarked
+from plainfit_models.core.errors import DataWarning
 
 MISSING_FIGURE = frozenset(
     (
@@ -43,3 +45,11 @@ def among_words(others: Collection[str]) -> list[str]:
     words = [word for word in others if word not in MISSING_WORD]
     codes = sum(bool(re.fullmatch(r"[A-Z]{2}|APAC|EMEA|LATAM", word)) for word in words)
     return [marker for marker in MISSING_WORD if marker != "NA" or codes <= len(words) / 2]
+
+
+def warning(name: str, found: Collection[str], count: int) -> DataWarning:
+    detail = (
+        f"In {quoted(name)}, {' and '.join(map(quoted, found))} ({count:,}) "
+        'became missing. To keep such values, set "missing" to nothing.'
+    )
+    return DataWarning(code="missing_marker", detail=detail, column=name, count=count)

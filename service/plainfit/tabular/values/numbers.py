@@ -1,7 +1,9 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
 
+import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from plainfit_models.core.table import LARGEST_NUMBER
@@ -25,6 +27,10 @@ _BODIES = {
     )
     for decimal, group in (".,", ",.")
 }
+_ACCOUNTING_ZERO = re.compile(rf"(?P<before>{_UNIT})\s*[-–]|[-–]\s*(?P<after>{_UNIT})")
+_INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
+_BOUND = re.compile(r"(<=|>=|[<>≤≥])\s?(.+)")
+_SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "kr.": "kr"}
 _CODE = re.compile(r"0[0-9]+|\+[0-9]{8,}|-?[0-9]{16,}")
 _MARKS = re.compile(r"[^0-9]")
 _FULL_WIDTH = {ord(character) + 0xFEE0: character for character in "0123456789+-.,%$()"}
@@ -36,6 +42,7 @@ class Number(NamedTuple):
     point: float | None
     comma: float | None
     unit: str
+    is_bound: bool = False
 
     @property
     def is_ambiguous(self) -> bool:
@@ -49,13 +56,14 @@ class Number(NamedTuple):
 
 def read_number(text: str) -> Number | None:
     """
-    >>> read_number("1,234"), read_number("(€ 1.234,50)").comma, read_number("1,2,3")
-    (Number(point=1234.0, comma=1.234, unit=''), -1234.5, None)
+    >>> read_number("1,234")[:2], read_number("(€ 1.234,50)").comma, read_number("1,2,3")
+    ((1234.0, 1.234), -1234.5, None)
     """
     if len(text) < 16 and text.isascii() and text.isdigit():
         return Number(float(text), float(text), "")
     if not (found := _DRESSED.fullmatch(text if text.isascii() else text.translate(_FULL_WIDTH))):
-        return None
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return Number(0.0, 0.0, zero["before"] or zero["after"]) if zero else None
     bracket, sign, before, inner, body, power, after, close = found.groups("")
     if ("(" in bracket + inner) != (close == ")") or bool(sign) + bool(inner) + (close == "-") > 1:
         return None
@@ -73,6 +81,41 @@ def read_number(text: str) -> Number | None:
 
     number = Number(value("."), value(","), before or after)
     return None if number.point is None and number.comma is None else number
+
+
+def parse_quantity(text: str) -> Number | None:
+    """A number, an infinity, or a bound such as `<0.6`, which lies just beyond its limit.
+
+    >>> [parse_quantity(text).point for text in ("<0.6", ">100", "<=5", "-inf")]
+    [0.59, 100.1, 5.0, -inf]
+    """
+    if number := read_number(text):
+        return number
+    if found := _INFINITY.fullmatch(text):
+        infinity = -math.inf if found[1] in ("-", "−") else math.inf
+        return Number(infinity, infinity, "", is_bound=True)
+    if not (found := _BOUND.fullmatch(text)) or not (limit := read_number(found[2])):
+        return None
+    side = {"<": -1, ">": 1}.get(found[1], 0)
+    return Number(_beyond(limit.point, side), _beyond(limit.comma, side), limit.unit, True)
+
+
+def _beyond(limit: float | None, side: int) -> float | None:
+    """Moved to one side by one in the decimal place after its last."""
+    if limit is None:
+        return None
+    exact = Decimal(repr(limit).removesuffix(".0"))
+    return float(exact + side * Decimal(1).scaleb(int(exact.as_tuple().exponent) - 1))
+
+
+def shifted(number: float, places: int) -> float:
+    """Times a power of ten, without the error of binary arithmetic, in which 0.07 * 100 > 7."""
+    return float(Decimal(repr(number)).scaleb(places))
+
+
+def unit_symbol(unit: str) -> str:
+    """One spelling for a currency's sign and its code."""
+    return _SYMBOLS.get(unit, unit)
 
 
 def json_numbers(numbers: Iterable[float | None]) -> list[Any]:

@@ -14,7 +14,7 @@ AMBIGUOUS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 """Its mark could be a decimal one, or stand between thousands."""
 
 is_simple = re.compile(SIMPLE).fullmatch
-_is_ambiguous = re.compile(AMBIGUOUS).fullmatch
+is_ambiguous = re.compile(AMBIGUOUS).fullmatch
 _COMMON_SHAPES = {
     "": re.compile(r"(?m)^-?(?:0|[1-9][0-9]{0,14})$").findall,
     ".": re.compile(rf"(?m)^(?!{AMBIGUOUS}$)-?(?:0|[1-9][0-9]{{0,14}})\.[0-9]+$").findall,
@@ -28,7 +28,7 @@ def shape(text: str) -> str:
     ['', '.', ',', '.?', '']
     """
     mark = "" if text[-1] == MARK else "." if "." in text else "," if "," in text else ""
-    return f"{mark}?" if text[-4:-3] == mark and _is_ambiguous(text) else mark
+    return f"{mark}?" if text[-4:-3] == mark and is_ambiguous(text) else mark
 
 
 def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, int]:
@@ -59,7 +59,7 @@ def simple_values(texts: Collection[str], decimal: str) -> dict[str, float]:
         grouping = "," if decimal == "." else "."
         spelt = (
             text.replace(grouping, "")
-            if grouping in text and _is_ambiguous(text)
+            if grouping in text and is_ambiguous(text)
             else text.replace(",", ".")
             for text in texts
         )

@@ -4,6 +4,7 @@ import re
 
 from plainfit_models.core.schema import time_to_text
 
+_DOTTED = re.compile(r"([01][0-9]|2[0-3])\.([0-5][0-9])\.([0-5][0-9])")
 _TIME = re.compile(
     r"(?:(?P<days>-?[0-9]{1,5}) days?,? \+?|(?P<minus>[-−]))?"
     r"(?P<hours>[0-9]{1,7})"
@@ -19,7 +20,8 @@ def read_time(text: str) -> float | None:
     >>> [read_time(text) for text in ("08:30", "8:30 pm", "26:05:00", "0:00:01.25", "8:75")]
     [30600.0, 73800.0, 93900.0, 1.25, None]
     """
-    found = _TIME.fullmatch(text.strip())
+    text = text.strip()
+    found = _TIME.fullmatch(text.replace(".", ":") if _DOTTED.fullmatch(text) else text)
     if not found or not (found["minutes"] or found["half"]):
         return None
     hours = int(found["hours"])

@@ -19,6 +19,7 @@ from plainfit.web.api.schemas.datasets import Splitting
 from plainfit.web.api.schemas.monitoring import LogChange, Period, SentOutcomes
 from plainfit.web.context import caller, service, snapshot, store
 from plainfit.web.routing import Routes
+from plainfit_models.core.errors import DataWarning
 
 routes = Routes("Monitoring")
 
@@ -95,28 +96,29 @@ def send_outcomes(name: str, query: Json) -> Matches:
     sent_at = time.time()
     with store().database.open() as connection:
         version = _latest(connection, name)
-    actuals, options = _sent_outcomes(version, query)
+    actuals, warnings, options = _sent_outcomes(version, query)
     period = {key: options.get(key) for key in ("since", "until")}
     with bodies.file_work():
         matches: Matches = child.run(
             store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at, **period
         )
+    matches["warnings"][:0] = warnings
     return matches
 
 
 def _sent_outcomes(
     version: versions.StoredVersion, query: Json
-) -> tuple[sent_outcomes.Actuals, Json]:
-    """With the request's options, which may also be in its form."""
+) -> tuple[sent_outcomes.Actuals, list[DataWarning], Json]:
+    """With the warnings of reading them, and the request's options, also from its form."""
     settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
     if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
         body = bodies.checked(_OUTCOMES, bodies.parse_rows(bodies.raw_body(), service(), caller()))
-        return sent_outcomes.of_objects(
-            Records.checked(body["outcomes"], "outcomes").rows, settings
-        ), query
+        rows = Records.checked(body["outcomes"], "outcomes").rows
+        return sent_outcomes.of_objects(rows, settings), [], query
     with bodies.file_of_rows() as (path, form):
         options = query | bodies.checked(_OPTIONS, form)
-        return sent_outcomes.of_file(path, files.read_options(options), version, settings), options
+        reading = files.read_options(options)
+        return *sent_outcomes.of_file(path, reading, version, settings), options
 
 
 def _latest(connection: Connection, name: str) -> versions.StoredVersion:

@@ -140,8 +140,8 @@ def test_the_name_of_a_folder_adds_no_column(tmp_path, content, either_size):
     ("pattern", "cell", "moment"),
     [
         ("EEE MMM dd HH:mm:ss zzz yyyy", "Tue Mar 05 13:30:00 UTC 2024", "2024-03-05T13:30:00"),
-        ("EEE MMM dd HH:mm:ss zzz yyyy", "Fri Jul 05 13:30:00 PDT 2024", "2024-07-05T20:30:00"),
-        ("yyyy-MM-dd HH:mm z", "2024-03-05 13:30 GMT+02:00", "2024-03-05T11:30:00"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Fri Jul 05 13:30:00 PDT 2024", "2024-07-05T13:30:00"),
+        ("yyyy-MM-dd HH:mm z", "2024-03-05 13:30 GMT+02:00", "2024-03-05T13:30:00"),
         ("yyyy-DDD", "2024-060", "2024-02-29"),
         ("EEEE, d MMMM yyyy 'at' h a", "Tuesday, 5 March 2024 at 1 PM", "2024-03-05T13:00:00"),
     ],

@@ -77,6 +77,11 @@ class Upload(Splitting, Period):
         ("error", "missing"),
         usual="error",
     )
+    repeated = choice(
+        "With append_to: what to do if the dataset already has the rows.",
+        ("error", "keep"),
+        usual="error",
+    )
     prefix = prefix("Put before the names of a log's own columns.")
 
 

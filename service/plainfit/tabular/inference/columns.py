@@ -1,0 +1,64 @@
+"""A column of a file while it is judged, and what is decided about it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from plainfit.tabular.grid import Grid
+from plainfit.tabular.inference.survey import Survey
+from plainfit.tabular.recipe import Reading
+from plainfit.tabular.staging.interface import Cells, Conversion, Tally
+from plainfit.tabular.values.typed import unmarked
+from plainfit_models.core.schema import ColumnType
+
+
+@dataclass
+class SourceColumn:
+    """`kind` is numeric, date or time, and None for words. `wanted` is any type that was asked for.
+
+    Appended rows have the `earlier` recipe of their dataset. If `all_simple`, the column has only
+    simple numbers and markers, and its survey is of a folded tally.
+    """
+
+    cells: Cells
+    grid: Grid
+    index: int
+    wanted: str | None
+    earlier: Reading | None
+    tally: Tally
+    survey: Survey
+    kind: str | None = None
+    all_simple: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.grid.names[self.index]
+
+    @property
+    def has_notation(self) -> bool:
+        """The numbers and dates that a file declares as such are spelt our way."""
+        return self.kind in ("numeric", "date") and self.grid.declared.get(self.index) != self.kind
+
+    def first_line(self, texts: Collection[str]) -> tuple[int, str]:
+        """The first line that has one of these texts, and the text."""
+        line, text = self.cells.first_line(self.index, texts)
+        return line, unmarked(text)
+
+    def warn(self, code: str, detail: str, **more: Any) -> None:
+        warning: Any = {"code": code, "detail": detail, "column": self.name, **more}
+        self.grid.warnings.append(warning)
+
+
+class InferredColumn(NamedTuple):
+    """A type that `is_guessed` may still become text or an identifier, by its profile."""
+
+    name: str
+    type: ColumnType
+    reading: Reading
+    is_guessed: bool = False
+
+
+class Decision(NamedTuple):
+    column: InferredColumn
+    conversion: Conversion
+    tally: Tally

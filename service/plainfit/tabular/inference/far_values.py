@@ -1,0 +1,64 @@
+"""Finding a number, such as -200 or 9999, that several columns use for "no reading"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from plainfit.tabular.inference.columns import Decision
+from plainfit_models.core.table import Array
+
+_NINES = re.compile(r"9{2,}(\.9+)?")
+_LEAST_ROWS, _LEAST_OTHER_VALUES = 3, 3
+
+
+def far_markers(
+    extremes: Mapping[int, tuple[float, float]], figures: Callable[[int], tuple[Array, Array]]
+) -> dict[int, list[float]]:
+    """The markers of each column, given its least and greatest number.
+
+    A marker is negative or all nines. It recurs, further from the other values than they are
+    wide, in at least two columns and in half of those in which it recurs. It then also counts
+    in columns where it is less far. `figures` gives a column's sorted values and their counts.
+    """
+    holders = defaultdict[float, list[int]](list)
+    for index, ends in extremes.items():
+        for value in filter(_is_conventional, set(ends)):
+            holders[value].append(index)
+    found = defaultdict[int, list[float]](list)
+    for value, indices in holders.items():
+        if len(indices) < 2:
+            continue
+        measured = {index: _distance(value, *figures(index)) for index in indices}
+        recurring = [distance for distance, rows in measured.values() if rows >= _LEAST_ROWS]
+        if sum(distance > 1 for distance in recurring) >= max(2, len(recurring) / 2):
+            for index, (distance, _) in measured.items():
+                if distance > 0.25:
+                    found[index].append(value)
+    return found
+
+
+def take_as_missing(decision: Decision, numbers: list[float]) -> None:
+    """Add markers to a column's recipe and to its conversion."""
+    reading = decision.column.reading
+    texts = [f"{number:.15g}".replace(".", reading["decimal"]) for number in numbers]
+    reading["also_missing"] = texts + reading.get("also_missing", [])
+    decision.conversion.add_missing_numbers(numbers)
+
+
+def _is_conventional(value: float) -> bool:
+    are_nines = bool(_NINES.fullmatch(repr(abs(value)).removesuffix(".0")))
+    return are_nines or (value <= -9 and value.is_integer())
+
+
+def _distance(value: float, values: Array, counts: Array) -> tuple[float, int]:
+    """How far it is from the other values, as a multiple of their range, and how many rows have it.
+
+    The only negative value of a column is at least fairly far.
+    """
+    others, rows = values[values != value], int(counts[values == value].sum())
+    if len(others) < _LEAST_OTHER_VALUES:
+        return 0, rows
+    distance = float(np.abs(others - value).min() / np.ptp(others))
+    return max(distance, 0.5 if value < 0 <= others.min() else 0), rows
