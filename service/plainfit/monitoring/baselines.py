@@ -143,7 +143,7 @@ def _make_baseline(store: Store, reference: str) -> Any:
 
 def _training_rows(store: Store, id: str, loaded: LoadedModel) -> Table:
     """A dataset as the model reads it; of a large one, a random part."""
-    from plainfit.datasets.storage import StoredRows
+    from plainfit.datasets.storage import Chunk, StoredRows
 
     with store.database.open() as connection:
         dataset = datasets.find(connection, id)
@@ -156,9 +156,9 @@ def _training_rows(store: Store, id: str, loaded: LoadedModel) -> Table:
         names, rng = reader.needed(stored.profiles), np.random.default_rng(0)
         share = _MOST_CELLS_REREAD / (len(names) * dataset.record["row_count"])
 
-        def thinned(chunk: dataset_rows.Chunk) -> dataset_rows.Chunk:
+        def thinned(chunk: Chunk) -> Chunk:
             kept = rng.random(len(chunk[names[0]])) < share
             return {name: list(compress(values, kept)) for name, values in chunk.items()}
 
-        columns = dataset_rows.joined(map(thinned, dataset_rows.chunks(stored, names)))
+        columns = dataset_rows.joined(map(thinned, dataset_rows.chunks(stored, names, reader)))
     return reader.read(Columns(columns), Policy(invalid="skip")).table

@@ -40,7 +40,7 @@ def _order(stored: StoredRows, name: str, rows: Array, warnings: list[DataWarnin
         detail = f"Row {first} has no {quoted(name)}, so the rows cannot be ordered by it."
         raise unusable("invalid_value", detail, "evaluate.order_by")
     if stored.is_numeric_or_temporal(name):
-        return codes
+        return stored.instants(name)[rows]
     if indices := calendar_indices([str(value) for value in values]):
         return np.asarray(np.array(indices)[codes])
     detail = (

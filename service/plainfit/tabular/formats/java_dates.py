@@ -27,10 +27,10 @@ _ZONE = re.compile(rf"\b(?:{'|'.join(_OFFSETS)})\b")
 
 
 def read_java_date(text: str, pattern: str) -> datetime | None:
-    """In UTC. With no pattern, dates are ISO.
+    """With its offset, if it has a zone. With no pattern, dates are ISO.
 
     >>> str(read_java_date("Tue Mar 05 13:30:00 CET 2024", "EEE MMM dd HH:mm:ss zzz yyyy"))
-    '2024-03-05 12:30:00'
+    '2024-03-05 13:30:00+01:00'
     """
     directives = _as_strptime(pattern)
     if "%z" in directives:

@@ -61,8 +61,10 @@ def test_a_code_keeps_its_zeros(save):
     )
 
 
-def test_a_percentage_is_the_number_that_a_csv_would_hold(either_size):
-    assert read(xlsx([(0.2, "0%"), (0.345, "0%")])).columns == read("x\n20%\n34.5%\n").columns
+def test_a_percentage_stays_a_fraction_and_its_recipe_knows_the_unit(either_size):
+    found = read(xlsx([(0.2, "0%"), (0.345, "0%")]))
+    assert found.columns == {"x": [0.2, 0.345]}
+    assert found.profiles["x"]["read_as"] == {"decimal": ".", "unit": "%", "fraction": True}
 
 
 def test_the_cells_of_an_ods_file():
