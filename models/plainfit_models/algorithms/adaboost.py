@@ -20,9 +20,12 @@ from plainfit_models.core.schema import NUMBER_TYPES, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.decision.candidates import highest_gain
+from plainfit_models.trees.decision.growth_trace import rules_text
 from plainfit_models.trees.decision.induction import SplitRules, TreeGrower
 from plainfit_models.trees.decision.tree import FlatTrees
 from plainfit_models.trees.decision.weighted_vote import RunningVote, VoteCounter
+
+_TRACED_LEAVES = 8
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,10 @@ class AdaBoost(Learner):
             trees.append(tree)
             alphas.append(alpha)
             vote.add(answers, alpha)
-            curve.record(epsilon, alpha, float(prior @ vote.mistaken), distribution)
+            rules_of_tree = rules_text(
+                tree, table.schema, None if run.full_trace else _TRACED_LEAVES
+            )
+            curve.record(rules_of_tree, epsilon, alpha, float(prior @ vote.mistaken), distribution)
             if epsilon == 0:
                 break
             if self.loss == "exponential":
@@ -138,12 +144,15 @@ class _ErrorCurve:
         self.run, self.has_bound = run, has_bound
         self.errors, self.bounds = list[float](), list[float]()
 
-    def record(self, epsilon: float, alpha: float, error: float, distribution: Array) -> None:
+    def record(
+        self, tree: str, epsilon: float, alpha: float, error: float, distribution: Array
+    ) -> None:
         z = epsilon * math.exp(min(alpha, 700)) + (1 - epsilon) * math.exp(-alpha)
         bound = min((self.bounds[-1] if self.bounds else 1.0) * z, 1e100)
         self.errors.append(error)
         self.bounds.append(bound)
         self.run.trace(
+            tree=tree,
             epsilon=epsilon,
             alpha=alpha,
             z=z,

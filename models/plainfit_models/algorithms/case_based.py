@@ -41,6 +41,7 @@ class CaseBased(Learner):
 
     name = "case_based"
     tasks = ("classification", "regression")
+    shows_training_rows = True
 
     k: int = param(
         3, minimum=1, maximum=1000, help="How many similar cases give the answer.", tune=(1, 3, 9)
@@ -54,6 +55,10 @@ class CaseBased(Learner):
         help="Whether to adjust a number for how the cases differ from the row.",
         tune=(True, False),
     )
+
+    def takes_weights(self) -> bool:
+        """k counts cases, whatever they weigh."""
+        return False
 
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)

@@ -10,6 +10,7 @@ import numpy as np
 
 from plainfit_models.clustering import clusters
 from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalised
+from plainfit_models.clustering.numbering import cluster_order
 from plainfit_models.core import descriptions
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Map, Run
@@ -100,7 +101,7 @@ class GaussianMixture(EMLearner):
             k, choice = choose_by_bic(run_em, len(table), run.part(0, 0.9))
         method, best, parameters = run_em(k, run.part(0.9 if choice else 0, 1))
         labels = _log_joint(design, best.iterates[-1], table).argmax(axis=1)
-        order = np.arange(k) if self.init else clusters.largest_first(labels, k)
+        order = np.arange(k) if self.init else cluster_order(labels, k, table, run)
         best.iterates = [
             Parameters(
                 weights[order], Gaussians(each.means[order], each.covariances[order]), floored

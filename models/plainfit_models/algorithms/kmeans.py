@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from plainfit_models.clustering import clusters
+from plainfit_models.clustering.numbering import cluster_order
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation, Neighbour
 from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
@@ -17,7 +18,13 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric, squared_distances
-from plainfit_models.geometry.lloyd import Lloyd, LloydRun, kmeans_plus_plus
+from plainfit_models.geometry.lloyd import (
+    Lloyd,
+    LloydRun,
+    LloydWithGaps,
+    kmeans_plus_plus,
+    squared_over_known,
+)
 from plainfit_models.preprocessing.design_matrix import Scale, as_array
 from plainfit_models.probability import initial_values
 
@@ -27,7 +34,7 @@ class KMeans(Learner):
     """Clusters around k centres, each the mean of the rows nearest to it.
 
     Lloyd's algorithm lowers J = Σ‖x − μ(x)‖² by assigning rows and moving centres in turn. An
-    empty cluster keeps its centre.
+    empty cluster keeps its centre. A missing number adds to neither a distance nor a mean.
     """
 
     name = "kmeans"
@@ -65,7 +72,9 @@ class KMeans(Learner):
 
     def fit(self, table: Table, run: Run) -> "KMeansModel":
         metric = Metric.fit(table, self.scale)
-        lloyd, choice = Lloyd(metric.points(table), table.row_weights), None
+        points, weights, gaps = metric.points(table), table.row_weights, _gaps(metric, table)
+        lloyd = LloydWithGaps(points, weights, gaps) if gaps.any() else Lloyd(points, weights)
+        choice = None
         if self.init:
             start = as_array(metric.points(initial_values.centres(self.init, table.schema)))
             best = lloyd.descend(start, self.max_iterations, self.tolerance, run)
@@ -75,8 +84,10 @@ class KMeans(Learner):
         else:
             best = self._best(lloyd, self.k, run)
         count = len(best.centres)
-        order = np.arange(count) if self.init else clusters.largest_first(best.labels, count)
+        order = np.arange(count) if self.init else cluster_order(best.labels, count, table, run)
         labels = order.argsort()[best.labels]
+        if gaps.any():  # A row that knows nothing ties, and a tie goes to the first cluster.
+            labels = squared_over_known(points, gaps, best.centres[order]).argmin(axis=1)
         _trace(best, order, metric, run)
         if empty := count - np.count_nonzero(np.bincount(labels)):
             detail = f"{empty} of the {count} clusters are empty. Lower k."
@@ -90,13 +101,14 @@ class KMeans(Learner):
             summary,
             best.history,
             choice,
+            skips_missing=True,
         )
 
     def _choose_k(
         self, lloyd: Lloyd, metric: Metric, table: Table, run: Run
     ) -> tuple[int, descriptions.Curve]:
-        def scored(k: int, aside: Run) -> tuple[int, float | None]:
-            labels, rng = self._best(lloyd, k, aside).labels, np.random.default_rng(run.seed)
+        def scored(k: int, child: Run) -> tuple[int, float | None]:
+            labels, rng = self._best(lloyd, k, child).labels, np.random.default_rng(run.seed)
             return k, clusters.silhouette(metric, table, labels, rng)
 
         counts = range(2, min(clusters.MOST_TRIED, len(table) - 1) + 1)
@@ -109,6 +121,11 @@ class KMeans(Learner):
             return lloyd.descend(start, self.max_iterations, self.tolerance, part)
 
         return min(map(descend, range(self.restarts)), key=lambda result: result.history[-1])
+
+
+def _gaps(metric: Metric, table: Table) -> Array:
+    """Which of the numeric terms are missing."""
+    return np.asarray(np.isnan(table.numbers(metric.design.number_columns)))
 
 
 def _trace(best: LloydRun, order: Array, metric: Metric, run: Run) -> None:
@@ -126,19 +143,25 @@ def _trace(best: LloydRun, order: Array, metric: Metric, run: Run) -> None:
 
 @dataclass(frozen=True, eq=False)
 class KMeansModel(Clustering, kind="centres"):
+    """Without `skips_missing`, as releases up to 1.1 stored it, a missing number is the mean."""
+
     metric: Metric
     centres: Array
     assignments: Array
     summary: list[descriptions.Cluster]
     history: list[float]
     choice: descriptions.Curve | None
+    skips_missing: bool = False
 
     @property
     def labels(self) -> tuple[Value, ...]:
         return tuple(range(len(self.centres)))
 
     def _squared(self, table: Table) -> Array:
-        return squared_distances(self.metric.points(table), self.centres)
+        points = self.metric.points(table)
+        if self.skips_missing:
+            return squared_over_known(points, _gaps(self.metric, table), self.centres)
+        return squared_distances(points, self.centres)
 
     def predict(self, table: Table) -> Predictions:
         return Predictions(self._squared(table).argmin(axis=1))
@@ -158,8 +181,12 @@ class KMeansModel(Clustering, kind="centres"):
 
     def clusters(self, k: int | None = None) -> descriptions.Clusters:
         clusters.refuse_recutting(k, len(self.centres))
-        centres = map(self.metric.design.in_own_units, self.centres)
-        summary = clusters.recentred(self.summary, self.schema, centres)
+        summary = self.summary
+        # Centres that counted missing numbers as the mean are shown as their rows' known means.
+        has_settled = len(self.history) > 1 and self.history[-1] >= 0.999 * self.history[-2]
+        if self.skips_missing or not has_settled:
+            centres = map(self.metric.design.in_own_units, self.centres)
+            summary = clusters.recentred(summary, self.schema, centres)
         return {"clusters": summary, "assignments": self.assignments.tolist()}
 
     def scores(self, table: Table, rng: np.random.Generator) -> dict[str, float | None]:

@@ -31,6 +31,7 @@ class KNN(Learner):
 
     name = "knn"
     tasks = ("classification", "regression")
+    shows_training_rows = True
 
     k: int = param(
         5, minimum=1, maximum=10_000, help="How many neighbours vote.", tune=(1, 5, 15, 31)
@@ -40,6 +41,10 @@ class KNN(Learner):
         "uniform", help="Whether nearer neighbours count for more.", tune=("uniform", "distance")
     )
     scale: Scale = param("range", help="How numbers are scaled.")
+
+    def takes_weights(self) -> bool:
+        """k counts rows, whatever they weigh."""
+        return False
 
     def can_use(self, column: Column) -> bool:
         return super().can_use(column) and takes(self.distance, column)

@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit_models.clustering import clusters
 from plainfit_models.clustering.mixtures import Mixture, choose_by_bic, normalised
+from plainfit_models.clustering.numbering import cluster_order
 from plainfit_models.core import descriptions
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.params import param
@@ -76,7 +77,7 @@ class LatentClass(EMLearner):
             k, choice = choose_by_bic(run_em, len(table), run.part(0, 0.9))
         method, best, parameters = run_em(k, run.part(0.9 if choice else 0, 1))
         labels = method.expect(best.iterates[-1])[1].argmax(axis=1)
-        order = np.arange(k) if self.init else clusters.largest_first(labels, k)
+        order = np.arange(k) if self.init else cluster_order(labels, k, table, run)
         best.iterates = [
             Parameters(weights[order], tuple(factor.reordered(order) for factor in factors))
             for weights, factors in best.iterates

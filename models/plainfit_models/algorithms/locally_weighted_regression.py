@@ -41,6 +41,10 @@ class LocallyWeightedRegression(Learner):
     l2: float = param(0.3, minimum=1e-9, help="The penalty on each slope.", tune=(0.03, 0.3, 3))
     scale: Scale = param("standard", help="How numbers are scaled.")
 
+    def takes_weights(self) -> bool:
+        """k counts rows, whatever they weigh."""
+        return False
+
     def seconds(self, schema: Schema, rows: int) -> float:
         return 1e-4 * rows + 2e-9 * rows**2
 

@@ -133,7 +133,9 @@ class NeuralNetwork(Learner):
                 detail = "A sigmoid output needs a target that lies between 0 and 1."
                 raise Refusal("invalid_parameter", detail, "params.output")
             if not (is_exercise or sigmoid_number):
-                shift, spread = float(table.y.mean()), float(table.y.std()) or 1.0
+                shift = float(np.average(table.y, weights=table.weights))
+                variance = np.average((table.y - shift) ** 2, weights=table.weights)
+                spread = float(np.sqrt(variance)) or 1.0
             goals = (table.y[:, None] - shift) / spread
         else:
             # Given weights have an output for every class, even in a fold that lacks one.
@@ -186,9 +188,11 @@ class NeuralNetwork(Learner):
         for epoch in run.steps(self.epochs, "epoch"):
             loss, ordered = 0.0, run.rng.permutation(rows) if self.init is None else rows
             for batch in np.array_split(ordered, self._batches(len(rows))):
-                part = matrix[batch], goals[batch], shares[batch] / shares[batch].sum()
+                # A batch of heavy rows takes a longer step than a batch of light ones.
+                usual_weight = total * len(batch) / len(rows)
+                part = matrix[batch], goals[batch], np.divide(shares[batch], usual_weight)
                 batch_loss = backpropagate(layers, self.activation, error, *part, slopes)
-                loss += batch_loss * float(shares[batch].sum()) / total
+                loss += batch_loss * usual_weight / total
                 for (weights, _), (slope, _) in zip(layers, slopes, strict=True):
                     slope += self.l2 / total * weights
                 for depth in unbiased:

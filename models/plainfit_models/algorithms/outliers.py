@@ -42,6 +42,10 @@ class Outliers(Learner):
         0.01, above=0, maximum=0.5, help="The share of the training rows to be called unusual."
     )
 
+    def takes_weights(self) -> bool:
+        """Rarity is measured by rows, whatever they weigh."""
+        return False
+
     def check(self, schema: Schema, rows: int) -> None:
         super().check(schema, rows)
         if rows < _FEWEST_ROWS:

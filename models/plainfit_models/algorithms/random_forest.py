@@ -11,11 +11,13 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
 from plainfit_models.trees.cart import AveragedTrees, CartGrower
 
 _MOST_BINS = 511
+_FEW_ROWS = 10
+_BOOTSTRAP_SHARE = 0.632
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,36 @@ class RandomForest(Learner):
         grower, rows = CartGrower(table, _MOST_BINS, run), len(table)
         min_leaf, tries = self._min_leaf(rows), self._tries(len(grower.bins), table.schema)
 
-        def grow(seed: int, aside: Run) -> GrownTree:
-            aside.progress(0, "growing")
-            draws = np.bincount(np.random.default_rng(seed).integers(rows, size=rows), None, rows)
-            return grower.grow(draws * table.row_weights, None, min_leaf, tries, seed)
+        chances = _inclusion_chances(table.row_weights) if np.ptp(table.row_weights) else None
+
+        def grow(seed: int, child: Run) -> GrownTree:
+            child.progress(0, "growing")
+            rng = np.random.default_rng(seed)
+            if chances is None:
+                weights = np.bincount(rng.integers(rows, size=rows), None, rows) * 1.0
+            else:
+                is_drawn = rng.random(rows) < chances
+                is_drawn[chances.argmax()] |= not is_drawn.any()
+                weights = is_drawn * table.row_weights / chances
+            return grower.grow(weights, None, min_leaf, tries, seed)
 
         trees = run.each(grow, run.rng.integers(2**62, size=self.trees).tolist(), "tree")
         for tree in trees:
             run.trace(leaves=(len(tree.nodes) + 1) // 2, min_leaf=min_leaf, columns_tried=tries)
         grown = BinaryTrees.of(trees, grower.bins)
         return RandomForestModel(table.schema, grower.inputs, grown, grower.present)
+
+
+def _inclusion_chances(weights: Array) -> Array:
+    """The chance that a tree's sample has each row, which is proportional to the row's weight.
+
+    A deep tree ends in leaves of one row, where a weight changes nothing, so weights must decide
+    which rows it sees. A row of the usual weight is seen as often as under a bootstrap. A few
+    very heavy rows do not set what is usual, or the trees would see little else.
+    """
+    of_many_rows = np.sort(weights)[-min(_FEW_ROWS, len(weights))]
+    usual = min(np.average(weights, weights=weights), max(of_many_rows, weights.mean()))
+    return np.asarray(np.minimum(_BOOTSTRAP_SHARE * weights / usual, 1))
 
 
 @dataclass(frozen=True, eq=False)

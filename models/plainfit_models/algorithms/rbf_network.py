@@ -62,7 +62,7 @@ class RBFNetwork(Learner):
         start = kmeans_plus_plus(points, shares, k, run.rng)
         found = Lloyd(points, shares).descend(start, 20, 1e-3, run.part(0, 0.4))
         squared = squared_distances(points, found.centres)
-        width = self.width or float(squared.mean()) ** 0.5 or 1.0
+        width = self.width or float(np.average(squared.mean(axis=1), weights=shares)) ** 0.5 or 1.0
         run.trace(stage="centres", centres=k, sse=found.history[-1], width=width)
 
         # Then the output's weights, with the units held fixed.

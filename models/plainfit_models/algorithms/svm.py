@@ -75,7 +75,8 @@ class SVM(Learner):
     def _machines(self, table: Table, run: Run) -> "SVMModel":
         design = DesignMatrix.fit(table, self.scale)
         points = design.sparse(table)
-        variance = ((points * points).mean(axis=0) - points.mean(axis=0) ** 2).sum()
+        shares = table.row_weights / table.row_weights.sum()
+        variance = (shares @ (points * points) - (shares @ points) ** 2).sum()
         gamma = self.gamma or 1 / float(variance if variance > 1e-12 else 1)
         kernel = svm_dual.Kernel(self.kernel, gamma, self.degree, self.offset)
         pairs = list(combinations(np.flatnonzero(table.class_totals()).tolist(), 2))

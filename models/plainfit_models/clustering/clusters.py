@@ -1,4 +1,4 @@
-"""What every clusterer shares: numbering, summaries, the silhouette and the choice of k."""
+"""What every clusterer shares: summaries, the silhouette and the choice of k."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar
@@ -33,13 +33,6 @@ def refuse_recutting(k: int | None, own: int) -> None:
         raise Refusal("cannot_cut", detail, "k")
 
 
-def largest_first(labels: Array, k: int) -> Array:
-    """The old number of each new cluster. Of two as large, the one with the earlier row leads."""
-    firsts = np.full(k, len(labels))
-    firsts[labels[::-1]] = np.arange(len(labels))[::-1]
-    return np.lexsort((firsts, -np.bincount(labels, minlength=k)))
-
-
 def choose_count(
     fit: Callable[[int, Run], tuple[Fitted, float | None]], counts: range, by: str, run: Run
 ) -> tuple[Fitted, descriptions.Curve]:
@@ -55,14 +48,20 @@ def choose_count(
 def silhouette(
     metric: Metric, table: Table, labels: Array, rng: np.random.Generator
 ) -> float | None:
-    """The mean of (b − a) / max(a, b), on a sample of a large table. A lone row scores 0."""
+    """The silhouette of these clusters, on a sample of a large table."""
     rows = np.sort(rng.permutation(len(table))[:SILHOUETTE_SAMPLE])
-    _, own, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
-    if not 1 < len(sizes) < len(rows):
-        return None
-    points, everyone = metric.points(table.take(rows)), np.arange(len(rows))
+    points = metric.points(table.take(rows))
     distances = metric.between(points, points)
     np.fill_diagonal(distances, 0)
+    return silhouette_of(distances, labels[rows])
+
+
+def silhouette_of(distances: Array, labels: Array) -> float | None:
+    """The mean of (b − a) / max(a, b), from the distances between the rows. A lone row scores 0."""
+    _, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(labels):
+        return None
+    everyone = np.arange(len(labels))
     sums = distances @ np.eye(len(sizes))[own]
     within = sums[everyone, own] / np.maximum(sizes[own] - 1, 1)
     sums[everyone, own] = np.inf
@@ -100,14 +99,18 @@ def recentred(
 ) -> list[Cluster]:
     """A summary with a model's own `centres` in place of the means of the rows it assigned.
 
-    The two differ where rows belong partly to several clusters, or where values are missing.
+    The two differ where rows belong partly to several clusters, or where training was cut short.
+    A column that none of a cluster's rows knows stays unknown.
     """
     columns = {column.name: column for column in schema.features}
     return [
         Cluster(
             cluster=cluster["cluster"],
             size=cluster["size"],
-            centre={**cluster["centre"], **centre},
+            centre={
+                name: None if mean is None and cluster["size"] else centre.get(name, mean)
+                for name, mean in cluster["centre"].items()
+            },
             distinctions=_strongest(
                 [
                     _moved(each, columns[each["column"]], centre.get(each["column"]))

@@ -1,21 +1,25 @@
 """The distances that a hierarchy is merged from, and the numbering and cutting of its merges."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from plainfit_models.clustering import clusters
+from plainfit_models.clustering import numbering
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
-from plainfit_models.geometry.distances import Metric
 from plainfit_models.preprocessing.design_matrix import Sparse
 
+Between = Callable[[Array | Sparse, Array | Sparse], Array]
+"""The distance from each of some points to each of some others."""
 
-def condensed_distances(metric: Metric, points: Array | Sparse, run: Run) -> Array:
+
+def condensed_distances(between: Between, points: Array | Sparse, run: Run) -> Array:
     count = points.shape[0]
     triangle, step = np.empty(count * (count - 1) // 2), max(2**18 // count, 1)
 
-    def fill(start: int, aside: Run) -> None:
+    def fill(start: int, child: Run) -> None:
         for row, distances in enumerate(
-            metric.between(points[start : start + step], points[start:]), start
+            between(points[start : start + step], points[start:]), start
         ):
             first = row * count - row * (row + 1) // 2
             triangle[first : first + count - row - 1] = distances[row - start + 1 :]
@@ -24,13 +28,13 @@ def condensed_distances(metric: Metric, points: Array | Sparse, run: Run) -> Arr
     return triangle
 
 
-def spanning_tree(metric: Metric, points: Array | Sparse, run: Run) -> Array:
+def spanning_tree(between: Between, points: Array | Sparse, run: Run) -> Array:
     """Single linkage is the edges of Prim's minimum spanning tree, shortest first."""
     count = points.shape[0]
     rows, links, gaps = np.arange(count), np.zeros(count, dtype=np.int64), np.full(count, np.inf)
     outside, merges, newest = np.ones(count, dtype=bool), np.empty((count - 1, 3)), 0
     for step in run.steps(count - 1, "merge"):
-        distances = metric.between(points[newest : newest + 1], points)[0]
+        distances = between(points[newest : newest + 1], points)[0]
         outside[newest], gaps[newest] = False, np.inf
         nearer = outside & (distances < gaps)
         gaps[nearer], links[nearer] = distances[nearer], rows[newest]
@@ -68,4 +72,4 @@ def cut_tree(merges: Array, k: int) -> Array:
     for step, (a, b) in reversed(list(enumerate(merges[: count - k, :2].astype(int).tolist()))):
         tops[a] = tops[b] = tops[count + step]
     _, labels = np.unique(tops[:count], return_inverse=True)
-    return clusters.largest_first(labels, k).argsort()[labels]
+    return numbering.largest_first(labels, k).argsort()[labels]

@@ -11,6 +11,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from plainfit_models.core.schema import Value, to_text
 
 LONGEST = 200
+_MOST_NAMED_ROWS = 8
 
 
 class Facts(TypedDict):
@@ -118,12 +119,17 @@ class Centres(TypedDict):
 
 
 class Merges(TypedDict):
-    """Merge i is `[a, b, height, size]` and makes cluster n + i; those below n are rows."""
+    """Merge i is `[a, b, height, size]` and makes cluster n + i; those below n are rows.
+
+    `names` and `assignments` hold each row's label, and its cluster when the tree is cut at `k`.
+    """
 
     kind: Literal["merges"]
     title: str
     merges: list[list[float]]
     k: int
+    names: list[str]
+    assignments: list[int]
 
 
 class Curve(TypedDict):
@@ -173,6 +179,24 @@ Part = (
     Facts | Listing | Matrix | Tree | Coefficients | Centres | Merges | Curve | Bars | Leaderboard
 )
 Description = dict[str, Part]
+
+
+def cluster_name(node: int, merges: Sequence[Sequence[float]], names: Sequence[str]) -> str:
+    """A row of a hierarchy by its label, and a cluster by its rows or by the merge that made it.
+
+    >>> cluster_name(3, [[0, 2, 0.5, 2], [1, 3, 0.9, 3]], ["A", "B", "C"])
+    '{A, C}'
+    """
+    count = len(names)
+    if node < count:
+        return names[node]
+    if (size := merges[node - count][3]) > _MOST_NAMED_ROWS:
+        return f"merge {node - count + 1} ({size:,.0f} rows)"
+    members = [node]
+    for member in members:
+        if member >= count:
+            members += map(int, merges[member - count][:2])
+    return "{" + ", ".join(names[row] for row in sorted(members) if row < count) + "}"
 
 
 def estimates_of(description: Description) -> list[Estimate]:

@@ -38,19 +38,33 @@ class Turn(TypedDict):
     branch: str
 
 
+class Leaf(TypedDict):
+    """Where a `share` of a row ended, by way of which `branches`, and the weight of each class."""
+
+    branches: list[str]
+    share: float
+    counts: dict[str, float]
+
+
 class Path(TypedDict):
-    """The tests that the row passed, and the weight of each class where it ended."""
+    """The tests that the row passed, and the weight of each class where it ended.
+
+    A missing value may send the row down every branch. It then ends at several `leaves`, and
+    `counts` divides the weight that met that test as the row's shares of those leaves do.
+    """
 
     kind: Literal["path"]
     steps: list[Turn]
     counts: dict[str, float]
+    leaves: NotRequired[list[Leaf]]
 
 
 class Neighbour(TypedDict):
-    """A training `row` with its `values` and `target`, or a `cluster`."""
+    """A training `row` with its `name`, `values` and `target`, or a `cluster`."""
 
     distance: float
     row: NotRequired[int]
+    name: NotRequired[str]
     cluster: NotRequired[int]
     target: NotRequired[Value | None]
     weight: NotRequired[float]

@@ -30,6 +30,8 @@ class Learner(ABC):
     name: ClassVar[str]
     tasks: ClassVar[tuple[Task, ...]]
     column_types: ClassVar[tuple[ColumnType, ...]] = (*NUMBER_TYPES, "categorical", "text")
+    shows_training_rows: ClassVar[bool] = False
+    """Whether its models list their training rows, and so have a use for `Table.names`."""
 
     @abstractmethod
     def fit(self, table: Table, run: Run) -> Model:

@@ -29,6 +29,7 @@ class Table(Stored, kind="table"):
 
     `groups` and `order` hold a number for each row, and bind every split of the table: rows of one
     group stay together, and no model is tested on rows that precede those it was trained on.
+    `names` holds each row's label, such as P1, for models that show their training rows.
     """
 
     schema: Schema
@@ -39,6 +40,7 @@ class Table(Stored, kind="table"):
     offsets: Array | None = None
     groups: Array | None = None
     order: Array | None = None
+    names: Array | None = None
 
     @classmethod
     def of(cls, schema: Schema, values: Mapping[str, Sequence[Any]]) -> Self:
@@ -116,6 +118,7 @@ class Table(Stored, kind="table"):
             offsets=offsets,
             groups=None if self.groups is None else self.groups[which],
             order=None if self.order is None else self.order[which],
+            names=None if self.names is None else self.names[which],
         )
 
     def in_sequences(self, keys: Array) -> Self:
@@ -148,6 +151,12 @@ class Table(Stored, kind="table"):
             return np.arange(len(self))
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    def row_names(self) -> list[str]:
+        """Each row's label, or else its index in its dataset."""
+        if self.names is None:
+            return [f"row {row}" for row in self.rows.tolist()]
+        return list(self.names)
+
     def record(self, row: int) -> dict[str, Value | None]:
         """One row's features as the user would write them."""
         return {column.name: column.show(self[column.name][row]) for column in self.schema.features}
@@ -163,6 +172,8 @@ class Table(Stored, kind="table"):
             checks.require(target and are_cells(self.target, target, count), "target")
         if self.weights is not None:
             checks.positive("weights", count)
+        if self.names is not None:
+            checks.require(are_cells(self.names, Column("", "text"), count), "names")
         for field in ("groups", "order"):
             if getattr(self, field) is not None:
                 checks.of_type(field, np.number, count)
@@ -170,6 +181,14 @@ class Table(Stored, kind="table"):
             offsets = checks.indices("offsets", count + 1, ANY_LENGTH)
             rises = len(offsets) > 1 and (np.diff(offsets) > 0).all()
             checks.require(rises and offsets[0] == 0 and offsets[-1] == count, "offsets")
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    """The median, where a weight of two counts as the value twice."""
+    order = np.argsort(values)
+    passed = weights[order].cumsum()
+    middles = [passed.searchsorted(passed[-1] / 2, side) for side in ("left", "right")]
+    return float(values[order[middles]].mean())
 
 
 def _cells(column: Column, values: Sequence[Any]) -> Array:

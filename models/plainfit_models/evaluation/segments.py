@@ -1,20 +1,62 @@
-"""Scores for the rows that share a column's value, and a warning where they are far worse."""
+"""Scores for the rows that share a column's value, and how often each segment gets each answer."""
 
-from collections.abc import Iterator
-from statistics import NormalDist
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Column, Value, to_text
+from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics
 
-_BINS, _MOST_SEGMENTS, _MOST_WARNINGS, _MOST_SEARCHED = 5, 50, 3, 50_000
-_FEWEST_ROWS, _LEAST_SHARE, _FEWEST_JUDGED = 30, 0.05, 10
-_FALSE_ALARMS = 0.01
+_BINS, _MOST_SEGMENTS = 5, 50
+_FEWEST_REFERENCE_ROWS = 30
+
+
+class Selection(TypedDict):
+    """The `rate` at which a segment gets one `answer`, and its `ratio` to the highest rate.
+
+    That is the rate of the column's segment `reference`. The intervals are at 95%, and the ratio's
+    is null for the reference itself, or where no row gets the answer.
+    """
+
+    answer: Value
+    rate: float
+    interval: list[float]
+    reference: Value | None
+    ratio: float | None
+    ratio_interval: list[float] | None
+
+
+class Segment(TypedDict):
+    """Of two classes, `selection` is for the positive one and then the other."""
+
+    column: str
+    value: Value | None
+    row_count: int
+    metrics: metrics.Figures
+    selection: NotRequired[list[Selection]]
+
+
+def effective_rows(weights: Array) -> float:
+    """Kish's effective sample size: how many equal rows would give as precise a mean."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def banded(column: Column, cells: Array, edges: Sequence[float]) -> tuple[Column, Array]:
+    """A number as a category of bands. A value on an edge is in the band above it.
+
+    >>> banded(Column("age", "numeric"), np.array([25.0]), [25, 60])[0].levels
+    ('under 25', '25 to under 60', '60 and over')
+    """
+    edges = sorted(set(edges))
+    shown = [column.show(edge) for edge in edges]
+    between = (f"{low} to under {high}" for low, high in pairwise(shown))
+    levels = (f"under {shown[0]}", *between, f"{shown[-1]} and over")
+    codes = np.where(np.isnan(cells), len(levels), np.searchsorted(edges, cells, side="right"))
+    return Column(column.name, "categorical", levels), codes.astype(np.int32)
 
 
 def segments_of(column: Column, rows: Table) -> Iterator[tuple[Value | None, Array]]:
@@ -35,78 +77,64 @@ def segments_of(column: Column, rows: Table) -> Iterator[tuple[Value | None, Arr
         yield None, missing
 
 
-def scores_by(by: Table, table: Table, answers: Predictions) -> list[dict[str, Any]]:
+def scores_by(by: Table, table: Table, answers: Predictions) -> list[Segment]:
     """`by` holds the columns to divide by, for every row of the dataset that `table` is from."""
-    rows = by.take(table.rows)
-    return [
-        {
-            "column": column.name,
-            "value": value,
-            "row_count": int(inside.sum()),
-            "metrics": metrics.of_answers(table.take(inside), answers.take(inside)),
-        }
-        for column in by.schema.features
-        for value, inside in segments_of(column, rows)
-    ]
+    rows, positive, found = by.take(table.rows), table.schema.positive, []
+    for column in by.schema.features:
+        masks = dict(segments_of(column, rows))
+        segments = [
+            Segment(
+                column=column.name,
+                value=value,
+                row_count=int(inside.sum()),
+                metrics=metrics.of_answers(table.take(inside), answers.take(inside)),
+            )
+            for value, inside in masks.items()
+        ]
+        # Either class may be the one that people hope for, so both are compared.
+        for label in () if positive is None else (positive, 1 - positive):
+            selections = _selections(masks, table, answers.values == label, label)
+            for segment, selection in zip(segments, selections, strict=True):
+                segment.setdefault("selection", []).append(selection)
+        found += segments
+    return found
 
 
-class _Loss(NamedTuple):
-    """A loss for each of the `judged` rows, and the name of the metric that it stands for."""
-
-    metric: str
-    judged: Array
-    losses: Array
-
-    def is_far_worse(self, inside: float, outside: float) -> bool:
-        if self.metric == "recall":
-            return 1 - inside < (1 - outside) / 2 and inside > outside + 0.2
-        if self.metric == "error rate":
-            return inside > max(2 * outside, outside + 0.2)
-        return inside > 2.5 * outside
-
-    def shown(self, mean: float) -> str:
-        if self.metric == "mean error":
-            return f"{mean:,.0f}" if mean >= 1000 else f"{mean:.3g}"
-        return f"{1 - mean if self.metric == 'recall' else mean:.0%}"
-
-
-def _losses(table: Table, answers: Predictions) -> list[_Loss]:
-    everyone = np.ones(len(table), dtype=bool)
-    if not table.schema.classes:
-        errors = np.minimum(np.abs(answers.values - table.y), 1e100)
-        is_exact = errors.max() <= 1e-6 * np.ptp(table.y)
-        return [] if is_exact else [_Loss("mean error", everyone, errors)]
-    wrong, positive = (answers.values != table.y) * 1.0, table.schema.positive
-    recall = [] if positive is None else [_Loss("recall", table.y == positive, wrong)]
-    return [*recall, _Loss("error rate", everyone, wrong)]
+def _selections(
+    masks: dict[Value | None, Array], table: Table, is_selected: Array, label: int
+) -> Iterator[Selection]:
+    """A segment of a few rows is the reference only if all are that small."""
+    weights = table.row_weights
+    rates = {v: float(np.average(is_selected[m], weights=weights[m])) for v, m in masks.items()}
+    sizes = {value: round(effective_rows(weights[mask])) for value, mask in masks.items()}
+    intervals = {value: metrics.wilson_interval(rates[value], sizes[value]) for value in masks}
+    reference = max(masks, key=lambda value: (sizes[value] >= _FEWEST_REFERENCE_ROWS, rates[value]))
+    highest = rates[reference]
+    for value, rate in rates.items():
+        of_ratio = ratio_interval(rate, intervals[value], highest, intervals[reference])
+        yield Selection(
+            answer=table.schema.classes[label],
+            rate=rate,
+            interval=intervals[value],
+            reference=reference,
+            ratio=rate / highest if highest else None,
+            ratio_interval=None if value == reference else of_ratio,
+        )
 
 
-def about_weak_segments(table: Table, answers: Predictions) -> Iterator[DataWarning]:
-    """The worst segment of up to three columns, by a z-test with Bonferroni's correction."""
-    searched = np.arange(0, len(table), len(table) // _MOST_SEARCHED + 1)
-    table, answers = table.take(searched), answers.take(searched)
-    losses, fewest = _losses(table, answers), max(_FEWEST_ROWS, _LEAST_SHARE * len(table))
-    found, tests = list[tuple[float, str, str]](), 0
-    for column in (each for each in table.schema.features if each.type != "text"):
-        for value, inside in segments_of(column, table):
-            for loss in losses if inside.sum() >= fewest else ():
-                own, rest = (loss.losses[side & loss.judged] for side in (inside, ~inside))
-                if min(len(own), len(rest)) < _FEWEST_JUDGED:
-                    continue
-                tests += 1
-                if loss.is_far_worse(own.mean(), rest.mean()):
-                    noise = loss.losses[loss.judged].std() * (1 / len(own) + 1 / len(rest)) ** 0.5
-                    shown = "missing" if value is None else to_text(value)
-                    detail = (
-                        f'Where "{column.name}" is {shown} '
-                        f"({inside.mean():.0%} of the rows), the {loss.metric} is "
-                        f"{loss.shown(own.mean())}, against {loss.shown(rest.mean())} elsewhere. "
-                        'See "evaluate.by" for each segment\'s scores.'
-                    )
-                    found.append(((own.mean() - rest.mean()) / noise, column.name, detail))
-    least_z, worst = NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(tests, 1)), dict[str, str]()
-    for z, name, detail in sorted(found, reverse=True):
-        if z > least_z and len(worst) < _MOST_WARNINGS:
-            worst.setdefault(name, detail)
-    for name, detail in worst.items():
-        yield {"code": "weak_segment", "detail": detail, "column": name}
+def ratio_interval(
+    above: float, of_above: Sequence[float], below: float, of_below: Sequence[float]
+) -> list[float] | None:
+    """The interval of a ratio of two rates, from each one's own (Donner and Zou's MOVER, 2012)."""
+    if not below:
+        return None
+
+    def quadratic(rate: float, end: float) -> float:
+        return end * (2 * rate - end)
+
+    product = above * below
+    low_above, high_above = (quadratic(above, end) for end in of_above)
+    low_below, high_below = (quadratic(below, end) for end in of_below)
+    low = low_above / (product + max(product**2 - low_above * high_below, 0) ** 0.5) if above else 0
+    high = (product + max(product**2 - high_above * low_below, 0) ** 0.5) / low_below
+    return [float(low), float(high)]

@@ -38,9 +38,9 @@ class _Assignment(NamedTuple):
     cost: float
 
     def means(self) -> Array:
-        """An empty cluster keeps its centre."""
-        means = self.sums / np.maximum(self.totals, 1e-300)[:, None]
-        return np.where(self.totals[:, None] > 0, means, self.centres)
+        """An empty cluster keeps its centre. `totals` may have a figure for each term."""
+        totals = self.totals.reshape(len(self.centres), -1)
+        return np.where(totals > 0, self.sums / np.maximum(totals, 1e-300), self.centres)
 
     def keeps_the_precision_of(self, before: "_Assignment") -> bool:
         """A figure that falls steeply has lost digits to the subtraction."""
@@ -144,3 +144,43 @@ class Lloyd:
             totals=before.totals + totals,
             cost=before.cost + float(cost),
         )
+
+
+def squared_over_known(points: Array | Sparse, gaps: Array, centres: Array) -> Array:
+    """Squared distances that leave out missing numbers, which `gaps` marks in the first terms."""
+    squared, rows = squared_distances(points, centres), np.flatnonzero(gaps.any(axis=1))
+    if len(rows):
+        count, partial = gaps.shape[1], points[rows]
+        numbers, is_known = as_array(partial[:, :count]), ~gaps[rows]
+        of_numbers = [squared_norms((numbers - centre[:count]) * is_known) for centre in centres]
+        squared[rows] = np.transpose(of_numbers)
+        if count < centres.shape[1]:
+            squared[rows] += squared_distances(partial[:, count:], centres[:, count:])
+    return squared
+
+
+class LloydWithGaps(Lloyd):
+    """Lowers J over the known cells alone, so a missing number pulls no centre anywhere."""
+
+    def __init__(self, points: Array | Sparse, weights: Array, gaps: Array) -> None:
+        super().__init__(points, weights)
+        self.gaps, self._is_known = gaps, 1.0 - gaps
+        self._known_numbers = as_array(points[:, : gaps.shape[1]]) * self._is_known
+
+    def _step(self, before: _Assignment, run: Run) -> _Assignment:
+        return self._assign(before.means(), run)
+
+    def _assign(self, centres: Array, run: Run) -> _Assignment:
+        from scipy.sparse import csr_array
+
+        squared, rows = (
+            squared_over_known(self.points, self.gaps, centres),
+            np.arange(len(self.gaps)),
+        )
+        labels, count = squared.argmin(axis=1), self.gaps.shape[1]
+        members = csr_array((self.weights, (labels, rows)), shape=(len(centres), len(rows)))
+        sums = as_array(members @ self.points)
+        totals = np.repeat(members.sum(axis=1)[:, None], sums.shape[1], axis=1)
+        sums[:, :count], totals[:, :count] = members @ self._known_numbers, members @ self._is_known
+        cost = float(self.weights @ squared[rows, labels])
+        return _Assignment(centres, labels, np.zeros(0), sums, totals, cost)

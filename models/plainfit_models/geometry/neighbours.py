@@ -170,18 +170,22 @@ def answers(polls: list[Array]) -> Predictions:
     return Predictions(joined) if joined.ndim == 1 else Predictions.most_probable(joined)
 
 
+def as_neighbour(table: Table, row: int, distance: float) -> Neighbour:
+    """A training row as an explanation lists it, with its name first if it has one."""
+    found = Neighbour(row=int(table.rows[row]), distance=distance, values=table.record(row))
+    return found if table.names is None else {"name": table.names[row], **found}
+
+
 def shown(table: Table, found: NeighbourPairs, weights: Array) -> Iterator[Neighbours]:
     """Each asker's nearest few as an explanation."""
     assert table.schema.target is not None
     for (rows, distances), (_, shares) in zip(found.each(), found.each(weights), strict=True):
-        neighbours = [
-            Neighbour(
-                row=int(table.rows[row]),
-                distance=float(distance),
-                weight=float(share / shares.sum()),
-                target=table.schema.target.show(table.y[row]),
-                values=table.record(row),
-            )
+        neighbours: list[Neighbour] = [
+            as_neighbour(table, row, float(distance))
+            | {
+                "weight": float(share / shares.sum()),
+                "target": table.schema.target.show(table.y[row]),
+            }
             for row, distance, share in zip(rows[:10], distances, shares, strict=False)
         ]
         yield {"kind": "neighbours", "count": len(rows), "neighbours": neighbours}

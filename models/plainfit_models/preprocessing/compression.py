@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.stored import Stored
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Table, weighted_median
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +23,14 @@ class Compression(Stored, kind="compression"):
     def fit(cls, table: Table) -> Self:
         centres, spreads = {}, {}
         for column in table.schema.features:
-            if column.type == "numeric" and len(
-                known := table[column.name][~table.missing(column)]
-            ):
-                centres[column.name] = centre = float(np.median(known))
-                distances = np.abs(known[known != centre] - centre)
-                spreads[column.name] = 2 * float(np.median(distances)) if len(distances) else 1.0
+            is_known = ~table.missing(column)
+            if column.type == "numeric" and is_known.any():
+                known, weights = table[column.name][is_known], table.row_weights[is_known]
+                centres[column.name] = centre = weighted_median(known, weights)
+                spreads[column.name] = 1.0
+                if (others := known != centre).any():
+                    distances = np.abs(known[others] - centre)
+                    spreads[column.name] = 2 * weighted_median(distances, weights[others])
         return cls(centres, spreads)
 
     def apply(self, table: Table) -> Table:

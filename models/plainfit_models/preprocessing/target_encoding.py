@@ -57,7 +57,7 @@ class TargetEncoding(Stored, kind="target_encoding"):
         out_of_fold = np.tile(overall, (len(codes), 1))
         for train, test in splits:
             out_of_fold[test] = means(train)[codes[test]]
-        counts = np.bincount(codes, minlength=levels + 1)
+        counts = np.bincount(codes, weights, levels + 1)
         statistics = np.column_stack([means(slice(None)), counts])
         return cls(statistics), np.column_stack([out_of_fold, counts[codes]])
 

@@ -21,7 +21,7 @@ from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
 from tests.models.contract.cases import ROW_LEARNERS
 from tests.models.export.models import artifact_of, contract_artifact
-from tests.support.tables import table_of
+from tests.support.tables import fit, table_of
 
 QUESTIONS = [
     f"How satisfied were you with the {what} of the service at our branch on your last visit?"
@@ -95,7 +95,11 @@ CHAIN = [[0 if step == 0 else 59 + step, step + 1, step + 1.0, step + 2] for ste
         (grids.matrix, [WIDE], "30 columns"),
         (grids.coefficients, [TERMS], "60 terms"),
         (trees.tree, [{"nodes": [LEAVES[0] | {"parent": None}, *LEAVES]}], "61 nodes"),
-        (trees.dendrogram, [{"merges": CHAIN, "k": 2}], "59 merges"),
+        (
+            trees.dendrogram,
+            [{"merges": CHAIN, "k": 1, "names": ["a"] * 60, "assignments": [0] * 60}],
+            "59 merges",
+        ),
         (
             curves.residuals,
             [{"residuals": {"predicted": [1], "actual": [2]}, "row_count": 5000}],
@@ -156,3 +160,33 @@ def test_names_in_wide_characters_fit_a_phone():
     names = [f"{'质量很好的产品非常满意' * 5}{index}" for index in range(3)]
     texts = assert_legible_on_a_phone(plots.draw_shares(names, [1, 0, 0], [0, 1, 0]))
     assert max(map(len, texts)) <= style.LINE_LENGTH / 2
+
+
+def test_the_dendrogram_s_colours_are_its_clusters_when_sizes_tie():
+    table = table_of({"x": [50, 51, 53, 0, 1, 3, 20, 21, 23]})
+    assignments = fit("hierarchical", table).assignments
+    axes = drawn(plots_of("hierarchical", table)["dendrogram"].draw)
+    rows = [int(tick.get_text().removeprefix("row ")) for tick in axes.get_yticklabels()]
+    twigs = {int(e.get_ydata()[0]): e.get_color() for e in axes.lines if e.get_xdata()[0] == 0}
+    assert [twigs[line] for line in range(9)] == [style.colour(assignments[row]) for row in rows]
+    [legend] = axes.figure.legends
+    assert [text.get_text() for text in legend.texts] == ["cluster 0", "cluster 1", "cluster 2"]
+    assert [line.get_color() for line in legend.legend_handles] == list(style.COLOURS[:3])
+
+
+def test_a_row_with_a_blank_cell_is_not_drawn_at_the_mean():
+    table = table_of({"x": [1, 2, 3, 11, 12, 13], "z": [1, None, 2, 20, 21, None]})
+    axes = drawn(plots_of("kmeans", table)["clusters"].draw)
+    marks = sorted(tuple(mark) for each in axes.collections for mark in each.get_offsets())
+    assert marks == [(1, 1), (3, 2), (11, 20), (12, 21)]
+    assert "2 of them lack a number" in notes(axes)
+
+
+@pytest.mark.parametrize("algorithm", ["gaussian_mixture", "latent_class"])
+def test_a_mixture_of_one_column_is_drawn_as_its_curves(algorithm):
+    x = np.random.default_rng(0).normal(np.repeat([0, 10, 20], [100, 60, 40]))
+    axes = drawn(plots_of(algorithm, table_of({"x": x.tolist()}))["clusters"].draw)
+    curves = [line.get_xydata().T for line in axes.lines[:3]]
+    assert axes.get_xlabel() == "x"
+    assert [np.trapezoid(y, x) for x, y in curves] == pytest.approx([0.5, 0.3, 0.2], abs=0.01)
+    assert [x[y.argmax()] for x, y in curves] == pytest.approx([0, 10, 20], abs=0.4)

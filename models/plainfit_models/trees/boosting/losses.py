@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from plainfit_models.core.table import Array
+from plainfit_models.core.table import Array, weighted_median
 from plainfit_models.linear.solvers import log_softmax
 
 Link = Literal["identity", "log", "logit"]
@@ -50,10 +50,7 @@ class AbsoluteLoss(Loss):
     name = "absolute"
 
     def best_constant(self, y: Array, weights: Array) -> Array:
-        order = np.argsort(y)
-        passed = weights[order].cumsum()
-        middles = [passed.searchsorted(passed[-1] / 2, side) for side in ("left", "right")]
-        return np.array([y[order[middles]].mean()])
+        return np.array([weighted_median(y, weights)])
 
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.asarray(np.abs(scores[0] - y))

@@ -5,8 +5,8 @@ from typing import Any
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, to_text
-from plainfit_models.trees.decision.candidates import Candidates
-from plainfit_models.trees.decision.tree import Node
+from plainfit_models.trees.decision.candidates import Candidates, first_highest
+from plainfit_models.trees.decision.tree import Node, branch_text
 
 _MOST_STEPS = 100
 _LONGEST_NAME = 300
@@ -56,8 +56,20 @@ class GrowthTrace:
     def name_children(self, node: Node) -> None:
         column, above = self.features[node.column], self._names.get(node)
         for route, child in enumerate(node.children):
-            if column.is_number:
-                test = f"{column.name} {('<=', '>')[route]} {column.show(node.threshold)}"
-            else:
-                test = f"{column.name} = {to_text(column.levels[node.routes.index(route)])}"
+            test = branch_text(column, node.threshold, node.routes, route)
             self._names[child] = test if above is None else f"{above[-_LONGEST_NAME:]}, {test}"
+
+
+def rules_text(root: Node, schema: Schema, most_leaves: int | None) -> str:
+    """A tree on one line, a rule for each leaf: "x <= 2.5: yes; x > 2.5: no"."""
+    rules, pending = list[str](), [(root, "")]
+    while pending and len(rules) != most_leaves:
+        node, tests = pending.pop()
+        if not node.children:
+            total = sum(node.counts)
+            answer = first_highest(enumerate(count / total for count in node.counts)) or 0
+            rules.append(f"{tests or 'always'}: {to_text(schema.classes[answer])}")
+        for route in reversed(range(len(node.children))):
+            test = branch_text(schema.features[node.column], node.threshold, node.routes, route)
+            pending.append((node.children[route], f"{tests} and {test}" if tests else test))
+    return "; ".join(rules + ["…"] * bool(pending))

@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core import descriptions
-from plainfit_models.core.explanations import Explanation, Turn
+from plainfit_models.core.explanations import Explanation, Leaf, Path, Turn
 from plainfit_models.core.integrity import ANY_LENGTH, DEEPEST_TREE, FieldChecks, are_dates
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Schema, to_text
+from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.trees.decision.routes import SPREAD, STOP
+
+_MOST_LEAVES_SHOWN = 20
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +44,19 @@ class Node:
 
     def make_leaf(self) -> None:
         self.column, self.routes, self.children = -1, (), ()
+
+
+def branch_text(column: Column, threshold: float, routes: Sequence[int], route: int) -> str:
+    """The test that a row passes to take one branch of a node."""
+    slots = [slot for slot, taken in enumerate(routes[:-1]) if taken == route]
+    if not slots:
+        return f"{column.name} is missing"
+    if column.is_number:
+        return f"{column.name} {('<=', '>')[slots[0]]} {column.show(threshold)}"
+    if len(slots) == 1:
+        return f"{column.name} = {to_text(column.levels[slots[0]])}"
+    other = next(slot for slot, taken in enumerate(routes) if taken != route)
+    return f"{column.name} != {to_text(column.levels[other])}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,16 +163,18 @@ class FlatTrees(Stored, kind="forest"):
         return turns, node
 
     def branch(self, node: int, route: int) -> str:
+        routes = self.routes[self.starts[node] : self.starts[node + 1]].tolist()
         column = self.schema.features[self.columns[node]]
-        slots = np.flatnonzero(self.routes[self.starts[node] : self.starts[node + 1] - 1] == route)
-        if not len(slots):
-            return f"{column.name} is missing"
-        if column.is_number:
-            return f"{column.name} {('<=', '>')[slots[0]]} {column.show(self.thresholds[node])}"
-        if len(slots) == 1:
-            return f"{column.name} = {to_text(column.levels[slots[0]])}"
-        other = np.setdiff1d(np.arange(len(column.levels)), slots)[0]
-        return f"{column.name} != {to_text(column.levels[other])}"
+        return branch_text(column, self.thresholds[node], routes, route)
+
+    def branches_between(self, top: int, node: int) -> list[str]:
+        """The tests on the way from `top` down to a node beneath it."""
+        tests = []
+        while node != top:
+            parent = int(self.firsts.searchsorted(node, side="right")) - 1
+            tests.append(self.branch(parent, node - self.firsts[parent]))
+            node = parent
+        return tests[::-1]
 
     def named_counts(self, counts: Array) -> dict[str, float]:
         return dict(zip(map(to_text, self.schema.classes), counts.tolist(), strict=True))
@@ -248,12 +265,27 @@ class DecisionTree(Model, kind="decision_tree"):
         return Predictions.most_probable(probabilities)
 
     def explain(self, table: Table) -> list[Explanation]:
+        return [self._path(cells) for cells in table.numbers(self.schema.features)]
+
+    def _path(self, cells: Array) -> Path:
         forest = self.forest
-        paths = (forest.path(0, cells) for cells in table.numbers(self.schema.features))
-        return [
-            {"kind": "path", "steps": turns, "counts": forest.named_counts(forest.counts[node])}
-            for turns, node in paths
-        ]
+        turns, last = forest.path(0, cells)
+        path = Path(kind="path", steps=turns, counts=forest.named_counts(forest.counts[last]))
+        if not forest.branches[last]:
+            return path
+        _, nodes, shares = map(np.concatenate, zip(*forest.ends(cells[None]), strict=True))
+        if len(nodes) > 1:
+            probabilities = shares / forest.totals[nodes] @ forest.counts[nodes]
+            path["counts"] = forest.named_counts(forest.totals[last] * probabilities)
+            path["leaves"] = [
+                Leaf(
+                    branches=forest.branches_between(last, nodes[index]),
+                    share=float(shares[index]),
+                    counts=forest.named_counts(forest.counts[nodes[index]]),
+                )
+                for index in np.argsort(-shares, kind="stable")[:_MOST_LEAVES_SHOWN]
+            ]
+        return path
 
     def describe(self) -> descriptions.Description:
         branches = self.forest.branches

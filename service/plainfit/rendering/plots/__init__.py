@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from plainfit.errors import not_found
 from plainfit.records import Json
-from plainfit.rendering.plots import bars, curves, grids, scatters, style, trees
+from plainfit.rendering.plots import bars, clusters, curves, grids, scatters, style, trees
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.schema import Column
@@ -58,7 +58,8 @@ def available(
                     "Which terms matter most", partial(grids.standardised_coefficients, part)
                 )
     if model.schema.traits.finds_clusters:
-        found["clusters"] = Plot("Clusters", partial(scatters.clusters, artifact, parts))
+        if "members" not in parts:  # A table of distances has no coordinates to draw.
+            found["clusters"] = Plot("Clusters", partial(clusters.draw, artifact, parts))
     elif (
         len(model.schema.features) == 2
         and not model.schema.texts

@@ -8,16 +8,14 @@ import numpy as np
 from plainfit.rendering.plots import style
 from plainfit.rendering.plots.style import MARKERS, Axes, colour, short
 from plainfit_models.artifact import Artifact
-from plainfit_models.core.descriptions import Description
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
-from plainfit_models.preprocessing.design_matrix import DesignMatrix
 
 _GRID, _MOST_LEVELS = 80, 14
 _CLOCK_STEPS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600, 43_200)
 
 
-def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
+def draw_points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
     present = np.unique(groups).tolist()
     handles = [
         axes.scatter(
@@ -34,11 +32,11 @@ def _points(axes: Axes, x: Array, y: Array, groups: Array, labels: Any) -> None:
     style.legend(axes, handles, [labels[group] for group in present])
 
 
-def _note_sample(axes: Axes, sample: Table) -> None:
+def note_sample(axes: Axes, sample: Table) -> None:
     style.note(axes, f"The marks are a sample of {len(sample):,} training rows.")
 
 
-def _label_ticks(axis: Any, column: Column, span: float) -> None:
+def label_ticks(axis: Any, column: Column, span: float) -> None:
     """Show an axis of days as dates, and one of seconds as round times."""
     from matplotlib.ticker import MultipleLocator
 
@@ -50,45 +48,6 @@ def _label_ticks(axis: Any, column: Column, span: float) -> None:
         whole_days = 86_400 * math.ceil(span / 5 / 86_400)
         step = next((step for step in _CLOCK_STEPS if span <= 5 * step), whole_days)
         axis.set_major_locator(MultipleLocator(step))
-
-
-def clusters(artifact: Artifact, parts: Description, axes: Axes) -> None:
-    """Two numeric columns as they are; otherwise the first two principal components."""
-    model, sample = artifact.model, artifact.sample
-    features = model.schema.features
-    direct = len(features) == len(model.schema.numbers) == 2
-    design = DesignMatrix.fit(sample, "none" if direct else "standard")
-    points, basis = design.dense(sample), np.eye(2)
-    if not direct:
-        found = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][:2].T
-        basis = np.pad(found, ((0, 0), (0, 2 - found.shape[1])))
-    flat = points @ basis
-    _points(
-        axes,
-        flat[:, 0],
-        flat[:, 1],
-        model.predict(sample).values,
-        [f"cluster {n}" for n in model.labels],
-    )
-    components = ["first principal component", "second principal component"]
-    style.name_axes(axes, *([column.name for column in features] if direct else components))
-    _note_sample(axes, sample)
-    if direct:
-        _label_ticks(axes.xaxis, features[0], np.ptp(flat[:, 0]))
-        _label_ticks(axes.yaxis, features[1], np.ptp(flat[:, 1]))
-    angles = np.linspace(0, 2 * np.pi, 80)
-    for centre in (
-        c for part in parts.values() if part["kind"] == "centres" for c in part["centres"]
-    ):
-        means = list(centre["centre"].values())
-        if "covariance" in centre and all(isinstance(mean, int | float) for mean in means):
-            stretch = basis / design.spreads[:, None]
-            values, vectors = np.linalg.eigh(stretch.T @ centre["covariance"] @ stretch)
-            ring = (2 * np.sqrt(np.abs(values)) * vectors) @ [np.cos(angles), np.sin(angles)]
-            middle = (np.array(means) - design.shifts) @ stretch
-            axes.plot(*(ring + middle[:, None]), color=colour(int(centre["label"])), linewidth=1.2)
-    if axes.lines:
-        style.note(axes, "Each ring is two standard deviations out.")
 
 
 def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
@@ -107,7 +66,7 @@ def _ruler(axis: Any, column: Column, sample: Table) -> tuple[Array, Array]:
     known = cells[~np.isnan(cells)]
     low, high = (known.min(), known.max()) if len(known) else (0, 0)
     margin = (high - low) / 20 or 1
-    _label_ticks(axis, column, high - low)
+    label_ticks(axis, column, high - low)
     return np.linspace(low - margin, high + margin, _GRID), cells
 
 
@@ -119,9 +78,9 @@ def regions(artifact: Artifact, axes: Axes) -> None:
     (xs, x), (ys, y) = _ruler(axes.xaxis, first, sample), _ruler(axes.yaxis, second, sample)
     style.name_axes(axes, first.name, second.name)
     style.note(axes, "The background is the model's answer.")
-    _note_sample(axes, sample)
+    note_sample(axes, sample)
     if unplaced := int(np.isnan(x + y).sum()):
-        style.note(axes, f"{unplaced:,} of them have no place on these axes.")
+        style.note(axes, f"{unplaced:,} of them are missing a value, and are not drawn.")
     cells = dict(
         zip((first.name, second.name), (each.ravel() for each in np.meshgrid(xs, ys)), strict=True)
     )
@@ -143,7 +102,7 @@ def regions(artifact: Artifact, axes: Axes) -> None:
     if model.labels:
         tints = ListedColormap([colour(index) for index in range(len(model.labels))])
         axes.imshow(grid, cmap=tints, vmin=-0.5, vmax=len(model.labels) - 0.5, alpha=0.22, **shown)
-        _points(axes, x, y, sample.y, model.labels)
+        draw_points(axes, x, y, sample.y, model.labels)
     else:
         image = axes.imshow(grid, cmap="viridis", **shown)
         axes.scatter(

@@ -79,38 +79,42 @@ def _answer(node: descriptions.Node, has_branches: bool) -> str:
 
 
 def dendrogram(part: descriptions.Merges, axes: Axes) -> None:
-    """The last merges, coloured by cluster."""
-    merges, count = part["merges"], len(part["merges"]) + 1
-    first_shown, first_cut = max(2 * count - _MOST_LEAVES, count), 2 * count - part["k"]
-    tops = [
-        int(top) for merge in merges[first_cut - count :] for top in merge[:2] if top < first_cut
-    ]
-    tops.sort(key=lambda top: -1 if top < count else -merges[top - count][3])
-    order, pending, inks = [], [(2 * count - 2, GREY)], {}
+    """The last merges, each in the colour of the cluster that holds it."""
+    merges, names, count = part["merges"], part["names"], len(part["names"])
+    first_shown = max(2 * count - _MOST_LEAVES, count)
+    clusters: list[int | None] = [*part["assignments"]]
+    for a, b, *_ in merges:
+        clusters.append(clusters[int(a)] if clusters[int(a)] == clusters[int(b)] else None)
+    order, pending = [], [2 * count - 2]
     while pending:
-        node, ink = pending.pop()
-        inks[node] = ink = colour(tops.index(node)) if node in tops else ink
-        if node < first_shown:
+        if (node := pending.pop()) < first_shown:
             order.append(node)
         else:
-            pending += [(int(child), ink) for child in reversed(merges[node - count][:2])]
-    spots = {node: (0.0, float(line)) for line, node in enumerate(order)}
+            pending += map(int, reversed(merges[node - count][:2]))
+    handles = {}
+
+    def line(xs: list[float], ys: list[float], cluster: int | None) -> None:
+        if cluster is None:
+            axes.plot(xs, ys, color="#aaaaaa")
+        else:
+            dashes = style.DASHES[cluster // len(style.COLOURS) % len(style.DASHES)]
+            [handles[cluster]] = axes.plot(xs, ys, color=colour(cluster), linestyle=dashes)
+
+    spots = {node: (0.0, float(index)) for index, node in enumerate(order)}
     for node in range(first_shown, 2 * count - 1):
         a, b, height, _ = merges[node - count]
         for child in (int(a), int(b)):
-            axes.plot([spots[child][0], height], [spots[child][1]] * 2, color=inks[child])
-        axes.plot([height] * 2, [spots[int(a)][1], spots[int(b)][1]], color=inks[node])
+            line([spots[child][0], height], [spots[child][1]] * 2, clusters[child])
+        line([height] * 2, [spots[int(a)][1], spots[int(b)][1]], clusters[node])
         spots[node] = height, (spots[int(a)][1] + spots[int(b)][1]) / 2
     if 1 < part["k"] < count:
         cut = (merges[count - part["k"]][2] + merges[count - part["k"] - 1][2]) / 2
         axes.axvline(cut, color=GREY, linestyle=":", linewidth=1)
-    names = [
-        f"row {node}" if node < count else f"{merges[node - count][3]:,.0f} rows" for node in order
-    ]
+    ends = [names[n] if n < count else f"{merges[n - count][3]:,.0f} rows" for n in order]
     style.resize(axes, 0.8 + LINE * max(len(order), 8))
-    axes.set_yticks(range(len(order)), names)
+    axes.set_yticks(range(len(order)), [short(name, 20) for name in ends])
     axes.set(ylim=(len(order) - 0.4, -0.6), xlim=(0, None))
     style.name_axes(axes, "height: the distance between the clusters that are merged")
     style.note_omitted(axes, len(order) - 1, len(merges), "merges", "last")
-    if min(order) < count:
-        style.note(axes, "Rows are counted from 0.")
+    drawn = sorted(handles)
+    style.legend(axes, [handles[each] for each in drawn], [f"cluster {each}" for each in drawn])
