@@ -21,6 +21,7 @@ from plainfit_models.algorithms.latent_class import LatentClass
 from plainfit_models.algorithms.linear_regression import LinearRegression
 from plainfit_models.algorithms.locally_weighted_regression import LocallyWeightedRegression
 from plainfit_models.algorithms.logistic_regression import LogisticRegression
+from plainfit_models.algorithms.multinomial_mixture import MultinomialMixture
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.algorithms.neural_network import NeuralNetwork
 from plainfit_models.algorithms.outliers import Outliers
@@ -70,6 +71,7 @@ _ALL: tuple[type[Learner], ...] = (
     Hierarchical,
     GaussianMixture,
     LatentClass,
+    MultinomialMixture,
     HMM,
     Outliers,
     SeasonalNaive,

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plainfit_models.core.errors import DataWarning, OutOfTime
 from plainfit_models.core.stored import Stored
@@ -60,6 +61,9 @@ class Run:
     on the monotonic clock; long loops notice it by calling `steps` or `progress`. Those also call
     `interrupt`, which raises an error if the work is no longer wanted. `encoder` is the sentence
     encoder that learners may use. It does not travel, so a run that has one has no cluster.
+
+    `earlier_clusters` is the cluster that the version before gives to each row of the dataset, or
+    -1, so that a clusterer can keep that version's numbers.
     """
 
     seed: int = 0
@@ -73,6 +77,7 @@ class Run:
     cluster: Cluster | None = None
     interrupt: Callable[[], None] = _carry_on
     encoder: Stored | None = None
+    earlier_clusters: NDArray[Any] | None = None
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -16,7 +16,15 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits, sample, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.core.usual_inputs import UsualInputs
-from plainfit_models.evaluation import abstention, cautions, importance, metrics, scoring, segments
+from plainfit_models.evaluation import (
+    abstention,
+    cautions,
+    importance,
+    metrics,
+    scoring,
+    segments,
+    weak_segments,
+)
 from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
@@ -164,7 +172,7 @@ def _add_decisions(report: Report, tested: Table, answers: Predictions, plan: Pl
         report["segments"] = segments.scores_by(plan.segments, tested, answers)
     if report["method"] != "training_set":
         report["warnings"] += cautions.about_calibration(tested, answers)
-        report["warnings"] += segments.about_weak_segments(tested, answers)
+        report["warnings"] += weak_segments.about_weak_segments(tested, answers)
 
 
 def fold_scores(

@@ -98,15 +98,22 @@ def write_xlsx(
 
 
 def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decimal: str) -> None:
-    names = list(stored.profiles)
+    """An ARFF file's row weights become a last column, "weight"."""
+    names, rows, weight = list(stored.profiles), stored.rows(), None
+    types: list[str] = [column["type"] for column in stored.profiles.values()]
+    if (weights := stored.weights()) is not None:
+        weight = "weight"
+        while weight in map(str.casefold, names):
+            weight = f"row_{weight}"
+        names, types = [*names, weight], [*types, "numeric"]
+        rows = ((*row, each) for row, each in zip(rows, weights.tolist(), strict=True))
     if format == "csv":
         with path.open("w", encoding="utf-8-sig", newline="") as file:
-            write_csv(file, chain([names], stored.rows()), delimiter, decimal)
+            write_csv(file, chain([names], rows), delimiter, decimal)
     elif format == "xlsx":
-        types = [column["type"] for column in stored.profiles.values()]
-        write_xlsx(path, names, stored.rows(), types)
+        write_xlsx(path, names, rows, types)
     else:
-        write_parquet(stored, path)
+        write_parquet(stored, path, weight)
 
 
 def write_sorted(stored: "StoredRows", path: Path, name: str, descending: bool) -> None:
@@ -117,13 +124,15 @@ def write_sorted(stored: "StoredRows", path: Path, name: str, descending: bool) 
     rows.write_parquet(str(path))
 
 
-def write_parquet(stored: "StoredRows", path: Path) -> None:
-    """Under the columns' own names."""
+def write_parquet(stored: "StoredRows", path: Path, weight: str | None = None) -> None:
+    """Under the columns' own names, and with the rows' weights if their column is named."""
     cells = {
         name: f"{cell}::BOOLEAN" if stored.profiles[name]["read_as"].get("boolean") else cell
         for name, cell in stored.cells.items()
     }
-    write_named(stored.database.sql("FROM stored"), path, cells)
+    write_named(
+        stored.database.sql("FROM stored"), path, cells | ({weight: "weight"} if weight else {})
+    )
 
 
 def write_named(rows: "DuckDBPyRelation", path: Path, cells: dict[str, str]) -> None:

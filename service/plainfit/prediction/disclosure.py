@@ -31,6 +31,7 @@ def redact_explanations(loaded: LoadedModel, table: Table, answers: Answers) -> 
     for shown in explanations:
         if shown and shown["kind"] == "path":
             shown["steps"] = [turn | {"branch": _redacted_branch(turn)} for turn in shown["steps"]]
+            shown.pop("leaves", None)
         elif shown and shown["kind"] == "votes":
             for number, vote in enumerate(shown["votes"], 1):
                 vote["voter"] = f"voter {number}"

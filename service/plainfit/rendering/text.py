@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from plainfit_models.core import descriptions as parts
 
 SHOWN = 12
+_MOST_MERGES = 30
 
 _METHODS = {
     "cross_validation": "In cross-validation",
@@ -142,6 +143,8 @@ def part_text(part: parts.Part) -> str:
 
 def notes(part: parts.Part) -> list[str]:
     """Sentences that belong under a part's table."""
+    if part["kind"] == "merges" and part["names"][0].startswith("row "):
+        return ["Rows are counted from 0."]
     return estimate_notes(part) if part["kind"] == "coefficients" else []
 
 
@@ -162,7 +165,7 @@ def tabulated(part: parts.Part) -> tuple[list[str], list[list[Any]]]:
         case "centres":
             return _centres(part["centres"])
         case "merges":
-            return _merges(part["merges"])
+            return _merges(part)
         case "curve":
             return _curve(part)
         case "bars":
@@ -179,6 +182,11 @@ def leaf_weights(node: parts.Node) -> str:
     total = sum(counts.values())
     wrong = total - max(counts.values(), default=0)
     return "/".join(figure(round(float(w), 2)) for w in (total, wrong)[: 1 + (wrong >= 0.005)])
+
+
+def leaf_rows(leaves: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
+    """The leaves that one row was divided among, as the rows of a table."""
+    return [[", ".join(e["branches"]), percent(e["share"]), e["counts"]] for e in leaves]
 
 
 def _tree(nodes: Sequence[parts.Node]) -> Iterable[str]:
@@ -200,14 +208,14 @@ def _centres(centres: Sequence[parts.Centre]) -> tuple[list[str], list[list[Any]
     return ["", *(label(centre["label"]) for centre in centres)], rows
 
 
-def _merges(merges: Sequence[Sequence[float]]) -> tuple[list[str], list[list[Any]]]:
-    count = len(merges) + 1
+def _merges(part: parts.Merges) -> tuple[list[str], list[list[Any]]]:
+    from plainfit_models.core.descriptions import cluster_name
 
-    def name(cluster: float) -> str:
-        return f"row {cluster:.0f}" if cluster < count else f"merge {cluster - count + 1:.0f}"
-
-    last = list(enumerate(merges, 1))[-SHOWN:]
-    rows = [[step, name(a), name(b), height, int(size)] for step, (a, b, height, size) in last]
+    merges, names = part["merges"], part["names"]
+    rows = [
+        [step, *(cluster_name(int(node), merges, names) for node in pair), height, int(size)]
+        for step, (*pair, height, size) in list(enumerate(merges, 1))[-_MOST_MERGES:]
+    ]
     return ["merge", "joins", "with", "height", "rows"], rows
 
 

@@ -19,6 +19,7 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
 from plainfit.training.execute import training_rows
 from plainfit.training.new_rows import held_out_answers, rows_added
+from plainfit_models.clustering.numbering import renumbered_like
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
@@ -78,6 +79,9 @@ def compare(job: JobContext) -> Outcome:
         difference=None,
         warnings=warnings,
     )
+    if all(each.schema.traits.finds_clusters for each in contenders):
+        before, after = (each.answers.values for each in pair)
+        result["changed"] = _changed_clusters(before, after, warnings)
     if len(labelled := _labelled(pair, warnings)):
         pair = [each.take(labelled) for each in pair]
         _judge(result, pair, examples[labelled], job.request.get("metric"))
@@ -139,6 +143,15 @@ def _changed(first: Array, second: Array) -> float:
     """The share of rows whose answers differ by more than rounding."""
     same = first == second if first.dtype == object else np.isclose(first, second, 1e-9, 0)
     return float(np.mean(~same))
+
+
+def _changed_clusters(first: Array, second: Array, warnings: list[DataWarning]) -> float:
+    """The share of rows that change cluster, once each cluster is paired with its best match."""
+    matched = renumbered_like(second, first)
+    if ((matched >= 0) & (matched != second)).any():
+        detail = "The versions give their matching clusters different numbers."
+        warnings.append({"code": "classes_changed", "detail": detail})
+    return float(np.mean(matched != first))
 
 
 def _labelled(pair: list[Answered], warnings: list[DataWarning]) -> Array:

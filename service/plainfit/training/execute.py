@@ -15,9 +15,11 @@ from plainfit.store import counts, versions
 from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.recipe import Reading
 from plainfit.training import forecasts
+from plainfit.training.earlier_clusters import earlier_clusters
 from plainfit.training.encoder_source import provide_encoder
 from plainfit.training.prepare import prepare
 from plainfit.training.question import question
+from plainfit.training.row_names import with_row_names
 from plainfit.training.segment_columns import segment_table
 from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit.training.tables import with_weights
@@ -46,8 +48,12 @@ def train(job: JobContext) -> Outcome:
             return _outcome(
                 job, dataset, asked, *forecasts.fit(dataset, stored, request, asked, run)
             )
-        segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate.by)
-    _, learner, table = prepared
+        segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate)
+        _, learner, table = prepared
+        if learner.shows_training_rows:
+            table = with_row_names(table, stored, dataset["row_count"])
+        if request.name and table.schema.traits.finds_clusters:
+            run.earlier_clusters = earlier_clusters(job.store, request.name, dataset, stored)
     plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
     plan = replace(plan, abstain_below=request.abstain_below, min_accuracy=request.min_accuracy)
     if request.evaluate.time == request.structure.time:
@@ -139,7 +145,7 @@ def _with_test_set(
     with job.open_dataset(request.evaluate.dataset) as (_, stored):
         table = labelled_table(stored, schema, readings, request.sequence, found)
         table = with_weights(table, stored, request.weight)
-        segments = segment_table(stored, request.evaluate.by)
+        segments = segment_table(stored, request.evaluate)
     job.run.warnings += [each | {"detail": f"In the test set: {each['detail']}"} for each in found]
     return replace(plan, test=table, segments=segments)
 
@@ -154,7 +160,7 @@ def evaluate(job: JobContext) -> Outcome:
         test = with_weights(
             model.scored_rows(test), stored, version.record["request"].get("weight")
         )
-        segments = segment_table(stored, options.by)
+        segments = segment_table(stored, options)
     trained = training_rows(job, version, model.schema)
     rule = DecisionRule(asked.get("threshold"), _costs(asked))
     if rule != DecisionRule():

@@ -72,8 +72,7 @@ def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> R
     if request.min_accuracy and evaluate.method in ("training_set", "none"):
         detail = '"min_accuracy" needs held-out rows. Evaluate by "cross_validation".'
         raise unusable("invalid_parameter", detail, "min_accuracy")
-    if evaluate.by:
-        check_segments(evaluate.by, schema.task, None if evaluate.dataset else dataset)
+    check_segments(evaluate, schema.task, None if evaluate.dataset else dataset)
     features = schema.without_exposure().features
     resolved = replace(
         request,

@@ -31,6 +31,7 @@ class Evaluate:
     learning_curve: bool | None = None
     importance: bool | None = None
     by: list[str] | None = None
+    bands: dict[str, list[float]] | None = None
     ruled_out: tuple[str, ...] = ()
 
     @classmethod
@@ -42,6 +43,10 @@ class Evaluate:
     def time(self) -> tuple[str, ...]:
         """The columns that `order_by` names."""
         return (self.order_by,) if isinstance(self.order_by, str) else tuple(self.order_by or ())
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return list(dict.fromkeys([*(self.by or ()), *(self.bands or ())]))
 
     def said(self) -> Json:
         """The fields that have a value."""

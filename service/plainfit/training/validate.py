@@ -78,8 +78,7 @@ def evaluation(store: Store, body: Json) -> Order:
     for field in ("threshold", "costs"):
         if body.get(field) is not None:
             check_two_classes(record["request"].get("positive") is not None, field)
-    if options.by:
-        check_segments(options.by, record["task"], dataset)
+    check_segments(options, record["task"], dataset)
     if options.importance and not TASKS[record["task"]].is_supervised:
         detail = "Importance needs a model that predicts a target."
         raise unusable("invalid_parameter", detail, "evaluate.importance")
@@ -141,8 +140,8 @@ def _order(
         test = _dataset(store, request.evaluate.dataset, "evaluate.dataset")
         exposure = [request.exposure] if request.exposure else []
         _check_columns([*(request.features or ()), *exposure], request.target, request.task, test)
-        if request.evaluate.by and request.task:
-            check_segments(request.evaluate.by, request.task, test)
+        if request.task:
+            check_segments(request.evaluate, request.task, test)
         request = replace(request, evaluate=replace(request.evaluate, dataset=test["id"]))
         needs.append(test["id"])
     if request.name is None and request.evaluate.method == "none":

@@ -17,7 +17,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 from plainfit_models.core.usual_inputs import UsualInputs
-from plainfit_models.evaluation import cautions, metrics, segments
+from plainfit_models.evaluation import cautions, metrics, weak_segments
 from plainfit_models.evaluation.calibration import Calibration, Reliability
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.meta.wrapping import Chosen
@@ -106,7 +106,7 @@ def test_true_probabilities_and_even_errors_seldom_get_a_warning():
         rows, truth = drawn(100 + 10 * seed, seed)
         answers = Predictions.most_probable(both(truth))
         warned += any(cautions.about_calibration(rows, answers))
-        warned += any(segments.about_weak_segments(rows.select(["kind"]), answers))
+        warned += any(weak_segments.about_weak_segments(rows.select(["kind"]), answers))
     assert warned <= 2
 
 

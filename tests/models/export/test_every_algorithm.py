@@ -30,7 +30,15 @@ IN_ONNX = {
 }
 NOT_IN_ONNX = {
     *("id3", "c45", "candidate_elimination", "case_based", "gaussian_bayes", "gaussian_mixture"),
-    *("hierarchical", "hmm", "knn", "latent_class", "locally_weighted_regression", "rbf_network"),
+    *(
+        "hierarchical",
+        "hmm",
+        "knn",
+        "latent_class",
+        "multinomial_mixture",
+        "locally_weighted_regression",
+        "rbf_network",
+    ),
     *("svm", "outliers"),
 }
 BY_NEIGHBOURS = {"knn", "case_based", "hierarchical", "locally_weighted_regression", "svm"}

@@ -13,6 +13,7 @@ from plainfit_models.algorithms.logistic_regression import LogisticRegressionMod
 from plainfit_models.algorithms.neural_network import Network
 from plainfit_models.algorithms.random_forest import RandomForestModel
 from plainfit_models.algorithms.regression_tree import RegressionTreeModel
+from plainfit_models.clustering.hierarchy import Dendrogram
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.exposure import PerExposure
 from plainfit_models.core.model import Model
@@ -67,9 +68,11 @@ def outputs_of(model: Model, rows: Rows) -> Outputs:
 
 
 def _algorithm_of(model: Model) -> str:
-    """An algorithm's models are in its own file. Decision trees are shared by two."""
+    """An algorithm's models are in its own file. Decision trees and hierarchies are not."""
     if model.kind == "decision_tree":
         return '"id3" and "c45"'
+    if isinstance(model, Dendrogram):
+        return '"hierarchical"'
     return f'"{type(model).__module__.rpartition(".")[2]}"'
 
 
@@ -168,6 +171,9 @@ def _kmeans(model: KMeansModel, rows: Rows) -> Outputs:
     if numbers:
         points = preprocessing.scaled_numbers(design, rows).op("Unsqueeze", np.array([2]))
         gaps = points - model.centres.T[:numbers]
+        if model.skips_missing:
+            cells = rows.graph.beside([rows[column.name] for column in design.number_columns])
+            gaps = gaps.filled(0, where_missing=cells.op("Unsqueeze", np.array([2])))
         squared += (gaps * gaps).reduce("Sum", keep_axis=False)
     return Outputs(squared.op("ArgMin", axis=1))
 

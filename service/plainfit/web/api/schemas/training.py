@@ -35,6 +35,14 @@ class Breakdown(Schema):
         fields.String(),
         **said("Also give the metrics for each value of these.", validate=validate.Length(0, 20)),
     )
+    bands = fields.Dict(
+        fields.String(),
+        fields.List(fields.Float(), validate=validate.Length(1, 49)),
+        **said(
+            'Also give them for these bands of a number, as in {"age": [25, 60]}.',
+            validate=validate.Length(0, 20),
+        ),
+    )
     importance = fields.Boolean(
         **said("Also find each column's permutation importance.", usual=False)
     )
