@@ -14,11 +14,15 @@ from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.splits import holdout
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.calibration import Reliability
-from plainfit_models.evaluation.overlap import fingerprints
+from plainfit_models.evaluation.overlap import rows_trained_on
 from plainfit_models.evaluation.series import Series
 
+# Below this a table is an exercise, or too small for two scores to be told apart.
+_FEWEST_ROWS_TO_OVERFIT = 50
 
-def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
+
+def about_scores(report: dict[str, Any], is_ordered: bool = False) -> Iterator[DataWarning]:
+    """Where the rows are ordered, later ones are harder for any model, however simple."""
     figures, baseline, training = report["metrics"], report["baseline"], report.get("training")
     if "accuracy" in figures:
         error, usual, what = figures["error_rate"], 1 - baseline["accuracy"], "the commonest class"
@@ -34,7 +38,7 @@ def about_scores(report: dict[str, Any]) -> Iterator[DataWarning]:
         if report.get("positive") is not None and baseline["accuracy"] > 0.8 and not cost:
             detail += ' With a rare class, look at recall, and try "class_weight" or "threshold".'
         yield {"code": "no_better_than_baseline", "detail": detail}
-    if overfitted:
+    if overfitted and not is_ordered and report["row_count"] >= _FEWEST_ROWS_TO_OVERFIT:
         detail = "The model does far better on its training rows than on held-out ones. Trust the"
         yield {
             "code": "overfitting",
@@ -65,7 +69,8 @@ def about_columns(table: Table, rng: np.random.Generator) -> Iterator[DataWarnin
         return
     sample = table.take(rng.permutation(len(table))[:5000])
     for column in table.schema.without_exposure().features:
-        if _leaks_target(sample, column):
+        is_trend = table.order is not None and column.type == "date"
+        if not is_trend and _leaks_target(sample, column):
             detail = (
                 f'"{column.name}" alone predicts the target almost perfectly. If it is not known '
                 "at the time of predicting, exclude it."
@@ -143,8 +148,7 @@ def _row_losses(table: Table, answers: Predictions) -> Array:
 def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
     if trained.offsets is not None:
         return
-    shared = np.flatnonzero(np.isin(fingerprints(test), fingerprints(trained.select(test.columns))))
-    if len(shared):
+    if len(shared := rows_trained_on(trained, test)):
         detail = f"{len(shared):,} of the {len(test):,} test rows were also trained on."
         rows = test.rows[shared[:20]].tolist()
         yield {"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}

@@ -12,19 +12,21 @@ import numpy as np
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.table import Array, Table
+from plainfit_models.evaluation.decisions import Costs
 
-METRICS = ("log_loss", "accuracy", "error_rate", "rmse", "mae")
+METRICS = ("log_loss", "accuracy", "error_rate", "cost", "rmse", "mae")
 """Those that come from a mean over rows, and so can be paired."""
 
 
 class Answered(NamedTuple):
-    """Rows as one model reads them, and its answers."""
+    """Rows as one model reads them, its answers, and what its two mistakes cost."""
 
     table: Table
     answers: Predictions
+    costs: Costs | None = None
 
     def take(self, indices: Array) -> Self:
-        return type(self)(self.table.take(indices), self.answers.take(indices))
+        return type(self)(self.table.take(indices), self.answers.take(indices), self.costs)
 
 
 class Difference(NamedTuple):
@@ -35,14 +37,23 @@ class Difference(NamedTuple):
     high: float
 
 
-def choose_metric(first: Answered, second: Answered, asked: str | None) -> str:
-    """By default a proper score, since accuracy is too noisy to tell two good models apart."""
+def choose_metric(
+    first: Answered, second: Answered, asked: str | None, thresholds_differ: bool
+) -> str:
+    """By default the cost, or else a proper score, since accuracy is noisy.
+
+    A proper score takes no notice of a threshold, so it is not the default where those differ.
+    """
     if first.table.schema.traits.answers_numbers:
         suitable = ["rmse", "mae"]
     elif first.answers.probabilities is None or second.answers.probabilities is None:
         suitable = ["accuracy", "error_rate"]
+    elif thresholds_differ:
+        suitable = ["accuracy", "error_rate", "log_loss"]
     else:
         suitable = ["log_loss", "accuracy", "error_rate"]
+    if second.costs:
+        suitable.insert(0, "cost")
     if asked and asked not in suitable:
         detail = f"These two can be compared by {' or '.join(suitable)}, and not by {asked}."
         raise Refusal("invalid_parameter", detail, "metric")
@@ -73,6 +84,10 @@ def difference(metric: str, first: Answered, second: Answered, examples: Array) 
 def _row_figures(metric: str, answered: Answered) -> Array:
     """What the metric is the mean of. For `rmse`, these are the squared errors."""
     truth, answers = answered.table.y, answered.answers
+    if metric == "cost":
+        assert answered.costs
+        called = answers.values == answered.table.schema.positive
+        return answered.costs.of_rows(answered.table, called)
     if metric == "log_loss":
         return np.asarray(-np.log(np.maximum(answers.figures(truth), np.finfo(float).eps)))
     if metric in ("accuracy", "error_rate"):

@@ -50,21 +50,21 @@ class Costs:
         bayes = self.false_positive / (self.false_positive + self.false_negative)
         return float(cheapest[np.abs(cheapest - bayes).argmin()])
 
+    def of_rows(self, table: Table, called: Array) -> Array:
+        """What each row costs, where those that are `called` are answered as positive."""
+        is_positive = table.y == table.schema.positive
+        return np.where(is_positive, self.false_negative * ~called, self.false_positive * called)
+
     def of_answers(self, table: Table, answers: Array) -> dict[str, float]:
         """The mean cost: of these answers, of calling no row positive, and of calling all so."""
-        positive = table.schema.positive
-        is_positive = table.y == positive
-
-        def mean_cost(called: Array) -> float:
-            costs = np.where(
-                is_positive, self.false_negative * ~called, self.false_positive * called
-            )
-            return float(np.average(costs, weights=table.weights))
-
+        choices = {
+            "per_row": answers == table.schema.positive,
+            "baseline": np.zeros(len(table), dtype=bool),
+            "all_positive": np.ones(len(table), dtype=bool),
+        }
         return {
-            "per_row": mean_cost(answers == positive),
-            "baseline": mean_cost(np.zeros(len(table), dtype=bool)),
-            "all_positive": mean_cost(np.ones(len(table), dtype=bool)),
+            name: float(np.average(self.of_rows(table, called), weights=table.weights))
+            for name, called in choices.items()
         }
 
 

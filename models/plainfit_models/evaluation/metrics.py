@@ -36,6 +36,7 @@ OF_LABELS = ("accuracy", "error_rate", "precision", "recall", "f1", "specificity
 OF_PROBABILITIES = ("log_loss", "roc_auc", "pr_auc", "brier", "calibration_error")
 OF_NUMBERS = ("rmse", "mae", "r2")
 LOWER_IS_BETTER = (
+    "cost",
     "error_rate",
     "fallout",
     "log_loss",
@@ -218,7 +219,7 @@ def of_partition(classes: Array, clusters: Array) -> Figures:
     }
 
 
-def wilson_interval(rate: float, count: int) -> list[float]:
+def wilson_interval(rate: float, count: float) -> list[float]:
     """The 95% interval of a rate.
 
     >>> [round(end, 3) for end in wilson_interval(0.5, 100)]

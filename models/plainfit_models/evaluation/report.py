@@ -253,7 +253,7 @@ def _add_training_score(report: Report, model: Model, table: Table, run: Run) ->
     names = ("accuracy", "error_rate") if table.schema.classes else metrics.OF_NUMBERS
     report["training"] = {name: metrics.measure(name, rows, answers) for name in names}
     found = [
-        *cautions.about_scores(report),
+        *cautions.about_scores(report, is_ordered=table.order is not None),
         *report["warnings"],
         *cautions.about_columns(table, rng),
     ]

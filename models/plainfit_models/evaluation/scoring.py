@@ -36,11 +36,11 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     classes, positive = table.schema.classes, table.schema.positive
     counts, usual = metrics.confusion(table, answers.values), int(trained.class_totals().argmax())
     figures = metrics.of_answers(table, answers)
-    distinct = len(np.unique(table.rows))
+    draws = _independent_draws(table, answers.values == table.y)
     report: Report = {
         "positive": None if positive is None else classes[positive],
         "metrics": figures,
-        "accuracy_interval": metrics.wilson_interval(figures["accuracy"] or 0, distinct),
+        "accuracy_interval": metrics.wilson_interval(figures["accuracy"] or 0, draws),
         "confusion": {"labels": list(classes), "counts": counts.tolist()},
         "per_class": dict(zip(map(to_text, classes), metrics.per_class(counts), strict=True)),
         "baseline": {
@@ -58,6 +58,25 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
         if answers.probabilities is not None:
             report["mislabelled"] = confusions.mislabelled(table, answers)
     return report | {"mistakes": _mistakes(table, answers, wrong)}
+
+
+def _independent_draws(table: Table, is_right: Array) -> float:
+    """How many independent rows would measure the accuracy as well: the effective sample size.
+
+    A row that is tested again, the rows of one group and unequal weights all count for less.
+    """
+    distinct = len(np.unique(table.rows))
+    if table.groups is None and table.weights is None:
+        return distinct
+    cluster = np.unique(table.rows if table.groups is None else table.groups, return_inverse=True)[
+        1
+    ]
+    shares = table.row_weights / table.row_weights.sum()
+    accuracy = shares @ is_right
+    if is_right.all() or not is_right.any():
+        return float(1 / (np.bincount(cluster, shares) ** 2).sum())
+    variance = (np.bincount(cluster, shares * (is_right - accuracy)) ** 2).sum()
+    return float(min(accuracy * (1 - accuracy) / variance, distinct)) if variance else distinct
 
 
 def unsupervised(model: Model, table: Table, rng: np.random.Generator) -> metrics.Figures:

@@ -24,7 +24,7 @@ app = typer.Typer()
 
 
 Metric = Annotated[
-    str | None, Option(help="What to compare by. By default log_loss, or rmse for numbers.")
+    str | None, Option(help="What to compare by. By default cost, log_loss or rmse.")
 ]
 
 
@@ -59,7 +59,7 @@ def promote(
     alias: Annotated[str, Option(help="The alias to point at it.")] = "production",
     unless_worse: Annotated[
         str | None,
-        Option(metavar="TABLE", help="Fail if it is worse than the alias's version on these rows."),
+        Option(metavar="TABLE", help="Fail if these rows show it to be worse, or cannot tell."),
     ] = None,
     metric: Metric = None,
     canary: Annotated[
@@ -102,17 +102,13 @@ def promote(
 
 
 def _insist_not_worse(result: dict[str, Any], as_json: bool) -> None:
-    """The first of the compared versions is in use. Rows that cannot tell are no pass."""
-    current, new = (each["model"] for each in result["models"])
+    """Exit if the comparison objects to replacing its first version."""
     warn(result["warnings"])
     if not as_json:
         printing.comparison(result)
-    if result["difference"] is None:
-        reason = "The rows have no target to judge by"
-    elif result["better"] == current:
-        reason = f"{new} is worse than {current}"
-    else:
+    if result["objection"] is None:
         return
+    reason = result["objection"]["detail"].removesuffix(".")
     if as_json:
         print(json.dumps({"comparison": result}, indent=2))
     say(f"plainfit: {reason}, so nothing was promoted.", error=True)

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_BRIEF = ("leaderboard", "results", "kept", "centres", "distinctions")
+# The parts of a description that are the very result of a search or a clustering.
+_RESULTS = ("results", "kept", "centres", "distinctions")
+_FEW_CLASSES = 10
 
 
 @app.command()
@@ -37,6 +39,10 @@ def train(
     target: Annotated[str | None, Option(help="The column to predict.")] = None,
     algorithm: Annotated[str, Option(help='"plainfit algorithms" lists them.')] = "auto",
     name: Annotated[str | None, Option(help="The model's name. By default the dataset's.")] = None,
+    weight: Annotated[str | None, Option(help="A column of row weights.")] = None,
+    exposure: Annotated[
+        str | None, Option(help="A column that the expected target is proportional to.")
+    ] = None,
     param: Params = None,
     request: Keys = None,
     option: Pairs = None,
@@ -53,10 +59,10 @@ def train(
         "target": target,
         "algorithm": algorithm,
     }
-    body["params"] = key_values(param, True)
+    body |= only_given(weight=weight, exposure=exposure, params=key_values(param, True))
     version = client.train(**body | key_values(request, True))
     warn(version["warnings"])
-    show(version, as_json, lambda: _summarise(client, version, _BRIEF, bool(key)))
+    show(version, as_json, lambda: _summarise(client, version, bool(key)))
 
 
 @app.command()
@@ -85,18 +91,23 @@ def retrain(
     warn(version["warnings"])
     if not changes:
         warn([{"detail": "It learned from the same rows again. Name a dataset to use newer ones."}])
-    show(version, as_json, lambda: _summarise(client, version, _BRIEF, bool(key)))
+    show(version, as_json, lambda: _summarise(client, version, bool(key)))
 
 
 def _summarise(
-    client: "Client", version: dict[str, Any], parts: tuple[str, ...] | None, keyed: bool
+    client: "Client", version: dict[str, Any], keyed: bool, in_full: bool = False
 ) -> None:
     reference = f"{version['name']}@{version['version']}"
     say(f"{reference}: {version['algorithm']}, for {version['task']}\n")
     for name, part in client.describe(reference).items():
-        if isinstance(part, dict) and (parts is None or name in parts):
+        if isinstance(part, dict) and (in_full or name in _RESULTS):
             say(f"{part['title']}\n{part_text(part)}\n")  # type: ignore[arg-type]
-    printing.evaluation(version["evaluation"])
+    printing.headline(version["evaluation"])
+    if in_full:
+        printing.metrics(version["evaluation"], with_confusion=True)
+    printing.breakdowns(version["evaluation"])
+    if not in_full:
+        say(f"\nFor every score, and what it learned:\nplainfit show {reference}")
     [example] = client.contract(version)["components"]["schemas"]["Row"]["examples"]
     say(f"\nTo predict:\n{curl_request(client.url, reference, example, keyed)}")
 
@@ -115,7 +126,13 @@ def evaluate(
     client = connect(url, key)
     report = client.evaluate(dataset_of(client, table, option), model, **key_values(request, True))
     warn(report["warnings"])
-    show(report, as_json, lambda: printing.evaluation(report))
+    show(report, as_json, lambda: _print_report(report))
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    printing.headline(report)
+    printing.metrics(report, with_confusion=len(report.get("per_class", ())) <= _FEW_CLASSES)
+    printing.breakdowns(report)
 
 
 @app.command()
@@ -155,5 +172,5 @@ def show_model(
     show(
         version | {"description": description},
         as_json,
-        lambda: _summarise(client, version, None, bool(key)),
+        lambda: _summarise(client, version, bool(key), in_full=True),
     )

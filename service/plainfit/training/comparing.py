@@ -19,6 +19,9 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.categories import folded
 from plainfit.training.execute import training_rows
 from plainfit.training.new_rows import held_out_answers, rows_added
+from plainfit.training.objections import Evidence, objection
+from plainfit.training.spec import TrainingRequest
+from plainfit.training.tables import with_weights
 from plainfit_models.clustering.numbering import renumbered_like
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Schema, to_text
@@ -36,14 +39,23 @@ class Contender:
     loaded: LoadedModel
     schema: Schema
 
-    def answer(self, stored: StoredRows, warnings: list[DataWarning]) -> Answered:
-        model, sequence = self.loaded.model, self.loaded.reader.sequence
+    @property
+    def request(self) -> TrainingRequest:
+        return TrainingRequest.from_json(self.version.record["request"])
+
+    def read(self, stored: StoredRows, warnings: list[DataWarning]) -> Table:
+        """The rows that it can read."""
+        sequence = self.loaded.reader.sequence
         found: list[DataWarning] = []
         table = whole_table(stored, self.schema, self.version.readings, sequence, found)
         warnings += [w | {"detail": f"For {self.version.reference}: {w['detail']}"} for w in found]
         if not len(table):
             detail = f"{self.version.reference} can read none of the rows. {found[0]['detail']}"
             raise Refusal("too_few_rows", detail, "dataset")
+        return table
+
+    def answer(self, table: Table) -> Answered:
+        model = self.loaded.model
         table = model.scored_rows(table)
         answers = model.predict(replace(table, schema=model.schema, target=None))
         if self.schema != model.schema:
@@ -60,8 +72,12 @@ class Contender:
 def compare(job: JobContext) -> Outcome:
     contenders, warnings = _contenders(job), job.run.warnings
     job.run.progress(0.1, "predicting")
-    with _rows(job, contenders[0].loaded.name) as stored:
-        first, second = (each.answer(stored, warnings) for each in contenders)
+    with _rows(job, contenders[0].loaded.name) as (stored, row_count):
+        tables = [each.read(stored, warnings) for each in contenders]
+        evidence = Evidence(None, row_count, len(tables[0]), len(tables[1]), 0)
+        weight = contenders[1].request.weight or contenders[0].request.weight
+        tables = [with_weights(table, stored, weight) for table in tables]
+    first, second = map(Contender.answer, contenders, tables)
     on_new_rows = job.request.get("new_rows")
     if on_new_rows:
         second = _on_new_rows(job, contenders, first, second)
@@ -77,6 +93,7 @@ def compare(job: JobContext) -> Outcome:
         changed=_changed(*map(Contender.as_shown, contenders, pair)),
         models=[{"model": each.version.reference, "metrics": {}} for each in contenders],
         difference=None,
+        objection=None,
         warnings=warnings,
     )
     if all(each.schema.traits.finds_clusters for each in contenders):
@@ -84,11 +101,17 @@ def compare(job: JobContext) -> Outcome:
         result["changed"] = _changed_clusters(before, after, warnings)
     if len(labelled := _labelled(pair, warnings)):
         pair = [each.take(labelled) for each in pair]
-        _judge(result, pair, examples[labelled], job.request.get("metric"))
+        _judge(result, contenders, pair, examples[labelled], job.request.get("metric"))
+        evidence = evidence._replace(scored=pair[1].table)
     if len(labelled) and not on_new_rows:
         job.run.progress(0.7, "looking for rows that were trained on")
-        for contender, answered in zip(contenders, (first, second), strict=True):
-            warnings += _about_overlap(job, contender, rows_with_target(answered.table, []))
+        of_first, of_second = (
+            _about_overlap(job, contender, rows_with_target(answered.table, []))
+            for contender, answered in zip(contenders, (first, second), strict=True)
+        )
+        warnings += of_first + of_second
+        evidence = evidence._replace(trained_on_by_second=sum(w["count"] for w in of_second))
+    result["objection"] = objection(result, evidence)
     return Outcome(lambda _: result)
 
 
@@ -109,16 +132,16 @@ def _on_new_rows(
 
 
 @contextmanager
-def _rows(job: JobContext, name: str) -> Iterator[StoredRows]:
-    """The request's dataset, or else this name's log, with outcomes for its target."""
+def _rows(job: JobContext, name: str) -> Iterator[tuple[StoredRows, int]]:
+    """The request's dataset, or else this name's log with its outcomes, and the number of rows."""
     request, folder = job.request, job.scratch
     if "dataset" in request:
-        with job.open_dataset(request["dataset"]) as (_, stored):
-            yield stored
+        with job.open_dataset(request["dataset"]) as (dataset, stored):
+            yield stored, dataset["row_count"]
         return
     summary = log_table(job.store, name, folder, request.get("since"), request.get("until"), APART)
     with StoredRows(folder / ROWS, summary["columns"], folder) as stored:
-        yield stored
+        yield stored, summary["row_count"]
 
 
 def _contenders(job: JobContext) -> list[Contender]:
@@ -155,7 +178,7 @@ def _changed_clusters(first: Array, second: Array, warnings: list[DataWarning]) 
 
 
 def _labelled(pair: list[Answered], warnings: list[DataWarning]) -> Array:
-    """The places of the rows whose target both versions can read."""
+    """The indices of the rows whose target both versions can read."""
     tables = [each.table for each in pair]
     for table in tables:
         goal = table.schema.target
@@ -169,14 +192,36 @@ def _labelled(pair: list[Answered], warnings: list[DataWarning]) -> Array:
     return np.flatnonzero(np.isin(tables[0].rows, rows))
 
 
-def _judge(result: Comparison, pair: list[Answered], examples: Array, asked: str | None) -> None:
-    first, second = pair
-    metric = comparison.choose_metric(first, second, asked)
+def _priced(contenders: list[Contender], pair: list[Answered]) -> list[Answered]:
+    """Both at the second version's costs, or else the first's, and with its positive class."""
+    request = next((each.request for each in contenders[::-1] if each.request.costs), None)
+    if request is None or request.positive is None:
+        return pair
+    priced = []
+    for table, answers, _ in pair:
+        positive = [folded(label) for label in table.schema.classes].index(folded(request.positive))
+        schema = replace(table.schema, positive=positive)
+        priced.append(Answered(replace(table, schema=schema), answers, request.rule.costs))
+    return priced
+
+
+def _judge(
+    result: Comparison,
+    contenders: list[Contender],
+    pair: list[Answered],
+    examples: Array,
+    asked: str | None,
+) -> None:
+    first, second = _priced(contenders, pair)
+    thresholds = {each.version.record.get("threshold", 0.5) for each in contenders}
+    metric = comparison.choose_metric(first, second, asked, thresholds_differ=len(thresholds) > 1)
     value, low, high = comparison.difference(metric, first, second, examples)
     result["row_count"], result["metric"] = len(examples), metric
     result["difference"] = {"value": value, "interval": [low, high]}
-    for model, answered in zip(result["models"], pair, strict=True):
-        model["metrics"] = metrics.of_answers(*answered)
+    for model, (table, answers, costs) in zip(result["models"], (first, second), strict=True):
+        model["metrics"] = metrics.of_answers(table, answers)
+        if costs:
+            model["metrics"]["cost"] = costs.of_answers(table, answers.values)["per_row"]
     if not low <= 0 <= high:
         second_wins = (value < 0) == (metric in metrics.LOWER_IS_BETTER)
         result["better"] = result["models"][second_wins]["model"]

@@ -32,8 +32,10 @@ def test_the_interval_is_the_paired_t_interval():
 def test_weighted_rows_give_the_difference_of_the_weighted_scores():
     rng = np.random.default_rng(1)
     weights = rng.uniform(0.5, 3, 50)
-    pair = [Answered(replace(t, weights=weights), a) for t, a in guessers(rng, 50, 1, 2)]
-    before, after = (root_mean_squared_error(t.y, a.values, sample_weight=weights) for t, a in pair)
+    pair = [Answered(replace(t, weights=weights), a) for t, a, _ in guessers(rng, 50, 1, 2)]
+    before, after = (
+        root_mean_squared_error(t.y, a.values, sample_weight=weights) for t, a, _ in pair
+    )
     assert difference("rmse", *pair, np.arange(50)).value == pytest.approx(after - before)
 
 

@@ -19,11 +19,12 @@ def plainfit(server):
     return run
 
 
-def test_training_prints_the_leaderboard_the_scores_and_a_request_that_works(plainfit):
+def test_training_prints_the_headline_and_a_request_that_works(plainfit):
     done = plainfit(
         "train", TENNIS, "--target", "play", "--name", fresh_name(), "-p", "time_limit=3"
     )
-    assert all(word in done.stdout for word in ("Leaderboard", "accuracy", "actual \\ predicted"))
+    assert "it is right" in done.stdout and "plainfit show" in done.stdout
+    assert "Leaderboard" not in done.stdout and "actual \\ predicted" not in done.stdout
     request = done.stdout.partition("To predict:")[2]
     assert json.loads(subprocess.check_output(request, shell=True))["predictions"][0] in (
         "yes",

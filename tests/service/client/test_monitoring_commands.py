@@ -50,7 +50,9 @@ def test_a_worse_version_is_not_promoted(client, plainfit, name):
     assert "would be version 2" in plainfit("promote", name, "--dry-run").stdout
     assert production() == 1
     assert plainfit("retrain", name).exit_code == 0  # The same again, and a tie is promoted.
-    assert plainfit("promote", name, "--unless-worse", name).exit_code == 0
+    assert plainfit("promote", name, "--unless-worse", name).exit_code == 1  # It learned these.
+    unseen = client.upload([row | {"y": row["y"] + 0.5} for row in ROWS])["id"]
+    assert plainfit("promote", name, "--unless-worse", unseen).exit_code == 0
     assert production() == 3
     assert plainfit("promote", f"{name}@1", "--canary", "0.2").exit_code == 0
     [alias] = client.aliases(name)

@@ -117,3 +117,57 @@ def test_retraining_on_far_fewer_rows_is_warned_of(server, rivals, fresh):
     assert (
         warning["code"] == "fewer_rows" and "100 rows, where version 2 had 200" in warning["detail"]
     )
+
+
+def at_thresholds(server, *thresholds, **request):
+    dataset = server.upload(table(lines(0, 200)))
+    return [
+        server.train(dataset, "naive_bayes", "y", threshold=each, **request | QUICK)
+        for each in thresholds
+    ]
+
+
+def test_versions_with_costs_are_compared_by_what_their_mistakes_cost(server, fresh):
+    costs = {"false_positive": 1, "false_negative": 20}
+    versions, rows = at_thresholds(server, 0.05, 0.6, costs=costs), server.rows(fresh)
+    price = {("no", "yes"): 1, ("yes", "no"): 20}
+    before, after = (
+        [
+            price.get((row["y"], answer), 0)
+            for row, answer in zip(rows, server.predict(each, rows)["predictions"], strict=True)
+        ]
+        for each in versions
+    )
+    result = server.result(submit(server, versions, fresh))
+    assert (result["metric"], result["better"]) == ("cost", references(versions)[0])
+    costs = [each["metrics"]["cost"] for each in result["models"]]
+    assert costs == pytest.approx([np.mean(before), np.mean(after)])
+    interval = stats.ttest_rel(after, before).confidence_interval()
+    assert result["difference"]["interval"] == pytest.approx(list(interval))
+    assert result["objection"]["code"] == "worse"
+
+
+def test_versions_that_differ_in_their_threshold_are_compared_by_their_decisions(server, fresh):
+    versions = at_thresholds(server, 0.99, 0.5)
+    result = server.result(submit(server, versions, fresh))
+    assert (result["metric"], result["better"]) == ("accuracy", references(versions)[1])
+    refused(submit(server, versions, fresh, metric="cost"), 422, "invalid_parameter", "cost")
+
+
+def unreadable(rows):
+    return ["unknown," + row.partition(",")[2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        (lines(1, 100), None),
+        (lines(1, 100) + lines(0, 200)[:40], "trained_on"),
+        (lines(1, 8), "too_few_rows"),
+        ([row for row in lines(1, 100) if row.endswith("yes")], "too_few_rows"),
+        (lines(1, 100) + unreadable(lines(2, 300)), "unreadable_rows"),
+    ],
+)
+def test_rows_that_cannot_judge_a_version_bring_an_objection(server, rivals, rows, code):
+    result = server.result(submit(server, rivals, server.upload(table(rows))))
+    assert (result["objection"] or {}).get("code") == code
