@@ -109,6 +109,13 @@ class Difference(TypedDict):
     interval: list[float]
 
 
+class Objection(TypedDict):
+    """Why the second of two compared versions should not replace the first."""
+
+    code: Literal["worse", "no_target", "unreadable_rows", "trained_on", "too_few_rows"]
+    detail: str
+
+
 class Comparison(TypedDict):
     """`changed` is the share of answers that differ. `better` is null unless it is clear."""
 
@@ -118,6 +125,7 @@ class Comparison(TypedDict):
     changed: float
     models: list[Compared]
     difference: Difference | None
+    objection: Objection | None
     warnings: list[DataWarning]
 
 

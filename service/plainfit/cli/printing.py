@@ -73,7 +73,7 @@ def comparison(result: Mapping[str, Any]) -> None:
     say(aligned(["metric", first["model"], second["model"]], rows))
 
 
-def evaluation(report: Mapping[str, Any] | None) -> None:
+def headline(report: Mapping[str, Any] | None) -> None:
     say(verdict(report))
     if report and "cost" in report:
         say(savings(report))
@@ -81,12 +81,19 @@ def evaluation(report: Mapping[str, Any] | None) -> None:
         say(unsure_answers(report))
     for sentence in confusions(report or {}):
         say(sentence)
+
+
+def metrics(report: Mapping[str, Any] | None, with_confusion: bool) -> None:
     if report:
         say("\n" + aligned(["metric", "value"], list(report["metrics"].items())))
-    if report and (confusion := report.get("confusion")):
+    if report and with_confusion and (confusion := report.get("confusion")):
         labels = list(map(label, confusion["labels"]))
         rows = [[label, *counts] for label, counts in zip(labels, confusion["counts"], strict=True)]
         say("\n" + aligned(["actual \\ predicted", *labels], rows))
+
+
+def breakdowns(report: Mapping[str, Any] | None) -> None:
+    """The segments and the importances, which a report has only if they were asked for."""
     if report and (segments := report.get("segments")):
         shown = [name for name in _SEGMENT_METRICS if name in segments[0]["metrics"]]
         rows = [

@@ -34,8 +34,14 @@ _SEPARATIONS = ((0.7, "very well"), (0.5, "well"), (0.25, "weakly"), (-1.0, "bar
 
 
 def verdict(evaluation: Mapping[str, Any] | None) -> str:
-    """The score against the baseline, in one sentence."""
+    """The score against the baseline and, where the split was a strict one, what it is for."""
     evaluation = evaluation or {}
+    is_strict = evaluation.get("order_by") or evaluation.get("group")
+    question = evaluation.get("question") if is_strict else None
+    return " ".join(filter(None, (_score_against_baseline(evaluation), question)))
+
+
+def _score_against_baseline(evaluation: Mapping[str, Any]) -> str:
     metrics, baseline = evaluation.get("metrics") or {}, evaluation.get("baseline") or {}
     where = _METHODS.get(evaluation.get("method", ""), "On these rows")
     if (accuracy := metrics.get("accuracy")) is not None:
@@ -44,11 +50,11 @@ def verdict(evaluation: Mapping[str, Any] | None) -> str:
             return f"{score}."
         against = _against(accuracy - usual)
         return f"{score}, {against} the {percent(usual)} of always giving the commonest answer."
-    if (rmse := metrics.get("rmse")) is not None:
-        score = f"{where}, it is typically off by {figure(rmse)}"
-        if (usual := baseline.get("rmse")) is None:
+    if (mae := metrics.get("mae")) is not None:
+        score = f"{where}, it is typically off by {figure(mae)}"
+        if (usual := baseline.get("mae")) is None:
             return f"{score}."
-        against = _against((usual - rmse) / (usual or 1))
+        against = _against((usual - mae) / (usual or 1))
         repeated = baseline.get("repeats")
         guess = f"repeating {repeated}" if repeated else "always answering the mean"
         return f"{score}, {against} the {figure(usual)} of {guess}."

@@ -18,4 +18,4 @@ class Comparing(Period):
     new_rows = fields.Boolean(
         **said("Use the rows that only the second was trained on, each held out of its training.")
     )
-    metric = choice("By default log_loss, or rmse for numbers.", METRICS)
+    metric = choice("By default cost if either has costs, or else log_loss, or rmse.", METRICS)
