@@ -24,10 +24,11 @@ from tests.support.servers import Server, until
 from tests.support.stores import free_ports
 from tests.support.tables import ROOT, peer_python
 
-ALGORITHMS = {"logistic_regression": {}, "gradient_boosting": EQUAL | {"rounds": 500}}
-GUNICORN = (
-    "gunicorn -k gthread --threads 16 --no-control-socket -b 127.0.0.1:{port} benchmarks.peers."
-)
+ALGORITHMS = {"logistic_regression": {}, "gradient_boosting": EQUAL | {"rounds": 500}, "auto": {}}
+GUNICORN = "gunicorn --no-control-socket -b 127.0.0.1:{port} -k "
+ON_THREADS = GUNICORN + "gthread --threads 16 benchmarks.peers."
+ON_LOOP = GUNICORN + "uvicorn_worker.UvicornWorker benchmarks.peers."
+OURS = "plainfit serve --port {port} --workers 1 --trainers 0 --data-dir ../ours/data"
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "BENTOML_DO_NOT_TRACK": "true",
@@ -44,20 +45,24 @@ class Contender(NamedTuple):
 
 CONTENDERS = {
     **{
-        f"plainfit, `{name}`": Contender(
-            None,
-            "plainfit serve --port {port} --workers 1 --trainers 0 --data-dir ../ours/data",
-            f"/api/v1/models/{name}@production/predict",
-        )
+        f"plainfit, `{name}`": Contender(None, OURS, f"/api/v1/models/{name}@production/predict")
         for name in ALGORITHMS
     },
+    "plainfit, logistic regression by KServe's protocol": Contender(
+        None, OURS, "/v2/models/logistic_regression/infer", "inputs"
+    ),
+    "plainfit, logistic regression by MLflow's protocol": Contender(
+        None, OURS, "/mlflow/logistic_regression/invocations", "dataframe_records"
+    ),
     **{
-        f"ONNX Runtime, {title}": Contender(
-            "onnx", f"env GRAPH={graph}.onnx {GUNICORN}onnx_script:app"
+        f"ONNX Runtime {where}, {title}": Contender("onnx", f"env GRAPH={graph}.onnx {command}")
+        for where, command in (
+            ("behind Flask", ON_THREADS + "onnx_script:app"),
+            ("on an event loop", ON_LOOP + "onnx_script:on_loop"),
         )
         for title, graph in (("logistic regression", "logistic"), ("500 trees", "trees"))
     },
-    "Flask, pandas and scikit-learn": Contender("scikit-learn", GUNICORN + "flask_script:app"),
+    "Flask, pandas and scikit-learn": Contender("scikit-learn", ON_THREADS + "flask_script:app"),
     "MLServer": Contender("mlserver", "mlserver start .", "/v2/models/adult/infer", "inputs"),
     "BentoML": Contender(
         "bentoml", "bentoml serve benchmarks.peers.bento:Adult --host 127.0.0.1 --port {port}"
@@ -68,7 +73,7 @@ CONTENDERS = {
         "/invocations",
         "dataframe_records",
     ),
-    "An empty WSGI application": Contender("scikit-learn", GUNICORN + "empty:app"),
+    "An empty application on an event loop": Contender("onnx", ON_LOOP + "empty:app"),
 }
 
 

@@ -1,7 +1,5 @@
-"""A WSGI application that does nothing, which shows what gunicorn's threaded worker costs."""
+"""An application that does nothing, which shows what the event loop's worker costs."""
 
+from benchmarks.peers.asgi import application
 
-def app(environ, start_response):
-    environ["wsgi.input"].read()
-    start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", "2")])
-    return [b"{}"]
+app = application(lambda content: b"{}")

@@ -1,4 +1,4 @@
-"""What an expert would write: ONNX Runtime behind Flask and orjson, with no pandas."""
+"""What an expert would write: ONNX Runtime and orjson, behind Flask or on an event loop."""
 
 import os
 
@@ -7,6 +7,8 @@ import onnxruntime
 import orjson
 from flask import Flask, Response, request
 
+from benchmarks.peers.asgi import application
+
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(os.environ["GRAPH"], options)
@@ -14,17 +16,22 @@ columns = [
     (each.name, each.name.replace("_", "-"), object if "string" in each.type else np.float32)
     for each in session.get_inputs()
 ]
-app = Flask(__name__)
 
 
-@app.post("/predict")
-def predict() -> Response:
-    rows = orjson.loads(request.get_data())["rows"]
+def answer(content: bytes) -> bytes:
+    rows = orjson.loads(content)["rows"]
     inputs = {
         name: np.array([row[key] for row in rows], kind).reshape(-1, 1)
         for name, key, kind in columns
     }
     labels, probabilities = session.run(None, inputs)
     reply = {"predictions": labels.tolist(), "probabilities": probabilities}
-    content = orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, mimetype="application/json")
+    return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+app, on_loop = Flask(__name__), application(answer)
+
+
+@app.post("/predict")
+def predict() -> Response:
+    return Response(answer(request.get_data()), mimetype="application/json")
