@@ -16,6 +16,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.forecasting import features
+from plainfit_models.forecasting.lags import lags_of
 from plainfit_models.forecasting.method import Member, Method
 from plainfit_models.forecasting.panel import Panel, Query
 
@@ -104,7 +105,7 @@ def _table(
     panel: Panel, query: Query, origins: Array, last_step: int
 ) -> tuple[Table, Array, Array]:
     """The rows' columns, with their levels and scales."""
-    level, scale, lags = features.lags(panel, query, origins)
+    level, scale, lags = lags_of(panel, query, origins)
     steps = np.minimum(query.periods - origins, last_step).astype(np.float64)
     lags |= {"step": steps, "drift × step": lags["drift"] * steps}
     columns = features.numeric(lags) | features.context(panel, query)

@@ -24,6 +24,7 @@ _BOOSTING = GradientBoosting(
     rounds=400, early_stopping=False, learning_rate=0.06, column_share=1, most_levels=63
 )
 _LEAST_RECENT = 4
+_HALF_LIVES_READ = 8
 _LEAST_EFFECT = 0.05
 _HEAVIEST = 0.9
 """No row weighs more than this quantile of the weights."""
@@ -77,12 +78,15 @@ class CalendarMember(Member, kind="calendar_regression"):
         return self.model.predict(features.regression_table(features.context(panel, query))).values
 
     def moved_to(self, panel: Panel) -> Self:
-        """The level is the ratio of the recent values to their effects."""
-        layout, shifts = panel.layout, _shifts(panel)
-        recent = panel.tail(max(layout.horizon, layout.calendar.cycle, _LEAST_RECENT))
-        effects = self._effects(recent, recent.everything())
-        usual_effects = recent.means(np.where(np.isnan(recent.values), np.nan, effects))
-        levels = (recent.means(recent.values) + shifts) / np.maximum(usual_effects, _LEAST_EFFECT)
+        """The level is the ratio of the recent values to their effects, both smoothed alike."""
+        shifts, half_life = _shifts(panel), max(panel.layout.horizon // 2, _LEAST_RECENT)
+        recent = panel.tail(_HALF_LIVES_READ * half_life)
+        cells = recent.everything()
+        effects = np.where(np.isnan(recent.values), np.nan, self._effects(recent, cells))
+        ages = recent.ends[cells.series] - cells.periods
+        weights = 0.5 ** (ages / half_life)
+        values = recent.means(weights * (recent.values + shifts[cells.series]))
+        levels = values / recent.means(weights * np.maximum(effects, _LEAST_EFFECT))
         return replace(self, levels=levels, shifts=shifts)
 
     def predict(self, panel: Panel, query: Query) -> Array:

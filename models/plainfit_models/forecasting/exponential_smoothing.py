@@ -18,6 +18,8 @@ _ERRORS = {"additive": "A", "multiplicative": "M"}
 _TRENDS = {"none": "N", "additive": "A", "damped": "Ad"}
 _SEASONALS = {"none": "N", "additive": "A", "multiplicative": "M"}
 _SIMPLEST = (0, 0, 0)
+_LEAST_STEP_FOR_UNDAMPED = 28
+"""In days. The slope of a few hours or days, carried on for ever, is absurd."""
 _PARAMETERS = ("alpha", "beta", "gamma", "phi", "initial_level", "initial_slope")
 
 
@@ -58,7 +60,7 @@ class ExponentialSmoothing(SeasonalMethod):
             detail = "Smoothing is stable only where beta ≤ alpha ≤ 1 − gamma."
             raise Refusal("invalid_parameter", detail, "params.alpha")
 
-    def _forms(self) -> Array:
+    def _forms(self, step_days: float) -> Array:
         """(forms, 3): the error, trend and seasonal of each form to try, and then the simplest."""
         options = (_ERRORS, self.error), (_TRENDS, self.trend), (_SEASONALS, self.seasonal)
         allowed = [
@@ -67,6 +69,8 @@ class ExponentialSmoothing(SeasonalMethod):
         ]
         # Additive errors with a multiplicative season are unstable, so they must be asked for.
         forms = [form for form in product(*allowed) if self.error or (form[0], form[2]) != (0, 2)]
+        if step_days < _LEAST_STEP_FOR_UNDAMPED and not self.trend:
+            forms = [form for form in forms if form[1] != 1]
         return np.array([*forms, _SIMPLEST])
 
     def _fit(self, panel: Panel) -> tuple[Array, Array, Array, Array]:
@@ -75,7 +79,8 @@ class ExponentialSmoothing(SeasonalMethod):
 
         given = np.array([or_nan(getattr(self, name)) for name in _PARAMETERS])
         starts = self._seasonal_starts(panel)
-        return fit_all(panel.values, panel.filled, panel.offsets, self._forms(), given, starts)
+        forms = self._forms(panel.layout.calendar.step_days)
+        return fit_all(panel.values, panel.filled, panel.offsets, forms, given, starts)
 
     def _seasonal_starts(self, panel: Panel) -> Array:
         """(3, series, season): the first seasonal terms for each of the kinds of season."""

@@ -92,8 +92,15 @@ class Forecaster(Model, kind="forecaster"):
         return recent.means(recent.values)
 
     @cached_property
-    def _typical_series(self) -> int:
-        return int(np.argsort(self._levels, kind="stable")[len(self.panel) // 2])
+    def largest_first(self) -> Array:
+        """The series in order of their recent level."""
+        return np.argsort(-self._levels, kind="stable")
+
+    def next_period(self) -> dict[str, Value | None]:
+        """The time columns of the first period after training."""
+        layout = self.panel.layout
+        shown = layout.time.shown(layout.calendar.dates(np.array([self.panel.last_period + 1])))
+        return {name: value for name, [value] in zip(layout.time.names, shown, strict=True)}
 
     def _days(self, table: Table, series: Array) -> Array:
         layout = self.panel.layout
@@ -108,7 +115,7 @@ class Forecaster(Model, kind="forecaster"):
         keys, _, key_of_row = keys_of(table, layout)
         series = np.array([self.panel.index_of_key.get(key, -1) for key in keys])[key_of_row]
         if (is_unknown := series < 0).any():
-            series[is_unknown] = self._typical_series
+            series[is_unknown] = self.largest_first[len(self.panel) // 2]
         periods = layout.calendar.periods(self._days(table, series))
         return Query(series, periods, {c.name: table[c.name] for c in layout.known}), is_unknown
 

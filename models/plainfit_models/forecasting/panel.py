@@ -33,6 +33,18 @@ class Query(NamedTuple):
         return Query(self.series[rows], self.periods[rows], known)
 
 
+class ChangeTotals(NamedTuple):
+    """Running totals within each series.
+
+    `sizes` are of the changes from a season before, or in the first season from a period before.
+    The ratio of `products` to `squares` is the correlation of changes that are a cycle apart.
+    """
+
+    sizes: Array
+    products: Array
+    squares: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Panel(Stored, kind="panel"):
     """Series i is `values[offsets[i]:offsets[i + 1]]`, one for each period from `starts[i]` on.
@@ -98,6 +110,9 @@ class Panel(Stored, kind="panel"):
         for series, key in enumerate(self.keys):
             found.setdefault(tuple(key[part] for part in parts), []).append(series)
         return found
+
+    def key_values(self, series: int) -> dict[str, Value | None]:
+        return {c.name: value for c, value in zip(self.layout.keys, self.keys[series], strict=True)}
 
     def name(self, series: int) -> str:
         parts = ("(none)" if part is None else to_text(part) for part in self.keys[series])
@@ -178,22 +193,38 @@ class Panel(Stored, kind="panel"):
         totals = self.totals[starts + lengths - 1] - self.totals[starts] + self.filled[starts]
         return np.asarray(totals / lengths)
 
+    def _lagged(self, cells: Array, lag: int) -> Array:
+        """Each cell's series' cell `lag` periods before, or NaN if it had not begun."""
+        lagged = np.full(len(cells), np.nan)
+        lagged[lag:] = cells[:-lag]
+        lagged[ragged_ranges(self.lengths)[1] < lag] = np.nan
+        return lagged
+
     @cached_property
-    def total_changes(self) -> Array:
-        """Likewise, of the size of each change from the period before."""
-        changes = np.abs(np.diff(self.filled, prepend=0))
-        changes[self.offsets[:-1]] = 0
-        return self._running_totals(changes)
+    def change_totals(self) -> ChangeTotals:
+        values, calendar = self.filled, self.layout.calendar
+        changes = values - self._lagged(values, 1)
+        seasonal = values - self._lagged(values, calendar.season)
+        earlier = self._lagged(changes, calendar.cycle)
+        sizes = np.abs(np.where(np.isnan(seasonal), changes, seasonal))
+        sums = sizes, changes * earlier, (changes**2 + earlier**2) / 2
+        return ChangeTotals(*(self._running_totals(np.nan_to_num(each)) for each in sums))
 
     @cached_property
     def known_totals(self) -> dict[str, Array]:
-        """Likewise, of each known column."""
+        """The running totals of each known column."""
         return {name: self._running_totals(cells) for name, cells in self.known.items()}
+
+    @cached_property
+    def first_negatives(self) -> Array:
+        """The position of each series' first value below zero, or one past all the values."""
+        positions = np.where(self.values < 0, np.arange(len(self.values)), len(self.values))
+        return np.minimum.reduceat(positions, self.offsets[:-1])
 
     @cached_property
     def floors(self) -> Array:
         """The least that each series may be forecast: zero, unless it has been below zero."""
-        return np.where(np.fmin.reduceat(self.values, self.offsets[:-1]) < 0, -np.inf, 0.0)
+        return np.where(self.first_negatives < len(self.values), -np.inf, 0.0)
 
     @cached_property
     def _recent(self) -> Self:
@@ -215,10 +246,7 @@ class Panel(Stored, kind="panel"):
 
     def _changes(self, lag: int) -> Array:
         """The size of each value's change from `lag` periods before, or NaN if that is unknown."""
-        changes = np.full(len(self.values), np.nan)
-        changes[lag:] = np.abs(self.values[lag:] - self.values[:-lag])
-        changes[ragged_ranges(self.lengths)[1] < lag] = np.nan
-        return changes
+        return np.asarray(np.abs(self.values - self._lagged(self.values, lag)))
 
     def naive_errors(self, power: int) -> Array:
         """Each series' mean |error|^power of the seasonal naive, which MASE and RMSSE divide by.

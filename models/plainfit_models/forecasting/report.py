@@ -109,10 +109,9 @@ def _by_series(test: Backtest, forecasts: Array, baseline: Array) -> list[dict[s
     maes = np.bincount(test.series, np.abs(forecasts - test.actual), len(panel)) / counts.clip(1)
     scaled = {"mase": forecasts, "baseline_mase": baseline}
     scaled = {name: test.scaled_errors(each, 1) for name, each in scaled.items()}
-    names = [column.name for column in panel.layout.keys]
     return [
         {
-            "series": dict(zip(names, panel.keys[series], strict=True)),
+            "series": panel.key_values(series),
             "mae": float(maes[series]),
             **{
                 name: None if np.isnan(e[series]) else float(e[series])

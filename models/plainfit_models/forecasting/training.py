@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def train(
         methods = {method.name: method}
         tested = {method.name: test.forecasts(method, run.part(0, 0.7))}
     else:
-        methods = _candidates(panel, time_limit, len(test.folds))
+        methods = candidates(panel, time_limit, len(test.folds))
         tested = {_BASELINE: baseline} | _in_time(methods, test, panel, finish_by, run.part(0, 0.7))
         methods[_BASELINE] = SeasonalNaive()
     forecasts, every = np.array(list(tested.values())), np.ones(len(baseline), dtype=bool)
@@ -114,7 +114,7 @@ def _sample(panel: Panel, time_limit: float, run: Run) -> Panel:
     return panel.take(np.union1d(drawn, [panel.ends.argmax()]))
 
 
-def _candidates(panel: Panel, time_limit: float, origins: int) -> dict[str, Method]:
+def candidates(panel: Panel, time_limit: float, origins: int) -> dict[str, Method]:
     """Those that suit the series, with the cheap ones first."""
     layout = panel.layout
     examples = int(np.clip(_EXAMPLES_A_SECOND * time_limit / (origins + 1), 1000, _MOST_EXAMPLES))
@@ -125,7 +125,9 @@ def _candidates(panel: Panel, time_limit: float, origins: int) -> dict[str, Meth
     if layout.calendar.step_days < 28 or layout.known or len(layout.holidays):
         methods["calendar_regression"] = CalendarRegression(examples)
     methods["boosted_autoregression"] = Autoregression(examples=examples)
-    return methods | {"exponential_smoothing": ExponentialSmoothing()}
+    # Each series shows each of the year's weeks too seldom to learn them all alone.
+    seasonal: Literal["none"] | None = "none" if 7 <= layout.calendar.step_days < 14 else None
+    return methods | {"exponential_smoothing": ExponentialSmoothing(seasonal=seasonal)}
 
 
 def _in_time(

@@ -224,3 +224,27 @@ def test_forecasts_are_logged_and_scored_by_their_outcomes(server, dataset):
         {"id": id, "actual": y + 5} for id, y in zip(reply["ids"], predictions(reply), strict=True)
     ]
     assert ok(server.api.post(f"{path}/outcomes", json={"outcomes": truths}))["matched"] == 8
+
+
+def test_the_page_leads_with_a_chosen_series_and_offers_the_workbook(server, version):
+    here = f"{server.url}/ui{server.path(version)}"
+    page = server.api.get(here, params={"series": 1}).text
+    assert page.index("forecast.svg?series=1") < page.index("Try it") and month(53) in page
+    assert "north, tea" in server.api.get(f"{here}/forecast.svg?series=1").text
+    assert "south, tea" in server.api.get(f"{server.path(version)}/plots/forecast.svg").text
+    assert server.api.get(f"{here}/forecast.svg?series=4").status_code == 404
+    book = openpyxl.load_workbook(io.BytesIO(server.api.get(f"{here}/forecast.xlsx").content))
+    assert book.active.max_row == 1 + 4 * 6
+    assert "By steps ahead" in server.api.get(f"{here}/quality").text
+    for tab in ("learned", "working", "call", "versions", "service"):
+        assert server.api.get(f"{here}/{tab}").status_code == 200, tab
+
+
+def test_kserve_and_mlflow_answer_rows_of_keys_and_a_time(server, version):
+    row = NORTH_TEA | {"month": month(49)}
+    expected = server.predict(version, [row])["predictions"]
+    inputs = [{"name": k, "shape": [1], "datatype": "BYTES", "data": [v]} for k, v in row.items()]
+    kserve = f"{server.url}/v2/models/{version['name']}/versions/{version['version']}/infer"
+    assert ok(server.api.post(kserve, json={"inputs": inputs}))["outputs"][0]["data"] == expected
+    mlflow = f"{server.url}/mlflow/{version['name']}@{version['version']}/invocations"
+    assert ok(server.api.post(mlflow, json={"dataframe_records": [row]}))["predictions"] == expected
