@@ -26,7 +26,7 @@ lint: .venv/development
 coverage: .venv/development
 	$(MAKE) test ARGS="--cov --cov-report=term:skip-covered"
 
-bench: .venv/development $(addprefix $(PEERS)/,scikit-learn mlflow mlserver bentoml onnx tables)
+bench: .venv/development $(addprefix $(PEERS)/,scikit-learn mlflow mlserver bentoml onnx tables forecasting)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:

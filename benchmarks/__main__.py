@@ -24,6 +24,7 @@ SECTIONS = (
     "structure",
     "limits",
     "text",
+    "forecasting",
     "decisions",
     "outliers",
     "weka",

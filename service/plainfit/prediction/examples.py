@@ -7,12 +7,14 @@ from plainfit.records import Json
 from plainfit_models.core.anonymity import common_levels, rounded_median
 from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Table
+from plainfit_models.forecasting.forecaster import Forecaster
 
 
 def example_row(loaded: LoadedModel) -> Json:
     """Typical values, taken column by column, none of which only a row or two hold."""
     sample = loaded.artifact.sample
-    return {column.name: _typical(column, sample) for column in loaded.model.schema.features}
+    row = {column.name: _typical(column, sample) for column in loaded.model.schema.features}
+    return row | loaded.model.next_period() if isinstance(loaded.model, Forecaster) else row
 
 
 def _typical(column: Column, sample: Table) -> Value | None:

@@ -69,6 +69,8 @@ def outputs_of(model: Model, rows: Rows) -> Outputs:
 
 def _algorithm_of(model: Model) -> str:
     """An algorithm's models are in its own file. Decision trees and hierarchies are not."""
+    if model.schema.traits.forecasts:
+        return 'forecasts. For a model that it covers, train with "task": "regression"'
     if model.kind == "decision_tree":
         return '"id3" and "c45"'
     if isinstance(model, Dendrogram):

@@ -12,10 +12,20 @@ from typing import Any, NamedTuple
 
 from plainfit.errors import not_found
 from plainfit.records import Json
-from plainfit.rendering.plots import bars, clusters, curves, grids, scatters, style, trees
+from plainfit.rendering.plots import (
+    bars,
+    clusters,
+    curves,
+    forecasts,
+    grids,
+    scatters,
+    style,
+    trees,
+)
 from plainfit_models.artifact import Artifact
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.schema import Column
+from plainfit_models.forecasting.forecaster import Forecaster
 
 _BY_KIND: dict[str, Callable[[Any, Any], None]] = {
     "tree": trees.tree,
@@ -60,6 +70,9 @@ def available(
     if model.schema.traits.finds_clusters:
         if "members" not in parts:  # A table of distances has no coordinates to draw.
             found["clusters"] = Plot("Clusters", partial(clusters.draw, artifact, parts))
+    elif isinstance(model, Forecaster):
+        largest = partial(forecasts.forecast, model, int(model.largest_first[0]))
+        found["forecast"] = Plot("The largest series and its forecast", largest)
     elif (
         len(model.schema.features) == 2
         and not model.schema.texts
@@ -88,6 +101,10 @@ def draw(plots: dict[str, Plot], name: str) -> bytes:
 def draw_effect(effect: Mapping[str, Any], column: Column) -> bytes:
     """`effect` is the reply of `/effects` for that column."""
     return _svg(partial(curves.effect, effect, column))
+
+
+def draw_forecast(model: Forecaster, series: int) -> bytes:
+    return _svg(partial(forecasts.forecast, model, series))
 
 
 def draw_shares(

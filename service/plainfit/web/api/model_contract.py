@@ -97,7 +97,7 @@ def model_document(
         asking["abstain_below"] = {"type": "number", "minimum": 0, "maximum": 1}
         label_or_null = {"anyOf": [_one_of(loaded.labels), {"type": "null"}]}
         answers["predictions"] = {"type": "array", "items": label_or_null}
-    if loaded.model.intervals:
+    if loaded.model.intervals or loaded.model.schema.traits.forecasts:
         asking["interval"] = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
         answers["intervals"] = components.of(list[list[float]])
     if TASKS[version["task"]].finds_anomalies:

@@ -100,7 +100,9 @@ def list_plots(model: str) -> Json:
 def get_plot(model: str, plot: str) -> Response:
     """One plot."""
     version, loaded = model_named(model)
-    return _svg(plots.draw(plots.available(loaded.artifact, version.record["evaluation"]), plot))
+    return svg_response(
+        plots.draw(plots.available(loaded.artifact, version.record["evaluation"]), plot)
+    )
 
 
 @routes.add("GET", "/models/<model>/effects", query=Varying(), replies={200: effects.Effect})
@@ -120,10 +122,10 @@ def get_effects(model: str, query: Json) -> effects.Effect:
 def plot_effects(model: str, query: Json) -> Response:
     """The mean answer as one column alone varies, as a plot."""
     column = effects.feature_named(model_named(model)[1], query["column"])
-    return _svg(plots.draw_effect(get_effects(model, query), column))
+    return svg_response(plots.draw_effect(get_effects(model, query), column))
 
 
-def _svg(picture: bytes) -> Response:
+def svg_response(picture: bytes) -> Response:
     policy = {
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
     }

@@ -18,7 +18,7 @@ from plainfit.web.api.schemas.exports import Export
 from plainfit.web.api.schemas.training import ModelOnDataset
 from plainfit.web.context import grant, model_named, snapshot, store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets, reading, training_fields, trying
+from plainfit.web.ui import datasets, forecasts, reading, training_fields, trying
 from plainfit.web.ui.forms import Field, Values, listed, posted, request_from, whole_in_query
 from plainfit.web.ui.jobs import start_job
 from plainfit_models.core.tasks import TASKS
@@ -62,6 +62,7 @@ def overview(model: str) -> str:
         record,
         columns=features_shown(loaded, grant().role),
         example=example_row(loaded),
+        outlook=forecasts.leading_section(loaded),
         asking=asking,
         scoring=scoring,
         free_prefix=trying.free_prefix(record["columns"]),

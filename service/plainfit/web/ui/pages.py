@@ -23,6 +23,7 @@ from plainfit.web.ui import (
     access,
     datasets,
     example_projects,
+    forecasts,
     in_service,
     jobs,
     models,
@@ -40,7 +41,7 @@ from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
 _ABOUT_DATA = (start, example_projects, access, datasets, training, jobs)
-_ABOUT_MODELS = (models, trying, versions, updating, in_service)
+_ABOUT_MODELS = (models, forecasts, trying, versions, updating, in_service)
 GROUPS = tuple(page.routes for page in (*_ABOUT_DATA, *_ABOUT_MODELS))
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; "

@@ -44,9 +44,9 @@ _RANGES = (0.9, 0.8, 0.5, 0.95)
 def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     """The options of a prediction that this model can meet."""
     fields = []
-    if intervals := loaded.model.intervals:
-        errors = len(intervals.scores)
-        levels = [level for level in _RANGES if level <= errors / (errors + 1)]
+    errors = len(loaded.model.intervals.scores) if loaded.model.intervals else 0
+    widest = 1 if loaded.model.schema.traits.forecasts else errors / (errors + 1)
+    if levels := [level for level in _RANGES if level <= widest]:
         shares = {str(level): f"holds {level:.0%} of true values" for level in levels}
         fields.append(Field("interval", LABELS["interval"], "number", shares | {"": "none"}))
     if TASKS[version["task"]].answers_classes:
