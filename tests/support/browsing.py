@@ -82,7 +82,7 @@ def train(page, target=None, algorithm=None, goal=None, **params):
     for name, value in params.items():
         page.get_by_label(name, exact=True).fill(value)
     press(page, "Train")
-    page.wait_for_url("**/ui/models/*")
+    page.wait_for_url("**/ui/models/*", timeout=600_000)  # The kernels may have to be compiled.
 
 
 def record(page, service):

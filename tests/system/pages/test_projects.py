@@ -42,6 +42,7 @@ def test_a_spreadsheet_becomes_a_list_of_whom_to_call(page, service):
     page.get_by_label("Cost of a miss").fill("450")
     page.get_by_label("Calibrate").check()
     unfold(page, "Evaluation")
+    page.get_by_label("these bands").fill("monthly_fee: 30, 60")
     page.get_by_role("group", name="Also score").get_by_label("contract").check()
     train(page)
     # A miss costs nine false alarms, so it pays to act well below even odds.
@@ -49,6 +50,7 @@ def test_a_spreadsheet_becomes_a_list_of_whom_to_call(page, service):
     expect(page.locator(".verdict")).to_contain_text("for doing nothing")
     go(page, "Quality")
     expect(page.get_by_role("group", name="Scores by contract")).to_contain_text("yearly")
+    expect(page.get_by_role("group", name="Scores by monthly_fee")).to_contain_text("60")
     is_drawn(page, "Calibration")
     check(page)
     page.get_by_label("Threshold", exact=True).fill("50%")
@@ -112,6 +114,33 @@ def test_a_price_comes_with_its_range_its_reasons_and_a_way_out(page, service):
     page.get_by_label("Choose a model's file").set_input_files(download.value.path())
     page.wait_for_url(f"**/{copy}@1")
     assert record(page, service)["evaluation"] == first["evaluation"]
+
+
+def test_messages_are_routed_and_a_doubtful_one_is_left_to_a_person(page, service):
+    def answer(message):
+        page.get_by_role("textbox", name="message").fill(message)
+        press(page, "Predict")
+        return page.locator("#answer .verdict")
+
+    go(page, "Routing: 80 made-up messages")
+    expect(page.get_by_label("Least accuracy")).to_have_value("90%")
+    check(page)
+    train(page, time_limit="5", **{"Model's name": fresh_name()})
+    assert record(page, service)["request"]["min_accuracy"] == 0.9
+    expect(page.get_by_text("Leaving out answers less probable than")).to_be_visible()
+    expect(answer("Please reset the password of my account")).to_have_text("team: account")
+    check(page)
+    expect(answer("xq zzkw vvjq")).to_have_text("team: it is unsure")
+    check(page)
+    go(page, "Quality")
+    expect(page.get_by_role("heading", name="confuses most")).to_be_visible()
+    check(page)
+    go(page, "Overview")
+    page.get_by_label("Likeliest classes").select_option("2")
+    choose_file(page, "message\nPlease reset the password of my account\nxq zzkw vvjq\n")
+    sure, unsure = download_rows(page)
+    assert (sure["prediction"], sure["choice_1"], unsure["prediction"]) == ("account",) * 2 + ("",)
+    assert unsure["choice_1"] != unsure["choice_2"] != ""
 
 
 def test_a_lesson_shows_mitchell_s_gains_unasked(page):

@@ -3,7 +3,7 @@
 The script posts a form, and gets back an address to go to, a part of the page, or an error.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -27,7 +27,7 @@ class Field:
 
     With `choices`, from value to caption, it is a list, in which a value may stand under one of
     the `headings`. `meanings` has the API's value for any choice that is no text, such as null.
-    `usual` says what a blank means.
+    `parse` reads typed text that is no plain value, and `usual` says what a blank means.
     A field that `redraws` decides which others there are.
     """
 
@@ -40,6 +40,7 @@ class Field:
     redraws: bool = False
     headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     meanings: Mapping[str, Any] = field(default_factory=dict)
+    parse: Callable[[str], Any] = str
 
     def is_filled(self, values: Values) -> bool:
         return values.get(self.name) in self.meanings or self.read(values) is not None
@@ -53,7 +54,9 @@ class Field:
             return self.meanings[text]
         if not (text := text if self.choices else text.strip()):
             return None
-        return True if self.kind == "tick" else number(text) if self.kind == "number" else text
+        if self.kind == "tick":
+            return True
+        return number(text) if self.kind == "number" else self.parse(text)
 
 
 class Answer(NamedTuple):

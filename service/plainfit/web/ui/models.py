@@ -106,6 +106,7 @@ def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     return [
         *(deciding if trying.takes_threshold(loaded) else ()),
         training_fields.IMPORTANCE,
+        training_fields.BANDS,
         training_fields.columns_field("evaluate.by", names[: datasets.MOST_COLUMNS]),
     ]
 

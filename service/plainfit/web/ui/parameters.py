@@ -8,6 +8,8 @@ from typing import Any
 from plainfit.records import Json
 from plainfit.web.ui.forms import number
 
+_EDGES: Json = {"type": "array", "items": {"type": "number"}}
+
 
 def options_of(schema: Json) -> list[Json]:
     """The kinds of value that a parameter takes, apart from none."""
@@ -90,3 +92,17 @@ def written(value: Any) -> str:
             # One name alone could be taken for a number.
             return json.dumps(value) if isinstance(value[0], str) and text.isdigit() else text
     return json.dumps(value, ensure_ascii=False)
+
+
+def read_bands(text: str) -> dict[str, list[Any]]:
+    """Each column's edges. `written_bands` gives the text back.
+
+    >>> read_bands("age: 25, 60; fee: 9.5")
+    {'age': [25, 60], 'fee': [9.5]}
+    """
+    pairs = (part.rpartition(":") for part in text.split(";") if part.strip())
+    return {name.strip(): _read_as(edges, _EDGES) for name, _, edges in pairs}
+
+
+def written_bands(bands: dict[str, list[float]]) -> str:
+    return "; ".join(f"{name}: {written(edges)}" for name, edges in bands.items())

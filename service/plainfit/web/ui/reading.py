@@ -40,6 +40,7 @@ FIELDS = (
 )
 BESIDE_SHEET = FIELDS[1:]
 _OF_TEXT = ("delimiter", "quote", "encoding")
+_OF_VALUES = ("decimal", "date_format")
 _LAID_OUT = ("csv", "tsv", "xlsx", "xls", "ods")
 _FOR_ANY_FORMAT = ("skip_last_rows", "decimal", "date_format", "missing")
 
@@ -74,6 +75,8 @@ def fields_for(dataset: Dataset) -> list[Field]:
     found, values = dataset["read_as"], values_of(dataset)
 
     def applies(name: str) -> bool:
+        if name in _OF_VALUES and ("parts" in found or "appended_to" in dataset):
+            return False  # Each of its files was read by itself, and only their values are kept.
         if name == "sheet":
             return "sheet" in found and "sheets" not in found
         if name in _OF_TEXT:
@@ -92,9 +95,9 @@ def fields_for(dataset: Dataset) -> list[Field]:
 def findings(dataset: Dataset) -> list[str]:
     """How its file was read, whether that was said or found."""
     found = {name: _as_text(value) for name, value in dataset["read_as"].items()}
-    found["date_format"] = ", ".join(
-        dict.fromkeys(filter(None, (c["read_as"].get("date_format") for c in dataset["columns"])))
-    )
+    formats = filter(None, (c["read_as"].get("date_format") for c in dataset["columns"]))
+    orders = (each if "%" in each else dates.order_of(each) or each for each in formats)
+    found["date_format"] = ", ".join(dict.fromkeys(orders))
     known = Values({name: text for name, text in found.items() if text})
     return [f"Format: {found.get('format', 'a log')}", *_captioned(known)]
 

@@ -21,7 +21,12 @@ AMOUNTS = {
     "exposure": "What the target is proportional to, such as the years insured.",
 }
 NAME = Field("name", "Model's name")
-TYPES = Field("types", "Other types for this model", help="Such as “zip: categorical”.")
+TYPES = Field(
+    "types",
+    "Other types for this model",
+    help="Such as “zip: categorical”.",
+    parse=lambda text: parameters.read(text, {"type": "object"}),
+)
 METHOD = Field("evaluate.method", "Score it on", choices={"": "automatic"} | METHODS, redraws=True)
 COSTS = (
     Field("costs.false_positive", "Cost of a false alarm", "number"),
@@ -47,6 +52,24 @@ TEST_FRACTION = Field(
 )
 LEARNING_CURVE = Field("evaluate.learning_curve", "Draw a learning curve", "tick")
 IMPORTANCE = Field("evaluate.importance", "Measure each column's importance", "tick")
+BANDS = Field(
+    "evaluate.bands",
+    LABELS["evaluate.bands"],
+    help="A column and its edges, such as “age: 25, 60”. Put a semicolon before the next.",
+    parse=parameters.read_bands,
+)
+MIN_ACCURACY = Field(
+    "min_accuracy",
+    LABELS["min_accuracy"],
+    "number",
+    help="Such as 95%. It leaves as many doubtful rows unanswered as that takes.",
+)
+ABSTAIN_BELOW = Field(
+    "abstain_below",
+    LABELS["abstain_below"],
+    "number",
+    help="A row gets no answer unless some class is at least this probable.",
+)
 TRACE = Field("trace", "Working", choices={"summary": "a summary", "full": "every step"})
 SEED = Field("seed", "Seed", "number", usual="0")
 
@@ -116,6 +139,7 @@ def values_of(asked: TrainingRequest, dataset: Dataset) -> Values:
         if name in schemas and value != schemas[name].get("default", ...):
             body[parameter_name(asked.algorithm, name)] = parameters.written(value)
     body["evaluate"] |= dict.fromkeys(asked.evaluate.ruled_out, _RULED_OUT)
+    body["evaluate"]["bands"] = parameters.written_bands(asked.evaluate.bands or {})
     if isinstance(asked.evaluate.order_by, list):
         body["evaluate"]["order_by"] = json.dumps(asked.evaluate.order_by, ensure_ascii=False)
     for group in ("evaluate", "costs", "forecast"):

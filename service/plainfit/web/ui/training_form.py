@@ -74,6 +74,7 @@ class TrainingForm:
                 fields.TYPES if self.values.get("types") else None,
             ],
             "Costs and probabilities": self._deciding(self._resolved(self._request)),
+            "Unsure answers": self._abstaining(),
             "Evaluation": self._evaluating(others),
             "Working and seed": [self._working(), fields.SEED],
         }
@@ -136,6 +137,10 @@ class TrainingForm:
         )
         return found + [field for field, value in trials if self._accepts(field.name, value)]
 
+    def _abstaining(self) -> list[Field]:
+        is_possible = self._accepts(fields.ABSTAIN_BELOW.name, 0.5)
+        return [fields.MIN_ACCURACY, fields.ABSTAIN_BELOW] if is_possible else []
+
     def _evaluating(self, others: list[str]) -> list[Field | None]:
         some_column = max(self.dataset["columns"], key=lambda column: column["distinct"])["name"]
         needs = {"forward": {"order_by": some_column}, "test_set": {"dataset": self.dataset["id"]}}
@@ -164,7 +169,7 @@ class TrainingForm:
             ]
         if self.traits.is_supervised and not self.traits.forecasts and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
-            trials.append((_segments_field(self.dataset, others), None))
+            trials += [(fields.BANDS, None), (_segments_field(self.dataset, others), None)]
         return found + [field for field, value in trials if self._accepts(field.name, value)]
 
     def _working(self) -> Field | None:
@@ -190,8 +195,6 @@ class TrainingForm:
     def body(self) -> Json:
         """The request that the form makes. A refusal names every field that is wrong by itself."""
         given = request_from(self._options(), self.values)
-        if "types" in given:
-            given["types"] = parameters.read(given["types"], {"type": "object"})
         given["params"], faults = self._typed_parameters()
         given = self.goal.request(self.algorithm) | given | {"dataset": self.dataset["id"]}
         try:

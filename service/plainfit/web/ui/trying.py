@@ -1,6 +1,7 @@
 """Using a model from its page: on a typed row or sequence, a file, or a dataset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -20,7 +21,7 @@ from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Asking, FileScoring, Scoring
 from plainfit.web.context import grant, model_named, predict, store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import reading, sequences
+from plainfit.web.ui import reading, sequences, training_fields
 from plainfit.web.ui.forms import (
     Field,
     Values,
@@ -52,6 +53,9 @@ def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     if TASKS[version["task"]].answers_classes:
         toward = listed(loaded.keys, "the answer given")
         fields.append(Field("toward", LABELS["toward"], choices=toward))
+    if _can_be_unsure(loaded):
+        usual = figures.number(version.get("abstain_below", 0), 3)
+        fields.append(replace(training_fields.ABSTAIN_BELOW, usual=usual))
     if takes_threshold(loaded):
         usual = f"{version.get('threshold', 0.5):.3g}"
         positive = loaded.keys[loaded.model.schema.positive or 0]
@@ -60,9 +64,14 @@ def asking_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     return fields
 
 
-def takes_threshold(loaded: LoadedModel) -> bool:
+def _can_be_unsure(loaded: LoadedModel) -> bool:
+    """Whether it is a classifier with probabilities."""
     model, row = loaded.model, loaded.artifact.sample.take(slice(1))
-    return model.schema.positive is not None and model.predict(row).probabilities is not None
+    return model.schema.traits.answers_classes and model.predict(row).probabilities is not None
+
+
+def takes_threshold(loaded: LoadedModel) -> bool:
+    return loaded.model.schema.positive is not None and _can_be_unsure(loaded)
 
 
 def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
@@ -70,6 +79,8 @@ def scoring_fields(version: Version, loaded: LoadedModel) -> list[Field]:
     if loaded.model.schema.traits.is_supervised or loaded.model.schema.traits.finds_anomalies:
         counts = listed(("1", "2", "3", "5"), "none")
         fields.insert(0, Field("reasons", "Reasons for each row", "number", counts))
+    if len(loaded.keys) > 2 and _can_be_unsure(loaded):
+        fields.append(Field("top", LABELS["top"], "number", listed(("2", "3", "5"), "none")))
     return [*fields, Field("prefix", LABELS["prefix"], usual="none")]
 
 
@@ -140,7 +151,8 @@ def _what_if(loaded: LoadedModel, row: Json, name: str, options: Options) -> Jso
         raise unusable("invalid_parameter", "This column cannot be varied.", "vary")
     tried = [column.show(value) for value in values_to_try(column, loaded.artifact.sample)]
     batch = loaded.reader.read(Records([row | {name: value} for value in tried]), DEFAULTS)
-    answers = infer(loaded, batch, Options(threshold=options.threshold))
+    deciding = Options(threshold=options.threshold, abstain_below=options.abstain_below)
+    answers = infer(loaded, batch, deciding)
     headings = [name, "answer", *(f"P({key})" for key in answers.keys if answers.probabilities)]
     rows = [[value, *cells] for value, cells in zip(tried, answers.rows(), strict=True)]
     return {"column": name, "headings": headings, "rows": rows}

@@ -89,7 +89,9 @@ def differences(model: str) -> str:
 @routes.add("POST", "/ui/models/<model>/comparison")
 def compare(model: str) -> Json:
     version, values = snapshot().version(model), posted()
-    models = [version.reference, f"{version.record['name']}@{values.get('with')}"]
+    other = snapshot().version(f"{version.record['name']}@{values.get('with')}")
+    older_first = sorted((version, other), key=lambda each: each.record["version"])
+    models = [each.reference for each in older_first]
     rows = {"dataset": values["dataset"]} if values.get("dataset") else {"log": True}
     body = bodies.checked(Comparing(), {"models": models} | rows)
     return start_job(lambda: validate.comparison(store(), body))
@@ -112,8 +114,11 @@ def _facts(version: Version) -> dict[str, dict[str, str]]:
         "class of interest": asked.get("positive"),
         "class weights": asked.get("class_weight"),
         "cost of a false alarm": asked.get("costs", {}).get("false_positive"),
+        **{f"forecast's {key}": value for key, value in asked.get("forecast", {}).items()},
         "cost of a miss": asked.get("costs", {}).get("false_negative"),
         "threshold": version.get("threshold"),
+        "least accuracy": asked.get("min_accuracy"),
+        "unsure below": version.get("abstain_below"),
         "calibrated": asked.get("calibrate"),
         "seed": asked.get("seed"),
     }

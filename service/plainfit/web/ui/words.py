@@ -30,6 +30,7 @@ LABELS = {
     "evaluate.group": "Keep rows together by",
     "evaluate.order_by": "Test on later rows by",
     "evaluate.by": "Also score for each value of",
+    "evaluate.bands": "Also score for these bands",
     "evaluate.dataset": "Test set",
     "evaluate.folds": "Folds",
     "evaluate.repeats": "Repeats",
