@@ -80,5 +80,7 @@ def _estimates_table(part: Coefficients) -> tuple[list[str], list[list[Any]]]:
 
 def estimate_notes(part: Coefficients) -> list[str]:
     if _lists_estimates(part):
-        return ["Each effect holds the other columns fixed.", *part["notes"]]
+        has_numbers = any("step" in each for each in part["estimates"])
+        about_gaps = ["A missing number counts as its column's mean."] * has_numbers
+        return ["Each effect holds the other columns fixed.", *about_gaps, *part["notes"]]
     return ["A level is measured against its column's commonest, which therefore has 0."]
