@@ -128,14 +128,16 @@ def _bias_test(table: Table, answers: Predictions) -> Callable[[Array], _Finding
         said, actual = np.clip(answers.values, -1e100, 1e100), table.y
         expected = said + np.average(actual - said, weights=weights)
         variances, least_gap = (actual - expected) ** 2, 0.25 * actual.std()
-        wording = "it answers {:,.12g} on average, and the truth is {:,.12g}"
+        start, in_words = "it answers", _four_digits
     else:
         toward = answers.values if schema.positive is None else np.full(len(table), schema.positive)
         said, actual = answers.figures(toward), (table.y == toward) * 1.0
         expected = _recalibrated(said, actual, weights)
         variances, least_gap = expected * (1 - expected), 0.1
-        what = "its answers" if schema.positive is None else "the positive class"
-        wording = f"it gives {what} a probability of {{:.0%}} on average, and the truth is {{:.0%}}"
+        what = "its answers"
+        if schema.positive is not None:
+            what = f'"{to_text(schema.classes[schema.positive])}"'
+        start, in_words = f"it gives {what} a probability of", _percent
 
     def test(inside: Array) -> _Finding | None:
         shares = weights[inside] / weights[inside].sum()
@@ -144,13 +146,18 @@ def _bias_test(table: Table, answers: Predictions) -> Callable[[Array], _Finding
         if min(gap, abs(mean_actual - mean_said)) <= least_gap or not np.ptp(actual):
             return None
         error = float(shares**2 @ variances[inside]) ** 0.5
-        return _Finding(gap / max(error, 1e-100), wording.format(*_rounded(mean_said, mean_actual)))
+        means = f"{in_words(mean_said)} on average, and the truth is {in_words(mean_actual)}"
+        return _Finding(gap / max(error, 1e-100), f"{start} {means}")
 
     return test
 
 
-def _rounded(*figures: float) -> list[float]:
-    return [float(f"{figure:.4g}") for figure in figures]
+def _four_digits(value: float) -> str:
+    return f"{float(f'{value:.4g}'):,.12g}"
+
+
+def _percent(value: float) -> str:
+    return f"{value:.0%}"
 
 
 def _recalibrated(said: Array, actual: Array, weights: Array) -> Array:

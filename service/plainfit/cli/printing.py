@@ -18,7 +18,16 @@ from plainfit.rendering.text import (
 )
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-_SEGMENT_METRICS = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
+_SEGMENT_METRICS = (
+    "accuracy",
+    "precision",
+    "recall",
+    "roc_auc",
+    "selection_rate",
+    "rmse",
+    "mae",
+    "r2",
+)
 
 
 def say(text: str, error: bool = False) -> None:

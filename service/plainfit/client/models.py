@@ -72,6 +72,10 @@ class ModelCalls(Connection):
         path = f"/models/{path_part(model)}/export"
         return self._send("GET", path, params={"format": format}).content
 
+    def report(self, model: str | Json) -> str:
+        """A version's report for a reviewer, as one HTML file that prints well."""
+        return self._send("GET", f"/models/{path_part(model)}/report").text
+
     def import_model(self, file: str | os.PathLike[str] | bytes, name: str | None = None) -> Json:
         """Make a new version from an exported file's path or content, and return it."""
         content = file if isinstance(file, bytes) else Path(file).read_bytes()

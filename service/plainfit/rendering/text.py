@@ -14,6 +14,7 @@ from plainfit.rendering.figures import label as label
 from plainfit.rendering.figures import number as number
 from plainfit.rendering.figures import percent as percent
 from plainfit.rendering.figures import signed as signed
+from plainfit.rendering.segments import segment_tables as segment_tables
 from plainfit.rendering.traces import trace_tables
 
 if TYPE_CHECKING:
@@ -272,6 +273,7 @@ MEANINGS = {
     "f1": "The harmonic mean of precision and recall.",
     "specificity": "Of the negative rows, the share that it calls negative.",
     "fallout": "Of the negative rows, the share that it calls positive.",
+    "selection_rate": "The share of rows that it calls positive.",
     "mcc": "The correlation of its answers with the truth: 0 is chance, and 1 perfect.",
     "log_loss": "How surprised its probabilities are by the truth; lower is better.",
     "roc_auc": "How often it ranks a positive row above a negative one: 0.5 is chance.",

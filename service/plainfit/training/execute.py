@@ -201,4 +201,5 @@ def _sample(table: Table, schema: Schema) -> Table:
     width = len(schema.features) + 50 * len(schema.texts)
     count = max(min(_SAMPLE_ROWS, 50_000 // width), 1)
     rows = table.take(np.unique(np.linspace(0, len(table) - 1, count).astype(np.int64)))
-    return replace(rows.select([c.name for c in schema.features]), groups=None, order=None)
+    rows = rows.select([c.name for c in schema.features])
+    return replace(rows, groups=None, order=None, names=None)

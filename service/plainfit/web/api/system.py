@@ -16,6 +16,7 @@ from plainfit.web.api import (
     monitoring,
     predictions,
     replies,
+    reports,
     theory,
 )
 from plainfit.web.api.protocols import mlflow, open_inference
@@ -30,6 +31,7 @@ GROUPS = (
         for module in (datasets, jobs, models, monitoring, exports, predictions, theory, keys)
     ),
     forecasts.routes,
+    reports.routes,
     routes,
     open_inference.routes,
     mlflow.routes,

@@ -18,6 +18,7 @@ from werkzeug.exceptions import HTTPException
 from plainfit.errors import Problem
 from plainfit.rendering import figures, text
 from plainfit.web import auth
+from plainfit.web.api.reports import get_report
 from plainfit.web.routing import Routes
 from plainfit.web.ui import (
     access,
@@ -72,9 +73,8 @@ def install(app: Flask) -> None:
 def _protect(response: Response) -> Response:
     if response.headers.get("Content-Type", "").startswith("text/html"):
         # Swagger UI sets styles inline.
-        response.headers["Content-Security-Policy"] = _POLICY.format(
-            " 'unsafe-inline'" * (request.path == "/docs")
-        )
+        policy = _POLICY.format(" 'unsafe-inline'" * (request.path == "/docs"))
+        response.headers.setdefault("Content-Security-Policy", policy)
         response.headers["Cache-Control"] = "no-store"
     return response
 
@@ -106,6 +106,11 @@ def error_page(problem: Problem) -> Response:
 @routes.add("GET", "/docs", role=None)
 def api_page() -> str:
     return render_template("docs.html")
+
+
+@routes.add("GET", "/ui/models/<model>/report")
+def report_page(model: str) -> Response:
+    return get_report(model)
 
 
 @routes.add("GET", "/ui/static/<name>", role=None)

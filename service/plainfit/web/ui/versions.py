@@ -69,7 +69,7 @@ class Difference(NamedTuple):
 def differences(model: str) -> str:
     record = snapshot().version(model).record
     other = snapshot().version(f"{record['name']}@{whole_in_query('with')}").record
-    facts, others = _facts(record), _facts(other)
+    facts, others = version_facts(record), version_facts(other)
     sections = {
         title: [
             Difference(name, facts[title].get(name, "–"), others[title].get(name, "–"))
@@ -97,7 +97,7 @@ def compare(model: str) -> Json:
     return start_job(lambda: validate.comparison(store(), body))
 
 
-def _facts(version: Version) -> dict[str, dict[str, str]]:
+def version_facts(version: Version) -> dict[str, dict[str, str]]:
     asked, source = version["request"], datasets.if_kept(version["dataset"])
     plan = asked["evaluate"]
     training: dict[str, Any] = {
