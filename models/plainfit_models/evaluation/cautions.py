@@ -1,18 +1,14 @@
 """Warnings that a score should not be taken at face value."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from plainfit_models.core.errors import DataWarning
-from plainfit_models.core.learner import Learner
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, to_text
-from plainfit_models.core.splits import holdout
-from plainfit_models.core.table import Array, Table
+from plainfit_models.core.table import Table
 from plainfit_models.evaluation.calibration import Reliability
 from plainfit_models.evaluation.overlap import rows_trained_on
 from plainfit_models.evaluation.series import Series
@@ -51,7 +47,8 @@ def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarnin
     if answers.probabilities is None or len(table) < 100:
         return
     found = Reliability.of(table, answers.probabilities)
-    if found.error > max(0.05, 2 * found.error_by_chance(len(table))):
+    draws = len(table if table.groups is None else np.unique(table.groups))
+    if found.error > max(0.05, 2 * found.error_by_chance(draws)):
         worst = (found.shares * np.abs(found.predicted - found.observed)).argmax()
         positive = table.schema.positive
         what = "its answer" if positive is None else f'"{to_text(table.schema.classes[positive])}"'
@@ -106,43 +103,6 @@ def about_series(series: Series) -> DataWarning:
         f"scored on later rows than it learned from, against repeating {series.season}."
     )
     return {"code": "time_series", "detail": detail, "column": series.time[0]}
-
-
-def about_time_order(
-    learner: Learner, table: Table, tested: Array, shuffled: Predictions, run: Run
-) -> Iterator[DataWarning]:
-    """Whether the latest rows, learned from the past alone, get far worse answers than `shuffled`.
-
-    Those are the learner's answers for the `tested` rows, from splits that ignored the dates.
-    """
-    dates = [c for c in table.schema.features if c.type == "date" and table.missing(c).mean() < 0.1]
-    if not dates:
-        return
-    column = max(dates, key=lambda each: len(np.unique(table[each.name])))
-    ordered = replace(table, order=np.nan_to_num(table[column.name], nan=-np.inf))
-    for split in holdout(ordered, 0.2, run.rng):
-        rows = np.intersect1d(split.test, tested)
-        if len(rows) < 30:
-            return
-        latest, model = (
-            table.take(rows),
-            learner.fit(table.take(split.train), run.child(parallel=True)),
-        )
-        flattered = _row_losses(latest, shuffled.take(tested.searchsorted(rows)))
-        gaps = _row_losses(latest, model.predict(latest)) - flattered
-        if gaps.mean() > max(0.25 * flattered.mean(), 3 * gaps.std() / len(gaps) ** 0.5):
-            detail = (
-                f'The latest rows by "{column.name}" get far worse answers when only earlier rows '
-                "are learned from, so this score is too good if the model is to predict the "
-                f'future. For that, evaluate with "order_by": "{column.name}".'
-            )
-            yield {"code": "time_order", "detail": detail, "column": column.name}
-
-
-def _row_losses(table: Table, answers: Predictions) -> Array:
-    if table.schema.classes:
-        return np.asarray(-np.log(np.maximum(answers.figures(table.y), 1e-6)))
-    return np.asarray(np.minimum(np.abs(answers.values - table.y), 1e70) ** 2)
 
 
 def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:

@@ -17,6 +17,8 @@ def duplicate_groups(table: Table) -> Array | None:
     if repeats < max(_LEAST_SHARE * len(table), 3):
         return None
     groups = np.unique(fingerprints(replace(table, target=None)), return_inverse=True)[1]
+    if _has_free_text(table):
+        return groups
     if _has_many_values(table) and _repeats(_shuffled(table)) < repeats / 10:
         return groups
     copies = np.unique(fingerprints(table), return_counts=True)[1]
@@ -27,9 +29,14 @@ def _repeats(table: Table) -> int:
     return len(table) - len(np.unique(fingerprints(table)))
 
 
+def _has_free_text(table: Table) -> bool:
+    """Texts that were written, and not picked from a list, are never equal by chance."""
+    return any(len(set(table[column.name])) > len(table) / 3 for column in table.schema.texts)
+
+
 def _has_many_values(table: Table) -> bool:
     """Rows of a few related categories repeat by nature, and new rows repeat them as well."""
-    columns = (*table.schema.numbers, *table.schema.texts)
+    columns = table.schema.numbers
     return any(len(np.unique(table[column.name])) > _MANY_VALUES for column in columns)
 
 

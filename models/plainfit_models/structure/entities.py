@@ -77,15 +77,23 @@ def _as_entity(table: Table, column: Column) -> Iterator[Entity]:
         yield Entity(name, groups_of(table, column), is_named=True, is_label=True)
     elif has_many_values and len(values) >= _FEWEST_VALUES:
         is_marked = _has_a_telling_name(column) or _are_codes(column)
-        are_even = np.bincount(sizes)[2:].max() >= 0.8 * len(sizes)
-        are_together = np.count_nonzero(np.diff(known) == 0) > 0.9 * (len(known) - len(values))
-        if not (is_marked or (sizes.mean() >= 2 and (are_even or are_together))):
+        if not (is_marked or _recur_by_design(known, sizes, is_whole)):
             return
         groups = groups_of(table, column)
         if _has_traits(table, name, groups):
             are_serial = np.ptp(values) < 1.5 * len(values)
             is_label = is_whole and (is_marked or not column.is_number or bool(are_serial))
             yield Entity(name, groups, is_named=False, is_label=is_label)
+
+
+def _recur_by_design(cells: Array, sizes: Array, is_whole: bool) -> bool:
+    """Whether the values come equally often, or in runs, or are many with a few rows each."""
+    if sizes.mean() < 2:
+        return False
+    are_even = np.bincount(sizes)[2:].max() >= 0.8 * len(sizes)
+    are_in_runs = np.count_nonzero(np.diff(cells) == 0) > 0.9 * (len(cells) - len(sizes))
+    are_many = len(sizes) >= 50 and sizes.mean() <= 2 * _FEW_ROWS_EACH
+    return bool(are_even or are_in_runs or (is_whole and are_many))
 
 
 def _are_codes(column: Column) -> bool:

@@ -6,6 +6,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.structure.finding import Structure, find_structure
 from tests.support import shapes
 from tests.support.shapes import dates, measurements, yes_or_no
+from tests.support.tables import table_of
 
 
 def found(frame, excluded=()):
@@ -95,3 +96,16 @@ def test_copies_are_told_from_chance_among_a_few_categories(copies, expected):
     rows = pd.DataFrame({f"vote{n}": yes_or_no(rng, 3 * lean) for n in range(12)})
     rows = pd.concat([rows.assign(y=yes_or_no(rng, 3 * lean))] * copies)
     assert bool(found(rows).duplicates) == expected
+
+
+def test_a_number_under_any_name_is_an_entity_in_a_shuffled_file():
+    rows = old_rows("patients").rename(columns={"patient": "Fall"}).sample(frac=0.7, random_state=0)
+    assert found(rows) == Structure(entity="Fall", identifiers=("Fall",))
+
+
+def test_texts_that_were_oversampled_are_duplicates():
+    rng = np.random.default_rng(0)
+    numbers = [*range(300), *rng.integers(50, size=200).tolist()]
+    values = {"text": [f"message {n}" for n in numbers], "y": [str(n < 50) for n in numbers]}
+    table = table_of(values, "y", texts=["text"])
+    assert find_structure(table, table, Run()).duplicates == 200

@@ -128,3 +128,9 @@ def test_the_score_of_real_snapshots_holds_for_the_next_month(server, kind):
     old, new = rows[rows.month <= "1998-01-01"], rows[rows.month == "1998-02-01"]
     reported, true, _ = shapes.reported_and_true(server, old, new, kind)
     assert reported == pytest.approx(true, abs=0.02)
+
+
+def test_a_small_exercise_gets_no_advice_on_overfitting(server, tennis):
+    report = server.train(tennis, "id3", "play")["evaluation"]
+    assert report["training"]["accuracy"] - report["metrics"]["accuracy"] > 0.1
+    assert "overfitting" not in codes(report)
