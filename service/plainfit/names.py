@@ -27,7 +27,9 @@ def is_name(text: str) -> bool:
 
 def without_extension(filename: str) -> str:
     """Only a table's extension goes, so `sales.final.csv` keeps `sales.final`."""
-    extension = r"(\.(csv|tsv|txt|data?|arff|xlsx?|ods|jsonl?|ndjson|parquet))?(\.gz|\.zip)?$"
+    extension = (
+        r"(\.(csv|tsv|txt|data?|arff|xlsx?|ods|jsonl?|ndjson|parquet|sqlite3?|db))?(\.gz|\.zip)?$"
+    )
     return re.sub(extension, "", filename, flags=re.IGNORECASE)
 
 

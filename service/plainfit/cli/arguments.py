@@ -18,7 +18,14 @@ Url = Annotated[
 ]
 Key = Annotated[str | None, Option(envvar="PLAINFIT_KEY", help="A key, if the service needs one.")]
 Model = Annotated[str, Argument(help="name, name@3 or name@alias.")]
-Table = Annotated[str, Argument(help="A file to upload, or a dataset's name or id.")]
+Table = Annotated[
+    str, Argument(help="A file or a database's URL to upload, or a dataset's name or id.")
+]
+Query = Annotated[str | None, Option(help="The SQL that gives the rows, with a database's URL.")]
+OutputTable = Annotated[
+    str | None, Option("--table", help="The table to write, if --output is a database's URL.")
+]
+IfExists = Annotated[str, Option(help="If that table exists: fail, replace or append.")]
 Pairs = Annotated[
     list[str] | None, Option("--option", "-o", help="How to read the file, as key=value.")
 ]
@@ -56,14 +63,29 @@ def is_file(table: str) -> bool:
     return Path(table).is_file() or "/" in table or without_extension(table) != table
 
 
-def dataset_of(client: "Client", table: str, options: list[str] | None) -> dict[str, Any]:
-    if not is_file(table):
+def dataset_of(
+    client: "Client", table: str, options: list[str] | None, query: str | None = None
+) -> dict[str, Any]:
+    if not is_file(table) and not query:
         if options:
             warn([{"detail": f"--option says how to read a file, and {table} is a dataset."}])
         return client.dataset(table)
-    dataset = client.upload(table, **key_values(options))
+    dataset = client.upload(table, **only_given(query=query) | key_values(options))
     warn(each for each in dataset["warnings"] if each["code"] != "identifier")
     return dataset
+
+
+def check_output(output: str | None, table: str | None, if_exists: str, *suffixes: str) -> None:
+    """Refuse, before any work, an --output that is neither such a file nor a table to write."""
+    from plainfit.client.databases import checked_destination, is_database_url
+
+    if is_database_url(output) or table:
+        checked_destination(output, table, if_exists)
+    elif output and Path(output).suffix.lower() not in suffixes:
+        detail = (
+            f"It must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}, or be a database's URL."
+        )
+        raise typer.BadParameter(detail, param_hint="--output")
 
 
 def only_given(**options: Any) -> dict[str, Any]:

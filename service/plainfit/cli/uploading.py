@@ -1,6 +1,5 @@
 """Commands that make datasets."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +9,7 @@ from plainfit.cli.arguments import (
     Key,
     Name,
     Pairs,
+    Query,
     Since,
     Until,
     Url,
@@ -28,7 +28,10 @@ AppendTo = Annotated[str | None, Option(help="Start with this dataset's rows, an
 
 @app.command()
 def upload(
-    file: Annotated[Path, Argument(help="CSV, ARFF, Excel, JSON or Parquet.")],
+    file: Annotated[
+        str, Argument(help="CSV, ARFF, Excel, JSON, Parquet, SQLite, or a database's URL.")
+    ],
+    query: Query = None,
     name: Annotated[str | None, Option(help="By default it is made from the file's.")] = None,
     append_to: AppendTo = None,
     option: Pairs = None,
@@ -37,7 +40,7 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Upload a table, or add its rows to a dataset's."""
-    options = only_given(name=name, append_to=append_to) | key_values(option)
+    options = only_given(name=name, append_to=append_to, query=query) | key_values(option)
     _show_dataset(connect(url, key).upload(file, **options), as_json)
 
 

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
@@ -74,7 +75,7 @@ class Connection:
     def _follow(self, job: Json, progress: bool) -> Json:
         """A job's result, once it has one. Ctrl-C cancels the job."""
         try:
-            with _progress_bar(progress) as show:
+            with progress_bar(progress) as show:
                 while job["state"] in ("queued", "running"):
                     show(job["progress"])
                     time.sleep(0.03)
@@ -93,7 +94,12 @@ class Connection:
         return found
 
     def _send(
-        self, method: str, path: str, body: Json | None = None, **options: Any
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        save_to: Path | None = None,
+        **options: Any,
     ) -> httpx.Response:
         """Every call here is safe to repeat: it reads, sets a value, deletes by id or has a key."""
         headers = options.pop("headers", {}) | (
@@ -104,7 +110,8 @@ class Connection:
         for attempt in range(_RETRIES + 1):
             pause = 0.1 * 2**attempt
             try:
-                response = self._http.request(method, path, headers=headers, **options)
+                with self._http.stream(method, path, headers=headers, **options) as response:
+                    _receive(response, save_to)
             except httpx.TransportError as error:
                 detail = (
                     f'No plainfit answers at {self.url} ({error}). Start one with "plainfit serve".'
@@ -122,6 +129,15 @@ class Connection:
         raise PlainfitError(problem)
 
 
+def _receive(response: httpx.Response, save_to: Path | None) -> None:
+    """Read a reply into memory, or a successful one into a file."""
+    if save_to and response.is_success:
+        with save_to.open("wb") as file:
+            file.writelines(response.iter_bytes())
+    else:
+        response.read()
+
+
 def _problem(response: httpx.Response) -> Json:
     if response.headers.get("Content-Type") == "application/problem+json":
         return dict(response.json())
@@ -130,7 +146,7 @@ def _problem(response: httpx.Response) -> Json:
 
 
 @contextmanager
-def _progress_bar(wanted: bool) -> Iterator[Callable[[Json], None]]:
+def progress_bar(wanted: bool) -> Iterator[Callable[[Json], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

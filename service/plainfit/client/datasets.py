@@ -3,23 +3,34 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 from plainfit.client.connection import Connection
+from plainfit.client.databases import as_file
 from plainfit.client.encoding import Json, dumps, form_fields, path_part, records, reference
+
+if TYPE_CHECKING:
+    from plainfit.client.databases.reading import QueryResult
+    from plainfit.client.databases.writing import Destination
 
 
 class DatasetCalls(Connection):
-    def upload(self, table: Any, name: str | None = None, **options: Any) -> Json:
-        """Upload a path, a list of records, or a pandas or Polars frame. Returns the dataset."""
+    def upload(
+        self, table: Any, name: str | None = None, *, query: str | None = None, **options: Any
+    ) -> Json:
+        """Upload a path, records, a pandas or Polars frame, or a database's URL with a `query`.
+
+        Returns the dataset.
+        """
         fields = form_fields({"name": name} | options)
-        if not isinstance(table, str | os.PathLike):
-            file = ("dataset.json", dumps(records(table)))
-            return self._json("POST", "/datasets", data=fields, files={"file": file})
-        with Path(table).open("rb") as opened:
-            return self._json(
-                "POST", "/datasets", data=fields, files={"file": (Path(table).name, opened)}
-            )
+        with as_file(table, query) as source:
+            if not isinstance(source, str | os.PathLike):
+                file = ("dataset.json", dumps(records(source)))
+                return self._json("POST", "/datasets", data=fields, files={"file": file})
+            with Path(source).open("rb") as opened:
+                sent = {"file": (Path(source).name, opened)}
+                return self._json("POST", "/datasets", data=fields, files=sent)
 
     def append(self, dataset: str | Json, table: Any, **options: Any) -> Json:
         """Make a new dataset, by default of the same name: that one's rows, then the table's."""
@@ -47,6 +58,37 @@ class DatasetCalls(Connection):
         return self._send(
             "GET", f"/datasets/{path_part(dataset)}/download", params={"format": format, **options}
         ).content
+
+    def write_table(
+        self,
+        rows: str | Json | list[Json],
+        url: str,
+        table: str,
+        if_exists: str = "fail",
+        *,
+        progress: bool = True,
+    ) -> int:
+        """Write a dataset, or records such as forecasts, to a database's table. Returns the count.
+
+        `if_exists` is `fail`, `replace` or `append`. The write is one transaction.
+        """
+        from plainfit.client.databases.answers import write_records
+        from plainfit.client.databases.writing import Destination
+
+        to = Destination(url, table, if_exists)
+        if isinstance(rows, list):
+            return write_records(to, rows, progress)
+        return self._write_dataset(to, self.dataset(rows), None, progress)
+
+    def _write_dataset(
+        self, to: "Destination", dataset: Json, source: "QueryResult | None", progress: bool
+    ) -> int:
+        from plainfit.client.databases.answers import write_dataset
+
+        with TemporaryDirectory() as folder:
+            parquet, path = Path(folder) / "rows", f"/datasets/{path_part(dataset)}/download"
+            self._send("GET", path, params={"format": "parquet"}, save_to=parquet)
+            return write_dataset(to, dataset, parquet, source, progress)
 
     def delete_dataset(self, dataset: str | Json) -> None:
         """Delete a dataset, given as it came or by its id. Its models keep predicting."""

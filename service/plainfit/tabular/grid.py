@@ -68,7 +68,7 @@ class Grid:
     @property
     def is_laid_out(self) -> bool:
         """Whether its format lets a person put titles, totals and notes around the table."""
-        return "header" in self.read_as
+        return "header" in self.read_as and "unpivot" not in self.read_as
 
     @property
     def is_typed(self) -> bool:
@@ -82,6 +82,18 @@ def unreadable(
     fault: Any = {"detail": detail, "line": line, "column": column}
     placed: Any = {key: value for key, value in fault.items() if value is not None}
     return Problem(422, code, detail, [placed] if len(placed) > 1 else [])
+
+
+def ragged(line: int, found: int, width: int, header: bool) -> Problem:
+    advice = (
+        "Quote values that hold the delimiter" if found > width else "Give every row all its fields"
+    )
+    other = "header" if header else "table"
+    detail = (
+        f"Line {line} has {found} field{'s' * (found != 1)} and the {other} has {width}. "
+        f'{advice}, or set "delimiter", "quote" or "skip_rows".'
+    )
+    return unreadable("ragged_rows", detail, line)
 
 
 def too_large(what: str, limit: int, setting: str) -> Problem:

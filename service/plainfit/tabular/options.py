@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-FORMATS = ("csv", "tsv", "arff", "xlsx", "xls", "ods", "json", "jsonl", "parquet")
+FORMATS = ("csv", "tsv", "arff", "xlsx", "xls", "ods", "json", "jsonl", "parquet", "sqlite")
 TYPES = ("numeric", "categorical", "text", "date", "time", "identifier")
 
 
@@ -21,5 +21,6 @@ class ReadOptions:
     date_format: str | None = None
     missing: list[str] | None = None
     sheet: str | None = None
+    unpivot: bool = False
     types: dict[str, str] = field(default_factory=dict)
     replace: dict[str, dict[str, str | None]] = field(default_factory=dict)

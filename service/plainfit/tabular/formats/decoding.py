@@ -19,7 +19,7 @@ _WESTERN_LEAD = 0.02
 """Added to cp1252's score. A few accents fit many code pages, and it is by far the commonest."""
 _BETWEEN_WORDS = bytes.maketrans(bytes([*range(0x30), *range(0x3A, 0x40)]), b" " * 54)
 """No byte of these is ever part of a longer character."""
-_KNOWN = "Send CSV, TSV, ARFF, Excel, OpenDocument, JSON or Parquet."
+_KNOWN = "Send CSV, TSV, ARFF, Excel, OpenDocument, JSON, Parquet or SQLite."
 
 
 class Text(NamedTuple):

@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from plainfit.errors import Problem
 from plainfit.settings import MIB, Settings
+from plainfit.tabular.formats.aligned import Alignment
+from plainfit.tabular.formats.body import Kind, is_comment, kind_of
 from plainfit.tabular.formats.decoding import Text
-from plainfit.tabular.formats.headers import is_comment, is_figure
 from plainfit.tabular.formats.layout import HEAD_ROWS, Layout, find_layout
 from plainfit.tabular.grid import Grid, RegularText, Row, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
@@ -24,13 +25,14 @@ csv.field_size_limit(LONGEST_LINE)
 class Dialect:
     """`tidy` rewrites padding around quotes, and backslashes before them, as CSV has them.
 
-    In `aligned` text any run of spaces is one delimiter, so no cell is empty.
+    In aligned text any run of `spaces` spaces or more is one delimiter, so no cell is empty.
     """
 
     delimiter: str
     quote: str
     tidy: bool = False
-    aligned: bool = False
+    spaces: int = 0
+    alignment: Alignment | None = field(default=None, compare=False)
 
     def filled_rows(self, lines: Iterable[str], skip: int) -> Iterator[Row]:
         """The rows of a sample that hold something. Its last quote may be open."""
@@ -39,8 +41,10 @@ class Dialect:
     def split(self, lines: Iterable[str], skip: int, strict: bool = True) -> Iterator[Row]:
         """The rows, with their cells stripped. A blank line is no row, but `,,` and `""` are."""
         lines = islice(lines, skip, None)
-        if self.aligned:
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        if self.spaces:
+            lines = (line.replace("\t", "  ").strip() + "\n" for line in lines)
+        if self.spaces > 1:
+            lines = (re.sub("  +", "\t", line) for line in lines)
         if self.tidy:
             padding = re.compile(
                 rf"(?<={re.escape(self.quote)}) +(?={re.escape(self.delimiter)}|$)"
@@ -51,17 +55,19 @@ class Dialect:
         latest = ""
         reader = csv.reader(
             (latest := text for text in lines),
-            delimiter=self.delimiter,
+            delimiter="\t" if self.spaces > 1 else self.delimiter,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=self.aligned or self.delimiter != " ",
+            skipinitialspace=bool(self.spaces) or self.delimiter != " ",
             strict=strict,
         )
         line = skip + 1
         try:
             for cells in reader:
-                if self.aligned and cells[:1] == ["#"]:
+                if self.spaces and cells[:1] == ["#"]:
                     cells[:2] = [" ".join(cells[:2])]
+                if self.alignment and cells and not latest.startswith('"'):
+                    cells = self.alignment.fit(line, cells)
                 if len(cells) > 1 or latest.strip():
                     yield line, list(map(str.strip, cells))
                 line = skip + reader.line_num + 1
@@ -73,15 +79,23 @@ class Dialect:
             raise unreadable("bad_quoting", detail, line) from None
 
 
+def check_lines(text: Text, settings: Settings) -> None:
+    """Refuse a line that is too long, or has too many cells, before it is split."""
+    if text.longest_line > LONGEST_LINE:
+        what = "A line's length, and so a cell's or a row's,"
+        raise too_large(what, settings.max_cell_bytes, "max_cell_bytes")
+    if text.longest_line < MIB:
+        return
+    most = settings.max_columns + settings.max_cell_bytes  # A cell may hold delimiters as text.
+    with text.path.open(encoding="utf-8") as file:
+        for line in (line for line in file if len(line) > most):
+            if max(map(re.sub(r'"[^"]*"', "", line).count, ",;\t|")) > most:
+                raise too_large("The number of columns", settings.max_columns, "max_columns")
+
+
 def read_delimited(
     text: Text, options: ReadOptions, settings: Settings, expected: Collection[str]
 ) -> Grid:
-    if text.longest_line > LONGEST_LINE:
-        raise too_large(
-            "A line's length, and so a cell's or a row's,",
-            settings.max_cell_bytes,
-            "max_cell_bytes",
-        )
     skip = options.skip_rows or 0
     with text.path.open(encoding="utf-8") as file:
         sample = (
@@ -107,14 +121,15 @@ def read_delimited(
     grid = Grid(layout.names, (), read_as, layout.warnings)
     grid.rows = _rows(text, dialect, layout, grid, fixed=options.quote is not None)
     padded_quotes = dialect.quote and f"{dialect.delimiter} {dialect.quote}" in "".join(sample)
-    if dialect.delimiter != " " and not padded_quotes and not options.skip_last_rows:
-        lines = text.lines - layout.start + 1
+    runs_to_the_end = layout.stop > text.lines and not options.skip_last_rows
+    if dialect.delimiter != " " and not padded_quotes and runs_to_the_end:
+        first = next((line for line, _ in head if line >= layout.start), layout.start)
         grid.regular = RegularText(
             text.path,
             dialect.delimiter,
             dialect.quote,
-            layout.start - 1,
-            lines,
+            first - 1,
+            text.lines - first + 1,
             layout.header[-1] if layout.header else None,
             layout.without_notes,
         )
@@ -128,36 +143,45 @@ def _guess(sample: list[str], skip: int, delimiter: str | None, quote: str | Non
         single = sum(bool(re.search(r"(^|[,;\t|] ?)'[^']+'([,;\t|]|$)", line)) for line in lines)
         quote = "'" if single > (len(lines) - skip) / 2 and '"' not in "".join(lines) else '"'
 
-    def agreement(dialect: Dialect) -> float:
-        rows = [cells for _, cells in dialect.filled_rows(lines, skip) if not is_comment(cells)]
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        if not widths:
-            return 0
-        width, count = widths.most_common(1)[0]
-        share, split = count / len(rows), [cells for cells in rows if len(cells) == width]
-        if dialect.delimiter == " ":
-            figures = any(map(is_figure, split[-1]))
-            return (
-                share
-                if (len(rows[0]) == width and share > 0.95)
-                or (figures and width > 2 and share > 0.6)
-                else 0
-            )
-        # One name over values such as 1,5 or "Smith, John" is one column.
-        alone = len(rows[0]) == 1 and " " not in rows[0][0] and width == 2
-        if (
-            alone
-            and dialect.delimiter == ","
-            and any(map(is_figure, [",".join(split[0]), *split[0]]))
-        ):
-            return 0
-        return share if share >= 0.5 or len(rows[0]) > 1 else 0
-
-    dialects = [Dialect(each, quote, aligned=each == " ") for each in delimiter or "\t;|, "]
-    dialects += [Dialect(" ", quote)] if dialects[-1].aligned else []
-    scores = {dialect: agreement(dialect) for dialect in dialects}
+    dialects = [Dialect(each, quote) for each in delimiter or "\t;|, "]
+    if dialects[-1].delimiter == " ":
+        dialects[-1:-1] = [_aligned(Dialect(" ", quote, spaces=n), lines, skip) for n in (1, 2)]
+    scores = {dialect: _agreement(dialect, lines, skip) for dialect in dialects}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] or delimiter else Dialect(_NO_DELIMITER, quote)
+
+
+def _aligned(dialect: Dialect, lines: list[str], skip: int) -> Dialect:
+    rows = [cells for _, cells in dialect.filled_rows(lines, skip)]
+    return replace(dialect, alignment=Alignment.of(rows))
+
+
+def _agreement(dialect: Dialect, lines: list[str], skip: int) -> float:
+    """The share of rows that a dialect splits to one width, or 0 if they make no table."""
+    rows = [cells for _, cells in dialect.filled_rows(lines, skip) if not is_comment(cells)]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0
+    width = max(widths, key=lambda each: widths[each] * min(each, 4))
+    indices = [index for index, cells in enumerate(rows) if len(cells) == width]
+    split, share = [rows[index] for index in indices], len(indices) / len(rows)
+    has_figures = any(map(_is_figure, split[len(split) // 2]))
+    is_block = has_figures and len(split) > max(0.8 * (indices[-1] - indices[0]), 2)
+    if dialect.delimiter == " ":
+        is_whole = len(rows[0]) == width and share > 0.95
+        is_table = has_figures and (width > 2 or dialect.spaces > 1) and (is_block or share > 0.6)
+        return 0.8 * share * (is_whole or is_table)  # Spaces are also found between words.
+    # One name over values such as 1,5 is one column.
+    first = next(cells for cells in rows if len(cells) > 1)
+    is_alone = len(rows[0]) == 1 and " " not in rows[0][0] and width == 2
+    if is_alone and dialect.delimiter == "," and any(map(_is_figure, [",".join(first), first[0]])):
+        return 0
+    is_prose = not has_figures and all(cell.count(" ") > 1 for cell in split[len(split) // 2])
+    return share / (1 + 3 * is_prose) * (share >= 0.5 or len(rows[0]) > 1 or is_block)
+
+
+def _is_figure(cell: str) -> bool:
+    return kind_of(cell) >= Kind.NUMBER
 
 
 def _rows(text: Text, dialect: Dialect, layout: Layout, grid: Grid, fixed: bool) -> Iterator[Row]:
@@ -171,30 +195,35 @@ def _rows(text: Text, dialect: Dialect, layout: Layout, grid: Grid, fixed: bool)
             grid.warnings.append({"code": "quotes_are_text", "detail": detail})
         dialect = settled
     with text.path.open(encoding="utf-8") as file:
-        yield from layout.fitted(dialect.split(file, layout.start - 1))
+        yield from layout.fitted(dialect.split(file, layout.skipped))
+    if dialect.alignment:
+        grid.warnings += dialect.alignment.warnings()
 
 
 def _settled(text: Text, dialect: Dialect, layout: Layout, fixed: bool) -> Dialect:
     """The first way of reading quotes under which every row fits."""
 
-    def trouble(way: Dialect) -> tuple[Problem | None, int]:
+    def trouble(way: Dialect) -> tuple[Problem | None, Counter[int]]:
+        """What stops the reading, or else how many rows have each number of line breaks."""
         with text.path.open(encoding="utf-8") as file:
             try:
-                rows = replace(layout, warnings=[]).fitted(way.split(file, layout.start - 1))
-                return None, sum("\n" in "".join(cells) for _, cells in rows)
+                rows = replace(layout, warnings=[]).fitted(way.split(file, layout.skipped))
+                return None, Counter("".join(cells).count("\n") for _, cells in rows)
             except Problem as problem:
-                return problem, 0
+                return problem, Counter()
 
     with text.path.open(encoding="utf-8") as file:
         if not any(dialect.quote in chunk for chunk in iter(lambda: file.read(MIB), "")):
             return dialect
-    problem, broken_lines = trouble(dialect)
+    problem, breaks = trouble(dialect)
     if problem and not trouble(tidied := replace(dialect, tidy=True))[0]:
         return tidied
     # Two stray quotes make one cell of all the lines between them, each of which is a whole row.
-    suspect = problem or (broken_lines and len(layout.names) > 1)
-    if suspect and not fixed and not trouble(bare := replace(dialect, quote=""))[0]:
-        return bare
+    lines = sum((count + 1) * rows for count, rows in breaks.items())
+    if not fixed and (problem or (lines > breaks[0] and len(layout.names) > 1)):
+        refusal, whole = trouble(bare := replace(dialect, quote=""))
+        if not refusal and whole[0] >= lines:
+            return bare
     if problem:
         raise problem
     return dialect

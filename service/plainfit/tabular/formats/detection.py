@@ -6,8 +6,10 @@ from pathlib import Path
 from plainfit.settings import Settings
 from plainfit.tabular.formats import decoding, unpacking
 from plainfit.tabular.formats.arff import read_arff
-from plainfit.tabular.formats.delimited import read_delimited
+from plainfit.tabular.formats.delimited import check_lines, read_delimited
 from plainfit.tabular.formats.json_tables import read_json
+from plainfit.tabular.formats.sqlite_files import read_sqlite
+from plainfit.tabular.formats.unpivot import unpivoted
 from plainfit.tabular.formats.workbooks import read_workbook
 from plainfit.tabular.grid import Grid, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
@@ -51,30 +53,45 @@ def open_table(
     if not path.stat().st_size:
         raise unreadable("empty_file", "The file is empty.")
     path, binary = unpacking.unpack(path, scratch, settings)
-    if binary == "parquet":
+    if binary == "parquet" and not options.unpivot:
         return path
-    if binary:
-        kind, grid = binary, read_workbook(path, binary, options, expected)
+    if binary == "parquet":
+        from plainfit.tabular.formats.parquet import read_parquet
+
+        grid = read_parquet(path, options, settings, scratch)
+    elif binary == "sqlite":
+        grid = read_sqlite(path, options, settings, expected)
+    elif binary:
+        grid = read_workbook(path, binary, options, expected)
     else:
-        text = decoding.decode(path, options.encoding, scratch)
-        kind = options.format or decoding.text_format(text.head)
-        if kind in ("csv", "tsv"):
-            grid = read_delimited(text, options, settings, expected)
-        elif kind in ("json", "jsonl"):
-            grid = read_json(text, options, settings, expected)
-        elif kind == "arff":
-            grid = read_arff(text, options, settings)
-        else:
-            raise unreadable(
-                "invalid_option", f'The file is text, and not {kind}. Leave "format" out.'
-            )
-        grid.warnings += decoding.guess_warnings(text, options.encoding)
+        grid = _read_text(
+            decoding.decode(path, options.encoding, scratch), options, settings, expected
+        )
     if len(grid.names) > settings.max_columns:
         raise too_large("The number of columns", settings.max_columns, "max_columns")
     if options.names and not grid.is_laid_out:
         rename(grid, options.names)
-    if not keep_empty_rows and kind != "arff":  # ARFF's row of "?" is data, and has a weight.
+    # ARFF's row of "?" is data, and has a weight.
+    if not keep_empty_rows and grid.read_as["format"] != "arff":
         grid.rows = (row for row in grid.rows if any(row[1]))
+    return unpivoted(grid, options) if options.unpivot else grid
+
+
+def _read_text(
+    text: decoding.Text, options: ReadOptions, settings: Settings, expected: Collection[str]
+) -> Grid:
+    kind = options.format or decoding.text_format(text.head)
+    if kind in ("json", "jsonl"):
+        grid = read_json(text, options, settings, expected)
+    elif kind == "arff":
+        check_lines(text, settings)
+        grid = read_arff(text, options, settings)
+    elif kind in ("csv", "tsv"):
+        check_lines(text, settings)
+        grid = read_delimited(text, options, settings, expected)
+    else:
+        raise unreadable("invalid_option", f'The file is text, and not {kind}. Leave "format" out.')
+    grid.warnings += decoding.guess_warnings(text, options.encoding)
     return grid
 
 

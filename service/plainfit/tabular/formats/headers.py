@@ -1,148 +1,149 @@
-"""Telling a table's header from its data, and from the titles above it."""
+"""Finding the header, which stands on the body and names its columns. It may have several rows."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from plainfit.tabular.grid import Row
-from plainfit.tabular.values.dates import DAY_FIRST, MONTH_FIRST, read_date
-from plainfit.tabular.values.markers import MISSING_FIGURE
-from plainfit.tabular.values.numbers import read_number
-from plainfit.tabular.values.simple_numbers import is_simple
-from plainfit.tabular.values.times import read_time
+import numpy as np
 
-_MOST_COLUMNS = 150
-"""No more are needed to tell a header from data."""
+from plainfit.tabular.formats.body import Kind, Sample, is_comment
+
+Spans = Mapping[int, Sequence[range]]
+"""For a line, the columns that each of its merged cells covers."""
+
+_MOST_LEVELS = 4
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\S{0,9}[%=°/²³µ$€£¥^]\S{0,9}|#?\w{1,2}|(in |[$€£] ?)?(thousands?|millions?"
+    r"|units?|number|count|per ?cent|index|years|months|days|hours|min|sec|ton(ne)?s|deg\w*|pcs"
+    r"|eur|usd|gbp|chf|[kmg]wh?|[hkm]pa|ppm|mph|rpm|lbs|bar|met(re|er)s|lit(re|er)s|yyyy\S+)",
+    re.IGNORECASE,
+)
 
 
-def is_figure(cell: str) -> bool:
-    if is_simple(cell) or read_number(cell) or read_time(cell) is not None:
+class Header(NamedTuple):
+    """The indices of its rows in the sample, and the names that they make."""
+
+    rows: range
+    names: list[str]
+
+
+def find_header(sample: Sample, block: range, spans: Spans, sure: bool = False) -> Header | None:
+    """The header of a block. With `sure`, a first row that could be data is taken for data."""
+    first_fit = next((index for index in block if sample.fits[index]), block.stop - 1)
+    # A comment may name the columns, but not from above other comments.
+    remarks = (i for i in range(first_fit) if sample.filled[i] == 1 and is_comment(sample.cells[i]))
+    last_remark = max(remarks, default=0)
+    rows = range(block.start, first_fit + 1)
+    above = [i for i in rows if i >= last_remark or not is_comment(sample.cells[i])]
+    headers = (stacked(sample, index, spans) for index in above)
+    covering = [each for each in headers if _count_names(sample, each) > sample.used.sum() / 2]
+    if unlike := [h for h in covering if sample.unlike[h.rows[-1]] > sample.like[h.rows[-1]]]:
+        header = unlike[-1]
+        for upper in reversed([each for each in unlike if each.rows[-1] < header.rows[-1]]):
+            if _is_complete(sample, upper) and _overrules(sample, upper, header):
+                header = upper
+        return header
+    comments_last = sorted(covering, key=lambda each: is_comment(each.names))
+    return next((each for each in comments_last if _could_name(sample, each, sure)), None)
+
+
+def _count_names(sample: Sample, header: Header) -> int:
+    """The body's columns that a header names. A table's corner is often blank."""
+    named = [bool(name) or index == 0 for index, name in enumerate(header.names)]
+    count = sum(is_named and used for is_named, used in zip(named, sample.used, strict=False))
+    return int(count) if any(header.names[1:]) or sample.used.sum() == 1 else 0
+
+
+def _is_complete(sample: Sample, header: Header) -> bool:
+    return len({*header.names} - {""}) >= int(sample.used.sum()) - (not header.names[0])
+
+
+def _overrules(sample: Sample, upper: Header, lower: Header) -> bool:
+    """Whether the row of words nearest to the body holds units or data, and so is no header."""
+    above, index = upper.rows[-1], lower.rows[-1]
+    if sample.is_fact(above) and sample.filled[index] >= sample.used.sum():
+        return False
+    if holds_units(sample, index):
         return True
-    return bool(read_date(cell, DAY_FIRST) or read_date(cell, MONTH_FIRST))
+    corners = {sample.cells[above][0], sample.cells[index][0]} - {""}
+    if sample.apart[above + 1 : index + 1].any() or (len(lower.rows) > 1 and len(corners) < 2):
+        return False
+    # A single word among figures may be a typo, unless a list of facts stands above it.
+    is_slight = sample.unlike[index] == 1 and not any(map(sample.is_fact, range(index)))
+    is_data = is_slight or sample.like[index] or any(sample.recurs(index))
+    return bool(is_data or len(lower.rows) > 1 or not _is_complete(sample, lower))
 
 
-def is_word(cell: str) -> bool:
-    return cell.casefold() not in MISSING_FIGURE and not is_figure(cell)
+def _could_name(sample: Sample, header: Header, sure: bool) -> bool:
+    """Where types do not tell, a header is a full row whose words do not recur below it."""
+    index, names = header.rows[-1], header.names
+    is_fact = len(names) - names[1:].count("") < min(sample.used.sum(), 3)
+    if is_fact or sample.like[index] > sample.unlike[index]:
+        return False
+    recurs = sample.recurs(index)
+    if sure:
+        return bool(recurs) and not any(recurs) and not sample.like[index]
+    return bool(sample.unlike[index]) or sum(recurs) <= len(recurs) / 2
 
 
-def reach_of(cells: Sequence[str]) -> int:
-    """The cells up to the last that is not empty."""
-    return next((index for index in range(len(cells), 0, -1) if cells[index - 1]), 0)
+def holds_units(sample: Sample, index: int) -> bool:
+    """Whether a row has units over the figures, as `kg` and `%` are, and nothing that is data."""
+    cells = sample.cells[index]
+    words = [cells[column] for column in np.flatnonzero(sample.misfits[index])]
+    if sample.like[index] or not words or any(sample.recurs(index)):
+        return False
+    labels = np.flatnonzero((sample.types == Kind.WORD) & (sample.kinds[index] >= Kind.WORD))
+    is_bare = all(_UNIT.fullmatch(cells[column]) for column in labels)
+    units = sum(bool(_UNIT.fullmatch(word)) for word in words)
+    return units > len(words) / 2 and (is_bare or len({*words}) > 1)
 
 
-def count_filled(cells: Sequence[str]) -> int:
-    return len(cells) - cells.count("")
+def stacked(sample: Sample, lowest: int, spans: Spans) -> Header:
+    """The header that ends in a row, with any rows above it that name groups of its columns.
 
-
-def is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith(("#", "//")) and cells[0] not in ("#N/A", "#")
-
-
-def first_row(head: list[Row]) -> int:
-    """The row after any titles, comments and blocks of facts about the file."""
-    rows = [cells for _, cells in head]
-    later = rows[len(rows) // 3 :]
-    usual = Counter(map(len, later)).most_common(1)[0][0]
-    used = len({index for cells in later for index, cell in enumerate(cells) if cell})
-    reach = max(reach_of(cells) for cells in later if len(cells) == usual)
-
-    def is_heading(index: int) -> bool:
-        cells = rows[index]
-        words = sum(map(is_word, cells))
-        return (
-            count_filled(cells) > used / 2
-            and words > count_filled(cells) / 2
-            and is_header(cells, rows[index + 1 :])
-        )
-
-    start = 0
-    for index in range(1, min(len(rows) - 1, 12)):
-        apart = head[index][0] > head[index - 1][0] + 1 and count_filled(rows[index]) >= used
-        if apart and words_over_figures(rows[index], rows[index + 1 :]) and is_heading(index):
-            start = index if not is_units(rows[index], rows[index + 1 :]) else start
+    >>> rows = [["Plant", "Output", ""], ["", "Jan", "Feb"], ["P1", "5", "6"]]
+    >>> stacked(Sample(list(enumerate(rows, 1))), 1, {})
+    Header(rows=range(0, 2), names=['Plant', 'Output Jan', 'Output Feb'])
+    """
+    header = Header(range(lowest, lowest + 1), sample.cells[lowest])
+    for top in range(lowest - 1, max(lowest - _MOST_LEVELS, -1), -1):
+        cells = sample.cells[top]
+        is_title = sample.is_fact(top) or is_comment(cells) or not any(cells[1:])
+        if is_title or sample.apart[top + 1] or len(cells) != len(header.names):
             break
-    for index in range(start, len(rows) - 1):
-        cells, following = rows[index], range(index + 1, min(index + 12, len(rows)))
-        below = next((other for other in following if not is_comment(rows[other])), index + 1)
-        if is_comment(cells) and (
-            len(cells) != usual or count_filled(cells) == 1 or is_heading(below)
-        ):
-            continue
-        if len(cells) < reach and not has_row_names(cells, rows[index + 1 :]):
-            if count_filled(cells) > 2 or (count_filled(cells) == 2 and index + 2 >= len(rows)):
-                return index
-            continue
-        fuller = next((other for other in following if count_filled(rows[other]) > used / 2), None)
-        titled = count_filled(cells) == 1 and used > 2 and " " in "".join(cells)
-        if not titled and not (count_filled(cells) <= used / 2 and fuller and is_heading(fuller)):
-            return index
-    return 0 if len(rows) < 3 and len(rows[0]) >= reach else max(len(rows) - 1, 0)
+        taller = Header(range(top, lowest + 1), _joined(sample, range(top, lowest + 1), spans))
+        if not _adds_to(header.names, cells, taller.names, spans.get(sample.lines[top], ())):
+            break
+        header = taller
+    return header
 
 
-def _columns(
-    top: Sequence[str], rest: Sequence[Sequence[str]]
-) -> Iterator[tuple[str, list[str], bool]]:
-    """Each column's top cell, its known cells below, and whether those are figures."""
-    for index, cell in enumerate(top[:_MOST_COLUMNS]):
-        cells = (row[index] for row in rest if len(row) > index)
-        below = [each for each in cells if each.casefold() not in MISSING_FIGURE]
-        yield cell, below, sum(map(is_figure, below[:30])) > 0.6 * len(below[:30])
+def _adds_to(names: list[str], upper: list[str], joined: list[str], spans: Sequence[range]) -> bool:
+    """Whether a row above some names groups their columns, or tells them apart. No title does."""
+    named, labels = [name for name in names if name], [cell for cell in upper if cell]
+    is_merged = any(upper[span.start] and 1 < len(span) < len(named) - 1 for span in spans)
+    if len(labels) == 1:
+        return is_merged
+    if len({*joined} - {""}) <= len({*named}):
+        is_merged_down = any(a and a == b for a, b in zip(upper, names, strict=True))
+        return bool(spans) and (is_merged_down or (is_merged and not upper[0]))
+    return len({*named}) < len(named) or bool(spans) or bool(upper[names.index(named[0])])
 
 
-def words_over_figures(top: Sequence[str], rest: Sequence[Sequence[str]]) -> int:
-    return sum(figures and is_word(cell) for cell, _, figures in _columns(top, rest))
-
-
-def is_header(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
-    """It is, unless its cells are like those below them."""
-    columns = list(_columns(top, rest))
-    figures = [cell for cell, _, below in columns if (below or not rest) and is_figure(cell)]
-    # Times may head columns of numbers, as the slots of a day do.
-    if any(read_time(cell) is not None and _are_numbers(below) for cell, below, _ in columns):
-        return True
-    words = words_over_figures(top, rest)
-    if are_years(figures) and not any(
-        cell in below for cell, below, _ in columns if cell in figures
-    ):
-        return True
-    if list(top) == [str(index) for index in range(len(top))] and len(top) > 2:
-        return True
-    if words or figures:
-        return words >= len(figures)
-    repeating = [
-        cell in below for cell, below, _ in columns if len({*below}) <= len(below) / 2 and below
-    ]
-    return not repeating or sum(repeating) <= len(repeating) / 2
-
-
-def _are_numbers(cells: Sequence[str]) -> bool:
-    return bool(cells) and all(map(read_number, cells[:30]))
-
-
-def are_years(figures: list[str]) -> bool:
-    """Years in order, as head a wide table."""
-    years = len(figures) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in figures)
-    return years and all(0 < int(b) - int(a) <= 10 for a, b in pairwise(figures))
-
-
-def has_row_names(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
-    """R writes no name over its column of row numbers."""
-    return bool(rest) and all(
-        len(row) == len(top) + 1 and row[0] == str(n) for n, row in enumerate(rest[:9], 1)
-    )
-
-
-def is_units(cells: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
-    columns = list(_columns(cells, rest))
-    over_figures = [cell for cell, _, figures in columns if figures]
-    others = [(cell, below) for cell, below, figures in columns if not figures]
-    words = [cell for cell in over_figures if is_word(cell)]
-    if len(rest) < 2 or not words or any(map(is_figure, over_figures)):
-        return False
-    if any(cell and cell in below for cell, below, _ in columns) or any(
-        len(word) > 14 for word in words
-    ):
-        return False
-    bare = all(not is_word(cell) or cell[0] in "([" for cell, _ in others)
-    return bool(others and bare) or len(set(words)) > 1 or words[0][0] in "(["
+def _joined(sample: Sample, rows: range, spans: Spans) -> list[str]:
+    """Each column's names from the top down. Unless cells are merged, a name fills the blanks to
+    its right.
+    """
+    lowest, levels = sample.cells[rows[-1]], list[list[str]]()
+    for row in rows[:-1]:
+        level, merged = list(sample.cells[row]), spans.get(sample.lines[row], ())
+        for index in range(1, len(level)):
+            if merged:
+                continues = any(index in span[1:] for span in merged)
+            else:
+                same_group = all(above[index] == above[index - 1] for above in levels)
+                continues = bool(lowest[index] and lowest[index - 1] and same_group)
+            level[index] = level[index] or level[index - 1] * continues
+        levels.append(level)
+    columns = zip(*levels, lowest, strict=True)
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]

@@ -1,120 +1,116 @@
-"""Where in its rows a table lies: under what title, with what header, above what notes."""
+"""Where a table lies among its file's rows. All that is not its header or body is left out."""
 
-import re
+import math
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from plainfit.tabular.formats.headers import (
-    count_filled,
-    first_row,
-    has_row_names,
-    is_comment,
-    is_figure,
-    is_header,
-    is_units,
-    is_word,
-    reach_of,
-)
-from plainfit.tabular.formats.stacked_headers import Spans, stacked_header
-from plainfit.tabular.grid import Row, distinct_names, shown, unreadable, without_last
+from plainfit.tabular.formats.body import Kind, Sample, is_comment, kind_of
+from plainfit.tabular.formats.headers import Header, Spans, find_header, holds_units, stacked
+from plainfit.tabular.grid import Row, distinct_names, ragged, shown, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
-from plainfit.tabular.totals.labels import says_sum, says_total
 from plainfit_models.core.errors import DataWarning
 
-HEAD_ROWS, TAIL_ROWS = 300, 6
-_PROSE = re.compile(r"\w:|\w \w+ \w|\d rows?\b")
+HEAD_ROWS, TAIL_ROWS = 300, 200
+"""The rows at each end of a file that are examined."""
 
 
 @dataclass
 class Layout:
-    """The data starts at line `start`. Its rows have at least `least` cells, and use `names`.
+    """A table that begins after `skipped` lines, and whose data is on the lines `start` to `stop`.
 
-    `header` is the header's rows as they were typed, if there is one.
+    `header` is the header's rows as they were typed, and `head` is the first rows from there on.
+    A row of data has at least `least` cells. A table of several figures `has_sections`, in that a
+    lone label after a gap is a heading.
     """
 
     names: list[str]
     header: list[list[str]]
+    head: list[Row]
+    title: range
     start: int
+    stop: float
     least: int
-    skipped: int
+    has_sections: bool
     warnings: list[DataWarning]
     options: ReadOptions
 
+    @property
+    def skipped(self) -> int:
+        return self.head[0][0] - 1
+
     def fitted(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The data's rows, each with one cell for each name."""
-        tail: deque[Row] = deque()
-        filled = 0
+        width, previous = len(self.names), self.start
+        for line, cells in self._above_notes(rows):
+            is_apart, previous = line > previous + 1, line if any(cells) else previous
+            is_odd = is_apart or len(cells) != width or cells in self.header
+            if is_odd and (why := self._why_no_data(cells)):
+                self.skip((line, cells), why)
+            elif len(cells) == width:
+                yield line, cells
+            elif any(cells[width:]) or (len(cells) < self.least and any(cells)):
+                raise ragged(line, len(cells), width, bool(self.header))
+            else:
+                yield line, (cells + [""] * width)[:width]
+
+    def _above_notes(self, rows: Iterable[Row]) -> Iterator[Row]:
+        tail, filled, later = deque[Row](), 0, range(0)
         below = (row for row in rows if row[0] >= self.start)
         for row in without_last(below, self.options.skip_last_rows):
-            if why := self._why_no_data(row[1]):
-                self._skip(row, why)
+            if row[0] >= self.stop:
+                later = range(int(self.stop), row[0] + 1)
                 continue
             tail.append(row)
             filled += any(row[1])
             while filled > TAIL_ROWS:
                 filled -= any(tail[0][1])
-                yield self._fit(tail.popleft())
-        if kept := self.without_notes([row for row in tail if any(row[1])]):
-            yield from (self._fit(row) for row in tail if row[0] <= kept[-1][0])
+                yield tail.popleft()
+        if kept := self.without_notes([row for row in tail if any(row[1])], later):
+            yield from (row for row in tail if row[0] <= kept[-1][0])
 
     def _why_no_data(self, cells: list[str]) -> str | None:
-        if self.options.keep_rows or not any(cells):
+        if self.options.keep_rows or not any(cells) or len(self.names) == 1:
             return None
-        if cells in self.header and len(cells) > 1:
+        if cells in self.header:
             return "repeats the header"
-        return "is a comment" if len(cells) != len(self.names) and is_comment(cells) else None
+        if len(cells) != len(self.names) and is_comment(cells):
+            return "is a comment"
+        is_label = not any(cells[1:]) and kind_of(cells[0]) < Kind.NUMBER
+        return "heads a section" if is_label and self.has_sections else None
 
-    def _fit(self, row: Row) -> Row:
-        (line, cells), width = row, len(self.names)
-        if len(cells) == width:
-            return row
-        short = len(cells) < self.least and any(cells) and not self.options.keep_rows
-        if short or reach_of(cells) > width:
-            raise ragged(line, len(cells), width, bool(self.header))
-        return line, (cells + [""] * width)[:width]
-
-    def _skip(self, row: Row, why: str) -> None:
+    def skip(self, row: Row, why: str) -> None:
         if len(self.warnings) < 100:
             detail = f"Line {row[0]} ({shown(row[1])}) {why}, and was left out."
             self.warnings.append({"code": "skipped_row", "detail": detail, "line": row[0]})
 
-    def without_notes(self, tail: list[Row]) -> list[Row]:
-        """The last rows, less any notes under the table."""
-        while len(self.names) > 1 and not self.options.keep_rows and self._ends_in_note(tail):
-            self._skip(tail.pop(), "is a note under the table")
-        return tail
-
-    def _ends_in_note(self, tail: list[Row]) -> bool:
-        """A note is a lone cell of words, which reads as prose or stands apart from the data."""
-        above = [cells for _, cells in tail[:-1] if count_filled(cells) > 1]
-        if not above or count_filled(tail[-1][1]) > 1:
-            return False
-        (line, cells), (previous_line, previous) = tail[-1], tail[-2]
-        text = "".join(cells)
-        if not is_word(text) or any(text in other for other in above):
-            return False
-        index, after_gap = cells.index(text), line > previous_line + 1
-        if is_comment(cells) or _PROSE.search(text):
-            among_figures = all(len(other) > index and is_figure(other[index]) for other in above)
-            apart = len(cells) == 1 or after_gap or among_figures or count_filled(previous) == 1
-            return apart or ": " in text or says_sum(text)
-        if len(cells) == 1:
-            under_total = not above[-1][0] or any(map(says_total, above[-1]))
-            return after_gap or under_total or says_sum(text)
-        return (says_sum(text) and " " not in text) or (after_gap and len(cells) > 2)
+    def without_notes(self, tail: list[Row], later: range = range(0)) -> list[Row]:
+        """The last rows, less what is under the table. One warning gives all that lies outside."""
+        kept = tail
+        if tail and len(self.names) > 1 and not self.options.keep_rows:
+            before = [row for row in self.head if row[0] < tail[0][0]]
+            sample = Sample(before + tail)
+            first = len(before) + (tail[0][0] == self.start)
+            # The table's own titles and header were settled with its head.
+            ends = [block.stop for block in sample.blocks() if block.stop > first]
+            stop = sample.notes_start(range(ends[0] if ends else len(sample.lines)))
+            kept = tail[: max(stop - len(before), 1)]
+        notes = [line for line, _ in tail[len(kept) :]] + [*later[:1], *later[-1:]]
+        below = range(notes[0], notes[-1] + 1) if notes else range(0)
+        if outside := [lines for lines in (self.title, below) if lines]:
+            self.warnings.append(_outside_warning(outside))
+        return kept
 
 
-def ragged(line: int, found: int, width: int, header: bool) -> Exception:
-    advice = (
-        "Quote values that hold the delimiter" if found > width else "Give every row all its fields"
-    )
-    other = "header" if header else "table"
+def _outside_warning(outside: list[range]) -> DataWarning:
+    count = sum(map(len, outside))
+    lines = " and ".join(f"{r[0]} to {r[-1]}" if len(r) > 1 else str(r[0]) for r in outside)
+    subject = f"Lines {lines} are" if count > 1 else f"Line {lines} is"
     detail = (
-        f"Line {line} has {found} field{'s' * (found != 1)} and the {other} has {width}. "
-        f'{advice}, or set "delimiter", "quote" or "skip_rows".'
+        f"{subject} outside the table, and {'were' if count > 1 else 'was'} left out. "
+        '"skip_rows" sets where it starts, and "keep_rows" keeps all that is under it.'
     )
-    return unreadable("ragged_rows", detail, line)
+    return {"code": "skipped_row", "detail": detail, "count": count, "line": outside[0][0]}
 
 
 def find_layout(
@@ -126,73 +122,95 @@ def find_layout(
     """`head` is the first rows that are not blank, and `spans` a workbook's merged cells."""
     if not head:
         raise unreadable("empty_file", "The file has no rows.")
-    first, has_header = _find_top(head, options, expected)
-    last, typed = first, head[first][1]
-    may_stack = options.header or (options.header is None and not options.names)
-    stacked = stacked_header(head, first, spans or {}) if may_stack else None
-    # A model that knows the names of one row is not given joined ones.
-    if stacked and len({*stacked.names} & {*expected}) >= len({*typed} & {*expected}):
-        (first, last, typed), has_header = stacked, True
-    (line, top), rest = head[first], [cells for _, cells in head[last + 1 :]]
-    warnings = [_skipped_above(head, first, has_header)] if first else []
-    typed = _names_as_typed(typed, rest) if has_header else _numbered(len(top))
+    sample, warnings = Sample(head), list[DataWarning]()
+    top, header = _find_top(sample, options, expected, spans or {})
+    body = header.rows.stop if header else top
+    stop = next(block.stop for block in sample.blocks() if block.stop > min(body, len(head) - 1))
+    line, rest = head[top][0], sample.cells[body:stop]
+    width = Counter(map(len, rest)).most_common(1)[0][0] if rest else len(head[top][1])
+    names = _names(header, rest, width, line, options, warnings)
+    named = max((index for index, name in enumerate(names, 1) if name), default=0)
+    layout = Layout(
+        names=distinct_names(names, warnings),
+        header=sample.cells[top:body],
+        head=head[top:stop],
+        title=range(head[0][0], head[top - 1][0] + 1) if top else range(0),
+        start=head[body - 1][0] + 1 if header else line,
+        stop=head[stop][0] if stop < len(head) and not options.keep_rows else math.inf,
+        least=0 if options.keep_rows else max(min(len(head[top][1]), width), named),
+        has_sections=bool((sample.types >= Kind.NUMBER).sum() > 1),
+        warnings=warnings,
+        options=options,
+    )
+    for index in range(body, stop - 1) if header and not options.keep_rows else ():
+        is_note = sample.filled[index] == 1 < width and sample.is_note(index)
+        if sample.fits[index] or not (is_note or holds_units(sample, index)):
+            break
+        layout.skip(head[index], "is a note" if is_note else "holds units")
+        layout.start = head[index][0] + 1
+    return layout
+
+
+def _find_top(
+    sample: Sample, options: ReadOptions, expected: Collection[str], spans: Spans
+) -> tuple[int, Header | None]:
+    """The index of the table's first row, and its header. Names that are known settle both."""
+    block = sample.largest_block() if options.skip_rows is None else sample.blocks()[0]
+    header = find_header(sample, block, spans, sure=bool(options.names))
+    known = {name.casefold() for name in options.names or expected}
+    rows = (Header(range(index, index + 1), cells) for index, cells in enumerate(sample.cells[:99]))
+    candidates = [*filter(None, [header]), *rows] if known else []
+    matches = [len(known.intersection(map(str.casefold, each.names))) for each in candidates]
+    if max(matches, default=0) > len(known) / 2:
+        header = candidates[matches.index(max(matches))]
+    top = header.rows.start if header else _first_of_body(sample, block)
+    if options.skip_rows is not None and top:
+        top, header = 0, stacked(sample, 0, spans) if sample.unlike[0] >= sample.like[0] else None
+    if options.header is not None:
+        return top, (header or stacked(sample, top, {})) if options.header else None
+    return top, header
+
+
+def _first_of_body(sample: Sample, block: range) -> int:
+    """Of a table with no header. Several cells right above it are a header that does not fit."""
+    first = next((index for index in block if sample.fits[index]), block.start)
+    while first > block.start and not sample.apart[first]:
+        cells, width = sample.cells[first - 1], len(sample.cells[first])
+        if sample.filled[first - 1] == 1 < width or is_comment(cells) or sample.is_fact(first - 1):
+            break
+        if len(cells) < width:
+            raise ragged(sample.lines[first], width, len(cells), True)
+        first -= 1
+    return first
+
+
+def _names(
+    header: Header | None,
+    rest: list[list[str]],
+    width: int,
+    line: int,
+    options: ReadOptions,
+    warnings: list[DataWarning],
+) -> list[str]:
+    names = list(header.names) if header else [f"column_{n}" for n in range(1, width + 1)]
+    numbers = [(len(cells), cells[0]) for cells in rest[:9]]
+    if header and rest and numbers == [(len(names) + 1, str(n + 1)) for n in range(len(numbers))]:
+        names.insert(0, "")  # R writes no name over its column of row numbers.
     if options.names:
-        if not reach_of(top) <= len(options.names) <= len(typed):
-            detail = (
-                f'"names" has {len(options.names)} names, and line {line} has {len(top)} fields.'
-            )
+        first = rest[0] if rest else names
+        if any(first[len(options.names) :]) or len(options.names) > len(names):
+            detail = f'"names" has {len(options.names)} names, and the table has {width} columns.'
             raise unreadable("invalid_option", detail, line)
-        typed = options.names
-    elif not has_header and options.header is None:
+        return options.names
+    if not header and options.header is None:
         detail = (
             f'Line {line} looks like data, so the columns are numbered. Set "names" or "header".'
         )
         warnings.append({"code": "no_header", "detail": detail, "line": line})
-    usual = Counter(map(len, rest)).most_common(1)[0][0] if rest else len(top)
-    layout = Layout(
-        names=distinct_names(typed, warnings),
-        header=[cells for _, cells in head[first : last + 1]] if has_header else [],
-        start=head[last][0] + has_header,
-        least=max(min(len(top), usual), reach_of(typed)),
-        skipped=line - 1,
-        warnings=warnings,
-        options=options,
-    )
-    if has_header and rest and not options.keep_rows and is_units(rest[0], rest[1:]):
-        layout._skip(head[last + 1], "holds units")
-        layout.start = head[last + 1][0] + 1
-    return layout
-
-
-def _find_top(head: list[Row], options: ReadOptions, expected: Collection[str]) -> tuple[int, bool]:
-    """The place of the table's first row, and whether it is a header, as `expected` names prove."""
-    rows = [cells for _, cells in head]
-    named = [i for i, row in enumerate(rows[:30]) if len({*row} & {*expected}) > len(expected) / 2]
-    first = named[0] if named else first_row(head) if options.skip_rows is None else 0
-    if options.header is not None:
-        return first, options.header
-    if options.names:
-        return first, [*map(str.casefold, rows[first])] == [*map(str.casefold, options.names)]
-    return first, bool(named) or is_header(rows[first], rows[first + 1 :])
-
-
-def _skipped_above(head: list[Row], first: int, has_header: bool) -> DataWarning:
-    """The warning about titles. Several cells right above data are a header that does not fit."""
-    (line, top), (line_above, above) = head[first], head[first - 1]
-    adjoining = line_above == line - 1 and count_filled(above) > 1
-    if not has_header and adjoining and not is_comment(above):
-        raise ragged(line, len(top), len(above), True)
-    detail = (
-        f'The table starts at line {line}; the lines above were left out. "skip_rows" sets this.'
-    )
-    return {"code": "skipped_row", "detail": detail, "count": line - 1, "line": head[0][0]}
-
-
-def _numbered(width: int) -> list[str]:
-    return [f"column_{index}" for index in range(1, width + 1)]
-
-
-def _names_as_typed(header: list[str], rest: list[list[str]]) -> list[str]:
-    if has_row_names(header, rest):
-        return ["", *header]
-    return [header[0].removeprefix("# "), *header[1:]] if len(header) > 1 else header
+    if header and len(header.rows) > 1:
+        detail = (
+            f"The header has {len(header.rows)} rows from line {line} on, which were joined into "
+            f'names such as {shown(names[-1:])}. "skip_rows" leaves out the upper ones.'
+        )
+        warnings.append({"code": "joined_header", "detail": detail, "line": line})
+    return [names[0].removeprefix("# "), *names[1:]] if len(names) > 1 else names

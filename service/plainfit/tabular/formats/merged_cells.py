@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from plainfit.tabular.formats.stacked_headers import Spans
+from plainfit.tabular.formats.headers import Spans
 
 Values = tuple[int, list[Any]]
 Corners = tuple[tuple[int, int], tuple[int, int]]

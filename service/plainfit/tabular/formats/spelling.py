@@ -6,8 +6,8 @@ from datetime import date, time, timedelta
 from itertools import islice, tee
 from typing import Any
 
+from plainfit.tabular.formats.headers import Spans
 from plainfit.tabular.formats.layout import HEAD_ROWS, find_layout
-from plainfit.tabular.formats.stacked_headers import Spans
 from plainfit.tabular.grid import Grid, Row, TypedCell, encodable
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.times import spell_exact_time

@@ -12,19 +12,22 @@ from plainfit.errors import Problem
 from plainfit.settings import MIB, Settings
 from plainfit.tabular.grid import quoted, too_large, unreadable
 
+_BINARY = {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "xls", b"SQLite format 3\0": "sqlite"}
+"""Formats by their first bytes."""
+
 
 def unpack(path: Path, scratch: Path, settings: Settings) -> tuple[Path, str | None]:
     """The table's own file, and its format if that is a binary one."""
     try:
         for layer in range(3):
             with path.open("rb") as file:
-                magic = file.read(4)
+                magic = file.read(16)
             inner = scratch / f"unpacked{layer}"
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.open(path) as packed:
                     _copy(packed, inner, settings)  # type: ignore[arg-type]
-            elif magic != b"PK\x03\x04":
-                return path, {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "xls"}.get(magic)
+            elif not magic.startswith(b"PK\x03\x04"):
+                return path, _BINARY.get(magic) or _BINARY.get(magic[:4])
             elif workbook := _unzip(path, inner, settings):
                 return path, workbook
             path = inner

@@ -2,21 +2,27 @@
 
 import sys
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
+from plainfit.errors import Problem
 from plainfit.tabular.formats import merged_cells, opendocument
+from plainfit.tabular.formats.body import Sample
+from plainfit.tabular.formats.headers import find_header
+from plainfit.tabular.formats.layout import HEAD_ROWS
 from plainfit.tabular.formats.number_formats import (
     NumberFormat,
     RowFormats,
     xls_formats,
     xlsx_formats,
 )
-from plainfit.tabular.formats.spelling import laid_out
-from plainfit.tabular.grid import Grid, quoted, unreadable
+from plainfit.tabular.formats.sheets import Candidate, choose_table, named_table, note_choice
+from plainfit.tabular.formats.spelling import Speller, laid_out
+from plainfit.tabular.grid import Grid, Row, unreadable
 from plainfit.tabular.options import ReadOptions
-from plainfit_models.core.errors import suggestion
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -33,7 +39,10 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheet, others = _first_table(book) if options.sheet is None else _named(book, options.sheet)
+        if options.sheet is None:
+            sheet, others = _largest_table(book, expected)
+        else:
+            sheet, others = book.get_sheet_by_name(named_table(book.sheet_names, options.sheet)), []
         ranges = sheet.merged_cell_ranges or []
         if kind == "ods":
             ranges = list(opendocument.merged_ranges(path, sheet.name))
@@ -48,13 +57,8 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
     formatted = _formatted(_rows(sheet), _formats(path, kind, sheet.name), first_column)
     rows = merged_cells.filled_down(formatted, merges)
     grid = laid_out(rows, options, expected, merged_cells.spans_of(merges))
-    grid.read_as |= {"format": kind, "sheet": sheet.name}
-    if len(visible := _visible(book)) > 1:
-        grid.read_as["sheets"] = visible
-    if others:
-        listed = ", ".join(map(quoted, others[:9]))
-        detail = f'The sheet {quoted(sheet.name)} was read. Set "sheet" for {listed}.'
-        grid.warnings.append({"code": "several_sheets", "detail": detail})
+    grid.read_as["format"] = kind
+    note_choice(grid, sheet.name, _visible(book), others)
     return grid
 
 
@@ -64,22 +68,28 @@ def _visible(book: "CalamineWorkbook") -> list[str]:
     return [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
 
 
-def _first_table(book: "CalamineWorkbook") -> tuple["CalamineSheet", list[str]]:
-    """The first visible sheet that holds a table, and the names of others that hold something."""
-    filled = [s for s in map(book.get_sheet_by_name, _visible(book)) if s.height > 1 or s.width > 1]
-    tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1]
-    chosen = (tables or filled or [book.get_sheet_by_name(book.sheet_names[0])])[0]
-    return chosen, [sheet.name for sheet in filled if sheet is not chosen]
+def _largest_table(
+    book: "CalamineWorkbook", expected: Collection[str]
+) -> tuple["CalamineSheet", list[str]]:
+    """The visible sheet with the largest body, and the names of the others that hold something."""
+    names = _visible(book) or book.sheet_names
+    tables = {name: _measure(book.get_sheet_by_name(name)) for name in names} if names[1:] else {}
+    filled = {name: table for name, table in tables.items() if table.size}
+    chosen = choose_table(filled, expected) if filled else names[0]
+    return book.get_sheet_by_name(chosen), [name for name in filled if name != chosen]
 
 
-def _named(book: "CalamineWorkbook", wanted: str) -> tuple["CalamineSheet", list[str]]:
-    names = book.sheet_names
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    known = numbered | {name.casefold(): name for name in names}
-    if wanted.casefold() not in known:
-        detail = f"There is no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
-        raise unreadable("invalid_option", detail)
-    return book.get_sheet_by_name(known[wanted.casefold()]), []
+def _measure(sheet: "CalamineSheet") -> Candidate:
+    head = list[Row]()
+    with suppress(Problem):  # Damage is reported if this sheet is the one to be read.
+        head += islice((row for row in Speller().rows(_rows(sheet)) if any(row[1])), HEAD_ROWS)
+    if sum(len(cells) - cells.count("") for _, cells in head) < 2:
+        return Candidate([], 0)
+    sample = Sample(head)
+    block = sample.largest_block()
+    header = find_header(sample, block, {})
+    unseen = max(sheet.height / HEAD_ROWS, 1) if len(head) == HEAD_ROWS else 1
+    return Candidate(header.names if header else [], 1 + sample.size(block) * unseen)
 
 
 def _rows(sheet: "CalamineSheet") -> Iterator[merged_cells.Values]:

@@ -1,4 +1,4 @@
-"""The words by which a row says that it is a total or a mean."""
+"""The words by which a row says that it is a total, a mean or a note."""
 
 import re
 
@@ -13,6 +13,11 @@ _MEAN = re.compile(
 )
 _EITHER = re.compile(r"\b(?:all|overall)\b", re.IGNORECASE)
 _STATISTIC = re.compile(r"(?:m(?:in|ax)(?:imum)?|count|median|st\.? ?d(?:ev)?)\W*", re.IGNORECASE)
+_NOTE = re.compile(
+    r"©|\W*(?:(?:data )?sources?|(?:foot)?notes?|(?:last )?updated|created|generated|exported"
+    r"|published|printed|copyright|quelle|stand|fuente|fonte|bron)\b(?![-_])",
+    re.IGNORECASE,
+)
 _MOST_WORDS = 5
 
 
@@ -36,6 +41,17 @@ def says_total(cell: str) -> bool:
 def says_statistic(cell: str) -> bool:
     """Whether it names another summary, of the kind that follows a total."""
     return bool(_STATISTIC.fullmatch(cell))
+
+
+def counts_rows(cells: list[str], count: int) -> bool:
+    """Whether a row holds only a label such as "Total" and the number of the rows above it."""
+    label, *others = [cell for cell in cells if cell] or [""]
+    return {*others} == {str(count)} and (says_sum(label) or label.casefold() == "count")
+
+
+def says_note(cell: str) -> bool:
+    """Whether it starts as a note about a table does."""
+    return bool(_NOTE.match(cell))
 
 
 def subject(label: str) -> str:

@@ -26,7 +26,7 @@ class Table(Protocol):
     def column(self, index: int) -> Sequence[str]: ...
 
 
-class _Listed(NamedTuple):
+class ListedRows(NamedTuple):
     listed: Sequence[Row]
 
     @property
@@ -48,7 +48,7 @@ def without_totals(
     A doubtful row gets an answer like any other and spoils nothing, so it needs no warning.
     """
     held = list(islice(rows, most))
-    totals = set(rows_of_totals(_Listed(held), grid, options))
+    totals = set(rows_of_totals(ListedRows(held), grid, options))
     grid.warnings[:] = [each for each in grid.warnings if each["code"] != "possible_total"]
     kept = chain((row for index, row in enumerate(held) if index not in totals), rows)
     yield from without_last(kept, 0) if totals else kept
@@ -64,11 +64,13 @@ def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
     ends = head + tail
     edges = ends if len(ends) <= 2 * _EDGE_ROWS else ends[:_EDGE_ROWS] + ends[-_EDGE_ROWS:]
     columns = Columns.of([cells for _, cells in edges], count, options.decimal)
-    if not columns.amounts:
-        return []
-    if count > len(ends) and not _shows_signs(columns.read(_Listed(ends).column)):
-        return []
-    totals, doubtful = judge(columns.read(table.column))
+    totals, doubtful = list[int](), list[int]()
+    if columns.amounts and (
+        count == len(ends) or _shows_signs(columns.read(ListedRows(ends).column))
+    ):
+        totals, doubtful = judge(columns.read(table.column))
+    if not totals and labels.counts_rows(ends[-1][1], count - 1):
+        totals, doubtful = [count - 1], []
     notes = _notes_under(table, totals[-1]) if totals else []
     grid.warnings += _warnings(table, totals, "skipped_row", "holds totals, and was left out")
     grid.warnings += _warnings(table, notes, "skipped_row", "is a note, and was left out")

@@ -7,6 +7,7 @@ import pytest
 import xlwt
 from odf import opendocument, table, text
 
+from plainfit.datasets.downloads import write_xlsx
 from plainfit.errors import Problem
 from tests.service.tabular.reading import grid_rows, read
 
@@ -90,3 +91,12 @@ def test_a_workbook_that_was_cut_short_gets_a_plain_message(save):
         read(save(CELLS)[:900])
     assert caught.value.code == "damaged_file"
     assert "damaged, cut short" in caught.value.detail and "zip" not in caught.value.detail
+
+
+def test_a_workbook_that_we_write_shows_its_cells_under_a_frozen_header():
+    rows = [["2024-01-02T03:04:05", "a rather long description of a thing", 1 / 3]]
+    write_xlsx(buffer := io.BytesIO(), ["at", "what", "n"], iter(rows), ["date", "text", "numeric"])
+    page = openpyxl.load_workbook(buffer).active
+    at, what, number = (page.column_dimensions[letter].width for letter in "ABC")
+    assert (page.freeze_panes, page["B2"].value) == ("A2", rows[0][1])
+    assert at > len(rows[0][0]) and what > len(rows[0][1]) and number < 15
