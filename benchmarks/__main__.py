@@ -19,6 +19,7 @@ SECTIONS = (
     "scale",
     "cluster",
     "files",
+    "databases",
     "soak",
     "accuracy",
     "structure",

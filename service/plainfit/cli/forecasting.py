@@ -1,17 +1,20 @@
 """The command that goes from a table to its next periods."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from plainfit.cli.arguments import (
+    IfExists,
     Key,
     Keys,
+    OutputTable,
     Pairs,
     Params,
+    Query,
     Url,
+    check_output,
     connect,
     dataset_of,
     key_values,
@@ -42,7 +45,11 @@ def forecast(
     model: Annotated[str | None, Option(help="Use this model, and train none.")] = None,
     horizon: Annotated[int | None, Option(help="Periods ahead. By default a season.")] = None,
     interval: Annotated[float | None, Option(help="The share that ranges hold. [0.8]")] = None,
-    output: Annotated[Path | None, Option(help="Save them here, as .csv or .xlsx.")] = None,
+    output: Annotated[
+        str | None, Option(help="Save them as .csv or .xlsx, or to a database.")
+    ] = None,
+    output_table: OutputTable = None,
+    if_exists: IfExists = "fail",
     time: Annotated[list[str] | None, _names("The date, or a year and a month.")] = None,
     keys: Annotated[list[str] | None, _names("The columns that name a series.")] = None,
     known: Annotated[list[str] | None, _names("A column whose future you know.")] = None,
@@ -54,14 +61,14 @@ def forecast(
     name: Annotated[str | None, Option(help="The model's name. By default the dataset's.")] = None,
     param: Params = None,
     request: Keys = None,
+    query: Query = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Forecast a table's next periods, with ranges. Ctrl-C cancels the job."""
-    if output and output.suffix.lower() not in (".csv", ".xlsx"):
-        raise typer.BadParameter("It must end in .csv or .xlsx.", param_hint="--output")
+    check_output(output, output_table, if_exists, ".csv", ".xlsx")
     series = only_given(time=time, keys=keys, known=known)
     settings = only_given(country=country, combine=combine, step=step, absent=absent)
     training = only_given(target=target, algorithm=algorithm, name=name, param=param, set=request)
@@ -69,10 +76,11 @@ def forecast(
         raise typer.BadParameter(f"--{unwanted[0]} is for training, and --model trains nothing.")
     client = connect(url, key)
     asked = only_given(horizon=horizon, interval=interval, output=output)
+    asked |= {"table": output_table, "if_exists": if_exists}
     if model:
-        asked |= only_given(history=table) | key_values(option)
+        asked |= only_given(history=table, query=query) | key_values(option)
     elif table and target:
-        dataset = dataset_of(client, table, option)
+        dataset = dataset_of(client, table, option, query)
         settings |= {key: _columns(given, dataset) for key, given in series.items()}
         body = {
             "forecast": settings | only_given(horizon=horizon),
@@ -85,7 +93,9 @@ def forecast(
     found = client.forecast(model, **asked)
     warn(found["warnings"])
     show(
-        found, as_json, lambda: say(f"Saved {output}." if output else _as_text(found["forecasts"]))
+        found,
+        as_json,
+        lambda: say(f"Saved {output_table or output}." if output else _as_text(found["forecasts"])),
     )
 
 

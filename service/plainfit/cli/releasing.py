@@ -10,6 +10,7 @@ from plainfit.cli import printing
 from plainfit.cli.arguments import (
     Key,
     Pairs,
+    Query,
     Since,
     Until,
     Url,
@@ -37,6 +38,7 @@ def compare(
     since: Since = None,
     until: Until = None,
     metric: Metric = None,
+    query: Query = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
@@ -46,7 +48,7 @@ def compare(
     if log == (table is not None):
         raise typer.BadParameter("Give either a table or --log.")
     client = connect(url, key)
-    dataset = dataset_of(client, table, option) if table else None
+    dataset = dataset_of(client, table, option, query) if table else None
     request = only_given(log=log or None, since=since, until=until, metric=metric)
     result = client.compare(first, second, dataset, **request)
     warn(result["warnings"])
@@ -67,14 +69,15 @@ def promote(
         Option(metavar="SHARE", help="Send it only this share of the requests, such as 0.1."),
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check and warn; move nothing.")] = False,
+    query: Query = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Point an alias at a version. An older version rolls back."""
-    if (metric or option) and unless_worse is None:
-        raise typer.BadParameter("--metric and --option go with --unless-worse.")
+    if (metric or option or query) and unless_worse is None:
+        raise typer.BadParameter("--metric, --query and --option go with --unless-worse.")
     client = connect(url, key)
     version = client.model(model if "@" in model else f"{model}@latest")
     name, number = version["name"], version["version"]
@@ -84,7 +87,7 @@ def promote(
         raise unusable("not_found", detail)
     compared = {}
     if unless_worse is not None:
-        dataset = dataset_of(client, unless_worse, option)
+        dataset = dataset_of(client, unless_worse, option, query)
         if current:
             result = client.compare(
                 f"{name}@{current}", version, dataset, **only_given(metric=metric)

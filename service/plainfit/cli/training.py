@@ -13,6 +13,7 @@ from plainfit.cli.arguments import (
     Model,
     Pairs,
     Params,
+    Query,
     Table,
     Url,
     connect,
@@ -45,6 +46,7 @@ def train(
     ] = None,
     param: Params = None,
     request: Keys = None,
+    query: Query = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
@@ -52,7 +54,7 @@ def train(
 ) -> None:
     """Train a model, and say how good it is. Ctrl-C cancels the job."""
     client = connect(url, key)
-    dataset = dataset_of(client, table, option)
+    dataset = dataset_of(client, table, option, query)
     body: dict[str, Any] = {
         "name": name or dataset["name"],
         "dataset": dataset,
@@ -74,6 +76,7 @@ def retrain(
     algorithm: Annotated[str | None, Option(help="By default the same.")] = None,
     param: Params = None,
     request: Keys = None,
+    query: Query = None,
     option: Pairs = None,
     url: Url = None,
     key: Key = None,
@@ -82,7 +85,7 @@ def retrain(
     """Train a new version as this one was trained, on other rows or with changes."""
     client = connect(url, key)
     changes = only_given(
-        dataset=dataset_of(client, table, option) if table else None,
+        dataset=dataset_of(client, table, option, query) if table else None,
         algorithm=algorithm,
         params=key_values(param, True) or None,
     )
@@ -116,6 +119,7 @@ def _summarise(
 def evaluate(
     model: Model,
     table: Table,
+    query: Query = None,
     option: Pairs = None,
     request: Keys = None,
     url: Url = None,
@@ -124,7 +128,9 @@ def evaluate(
 ) -> None:
     """Score a model on other rows."""
     client = connect(url, key)
-    report = client.evaluate(dataset_of(client, table, option), model, **key_values(request, True))
+    report = client.evaluate(
+        dataset_of(client, table, option, query), model, **key_values(request, True)
+    )
     warn(report["warnings"])
     show(report, as_json, lambda: _print_report(report))
 

@@ -1,12 +1,22 @@
 """Commands for a model in service: its drift, its log and its outcomes."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from plainfit.cli.arguments import Key, Model, Name, Pairs, Since, Until, Url, connect, key_values
+from plainfit.cli.arguments import (
+    Key,
+    Model,
+    Name,
+    Pairs,
+    Query,
+    Since,
+    Until,
+    Url,
+    connect,
+    key_values,
+)
 from plainfit.cli.printing import AsJson, say, show, warn
 from plainfit.rendering.text import aligned
 
@@ -81,7 +91,10 @@ def log(
 @app.command()
 def outcomes(
     name: Name,
-    file: Annotated[Path, Argument(help="A table with the columns id and actual.")],
+    file: Annotated[
+        str, Argument(help="A file or a database's URL, for the columns id and actual.")
+    ],
+    query: Query = None,
     since: Since = None,
     until: Until = None,
     option: Pairs = None,
@@ -90,7 +103,7 @@ def outcomes(
     as_json: AsJson = False,
 ) -> None:
     """Say what really happened to logged rows, by their ids. Where ids recur, give a period."""
-    options = {"since": since, "until": until} | key_values(option)
+    options = {"since": since, "until": until, "query": query} | key_values(option)
     found = connect(url, key).send_outcomes(name, file, **options)
     warn(found["warnings"])
     if found["unknown"]:

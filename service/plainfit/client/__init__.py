@@ -13,12 +13,12 @@ __all__ = ["Client", "PlainfitError"]
 
 
 class Client(
-    DatasetCalls,
     TrainingCalls,
     PredictionCalls,
     ForecastCalls,
     ModelCalls,
     MonitoringCalls,
     KeyCalls,
+    DatasetCalls,
 ):
     """`url` and `key` default to PLAINFIT_URL and PLAINFIT_KEY. Methods return the API's JSON."""

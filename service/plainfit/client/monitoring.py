@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from plainfit.client.connection import Connection
+from plainfit.client.databases import as_file
 from plainfit.client.encoding import Json, form_fields, path_part, records
 
 
@@ -33,9 +34,10 @@ class MonitoringCalls(Connection):
         *,
         since: str | date | None = None,
         until: str | date | None = None,
+        query: str | None = None,
         **options: Any,
     ) -> Json:
-        """Say what really happened: in a path, records or a frame, with `id` and `actual`.
+        """Say what really happened: `id` and `actual`, in a path, records, a frame or a `query`.
 
         Where ids recur, `since` and `until` give the period of the predictions that they mean.
         Other keywords say how to split a file. Only a None in records withdraws an outcome.
@@ -44,8 +46,8 @@ class MonitoringCalls(Connection):
         period = form_fields({"since": since, "until": until})
         if not isinstance(outcomes, str | os.PathLike):
             return self._json("POST", path, body={"outcomes": _objects(outcomes)}, params=period)
-        with Path(outcomes).open("rb") as opened:
-            sent = {"file": (Path(outcomes).name, opened)}
+        with as_file(outcomes, query) as source, Path(source).open("rb") as opened:
+            sent = {"file": (Path(source).name, opened)}
             return self._json("POST", path, data=form_fields(options), files=sent, params=period)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from plainfit.client.connection import Connection
+from plainfit.client.databases import as_file, checked_destination, queried
+from plainfit.client.datasets import DatasetCalls
 from plainfit.client.encoding import Json, form_fields, path_part, records, reference
 
 
-class PredictionCalls(Connection):
+class PredictionCalls(DatasetCalls):
     def predict(
         self,
         model: str | Json,
@@ -47,16 +48,19 @@ class PredictionCalls(Connection):
         file: str | os.PathLike[str] | bytes,
         *,
         csv_to: IO[bytes] | None = None,
+        query: str | None = None,
         **options: Any,
     ) -> Json:
-        """Predict a file's rows at once, from its path or its content.
+        """Predict a file's rows at once, from its path or its content, or those of a `query`.
 
         With `csv_to`, the rows and their answers are written there, and only `warnings` come back.
         """
+        with as_file(file, query) as source:
+            content = source if isinstance(source, bytes) else Path(source).read_bytes()
         response = self._send(
             "POST",
             f"/models/{path_part(model)}/predict",
-            content=file if isinstance(file, bytes) else Path(file).read_bytes(),
+            content=content,
             params=form_fields(options),
             headers={
                 "Content-Type": "application/octet-stream",
@@ -82,12 +86,26 @@ class PredictionCalls(Connection):
         model: str | Json,
         file: str | os.PathLike[str],
         *,
+        query: str | None = None,
+        output: str | None = None,
+        table: str | None = None,
+        if_exists: str = "fail",
         progress: bool = True,
         **options: Any,
     ) -> Json:
-        """Predict every row of a file of any size, as a job, and return the new dataset."""
+        """Predict every row of a file of any size, as a job, and return the new dataset.
+
+        `file` may be a database's URL, with a `query`. With a URL as `output`, the rows and their
+        answers are also written to its `table`, as `write_table` does.
+        """
         fields = form_fields({"model": reference(model)} | options)
-        with Path(file).open("rb") as opened:
-            sent = {"file": (Path(file).name, opened)}
-            job = self._json("POST", "/predictions", data=fields, files=sent)
-        return self._follow(job, progress)
+        destination = checked_destination(output, table, if_exists)
+        with queried(file, query, progress) as result:
+            path = result.parquet if result else Path(file)
+            with path.open("rb") as opened:
+                sent = {"file": (path.name, opened)}
+                job = self._json("POST", "/predictions", data=fields, files=sent)
+            scored = self._follow(job, progress)
+            if destination:
+                self._write_dataset(destination, scored, result, progress)
+        return scored

@@ -75,9 +75,13 @@ def write_xlsx(
             book.add_format({"num_format": pattern})
             for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "[hh]:mm:ss")
         )
+        unread, bold = iter(rows), book.add_format({"bold": True})
+        first = list(map(list, islice(unread, 200)))
+        sheet.freeze_panes(1, 0)
         for column, name in enumerate(names):
-            sheet.write_string(0, column, name)
-        for line, row in enumerate(rows, 1):
+            sheet.set_column(column, column, _width([name, *(row[column] for row in first)]))
+            sheet.write_string(0, column, name, bold)
+        for line, row in enumerate(chain(first, unread), 1):
             for column, value in enumerate(row):
                 if line > _SHEET[0] or column >= _SHEET[1] or len(str(value)) > _SHEET[2]:
                     detail = "This table does not fit in an Excel sheet. Use csv."
@@ -95,6 +99,12 @@ def write_xlsx(
                     sheet.write_string(line, column, str(value))
                 else:
                     sheet.write(line, column, value)
+
+
+def _width(values: Sequence[Any]) -> int:
+    """A column's width in characters. A sheet shows no more than eleven of a number's."""
+    lengths = (min(len(str(value)), 11 if isinstance(value, float) else 60) for value in values)
+    return max(*lengths, 8) + 2
 
 
 def export(stored: "StoredRows", path: Path, format: str, delimiter: str, decimal: str) -> None:

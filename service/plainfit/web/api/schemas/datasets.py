@@ -40,7 +40,7 @@ class Splitting(Schema):
     )
     quote = choice("Around fields; empty for none.", ('"', "'", ""))
     header = fields.Boolean(**said("Whether the first row names the columns."))
-    names = Listed(**said("Comma-separated column names; implies no header unless header says so."))
+    names = Listed(**said("Comma-separated column names, which replace those of any header."))
     skip_rows = whole("Lines above the table.", 0, 10**6)
     skip_last_rows = whole("Rows at the end to leave out.", 0, 10**6)
     keep_rows = fields.Boolean(**said("Whether to leave no row out as a total or a note."))
@@ -48,7 +48,7 @@ class Splitting(Schema):
         **said("By default Unicode or a common code page is found.", validate=_check_encoding)
     )
     sheet = fields.String(
-        **said("A workbook's sheet, by name or number. By default the first table.")
+        **said("A sheet or a SQLite table, by name or number. By default the largest.")
     )
     decimal = choice("The decimal mark.", (".", ","))
     date_format = fields.String(
@@ -60,6 +60,9 @@ class Upload(Splitting, Period):
     log = name("A model whose logged rows, with their outcomes, are to be the dataset.")
     name = name("By default it is made from the file's.")
     format = choice("By default the content decides.", FORMATS)
+    unpivot = fields.Boolean(
+        **said("Whether to turn columns that are named for periods into rows of period and value.")
+    )
     missing = Listed(**said("Comma-separated markers of a missing value; empty for none."))
     types = Embedded(
         fields.Dict(fields.String(), choice("", TYPES)), **said("JSON: column to type.")
