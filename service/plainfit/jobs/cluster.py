@@ -61,13 +61,16 @@ class _Unit:
 
 class _Client(distributed.Client):
     def start(self, **options: Any) -> None:
-        """Dask's own timeout misses a scheduler that takes the connection and then says nothing."""
+        """Connect, with a timeout of our own.
+
+        Dask's own timeout misses a scheduler that takes the connection and then says nothing.
+        """
         timeout_seconds = _CONNECTING_SECONDS + _LATE_SECONDS
         super().start(callback_timeout=timeout_seconds, **options)  # type: ignore[no-untyped-call]
 
 
 class DaskCluster:
-    """See `Cluster`. It connects when it is first needed, and serves one thread."""
+    """A `Cluster` on Dask. It connects when it is first needed, and serves one thread."""
 
     def __init__(self, settings: Settings, warn: Callable[[DataWarning], None]) -> None:
         self._settings, self._warn = settings, warn
@@ -194,7 +197,10 @@ class DaskCluster:
         return True
 
     def _send(self, value: Any, allowed: list[str] | None) -> "distributed.Future[Any]":
-        """As a task and not by `scatter`, so that it outlives the workers that hold it."""
+        """Put a value on the cluster.
+
+        As a task and not by `scatter`, so that it outlives the workers that hold it.
+        """
         sent: distributed.Future[Any] = self._client.submit(
             pickle.loads, pickle.dumps(value), pure=False, workers=allowed
         )

@@ -56,7 +56,10 @@ def dask_setup(worker: Worker) -> None:
 
 @cache
 def _prepare_process() -> None:
-    """Sums depend on BLAS's threads, so it has one, as in a job. SciPy brings a BLAS of its own."""
+    """Limit BLAS to one thread, as in a job.
+
+    Sums depend on BLAS's threads. SciPy brings a BLAS of its own.
+    """
     import_module("scipy.linalg")
     threadpool_limits(1)
     collect_rarely()

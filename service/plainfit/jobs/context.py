@@ -14,7 +14,7 @@ from plainfit_models.core.run import Run
 
 
 class Outcome(NamedTuple):
-    """`commit` writes the records and returns the job's result.
+    """What a job made. `commit` writes the records and returns the job's result.
 
     Until then nothing refers to the `blobs`, which are deleted if the job is not committed.
     """

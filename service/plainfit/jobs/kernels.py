@@ -10,7 +10,7 @@ from plainfit_models import warming
 
 
 class KernelLoader:
-    """Works in short steps, so that the job worker can start jobs between them.
+    """Loads the kernels in short steps, so that the job worker can start jobs between them.
 
     Compiling takes far longer than loading. A child process does that, and no job waits for it.
     """

@@ -1,4 +1,4 @@
-"""Doing a job, in a process of its own."""
+"""Handing a job to the module for its kind, and committing what that made."""
 
 from plainfit.jobs.context import JobContext
 from plainfit.prediction.batch.jobs import score_dataset, score_file
@@ -9,7 +9,7 @@ from plainfit_models.core.run import Run
 
 
 def perform(store: Store, attempt: jobs.Attempt, run: Run) -> None:
-    """What the job made and its success commit together, and only while this attempt holds it."""
+    """Do a job. Its records and its success commit together, and only under this lease."""
     order = attempt.order
     run.warnings += order.warnings
     with store.scratch() as scratch:

@@ -29,7 +29,10 @@ def dataset_order(store: Store, request: Json) -> Order:
 
 
 def file_order(store: Store, request: Json, file: Path, checksum: str) -> Order:
-    """The file is kept as a blob until the job ends. The request's `file` is its name."""
+    """An order to score a file, which is kept as a blob until the job ends.
+
+    The request's `file` is its name.
+    """
     with store.database.open() as connection:
         version = versions.find_in_request(connection, request["model"], "model")
     resolved = _resolved(request, version, name_from_file(request["file"]))

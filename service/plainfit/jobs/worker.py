@@ -4,29 +4,23 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
-import duckdb
-import joblib
 import psutil
-from threadpoolctl import threadpool_limits
 
-from plainfit.errors import Outage, Problem, unavailable, unusable
+from plainfit.errors import Problem, unusable
+from plainfit.jobs.attempt import out_of_memory, run_attempt
 from plainfit.jobs.kernels import KernelLoader
-from plainfit.jobs.perform import perform
-from plainfit.jobs.progress import saved_progress
 from plainfit.logs import log, log_bug
 from plainfit.monitoring import upkeep
 from plainfit.processes import collect_rarely, die_with_parent
-from plainfit.settings import MIB, Settings
+from plainfit.settings import Settings
 from plainfit.store import Store, jobs
-from plainfit_models.core.errors import Refusal
-from plainfit_models.core.run import Run
 
 _TICK, _SWEEP_SECONDS = 0.02, 600
 _MET_AN_OUTAGE = os.EX_TEMPFAIL
@@ -89,11 +83,11 @@ class Worker:
                 self._wait_for_renewals()
 
     def _wait_for_renewals(self) -> None:
-        """No trainer can renew a lease during an outage, so each gets time to do so afterwards."""
+        """Put off taking jobs from silent trainers, who cannot renew a lease in an outage."""
         self.due[self._reap] = time.monotonic() + self.settings.lease_seconds
 
     def _warm(self) -> None:
-        """Only while no job runs, since a slow step would hold up the renewal of its lease."""
+        """Load the next kernels, unless a job runs, whose lease a slow step could let expire."""
         if not self.children:
             self.kernels.step()
         if self.kernels.is_done:
@@ -129,13 +123,13 @@ class Worker:
                 attempt = jobs.claim(connection, id, self.settings.lease_seconds)
             if attempt:
                 inherited = psutil.Process().memory_info().rss
-                pid = self._fork(lambda store, attempt=attempt: _attempt(store, attempt))  # type: ignore[misc]
+                pid = self._fork(partial(run_attempt, attempt=attempt))
                 self.children.append(
                     Child(attempt, psutil.Process(pid), time.monotonic(), inherited)
                 )
 
     def _collect(self) -> None:
-        """A child stays on the list, and keeps its lease, until its end is in the database."""
+        """Record the ends of children. Each keeps its lease until its end is in the database."""
         if self.sweeper and os.waitpid(self.sweeper, os.WNOHANG)[0]:
             self.sweeper = None
         for child in list(self.children):
@@ -147,7 +141,7 @@ class Worker:
                 self.children.remove(child)
 
     def _record_end(self, child: Child) -> None:
-        """None of this changes a job that the child itself has ended."""
+        """Fail or requeue a child's job, unless the child has ended the job itself."""
         attempt = child.attempt
         with self.store.database.write() as connection:
             if child.broken_limit:
@@ -183,7 +177,7 @@ class Worker:
             return unusable("time_limit", detail)
         with suppress(psutil.Error):
             if child.process.memory_info().rss - child.inherited_bytes > settings.job_memory_bytes:
-                return _out_of_memory(settings)
+                return out_of_memory(settings)
         return None
 
     def _renew(self) -> None:
@@ -213,59 +207,3 @@ class Worker:
         for child in self.children:
             with suppress(Problem), self.store.database.open() as connection:
                 jobs.hand_back(connection, child.attempt)
-
-
-def _out_of_memory(settings: Settings) -> Problem:
-    limit = f"{settings.job_memory_bytes / MIB:,.0f} MiB"
-    return unusable(
-        "memory_limit",
-        f"The job needed more memory than its {limit}, which PLAINFIT_JOB_MEMORY_BYTES sets.",
-    )
-
-
-@contextmanager
-def _job_run(settings: Settings, report: Callable[[float, str], None]) -> Iterator[Run]:
-    """A run with this machine's cores, and with the cluster if there is one."""
-    cores = settings.job_cores or joblib.cpu_count()
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool, ExitStack() as stack:
-        run = Run(map=pool.map if cores > 1 else map, cores=cores, report=report)
-        if settings.dask_url:
-            from plainfit.jobs.cluster import DaskCluster
-
-            run.cluster = stack.enter_context(closing(DaskCluster(settings, run.warn)))
-        yield run
-
-
-def _attempt(store: Store, attempt: jobs.Attempt) -> None:
-    """An outage is raised, so that the job goes back to the queue at no cost."""
-    store.disk.check()
-    try:
-        with saved_progress(store, attempt) as report, _job_run(store.settings, report) as run:
-            perform(store, attempt, run)
-        return
-    except Outage:
-        raise
-    except Refusal as refusal:
-        problem = unusable(refusal.code, refusal.detail, refusal.field)
-    except (MemoryError, duckdb.OutOfMemoryException):
-        problem = _out_of_memory(store.settings)
-    except (Problem, OSError, duckdb.IOException) as error:
-        problem = (
-            error
-            if isinstance(error, Problem)
-            else unavailable("The disk is full or cannot be written.")
-        )
-        if problem.code == "unavailable":
-            # The job's own files are gone by now. If there is room, they may be what filled it.
-            store.disk.check()
-            time.sleep(store.settings.lease_seconds / 3)
-            with store.database.open() as connection:
-                if jobs.find(connection, attempt.job)["attempts"] < jobs.MOST_ATTEMPTS:
-                    return
-    except Exception as error:
-        log_bug(error, job=attempt.job)
-        problem = Problem(
-            500, "internal_error", "The job met a bug in plainfit. Its log says where."
-        )
-    with store.database.open() as connection:
-        jobs.fail(connection, attempt, problem)

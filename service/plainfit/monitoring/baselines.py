@@ -25,7 +25,7 @@ _MOST_CELLS_REREAD = 2_000_000
 
 
 class Baseline(TypedDict):
-    """`predictions` bins the answers for training rows.
+    """A version's bins. `predictions` bins its answers for training rows.
 
     A model may know those rows by heart, so `held_out` counts, in the same bins, the answers that
     its evaluation got for other rows.
@@ -41,7 +41,7 @@ def answer_column(model: Model) -> Column:
 
 
 def baseline_of(model: Model, table: Table, evaluation: Json | None) -> Baseline:
-    """From the rows that the model was trained on."""
+    """Bin the rows that a model was trained on, and its answers."""
     rows = _by_weight(table)
     column = answer_column(model)
     answers = fit_bins(column, model.predict(_few(table, rows, len(model.labels))).values)
@@ -54,7 +54,7 @@ def baseline_of(model: Model, table: Table, evaluation: Json | None) -> Baseline
 
 
 def _by_weight(table: Table) -> Array:
-    """As many rows as there are, each about as often as its weight says."""
+    """Indices of as many rows as there are, each about as often as its weight says."""
     if table.weights is None:
         return np.arange(len(table))
     order = np.argsort(table.weights, kind="stable")
@@ -67,7 +67,7 @@ def _in_proportion(weights: Array, size: int) -> Array:
 
 
 def _few(table: Table, rows: Array, label_count: int) -> Table:
-    """Few enough to predict quickly. Sequences are not thinned, which would change their steps."""
+    """A sample that is quick to predict. Sequences are cut short, and not thinned."""
     size = min(len(rows), _MOST_PREDICTED, max(_MOST_PROBABILITIES // max(label_count, 1), 1))
     if table.offsets is not None:
         return table.take(slice(size))

@@ -18,7 +18,7 @@ _ROUNDING = 1e-6
 
 
 class Bins(TypedDict):
-    """`labels` names each bin, and `training` counts the training rows in it.
+    """A column's bins. `labels` names each, and `training` counts the training rows in it.
 
     A categorical column has a bin for each of its commonest `codes`, then bins for the other
     codes, which its `edges` cut into ranges, and last one for unseen and one for missing values.
@@ -93,7 +93,10 @@ def _lengths(texts: Array) -> Array:
 
 
 def _of_categories(bins: Bins, column: Column, cells: Array) -> Bins:
-    """Some unseen categories are to be expected: as many as training saw once (Good–Turing)."""
+    """Bin a categorical column.
+
+    Some unseen categories are to be expected: as many as training saw once (Good–Turing).
+    """
     sizes = np.bincount(cells, minlength=len(column.levels))[: len(column.levels)]
     commonest = np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES]
     bins["codes"] = sorted(commonest[sizes[commonest] > 1].tolist())
@@ -145,7 +148,7 @@ def _edges_and_labels(column: Column, known: Array) -> tuple[list[float], list[s
 
 
 def _names(column: Column, cuts: list[float]) -> list[str]:
-    """With the fewest digits, from four, that tell the cuts apart."""
+    """The cuts as text, with the fewest digits, from four, that tell them apart."""
     if column.type == "time":
         return [str(column.show(cut)) for cut in cuts]
     for digits in range(4, 18):

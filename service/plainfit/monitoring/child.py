@@ -14,7 +14,7 @@ _OF_STORES = "database_url", "storage_url", "store_timeout_seconds"
 
 
 def run(store: Store, function: Callable[..., Any], /, **arguments: Any) -> Any:
-    """`function(store, **arguments)`, whose arguments and result are JSON."""
+    """Call `function(store, **arguments)` in the child. Its arguments and result are JSON."""
     return reader_process.run(
         _name(_call),
         store.settings,

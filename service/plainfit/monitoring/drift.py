@@ -20,14 +20,14 @@ MOST_INDEPENDENT_ROWS = 500
 
 
 class Change(NamedTuple):
-    """`distance` is the largest change in the share of any set of bins, from 0 to 1."""
+    """A verdict. `distance` is the largest change in the share of any set of bins, from 0 to 1."""
 
     distance: float
     drifted: bool
 
 
 def compare(training: Array, live: Array, is_ordered: bool, column_count: int) -> Change:
-    """Of two lists of counts. The report's `column_count` columns share its false alarms.
+    """Compare two lists of counts. The report's `column_count` columns share its false alarms.
 
     The sets are each bin alone, and then either the bins up to each edge, which gives Kolmogorov's
     distance, or all the categories that gained, which gives the total variation.
@@ -69,7 +69,10 @@ def _judge(
     log_sets: Array,
     column_count: int,
 ) -> Change:
-    """`log_sets` has, for each set's shares, the logarithm of how many such sets were tried."""
+    """Whether the share of any set changed both by much and beyond chance.
+
+    `log_sets` has, for each set's shares, the logarithm of how many such sets were tried.
+    """
     changes = abs(after - before)
     evidence = _log_likelihood_ratio(
         before, training_rows, after, min(live_rows, MOST_INDEPENDENT_ROWS)
@@ -82,12 +85,12 @@ def _judge(
 
 
 def _log_likelihood_ratio(first: Array, first_rows: float, second: Array, rows: float) -> Array:
-    """Of two shares that differ, against one that both samples have: half of the G statistic."""
+    """Half of the G statistic for the difference between two samples' shares."""
     pooled = (first * first_rows + second * rows) / (first_rows + rows)
     return first_rows * _divergence(first, pooled) + rows * _divergence(second, pooled)
 
 
 def _divergence(share: Array, expected: Array) -> Array:
-    """Kullback and Leibler's, between two coins."""
+    """The Kullback–Leibler divergence between two Bernoulli distributions."""
     p, q = (np.array([each, 1 - each]).clip(1e-300) for each in (share, expected))
     return np.asarray((p * (np.log(p) - np.log(q))).sum(axis=0))

@@ -31,7 +31,7 @@ class DayScore(TypedDict):
 
 
 class LiveScore(TypedDict):
-    """`row_count` rows have an outcome. `promised` has the metrics of the version's evaluation.
+    """Metrics on the `row_count` rows with an outcome, and those `promised` at training.
 
     Both include `cost`, the mean cost of a row, if the version was trained with costs.
     """
@@ -80,7 +80,7 @@ class _Reader:
 
 
 def live_scores(store: Store, name: str, since: float, until: float) -> LiveScores:
-    """For each version that has outcomes of this period, newest first."""
+    """Score each version that has outcomes of this period, newest first."""
 
     def score_all() -> LiveScores:
         found = segments_with_outcomes(store, name, since, until)
@@ -158,7 +158,7 @@ def _joined(parts: Sequence[_Scored]) -> _Scored:
 
 
 def _figures(schema: Schema, scored: _Scored, costs: Costs | None) -> Figures:
-    """The metrics of probabilities come from the rows that were given any."""
+    """The metrics of the answers, and of the probabilities of the rows that were given any."""
     _, truths, answers, probabilities = scored
     target = truths.astype(np.int32) if schema.classes else truths
     table = Table(schema, {}, np.arange(len(truths)), target)

@@ -15,9 +15,9 @@ _OPTIONS = "since", "until", "prefix"
 
 
 def dataset_of_log(store: Store, scratch: Path, options: Json, retry_key: str | None) -> Dataset:
-    """`options` are those of an upload, with the model's name as `log`."""
+    """Store a log as a dataset. `options` are an upload's, with the model's name as `log`."""
     name = options["log"]
-    if needless := sorted(options.keys() - {"log", "name", "append_to", *_OPTIONS}):
+    if needless := sorted(options.keys() - {"log", "name", "append_to", "repeated", *_OPTIONS}):
         detail = f'"{needless[0]}" is for reading a file, and a log is read as its model reads.'
         raise unusable("invalid_request", detail, needless[0])
     retry = retries.Retry.of(retry_key, "upload", "log", options)
@@ -49,8 +49,9 @@ def _appended(store: Store, scratch: Path, options: Json, wanted: Json) -> Store
     held = store.blobs.fetch(first.log_rows_blob, scratch) if first.log_rows_blob else None
     wanted = wanted | {"prefix": APART, "held": held}
     logged = child.run(store, log_table, name=options["log"], folder=scratch, **wanted)
-    # New rows may have the same values as old ones, which for a file would be a mistake.
-    reading = {"format": "jsonl", "keep_rows": True, "absent": "missing", "repeated": "keep"}
+    reading = {"format": "jsonl", "keep_rows": True, "absent": "missing"}
+    if held:  # The marks prove these rows new, even where their values are those of old ones.
+        reading["repeated"] = "keep"
     options = options | reading | {"append_to": first.record["id"]}
     dataset = datasets.appended(store, scratch / LINES, options, is_replaced=True)
     warnings = dataset.record["warnings"]

@@ -27,7 +27,7 @@ class _Unwritten:
 
 
 class LogWriter:
-    """Only `write` waits for a store.
+    """Buffers entries and writes them as segments. Only `write` waits for a store.
 
     The database keeps the number of each writer's last segment, so a commit whose reply was lost
     is not made again.
@@ -41,7 +41,7 @@ class LogWriter:
         self._name, self._next_number = secrets.token_hex(8), 1
 
     def add(self, key: Key, entries: Entries) -> bool:
-        """False if they are dropped, because the store has fallen too far behind."""
+        """Buffer entries. False if they are dropped, because the store is too far behind."""
         with self._lock:
             if self._waiting_bytes >= MOST_WAITING_BYTES:
                 return False

@@ -150,7 +150,7 @@ class _Truths:
 
 
 def _as_truths(version: StoredVersion, actuals: Actuals) -> dict[str, float]:
-    """Those that can be read by the recipe of the version's target, with NaN for a missing one."""
+    """The outcomes that a version's target can read, with NaN for a missing one."""
     if not (target := target_of(version.record)):
         return {}
     recipe = Recipe(target, version.readings.get(target.name, {}))

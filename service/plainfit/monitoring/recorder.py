@@ -57,7 +57,7 @@ class Recorder:
             thread.start()
 
     def stop(self) -> None:
-        """Returns once all that waits is written, or its store has failed."""
+        """Stop the threads, once all that waits is written or its store has failed."""
         self._is_stopping.set()
         self._is_due.set()
         for thread in self._threads:
@@ -133,7 +133,7 @@ class Recorder:
 
 
 def _attempt(work: Callable[[], None]) -> None:
-    """What a store did not take is kept for the next time."""
+    """Do some work, and log its failure. What a store did not take is kept for the next time."""
     try:
         work()
     except (Problem, OSError) as error:

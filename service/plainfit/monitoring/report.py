@@ -33,7 +33,7 @@ class BinShares(TypedDict):
 
 
 class Drift(TypedDict):
-    """`distance` is the largest share of the rows that moved, from 0 to 1."""
+    """How a column moved. `distance` is the largest share of the rows that did, from 0 to 1."""
 
     distance: float
     drifted: bool
@@ -41,7 +41,7 @@ class Drift(TypedDict):
 
 
 class ColumnDrift(Drift):
-    """`missing` and `unseen` are shares of the live rows.
+    """A feature's drift. `missing` and `unseen` are shares of the live rows.
 
     A text column has the `words` whose shares of the rows moved most.
     """
@@ -65,7 +65,7 @@ class Day(TypedDict):
 
 
 class Monitoring(DriftReport):
-    """Columns come most drifted first. `dropped` counts rows that the log had no room for.
+    """The report. Columns come most drifted first. The log had no room for `dropped` rows.
 
     `live` scores this version on its outcomes, and `versions` each version that has any.
     `warnings` name any files of the log that are lost.
@@ -94,7 +94,7 @@ class Counted(NamedTuple):
 def monitoring_report(
     store: Store, name: str, version: int, since: float | None, until: float
 ) -> Monitoring:
-    """With no `since`, drift covers a week, and the scores every outcome that the log holds."""
+    """Report on a version. With no `since`, drift covers a week, and scores the whole log."""
     baseline = find_baseline(store, name, version)
     with store.database.open() as connection:
         logged_since = max(since or 0, prediction_log.kept_since(connection, name))
@@ -134,7 +134,7 @@ def summed(connection: Connection, name: str, version: int, since: float, until:
 
 
 def drift_report(baseline: Baseline, live: Array | None) -> DriftReport:
-    """`live` has each column's counts in turn, and last those of the answers."""
+    """Judge every column. `live` has each one's counts in turn, and last those of the answers."""
     binned = [*baseline["columns"], baseline["predictions"]]
     ends = np.cumsum([width(bins) for bins in binned])
     *asked, answered = np.split(np.zeros(ends[-1]) if live is None else live, ends[:-1])
@@ -186,7 +186,7 @@ def _word_drift(usual: words.Words, live: Array, text_count: float, column_count
 
 
 def _drift(bins: Bins, usual: list[float], live: Array, column_count: int) -> Drift:
-    """A bin that is empty on both sides is not shown."""
+    """Compare the counts of one column. A bin that is empty on both sides is not shown."""
     training = np.array(usual)
     change = drift.compare(training, live, bins["type"] != "categorical", column_count)
     shares = zip(bins["labels"], _shares(training), _shares(live), strict=True)

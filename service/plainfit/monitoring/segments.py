@@ -64,7 +64,7 @@ class Losses:
 
 @dataclass
 class Outcomes:
-    """`truths` has a number or a class's code for each of a segment's rows, or NaN.
+    """A segment's outcomes. `truths` has a number or a class's code for each row, or NaN.
 
     The other arrays repeat what scoring needs of the rows that have a truth.
     """

@@ -23,7 +23,7 @@ _MOST_UNBINNED_BYTES = 64 * MIB
 
 @dataclass
 class _Totals:
-    """`bins` has each column's counts in turn, and last those of the answers.
+    """An hour's counts. `bins` has each column's in turn, and last those of the answers.
 
     `writer` is new each time, so totals that were forgotten here are never saved over.
     """
@@ -43,7 +43,10 @@ def count_traffic(baseline: Baseline, traffic: Traffic) -> Array:
 
 
 class Tally:
-    """Only `write` waits for a store. A version's first rows wait until that has its bins."""
+    """Counts traffic in each version's bins.
+
+    Only `write` waits for a store. A version's first rows wait until that has its bins.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
@@ -62,7 +65,7 @@ class Tally:
                 log("rows_uncounted", "warning", model=key.name, rows=traffic.row_count)
 
     def add_dropped(self, key: Key, row_count: int) -> None:
-        """Rows that the log had no room for."""
+        """Count rows that the log had no room for."""
         with self._lock:
             self._totals[key].dropped += row_count
 
@@ -83,7 +86,10 @@ class Tally:
         self._forget_past_hours()
 
     def _fetch_baseline(self, name: str, version: int) -> None:
-        """Only an outage is waited out, so a version that cannot have bins holds up no other."""
+        """Get a version's bins, and count the rows that waited for them.
+
+        Only an outage is waited out, so a version that cannot have bins holds up no other.
+        """
         try:
             baseline = find_baseline(self._store, name, version)
         except Exception as error:

@@ -21,7 +21,7 @@ _OBJECT_BYTES = 60
 
 
 class Request(NamedTuple):
-    """`ids` has one for each valid row, or is None if the model was not logged."""
+    """One answered request. `ids` has one for each valid row, or is None if it is not logged."""
 
     at: float
     loaded: LoadedModel

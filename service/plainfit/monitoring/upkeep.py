@@ -51,7 +51,7 @@ def _runs(found: list[Segment]) -> Iterator[list[Segment]]:
 
 
 def _merge(store: Store, run: list[Segment]) -> None:
-    """A damaged segment stays as it is, since its file may yet be put back."""
+    """Merge segments. A damaged one stays as it is, since its file may yet be put back."""
     whole, losses = {}, segments.Losses()
     for segment in run:
         with losses.skipping(segment):

@@ -93,7 +93,7 @@ def _version(connection: Connection, name: str, number: int, field: str) -> Vers
 
 
 def _check_canary(usual: Version, canary: Version) -> None:
-    """A caller cannot choose which of the two answers, so its request must suit both."""
+    """Refuse a canary that a request for the usual version would not suit."""
     its, theirs = f"Version {canary['version']}", f"version {usual['version']}"
     sequence = canary["request"].get("sequence")
     needs = [

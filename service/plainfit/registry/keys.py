@@ -23,7 +23,7 @@ ROLES: tuple[Role, ...] = ("predict", "train", "admin")
 
 
 def digest(key: str) -> str:
-    """Keys are long and random, so a fast hash is enough."""
+    """A key's SHA-256. Keys are long and random, so a fast hash is enough."""
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 

@@ -19,7 +19,7 @@ _postponing = threading.Lock()
 
 
 def begin(store: Store, key_digest: str) -> str:
-    """Returns the new session's token."""
+    """Start a session, and return its token."""
     token, now = secrets.token_urlsafe(32), time.time()
     with store.database.write() as connection:
         connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
@@ -32,7 +32,7 @@ def begin(store: Store, key_digest: str) -> str:
 
 
 def key_digest(store: Store, token: str) -> str | None:
-    """That of the key with which the session began, unless the session has ended."""
+    """The digest of the key with which a session began, unless the session has ended."""
     query = sa.select(sessions.c.key_digest).where(
         sessions.c.digest == digest(token), sessions.c.expires_at > time.time()
     )

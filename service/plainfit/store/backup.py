@@ -89,7 +89,10 @@ def back_up(store: Store, destination: Path) -> Backup:
 def _write_blobs(
     store: Store, archive: tarfile.TarFile, blobs: set[str], of_logs: set[str]
 ) -> list[str]:
-    """Only a log's blob may be lost, since it alone cannot be replaced or deleted by itself."""
+    """Copy the blobs, and return a sentence about each lost one.
+
+    Only a log's blob may be lost, since it alone cannot be replaced or deleted by itself.
+    """
     lost = {}
     for blob in sorted(blobs):
         try:
@@ -121,7 +124,10 @@ def _holder(store: Store, blob: str) -> str:
 
 
 def _write_records(connection: Connection, archive: tarfile.TarFile, folder: Path) -> None:
-    """A member's size comes before its content, so each table goes first to a file in `folder`."""
+    """Write each table as a member.
+
+    A member's size comes before its content, so each table goes first to a file in `folder`.
+    """
     _add(archive, _MANIFEST, io.BytesIO(orjson.dumps({"format": migrations.revisions()[0]})))
     for name, table in tables.metadata.tables.items():
         query = table.select().order_by(table.c.seq).execution_options(yield_per=_ROWS_AT_ONCE)
@@ -196,7 +202,7 @@ def _tables_in(connection: Connection) -> list[sa.Table]:
 
 
 def _drop_empty_tables(connection: Connection) -> None:
-    """So that they can be made again in the backup's own format."""
+    """Drop the tables, so that they can be made in the backup's format. Refuse if any has data."""
     if migrations.current(connection) is None:
         return
     found = _tables_in(connection)
@@ -222,7 +228,7 @@ def _saved_rows(archive: tarfile.TarFile, manifest: Json, table: str) -> Iterato
 
 
 def _fill(connection: Connection, table: sa.Table, rows: Iterator[Json]) -> None:
-    """The database numbers the rows afresh, in the same order."""
+    """Insert a table's rows. The database numbers them afresh, in the same order."""
     connection.execute(table.delete())
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         for row in batch:

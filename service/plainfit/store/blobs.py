@@ -93,7 +93,7 @@ class Blobs(ABC):
 
 
 class Folder(Blobs):
-    """A folder that has gone is not made again, since it may be on a disk that will come back."""
+    """Blobs in a folder. One that has gone is not made again, since its disk may come back."""
 
     def __init__(self, database: Database, root: Path, disk: Disk) -> None:
         super().__init__(database)

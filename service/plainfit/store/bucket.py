@@ -30,7 +30,10 @@ _CLIENT_VARIABLE = re.compile(
 
 
 def _client_options(**timeouts: timedelta) -> Any:
-    """Given any option for its HTTP client, obstore reads none of them from the environment."""
+    """The options of obstore's HTTP client.
+
+    Given any option for its HTTP client, obstore reads none of them from the environment.
+    """
     named = filter(None, map(_CLIENT_VARIABLE.fullmatch, os.environ))
     return {found[1].lower(): os.environ[found[0]] for found in named} | timeouts
 
@@ -51,7 +54,10 @@ def _outage(error: Exception) -> Outage:
 
 @contextmanager
 def _reaching() -> Iterator[None]:
-    """obstore raises FileNotFoundError for any 404, whether for a blob or for the whole bucket."""
+    """Turn obstore's errors into outages.
+
+    obstore raises FileNotFoundError for any 404, whether for a blob or for the whole bucket.
+    """
     try:
         yield
     except (BaseError, FileNotFoundError) as error:

@@ -20,7 +20,7 @@ class Key(NamedTuple):
 
 
 def add_baseline(connection: Connection, name: str, version: int, content: Any) -> None:
-    """A version's bins never change, so of two machines that work them out the first one wins."""
+    """Store a version's bins, unless another machine has. They never change."""
     insert_unless_present(connection, baselines, name=name, version=version, content=content)
 
 
@@ -31,7 +31,7 @@ def baseline(connection: Connection, name: str, version: int) -> Any:
 
 
 def save(connection: Connection, key: Key, writer: str, **totals: Any) -> None:
-    """These are the writer's totals so far, so saving them twice counts nothing twice."""
+    """Store a writer's totals so far. Saving them twice counts nothing twice."""
     identity = {**key._asdict(), "writer": writer}
     own = (counts.c[column] == value for column, value in identity.items())
     if not connection.execute(counts.update().where(*own).values(**totals)).rowcount:
@@ -69,7 +69,7 @@ def expire(connection: Connection) -> None:
 
 
 def remove_orphans(connection: Connection, name: str | None = None) -> None:
-    """What belongs to deleted versions: those of one name, or of any."""
+    """Delete the bins and counts of deleted versions: those of one name, or of any."""
     for table in (baselines, counts):
         connection.execute(table.delete().where(lacks_its_version(table, name)))
 

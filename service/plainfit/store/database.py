@@ -32,7 +32,7 @@ ENGINE_OPTIONS: dict[str, Any] = {
 
 
 def outage(error: Exception) -> Outage:
-    """The driver's own words go to the log, since they may name a host or a user."""
+    """Log a driver's error, which may name a host or a user, and give the caller's problem."""
     log("database", "error", cause=str(error).partition("\n")[0])
     return Outage("The database is out of reach, or its disk is full.")
 
@@ -78,7 +78,7 @@ class Database(ABC):
 
     @abstractmethod
     def changes(self) -> int:
-        """Every request reads this, so it goes straight to the driver, and past the pool."""
+        """The count of changes. Every request reads it, so it bypasses the pool."""
 
     @abstractmethod
     def check(self) -> None:
@@ -97,7 +97,7 @@ class Database(ABC):
 
 
 def insert_unless_present(connection: Connection, table: sa.Table, /, **values: Any) -> bool:
-    """Whether the row went in. It needs no lock: one of the table's unique indexes decides."""
+    """Insert a row unless a unique index already has it, and say whether it went in."""
     insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert
     statement = insert(table).values(**values).on_conflict_do_nothing().returning(table.c.seq)
     return connection.scalar(statement) is not None

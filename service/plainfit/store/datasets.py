@@ -13,7 +13,10 @@ from plainfit.store.tables import datasets, jobs
 
 
 class StoredDataset(NamedTuple):
-    """`log_rows_blob` says which logged rows it holds. Datasets that extend it share that blob."""
+    """A dataset's record and blobs.
+
+    `log_rows_blob` says which logged rows it holds. Datasets that extend it share that blob.
+    """
 
     record: Dataset
     rows_blob: str
@@ -37,7 +40,7 @@ def add(connection: Connection, dataset: StoredDataset) -> None:
 
 
 def find(connection: Connection, reference: str) -> StoredDataset:
-    """By id, or the newest of a name."""
+    """The dataset with an id, or the newest of a name."""
     if is_id(reference) or is_name(reference):
         column = datasets.c.id if is_id(reference) else datasets.c.name
         newest = (
@@ -70,7 +73,7 @@ def newest_of_each_name(connection: Connection, window: Window) -> dict[str, Any
 
 
 def of_name(connection: Connection, name: str) -> list[Dataset]:
-    """Newest first."""
+    """The datasets of a name, newest first."""
     named = datasets.select().where(datasets.c.name == name).order_by(datasets.c.seq.desc())
     return [_brief(row) for row in connection.execute(named)]
 

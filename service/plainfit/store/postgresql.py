@@ -41,7 +41,10 @@ class _TimedConnection(psycopg.Connection[Any]):
             raise
 
     def _timed(self, exchange: PQGen[Result]) -> PQGen[Result]:
-        """psycopg resumes an exchange ten times a second, whether or not the socket is ready."""
+        """Pass an exchange on, and raise if the server is silent for too long.
+
+        psycopg resumes an exchange ten times a second, whether or not the socket is ready.
+        """
         heard_at = time.monotonic()
         try:
             awaited = next(exchange)
@@ -131,7 +134,7 @@ class PostgreSQL(Database):
             raise Outage(_READ_ONLY)
 
     def _reconnect(self) -> None:
-        """After a failover, the same address may soon lead to a server that takes writes."""
+        """Close every connection, since after a failover the address may lead to a new server."""
         self.engine.dispose()
         with suppress(Empty):
             for _ in range(READERS):
@@ -155,7 +158,10 @@ class PostgreSQL(Database):
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
-        """Writers queue here and not in the server, where each would hold a connection."""
+        """A transaction to write in.
+
+        Writers queue here and not in the server, where each would hold a connection.
+        """
         if not self._one_writer.acquire(timeout=self._timeout):
             raise Outage("The database is busy, or does not answer.")
         try:
@@ -177,7 +183,7 @@ class PostgreSQL(Database):
 
     @contextmanager
     def altering(self) -> Iterator[Connection]:
-        """With no timeout, since a migration may rightly be silent for long."""
+        """A transaction with no timeout, since a migration may rightly be silent for long."""
         with self._transaction() as connection:
             driver: Any = connection.connection.driver_connection
             driver.timeout = math.inf

@@ -29,7 +29,7 @@ class VersionTotals(TypedDict):
 
 
 class Segment(NamedTuple):
-    """Its ids, its rows and their outcomes are apart, since each is read without the others."""
+    """Some logged rows. Ids, rows and outcomes have a blob each, since each is read alone."""
 
     id: str
     name: str
@@ -88,7 +88,7 @@ def is_written(connection: Connection, writer: str, number: int) -> bool:
 
 
 def mark_written(connection: Connection, writer: str, number: int) -> None:
-    """A writer numbers its segments from 1, and adds them in order."""
+    """Note a writer's last segment. It numbers them from 1, and adds them in order."""
     connection.execute(log_writers.delete().where(log_writers.c.writer == writer))
     marked = {"writer": writer, "last_number": number, "at": time.time()}
     connection.execute(log_writers.insert().values(**marked))
@@ -100,7 +100,7 @@ def find(connection: Connection, id: str) -> Segment | None:
 
 
 def between(connection: Connection, name: str, since: float, until: float) -> list[Segment]:
-    """Those that may have a row of this period, oldest first."""
+    """The segments that may have a row of this period, oldest first."""
     query = _SEGMENTS.where(
         log_segments.c.name == name,
         log_segments.c.last_at >= since,
@@ -128,7 +128,7 @@ def names(connection: Connection) -> list[str]:
 
 
 def replace(connection: Connection, old: Sequence[Segment], new: Segment) -> bool:
-    """Within a write. False if another has changed any of the `old` since they were read."""
+    """Swap segments, within a write. False if any of the `old` changed since it was read."""
     if any(find(connection, each.id) != each for each in old):
         return False
     connection.execute(log_segments.delete().where(log_segments.c.id.in_(each.id for each in old)))
@@ -151,7 +151,7 @@ def expire(connection: Connection) -> list[str]:
 
 
 def remove_orphans(connection: Connection, name: str | None = None) -> list[str]:
-    """What belongs to deleted versions: those of one name, or of any. Returns its blobs."""
+    """Delete the logs of deleted versions, of one name or of any. Returns their blobs."""
     connection.execute(log_settings.delete().where(lacks_its_version(log_settings, name)))
     return _remove(connection, lacks_its_version(log_segments, name))
 

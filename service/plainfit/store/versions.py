@@ -28,7 +28,7 @@ class StoredVersion(NamedTuple):
 
 
 def add(connection: Connection, version: StoredVersion) -> Version:
-    """Give it the next number of its name. No number is ever used twice."""
+    """Store a version under the next number of its name. No number is ever used twice."""
     name = version.record["name"]
     last = connection.scalar(sa.select(names.c.last_version).where(names.c.name == name)) or 0
     connection.execute(names.delete().where(names.c.name == name))
@@ -69,7 +69,7 @@ def find_in_request(connection: Connection, reference: str, field: str) -> Store
 
 
 def canary_of(connection: Connection, reference: str) -> Canary | None:
-    """That of the alias which a reference means, if it means one."""
+    """The canary of the alias that a reference means, if it means one."""
     name, _, alias = reference.partition("@")
     found: Canary | None = connection.scalar(
         sa.select(aliases.c.canary).where(
@@ -112,7 +112,7 @@ def numbers(connection: Connection, name: str) -> list[int]:
 
 
 def remove(connection: Connection, name: str, number: int | None) -> list[str]:
-    """One version, or all, with what was counted and logged of them. Returns their blobs."""
+    """Delete one version, or all, with their counts and logs. Returns their blobs."""
 
     def matching(table: sa.Table) -> list[Any]:
         return [table.c.name == name, *([table.c.version == number] if number else [])]

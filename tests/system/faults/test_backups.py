@@ -1,4 +1,4 @@
-"""Backups, restores, and upgrades from release 1.0, on both databases."""
+"""Backups, restores, and upgrades from earlier releases, on both databases."""
 
 import io
 import json
@@ -101,8 +101,8 @@ def test_a_backup_says_what_went_wrong(tmp_path, monkeypatch, capsys):
     assert list(tmp_path.glob("backup*")) == []
 
 
-def first_release_s_rows(folder):
-    engine = sa.create_engine(f"sqlite:///{shutil.copy(FIRST_RELEASE / 'data/records.db', folder)}")
+def rows_of(release, folder):
+    engine = sa.create_engine(f"sqlite:///{shutil.copy(release / 'data/records.db', folder)}")
     (found := sa.MetaData()).reflect(engine)
     with engine.connect() as connection:
         return {
@@ -112,17 +112,17 @@ def first_release_s_rows(folder):
         }
 
 
-def gives_what_it_gave(server):
+def gives_what_it_gave(server, release):
     with server:
         server.api = server.client(KEY)
-        now, then = observed(server), json.loads((FIRST_RELEASE / "observed.json").read_text())
+        now, then = observed(server), json.loads((release / "observed.json").read_text())
         assert [part for part in then if not holds(now[part], then[part])] == []
         return server.result(server.api.post("/models/c45/retrain"))["version"] == 3
 
 
 @pytest.mark.slow
 def test_the_first_release_s_backup_restores_into_newer_empty_stores(tmp_path, stores):
-    records = json.dumps({"format": "1", "tables": first_release_s_rows(tmp_path)}).encode()
+    records = json.dumps({"format": "1", "tables": rows_of(FIRST_RELEASE, tmp_path)}).encode()
     with tarfile.open(file := tmp_path / "backup.tar", "w") as archive:
         backup._add(archive, "records.json", io.BytesIO(records))
         for blob in FIRST_RELEASE.glob("data/blobs/*"):
@@ -130,16 +130,22 @@ def test_the_first_release_s_backup_restores_into_newer_empty_stores(tmp_path, s
     server = Server(tmp_path, **stores())
     migrations.migrate(server.store())
     assert server.command_line("restore", file).returncode == 0
-    assert gives_what_it_gave(server)
+    assert gives_what_it_gave(server, FIRST_RELEASE)
 
 
 @pytest.mark.slow
-def test_the_first_release_s_postgresql_database_is_migrated(tmp_path, external):
-    server = Server(tmp_path, database_url=external.fresh()["database_url"])
-    shutil.copytree(FIRST_RELEASE / "data/blobs", server.data / "blobs")
-    rows = first_release_s_rows(tmp_path)
-    with migrations.exclusively(server.store()) as connection:
-        migrations.upgrade(connection, "1")
+@pytest.mark.parametrize(("release", "format"), [(RELEASES[0], "1"), (RELEASES[1], "2")])
+def test_a_release_s_data_in_postgresql_and_s3_is_migrated(
+    tmp_path, external, monkeypatch, release, format
+):
+    server = Server(tmp_path, **external.fresh())
+    for name in filter(str.isupper, server.settings):
+        monkeypatch.setenv(name, server.settings[name])
+    rows, store = rows_of(release, tmp_path), server.store()
+    for blob in release.glob("data/blobs/*"):
+        store.blobs.put(blob.name, blob)
+    with migrations.exclusively(store) as connection:
+        migrations.upgrade(connection, format)
         for table in backup._tables_in(connection):
             backup._fill(connection, table, iter(rows[table.name]))
-    assert gives_what_it_gave(server)
+    assert gives_what_it_gave(server, release)
