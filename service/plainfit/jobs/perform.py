@@ -1,10 +1,11 @@
 """Handing a job to the module for its kind, and committing what that made."""
 
+from plainfit.jobs.compare import compare
 from plainfit.jobs.context import JobContext
-from plainfit.prediction.batch.jobs import score_dataset, score_file
+from plainfit.jobs.evaluate import evaluate
+from plainfit.jobs.score import score_dataset, score_file
+from plainfit.jobs.train import train
 from plainfit.store import Store, jobs, sweeping
-from plainfit.training.comparing import compare
-from plainfit.training.execute import evaluate, train
 from plainfit_models.core.run import Run
 
 
