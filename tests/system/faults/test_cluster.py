@@ -311,4 +311,4 @@ def test_without_a_cluster_dask_is_never_imported():
     code = "import sys, plainfit.app, plainfit.jobs.worker as w, plainfit.settings as s\n"
     code += "with w._job_run(s.Settings(), print): print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "plainfit.prediction.batch.jobs" in loaded and not {"dask", "distributed"} & set(loaded)
+    assert "plainfit.jobs.score" in loaded and not {"dask", "distributed"} & set(loaded)

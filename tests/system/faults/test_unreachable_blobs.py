@@ -3,10 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from plainfit.prediction.batch.blanked_cells import _as_text
 
 from plainfit.errors import Outage, not_found
-from plainfit.prediction.batch.blanked_cells import _as_text
-from plainfit.training.execute import training_rows
+from plainfit.jobs.evaluate import training_rows
 
 VERSION = SimpleNamespace(record={"dataset": "ds", "request": {}})
 DATASET = {"id": "ds", "read_as": {}, "columns": []}

@@ -1,1 +1,1 @@
-"""The jobs that score every row of a dataset or a file."""
+"""Scoring every row of a dataset or a file."""
