@@ -15,7 +15,7 @@ from tests.support.browsing import (
     upload,
     want,
 )
-from tests.support.servers import fresh_name, ok
+from tests.support.servers import fresh_name, ok, until
 
 pytestmark = pytest.mark.slow
 LEVELS = {"north": 100, "south": 40}
@@ -47,9 +47,15 @@ def test_a_series_offers_a_forecast_first_and_moves_on_with_next_month(page, ser
     expected = [sold("north", month) for month in range(48, 51)]
     assert [each["prediction"] for each in north()] == pytest.approx(expected, abs=5)
     check(page)
+    page.evaluate("window.isSamePage = true")
+    page.get_by_role("combobox", name="Series").select_option(label="south")
+    first = page.get_by_role("group", name="Forecasts").get_by_role("cell").nth(1)
+    until(lambda: abs(float(first.inner_text()) - sold("south", 48)) < 5)
+    assert page.evaluate("window.isSamePage")
     go(page, "Update with new rows")
     choose_file(page, sales([48]))
     expect(page.get_by_role("heading", name="Put version 2 in production?")).to_be_visible()
+    check(page)
     assert north()[0]["month"] == "2025-01-01"
     go(page, "Put it in production")
     assert [each["month"] for each in north()] == ["2025-02-01", "2025-03-01", "2025-04-01"]

@@ -30,6 +30,7 @@ class Example(NamedTuple):
 
 EXAMPLES = {
     "churn": Example("Churn: 600 synthetic customers", {"target": "churned"}),
+    "sales": Example("Sales: four synthetic years", {"task": "forecast", "target": "sold"}),
     "messages": Example("Routing: 80 made-up messages", {"target": "team", "min_accuracy": "90%"}),
     "tennis": Example("PlayTennis: the textbook's 14 days", {"target": "play", "algorithm": "id3"}),
 }
