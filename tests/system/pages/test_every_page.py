@@ -16,7 +16,7 @@ from tests.support.servers import CHURN, Server, fresh_name, ok, refused
 from tests.support.tables import ROOT
 
 ODD = ["<script>alert(1)</script>", "$x^$", "Ünï 名前"]
-TABS = ("", "/quality", "/learned", "/working", "/call", "/versions")
+TABS = ("", "/quality", "/learned", "/working", "/call", "/versions", "/update")
 AS_A_BROWSER = {"Accept": "text/html"}
 
 
@@ -160,6 +160,16 @@ def test_users_text_shows_as_typed(server, algorithm, target):
         assert ODD[0] not in text and all(each in html.unescape(text) for each in ODD)
     drawn = plot_texts(server, version)["regions" if target else "clusters"]
     assert all(each in drawn for each in ODD[: 3 if target else 2])
+
+
+def test_an_appended_and_a_scored_dataset_have_their_pages(server, churn, churn_model):
+    later = CHURN.with_name("churn-later.csv")
+    longer = server.upload(later, append_to=churn["id"], name=fresh_name())
+    text = page(server, f"/ui/datasets/{longer['id']}")
+    assert "1,200 rows" in text and offered(text, "date_format") is None
+    body = {"model": churn_model["name"], "dataset": longer["id"]}
+    scored = server.result(server.api.post("/predictions", json=body))
+    assert f'href="/ui{server.path(churn_model)}"' in page(server, f"/ui/datasets/{scored['id']}")
 
 
 def test_an_error_is_a_page(server):

@@ -22,7 +22,7 @@ LEVELS = {"north": 100, "south": 40}
 
 
 def sold(shop, month):
-    return round(LEVELS[shop] * (1 + 0.3 * math.sin(month * math.pi / 6)) + month * 7 % 3)
+    return round(LEVELS[shop] * (1 + 0.3 * math.sin(month * math.pi / 6)) + month * 7 % 5)
 
 
 def sales(months):
@@ -74,3 +74,14 @@ def test_orders_that_share_a_day_are_added_up_on_request(page, service):
     go(page, "Add them up")
     train(page, algorithm="seasonal_naive")
     assert record(page, service)["request"]["forecast"]["combine"] == "sum"
+
+
+def test_a_sheet_with_months_across_the_top_becomes_a_series(page, service):
+    months = [f"{2022 + n // 12}-{n % 12 + 1:02}" for n in range(36)]
+    lines = [["shop", *months], *([s, *(str(sold(s, n)) for n in range(36))] for s in LEVELS)]
+    upload(page, "\n".join(map(",".join, lines)))
+    page.get_by_label("Periods run across the top").check()
+    go(page, "Apply these changes")
+    assert record(page, service)["row_count"] == 72
+    expect(page.get_by_label("Periods run across the top")).to_be_checked()
+    expect(page.get_by_role("button", name="Forecast")).to_be_visible()

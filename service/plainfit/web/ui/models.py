@@ -103,10 +103,11 @@ def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
         return []
     deciding = [training_fields.THRESHOLD, *training_fields.COSTS]
     names = [feature["name"] for feature in version["features"] if feature["type"] != "text"]
+    has_numbers = any(feature["type"] == "numeric" for feature in version["features"])
     return [
         *(deciding if trying.takes_threshold(loaded) else ()),
         training_fields.IMPORTANCE,
-        training_fields.BANDS,
+        *([training_fields.BANDS] if has_numbers else ()),
         training_fields.columns_field("evaluate.by", names[: datasets.MOST_COLUMNS]),
     ]
 

@@ -37,12 +37,13 @@ SPLITTING = (
 FIELDS = (
     *SPLITTING,
     _choice("missing", {_NOTHING: "only empty cells", "?": "empty cells and ?"}),
+    Field("unpivot", LABELS["unpivot"], "tick"),
 )
 BESIDE_SHEET = FIELDS[1:]
 _OF_TEXT = ("delimiter", "quote", "encoding")
 _OF_VALUES = ("decimal", "date_format")
 _LAID_OUT = ("csv", "tsv", "xlsx", "xls", "ods")
-_FOR_ANY_FORMAT = ("skip_last_rows", "decimal", "date_format", "missing")
+_FOR_ANY_FORMAT = ("skip_last_rows", "decimal", "date_format", "missing", "unpivot")
 
 
 def options_from(fields: Sequence[Field], values: Values) -> Json:
@@ -59,9 +60,8 @@ def values_of(dataset: Dataset) -> Values:
     """The options that are in force, as their controls hold them."""
     options = options_of(dataset)
     given = {each.name: options[each.name] for each in FIELDS if each.name in options}
-    if not given.get("keep_rows"):
-        given.pop("keep_rows", None)
-    return Values({name: _as_text(value) for name, value in given.items()})
+    unticked = {each.name for each in FIELDS if each.kind == "tick" and not given.get(each.name)}
+    return Values({name: _as_text(given[name]) for name in given if name not in unticked})
 
 
 def _as_text(value: Any) -> str:
@@ -71,7 +71,7 @@ def _as_text(value: Any) -> str:
 
 
 def fields_for(dataset: Dataset) -> list[Field]:
-    """Those that mean something for its format. A list also offers whatever is in force."""
+    """The controls that apply to its format. A list also offers whatever is in force."""
     found, values = dataset["read_as"], values_of(dataset)
 
     def applies(name: str) -> bool:
@@ -94,12 +94,13 @@ def fields_for(dataset: Dataset) -> list[Field]:
 
 def findings(dataset: Dataset) -> list[str]:
     """How its file was read, whether that was said or found."""
-    found = {name: _as_text(value) for name, value in dataset["read_as"].items()}
+    read_as = dataset["read_as"]
+    found = {name: _as_text(read_as[name]) for name in read_as.keys() & LABELS}
     formats = filter(None, (c["read_as"].get("date_format") for c in dataset["columns"]))
     orders = (each if "%" in each else dates.order_of(each) or each for each in formats)
     found["date_format"] = ", ".join(dict.fromkeys(orders))
     known = Values({name: text for name, text in found.items() if text})
-    return [f"Format: {found.get('format', 'a log')}", *_captioned(known)]
+    return [f"Format: {read_as.get('format', 'a log')}", *_captioned(known)]
 
 
 def _captioned(values: Values) -> list[str]:
@@ -123,9 +124,9 @@ def corrections(dataset: Dataset) -> list[str]:
 
 @contextmanager
 def asking(fields: Sequence[Field], values: Values) -> Iterator[None]:
-    """Turns a refusal of the file into a question, with these `fields` to settle it by.
+    """Turns a refusal of the file into a question, which these `fields` can answer.
 
-    They come with the question and go with it, so that no answer outlives its file.
+    The fields are part of the question, so an answer is never applied to the next file.
     """
     try:
         yield

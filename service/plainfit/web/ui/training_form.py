@@ -109,13 +109,13 @@ class TrainingForm:
         )
         return bool(self._resolved(alone)) or any(map(self._resolved, together))
 
+    def _numbers(self, among: list[str]) -> list[str]:
+        numeric = {c["name"] for c in self.dataset["columns"] if c["type"] == "numeric"}
+        return [name for name in among if name in numeric]
+
     def _amounts(self, others: list[str]) -> list[Field]:
         """The lists for a weight and an exposure, where the algorithm takes them."""
-        numbers = [
-            column["name"]
-            for column in self.dataset["columns"]
-            if column["name"] in others and column["type"] == "numeric"
-        ]
+        numbers = self._numbers(others)
         return [
             fields.column_field(name, numbers, help)
             for name, help in fields.AMOUNTS.items()
@@ -169,7 +169,8 @@ class TrainingForm:
             ]
         if self.traits.is_supervised and not self.traits.forecasts and method != "none":
             trials += [(fields.LEARNING_CURVE, True), (fields.IMPORTANCE, True)]
-            trials += [(fields.BANDS, None), (_segments_field(self.dataset, others), None)]
+            trials += [(fields.BANDS, None)] if self._numbers(others) else []
+            trials.append((_segments_field(self.dataset, others), None))
         return found + [field for field, value in trials if self._accepts(field.name, value)]
 
     def _working(self) -> Field | None:
