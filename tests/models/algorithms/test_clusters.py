@@ -120,3 +120,9 @@ def test_two_coins_as_do_and_batzoglou_have_them(form):
         settings = {"init": init, "fixed": ["weights"], "max_iterations": steps}
         model = fit("multinomial_mixture", table_of(values), **settings)
         assert model.probabilities[:, 0].round(2).tolist() == expected
+
+
+def test_a_triangle_with_dashes_and_numbered_rows_is_read_as_distances():
+    values = {"point": [1, 2, 3], "A": ["-", None, None], "B": ["3", "-", None], "C": [7, 4, None]}
+    model = fit("hierarchical", table_of(values), k=2)
+    assert model.merges.tolist() == [[0, 1, 3, 2], [2, 3, 5.5, 3]]

@@ -1,5 +1,7 @@
 """Selection rates and their ratios, bands, and which segments are called weak."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
@@ -84,3 +86,12 @@ def test_errors_that_grow_with_the_amount_are_not_weak_but_a_bias_is():
     assert list(about_weak_segments(table, Predictions(means))) == []
     [found] = about_weak_segments(table, Predictions(means * np.where(is_large, 0.6, 1)))
     assert "on average" in found["detail"]
+
+
+def test_a_few_groups_that_are_off_are_no_weak_segment():
+    rng, groups = np.random.default_rng(0), np.arange(2000) // 100
+    y = rng.normal(size=20)[groups] + rng.normal(0, 0.3, 2000)
+    table = table_of({"size": (groups % 5).tolist(), "y": y.tolist()}, "y", "regression")
+    answers = Predictions(np.zeros(2000))
+    assert list(about_weak_segments(table, answers))
+    assert not list(about_weak_segments(replace(table, groups=groups), answers))
