@@ -47,7 +47,9 @@ def about_weak_segments(table: Table, answers: Predictions) -> Iterator[DataWarn
     if len(table) < 2 * fewest:
         return
     bias_of, tests, found = _bias_test(table, answers), 0, list[tuple[float, str, str]]()
-    for column in (each for each in table.schema.features if each.type != "text"):
+    # Each later period is a little off as a whole, which says nothing about a kind of row.
+    unsearched = ("text",) if table.order is None else ("text", "date")
+    for column in (each for each in table.schema.features if each.type not in unsearched):
         segments = [each for each in segments_of(column, table) if each[1].sum() >= _FEWEST_ROWS]
         rankings = [_ranking(table, answers, inside) for _, inside in segments]
         for index, (value, inside) in enumerate(segments):
@@ -61,13 +63,22 @@ def about_weak_segments(table: Table, answers: Predictions) -> Iterator[DataWarn
                     f'Where "{column.name}" is {shown} ({inside.mean():.0%} of the rows), '
                     f'{finding.wording}. See "evaluate.by" for each segment\'s scores.'
                 )
-                found.append((finding.z, column.name, detail))
+                found.append(
+                    (finding.z * _independent_share(table, inside) ** 0.5, column.name, detail)
+                )
     least_z, worst = NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(tests, 1)), dict[str, str]()
     for z, name, detail in sorted(found, reverse=True):
         if z > least_z and len(worst) < _MOST_WARNINGS:
             worst.setdefault(name, detail)
     for name, detail in worst.items():
         yield {"code": "weak_segment", "detail": detail, "column": name}
+
+
+def _independent_share(table: Table, inside: Array) -> float:
+    """Rows of one group may all be off together, so a group counts as one row."""
+    if table.groups is None:
+        return 1.0
+    return float(len(np.unique(table.groups[inside])) / inside.sum())
 
 
 def _pooled(rankings: list[_Ranking]) -> _Ranking:
