@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from plainfit_models.algorithms.gradient_boosting import GradientBoosting
+from plainfit_models.algorithms.linear_regression import LinearRegression
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.integrity import FieldChecks
@@ -41,6 +42,7 @@ class Autoregression(Method):
     """
 
     name = "autoregression"
+    fits_each_series = False
 
     learner: Learner = param(BOOSTING, help="The algorithm that learns from the examples.")
     by_step: bool = param(
@@ -63,6 +65,8 @@ class Autoregression(Method):
             table, last = _examples(panel, first + 1, last, self.examples // len(bands), rng)
             if table is None:
                 break
+            if isinstance(self.learner, LinearRegression):
+                table = table.select(table.columns.keys() - features.CYCLIC_NUMBERS)
             self.learner.check(table.schema, len(table))
             models.append(self.learner.fit(table, run.child(parallel=True)))
             last_steps.append(last)

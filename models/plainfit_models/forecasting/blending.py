@@ -4,6 +4,8 @@ A mean of different methods usually beats the one that tested best, so methods w
 like weights, and only one that is clearly worse drops out. Sparse series have weights of their own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from plainfit_models.core.table import Array
@@ -15,31 +17,36 @@ _LEAST_WEIGHT = 0.2
 """As a share of the best method's."""
 
 
-def error_of(test: Backtest, forecasts: Array, rows: Array, is_sparse: bool) -> float:
-    """MASE over some rows. For sparse series it is RMSSE, since zero has the least MASE there."""
-    power = 2 if is_sparse else 1
-    errors = test.scaled_errors(forecasts, power, rows)
-    if np.isnan(errors).all():  # Each series repeats exactly, so there is nothing to scale by.
-        return float(np.mean(np.abs(forecasts - test.actual)[rows] ** power) ** (1 / power))
-    return float(np.nanmean(errors))
+class Kind(NamedTuple):
+    """Some tested rows, of dense series or of sparse ones."""
+
+    rows: Array
+    is_sparse: bool
+
+    def error(self, test: Backtest, forecasts: Array) -> float:
+        """MASE. For sparse series it is RMSSE, since zero has the least MASE there."""
+        power = 2 if self.is_sparse else 1
+        errors = test.scaled_errors(forecasts, power, self.rows)
+        if np.isnan(errors).all():  # Each series repeats exactly, so nothing scales the errors.
+            return float(np.mean(np.abs(forecasts - test.actual)[self.rows] ** power))
+        return float(np.nanmean(errors))
+
+
+def kinds_among(test: Backtest, rows: Array) -> list[Kind]:
+    """The dense and the sparse of these rows. Where there are none of one, the other stands in."""
+    dense, sparse = (Kind(rows & (test.is_sparse == each), each) for each in (False, True))
+    return [dense if dense.rows.any() else sparse, sparse if sparse.rows.any() else dense]
 
 
 def weigh(test: Backtest, forecasts: Array, rows: Array) -> Array:
     """(2, methods): the weights for dense and for sparse series, from (methods, rows) forecasts."""
-    weights = np.empty((2, len(forecasts)))
-    for is_sparse in (False, True):
-        own = rows_of_kind(test, rows, is_sparse)
-        errors = np.array([error_of(test, each, own, is_sparse) for each in forecasts])
+    weights = []
+    for kind in kinds_among(test, rows):
+        errors = np.array([kind.error(test, each) for each in forecasts])
         shares = (errors.min() / errors) ** _SHARPNESS if errors.min() else (errors == 0) * 1.0
         shares[shares < _LEAST_WEIGHT] = 0
-        weights[int(is_sparse)] = shares / shares.sum()
-    return weights
-
-
-def rows_of_kind(test: Backtest, rows: Array, is_sparse: bool) -> Array:
-    """Those of the rows whose series are sparse, or dense. If there are none, all stand in."""
-    own = rows & (test.is_sparse == is_sparse)
-    return np.asarray(own if own.any() else rows)
+        weights.append(shares / shares.sum())
+    return np.array(weights)
 
 
 def blend(weights: Array, is_sparse: Array, forecasts: Array) -> Array:

@@ -15,13 +15,19 @@ from plainfit_models.core.descriptions import Description
 from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.model import Model
 from plainfit_models.core.run import Run
+from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array
 from plainfit_models.forecasting import features
 from plainfit_models.forecasting.method import Member, Method
 from plainfit_models.forecasting.panel import Panel, Query
 
 _BOOSTING = GradientBoosting(
-    rounds=400, early_stopping=False, learning_rate=0.06, column_share=1, most_levels=63
+    rounds=600,
+    early_stopping=False,
+    learning_rate=0.06,
+    column_share=1,
+    thresholds="random",
+    most_levels=63,
 )
 _LEAST_RECENT = 4
 _HALF_LIVES_READ = 8
@@ -35,6 +41,7 @@ class CalendarRegression(Method):
     """Boosting learns each value's ratio to the mean of the year round it."""
 
     name = "calendar_regression"
+    fits_each_series = False
 
     examples: int = 100_000
 
@@ -51,11 +58,20 @@ class CalendarRegression(Method):
         ratios = (panel.values[rows] + shifts[query.series]) / trend
         precisions = (trend / (panel.spreads[query.series] + 1e-6 * trend)) ** 2
         weights = np.minimum(precisions, np.quantile(precisions, _HEAVIEST))
-        table = features.regression_table(
-            features.context(panel, query), ratios, weights / weights.mean()
-        )
+        table = features.regression_table(_columns(panel, query), ratios, weights / weights.mean())
         model = _BOOSTING.fit(table, run.child(parallel=True))
         return CalendarMember(model, np.zeros(len(panel)), shifts).moved_to(panel)
+
+
+def _columns(panel: Panel, query: Query) -> dict[Column, Array]:
+    """A price means little beside other series' prices, and much beside its own usual one."""
+    changes = {
+        f"{name}: over its mean": panel.layout.change(
+            name, query.known[name], panel.known_means[name][query.series]
+        )
+        for name in panel.layout.relative
+    }
+    return features.context(panel, query) | features.numeric(changes)
 
 
 def _shifts(panel: Panel) -> Array:
@@ -75,14 +91,14 @@ class CalendarMember(Member, kind="calendar_regression"):
     def _effects(self, panel: Panel, query: Query) -> Array:
         if self.model is None:
             return np.ones(len(query.series))
-        return self.model.predict(features.regression_table(features.context(panel, query))).values
+        return self.model.predict(features.regression_table(_columns(panel, query))).values
 
     def moved_to(self, panel: Panel) -> Self:
         """The level is the ratio of the recent values to their effects, both smoothed alike."""
         shifts, half_life = _shifts(panel), max(panel.layout.horizon // 2, _LEAST_RECENT)
         recent = panel.tail(_HALF_LIVES_READ * half_life)
         cells = recent.everything()
-        effects = np.where(np.isnan(recent.values), np.nan, self._effects(recent, cells))
+        effects = np.where(np.isnan(recent.values), np.nan, self._effects(panel, cells))
         ages = recent.ends[cells.series] - cells.periods
         weights = 0.5 ** (ages / half_life)
         values = recent.means(weights * (recent.values + shifts[cells.series]))

@@ -87,7 +87,7 @@ class ExponentialSmoothing(SeasonalMethod):
         from plainfit_models.forecasting.panel_kernels import seasonal_indices
 
         arguments = panel.filled, panel.offsets, self.season_of(panel)
-        differences, ratios = (seasonal_indices(*arguments, each) for each in (False, True))
+        differences, ratios = (seasonal_indices(*arguments, each, False) for each in (False, True))
         return np.array([np.zeros_like(ratios), differences, ratios])
 
     def components(self, panel: Panel) -> Components:

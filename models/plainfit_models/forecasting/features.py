@@ -13,6 +13,9 @@ _HOLIDAY_REACH = 10
 _WEEKDAY = Column("weekday", "categorical", tuple(range(7)))
 _MONTH = Column("month", "categorical", tuple(range(1, 13)))
 
+CYCLIC_NUMBERS = {"hour", "day of the month", "day of the year"}
+"""Trees can cut these. A line would take them for a trend, which ends when they start again."""
+
 Features = dict[str, Array]
 
 
@@ -31,14 +34,14 @@ def context(panel: Panel, query: Query) -> dict[Column, Array]:
     elif step < 365:
         found[_MONTH] = calendar_part(days, "month").astype(np.int32) - 1
     if len(layout.holidays):
-        found |= numeric(_holidays(layout, query.periods))
+        found |= numeric(holiday_features(layout, query.periods))
     given = {column: query.known[column.name] for column in layout.known}
     given |= {c: panel.attributes[c.name][query.series] for c in layout.attributes}
     # The quotes keep a user's column apart from a derived one of the same name.
     return found | {Column(f'"{c.name}"', c.type, c.levels): cells for c, cells in given.items()}
 
 
-def _holidays(layout: Layout, periods: Array) -> Features:
+def holiday_features(layout: Layout, periods: Array) -> Features:
     starts, ends = layout.calendar.bounds(periods)
     days = np.concatenate([[-np.inf], layout.holidays, [np.inf]])
     starts, ends = np.floor(starts), np.ceil(ends)

@@ -19,12 +19,15 @@ from plainfit_models.forecasting.method import Member
 from plainfit_models.forecasting.panel import Panel, Query
 from plainfit_models.forecasting.ranges import Ranges
 
+_MOST_UPCOMING = 250_000
+
 
 @dataclass(frozen=True, eq=False)
 class Forecaster(Model, kind="forecaster"):
     """`weights` has a column for each of the `members`. It and `ranges_by_kind` have one entry for
     dense series, and one for sparse ones. `errors` has the MASE of every method that was tried.
     `plans` are training rows that had no target yet, and give the known columns' future values.
+    `upcoming` is (series, horizon): the forecasts after the last period, worked out in advance.
     """
 
     panel: Panel
@@ -33,6 +36,7 @@ class Forecaster(Model, kind="forecaster"):
     ranges_by_kind: tuple[Ranges, Ranges]
     errors: dict[str, float | None]
     plans: Table | None = None
+    upcoming: Array | None = None
 
     def completed(self, query: Query) -> Query:
         """With the series' usual value in place of a known one that is missing."""
@@ -42,8 +46,20 @@ class Forecaster(Model, kind="forecaster"):
             known[column.name] = np.where(is_given(column, cells), cells, usual[query.series])
         return query._replace(known=known)
 
+    def with_upcoming(self) -> Self:
+        """Most requests are for the next periods, which only known columns could change."""
+        panel, horizon = self.panel, self.panel.layout.horizon
+        if panel.layout.known or len(panel) * horizon > _MOST_UPCOMING:
+            return self
+        series, steps = np.divmod(np.arange(len(panel) * horizon), horizon)
+        forecasts = self.forecast(Query(series, panel.last_period + 1 + steps, {}))
+        return replace(self, upcoming=forecasts.reshape(-1, horizon))
+
     def forecast(self, query: Query) -> Array:
         panel, series = self.panel, query.series
+        steps = query.periods - panel.last_period - 1
+        if self.upcoming is not None and 0 <= steps.min() <= steps.max() < self.upcoming.shape[1]:
+            return np.asarray(self.upcoming[series, steps])
         forecasts = np.array([member.predict(panel, query) for member in self.members.values()])
         blended = blend(self.weights, panel.is_sparse[series], forecasts)
         return np.maximum(blended, panel.floors[series])
@@ -60,7 +76,7 @@ class Forecaster(Model, kind="forecaster"):
     def moved_to(self, panel: Panel) -> Self:
         """This model for other series, or newer values. Its weights and regressions stay."""
         members = {name: member.moved_to(panel) for name, member in self.members.items()}
-        return replace(self, panel=panel, members=members)
+        return replace(self, panel=panel, members=members, upcoming=None)
 
     def predict(self, table: Table) -> Predictions:
         """A row with no time is for the next period. An unknown series is answered as a typical."""
@@ -145,6 +161,8 @@ class Forecaster(Model, kind="forecaster"):
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
         checks.non_negative("weights", 2, len(self.members))
+        if self.upcoming is not None:
+            checks.numbers("upcoming", len(self.panel), self.panel.layout.horizon)
         checks.require(self.schema.features == self.panel.layout.inputs, "schema")
         checks.require(all(each.fits(self.panel) for each in self.members.values()), "members")
 

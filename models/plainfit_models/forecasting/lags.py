@@ -128,7 +128,7 @@ def _known(past: _Past, query: Query, steps: Array, span: int) -> Features:
         cells, earlier = query.known[name][:, None], panel.known[name]
         lately = past.means(panel.known_totals[name], past.last, span)
         in_phase = np.where(exists, earlier[positions], lately).mean(axis=1, keepdims=True)
-        found[f"{name}: over its recent mean"] = cells - lately
-        found[f"{name}: over its seasonal mean"] = cells - in_phase
-        found[f"{name}: over its lag"] = cells - earlier[past.last]
+        references = {"recent mean": lately, "seasonal mean": in_phase, "lag": earlier[past.last]}
+        for title, reference in references.items():
+            found[f"{name}: over its {title}"] = panel.layout.change(name, cells, reference)
     return found

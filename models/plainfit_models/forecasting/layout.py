@@ -26,7 +26,8 @@ class Layout(Stored, kind="series_layout"):
 
     The caller gives the future values of the `known` columns. `holidays` are days since 1970, in
     order. `horizon` is the number of steps ahead that the model is made for. `row_gap` is the
-    usual number of days between the rows that are combined.
+    usual number of days between the rows that are combined. A `relative` known column is always
+    positive, as a price is, so its changes are measured as shares.
     """
 
     time: TimeAxis
@@ -38,12 +39,18 @@ class Layout(Stored, kind="series_layout"):
     horizon: int
     absent: Absent
     combine: Combine | None
-    row_gap: float = 1.0
+    row_gap: float
+    relative: tuple[str, ...]
 
     @property
     def inputs(self) -> tuple[Column, ...]:
         """The columns of a row to predict."""
         return (*self.keys, *self.time.columns, *self.known)
+
+    def change(self, name: str, cells: Array, reference: Array) -> Array:
+        """How far a known column is from a reference, in a form that series can share."""
+        unit = np.where(reference > 0, reference, 1) if name in self.relative else 1
+        return np.asarray((cells - reference) / unit)
 
     def period_name(self, period: int) -> str:
         """A period as the table would write it."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from plainfit_models.core.descriptions import Description
 from plainfit_models.core.errors import Refusal
@@ -40,6 +40,8 @@ class Method(Learner):
     """A learner that reads series, and not independent rows."""
 
     tasks = ("forecast",)
+    fits_each_series: ClassVar[bool] = True
+    """Whether its work grows with the series. Otherwise it learns from a sample of them all."""
 
     def takes_weights(self) -> bool:
         return False

@@ -75,12 +75,11 @@ def find_panel(table: Table, options: Options, warnings: list[DataWarning]) -> P
     row_step = usual_step(series, days)
     calendar = calendar_of(days, _STEP_DAYS[options.step] if options.step else row_step)
     usual_horizon = calendar.season if calendar.season > 1 else _HORIZON_WITHOUT_SEASON
+    known = tuple(columns[n] for n in options.known if n in columns and n not in keys)
     layout = Layout(
         time=time,
         keys=tuple(columns[name] for name in keys),
-        known=tuple(
-            columns[name] for name in options.known if name in columns and name not in keys
-        ),
+        known=known,
         attributes=_attributes(others, keys),
         calendar=calendar,
         holidays=holiday_dates(options.country, days) if options.country else np.zeros(0),
@@ -88,6 +87,9 @@ def find_panel(table: Table, options: Options, warnings: list[DataWarning]) -> P
         absent=options.absent or "unknown",
         combine=options.combine,
         row_gap=math.ceil(row_step),
+        relative=tuple(
+            c.name for c in known if c.type == "numeric" and not (table[c.name] <= 0).any()
+        ),
     )
     rows = assembling.period_rows(table, layout, warnings)
     if options.absent is None and rows.count_absent() and _is_zero_likely(rows, layout):

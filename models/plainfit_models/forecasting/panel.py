@@ -274,6 +274,10 @@ class Panel(Stored, kind="panel"):
         return spreads
 
     @cached_property
+    def known_means(self) -> dict[str, Array]:
+        return {name: self.means(cells) for name, cells in self.known.items()}
+
+    @cached_property
     def usual_known(self) -> dict[str, Array]:
         """Each series' median of each known column lately, to stand in where none is given."""
         window = np.arange(max(self.layout.calendar.cycle, _LEAST_USUAL))

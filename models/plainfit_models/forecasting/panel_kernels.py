@@ -17,11 +17,14 @@ def fill_gaps(values: Array, offsets: Array, season: int) -> Array:
 
 
 @kernel
-def seasonal_indices(values: Array, offsets: Array, season: int, multiplicative: bool) -> Array:
+def seasonal_indices(
+    values: Array, offsets: Array, season: int, multiplicative: bool, shrink: bool
+) -> Array:
     """(series, season): each phase's mean ratio to, or difference from, a centred moving average.
 
     A series' first value has phase 0. One of fewer than two seasons has NaN, and so has one that
-    is not positive if the indices are multiplicative.
+    is not positive if the indices are multiplicative. With `shrink`, they lose the share of their
+    variance that is noise (Miller and Williams, 2003).
     """
     indices = np.full((len(offsets) - 1, season), np.nan)
     half = season // 2
@@ -29,18 +32,22 @@ def seasonal_indices(values: Array, offsets: Array, season: int, multiplicative:
         y = values[offsets[series] : offsets[series + 1]]
         if season < 2 or len(y) < 2 * season or (multiplicative and y.min() <= 0):
             continue
-        sums, counts = np.zeros(season), np.zeros(season)
+        sums, counts, squares = np.zeros(season), np.zeros(season), 0.0
         for t in range(half, len(y) - half):
             total = y[t - half : t + half + 1].sum()
             if season % 2 == 0:
                 total -= (y[t - half] + y[t + half]) / 2
             trend = total / season
-            sums[t % season] += y[t] / trend if multiplicative else y[t] - trend
+            effect = y[t] / trend if multiplicative else y[t] - trend
+            squares += effect**2
+            sums[t % season] += effect
             counts[t % season] += 1
-        centre = 0.0
+        means = sums / counts
+        centre, kept = means.mean(), 1.0
+        if shrink and counts.sum() > season and means.var() > 0:
+            noise = (squares - (sums * means).sum()) / (counts.sum() - season)
+            kept = min(max(1 - noise / counts.mean() / means.var(), 0.0), 1.0)
         for phase in range(season):
-            centre += sums[phase] / counts[phase] / season
-        for phase in range(season):
-            mean = sums[phase] / counts[phase]
-            indices[series, phase] = mean / centre if multiplicative else mean - centre
+            offset = kept * (means[phase] - centre)
+            indices[series, phase] = 1 + offset / centre if multiplicative else offset
     return indices

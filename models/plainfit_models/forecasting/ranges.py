@@ -13,7 +13,7 @@ from plainfit_models.core.table import Array
 
 USUAL_LEVEL = 0.8
 _EXPONENTS = np.linspace(0.05, 1, 20)
-_RANDOM_WALK = 0.5
+_RANDOM_WALK, _LEAST_UNTESTED_EXPONENT = 0.5, 0.25
 _MOST_SCORES = 2000
 
 
@@ -22,7 +22,7 @@ class Ranges(Stored, kind="forecast_ranges"):
     """A range reaches a quantile of the `scores` × the series' spread × step^`exponent`.
 
     The scores are errors divided by those two, in order. Past `last_step`, the longest that was
-    tested, a range widens at least as fast as a random walk's.
+    tested, the exponent is at least a quarter.
     """
 
     scores: Array
@@ -55,7 +55,7 @@ class Ranges(Stored, kind="forecast_ranges"):
 
     def reach(self, level: float, spreads: Array, steps: Array) -> Array:
         tested = np.clip(steps, 1, self.last_step)
-        beyond = np.maximum(steps / tested, 1) ** max(self.exponent, _RANDOM_WALK)
+        beyond = np.maximum(steps / tested, 1) ** max(self.exponent, _LEAST_UNTESTED_EXPONENT)
         return np.asarray(self.quantile(level) * spreads * tested**self.exponent * beyond)
 
     def check_fields(self, checks: FieldChecks) -> None:

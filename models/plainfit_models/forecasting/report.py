@@ -7,7 +7,7 @@ import numpy as np
 from plainfit_models.core.table import Array
 from plainfit_models.evaluation.scoring import Report
 from plainfit_models.forecasting.backtest import Backtest
-from plainfit_models.forecasting.blending import rows_of_kind
+from plainfit_models.forecasting.blending import kinds_among
 from plainfit_models.forecasting.ranges import USUAL_LEVEL, Ranges
 
 _MOST_SERIES, _MOST_POINTS = 200, 1000
@@ -18,7 +18,7 @@ def ranges_by_kind(test: Backtest, forecasts: Array, rows: Array) -> tuple[Range
     errors = forecasts - test.actual
     dense, sparse = (
         Ranges.fit(errors[own], test.spreads[own], test.steps[own])
-        for own in (rows_of_kind(test, rows, is_sparse) for is_sparse in (False, True))
+        for own, _ in kinds_among(test, rows)
     )
     return dense, sparse
 

@@ -24,6 +24,9 @@ class Theta(SeasonalMethod):
     alpha: float | None = param(
         None, above=0, maximum=1, help="How fast the level moves. By default fitted to each series."
     )
+    shrink_season: bool = param(
+        False, help="Pull a noisy seasonal pattern toward none (Miller and Williams, 2003)."
+    )
 
     def components(self, panel: Panel) -> Components:
         from plainfit_models.forecasting.theta_kernels import fit_all
@@ -43,8 +46,8 @@ class Theta(SeasonalMethod):
         from plainfit_models.forecasting.theta_kernels import are_seasonal
 
         values, offsets, season = panel.filled, panel.offsets, self.season_of(panel)
-        ratios = seasonal_indices(values, offsets, season, True)
-        differences = seasonal_indices(values, offsets, season, False)
+        ratios = seasonal_indices(values, offsets, season, True, self.shrink_season)
+        differences = seasonal_indices(values, offsets, season, False, self.shrink_season)
         is_seasonal = are_seasonal(values, offsets, season)
         is_multiplicative = is_seasonal & ~np.isnan(ratios[:, 0])
         indices = np.where(is_multiplicative[:, None], ratios, differences)

@@ -14,13 +14,13 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.core.usual_inputs import UsualInputs
 from plainfit_models.evaluation.scoring import Report
 from plainfit_models.forecasting import blending, report
-from plainfit_models.forecasting.autoregression import Autoregression
+from plainfit_models.forecasting.autoregression import BOOSTING, Autoregression
 from plainfit_models.forecasting.backtest import Backtest
 from plainfit_models.forecasting.calendar_regression import CalendarRegression
 from plainfit_models.forecasting.exponential_smoothing import ExponentialSmoothing
 from plainfit_models.forecasting.forecaster import Forecaster
+from plainfit_models.forecasting.harmonic_regression import HarmonicRegression
 from plainfit_models.forecasting.intermittent import Intermittent
-from plainfit_models.forecasting.local import LocalMethod
 from plainfit_models.forecasting.method import Method
 from plainfit_models.forecasting.options import Options, find_panel
 from plainfit_models.forecasting.panel import Panel
@@ -85,7 +85,7 @@ def train(
     )
     found = report.report_of(test, answers, baseline)
     found["warnings"] += _about_score(test, answers, baseline)
-    return Trained(model, found)
+    return Trained(model.with_upcoming(), found)
 
 
 def _plans(table: Table, panel: Panel) -> Table | None:
@@ -119,12 +119,20 @@ def candidates(panel: Panel, time_limit: float, origins: int) -> dict[str, Metho
     layout = panel.layout
     examples = int(np.clip(_EXAMPLES_A_SECOND * time_limit / (origins + 1), 1000, _MOST_EXAMPLES))
     linear = Autoregression(learner=LinearRegression(l2=30), by_step=True, examples=2 * examples)
-    methods: dict[str, Method] = {"theta": Theta(), "linear_autoregression": linear}
+    methods: dict[str, Method] = {
+        "theta": Theta(shrink_season=True),
+        "linear_autoregression": linear,
+    }
     if panel.is_sparse.any():
         methods["intermittent"] = Intermittent()
-    if layout.calendar.step_days < 28 or layout.known or len(layout.holidays):
+    has_events = bool(layout.calendar.step_days < 28 or layout.known or len(layout.holidays))
+    if has_events:
+        methods["harmonic_regression"] = HarmonicRegression()
         methods["calendar_regression"] = CalendarRegression(examples)
-    methods["boosted_autoregression"] = Autoregression(examples=examples)
+    # A median resists outliers, but it is slow to learn rare events, and is zero for sparse demand.
+    takes_mean = has_events or panel.is_sparse.mean() > 0.5
+    boosting = BOOSTING if takes_mean else replace(BOOSTING, loss="absolute", learning_rate=0.08)
+    methods["boosted_autoregression"] = Autoregression(learner=boosting, examples=examples)
     # Each series shows each of the year's weeks too seldom to learn them all alone.
     seasonal: Literal["none"] | None = "none" if 7 <= layout.calendar.step_days < 14 else None
     return methods | {"exponential_smoothing": ExponentialSmoothing(seasonal=seasonal)}
@@ -137,15 +145,15 @@ def _in_time(
     tested, reserved = dict[str, Array](), 0.0
     for index, (name, method) in enumerate(methods.items()):
         run.progress(index / len(methods), f"testing {name}")
-        growth = (
-            len(panel.values) / len(test.panel.values) if isinstance(method, LocalMethod) else 1
-        )
+        growth = len(panel.values) / len(test.panel.values) if method.fits_each_series else 1
         fit_over_test, started = 1.5 * growth / len(test.folds), time.monotonic()
         deadline = started + (finish_by - reserved - started) / (1 + fit_over_test)
         own = replace(run.child(parallel=True), deadline=min(deadline, run.deadline or deadline))
         try:
             tested[name] = test.forecasts(method, own if tested else run.child(parallel=True))
         except OutOfTime:
+            detail = f'There was no time to test {name}. To include it, raise "time_limit".'
+            run.warn({"code": "time_limit_reached", "detail": detail})
             continue
         reserved += fit_over_test * (time.monotonic() - started)
     return tested
@@ -153,20 +161,15 @@ def _in_time(
 
 def _fall_back_to_baseline(test: Backtest, weights: Array, answers: Array, baseline: Array) -> None:
     """Where the blend lost to the first method, the baseline, that takes its place."""
-    for is_sparse in (False, True):
-        rows = blending.rows_of_kind(test, np.ones(len(answers), dtype=bool), is_sparse)
-        own, usual = (
-            blending.error_of(test, each, rows, is_sparse) for each in (answers, baseline)
-        )
-        if own >= usual:
-            weights[int(is_sparse)] = np.arange(weights.shape[1]) == 0
-            answers[rows] = baseline[rows]
+    for index, kind in enumerate(blending.kinds_among(test, test.fold >= 0)):
+        if kind.error(test, answers) >= kind.error(test, baseline):
+            weights[index] = np.arange(weights.shape[1]) == 0
+            answers[kind.rows] = baseline[kind.rows]
 
 
 def _about_score(test: Backtest, answers: Array, baseline: Array) -> list[DataWarning]:
-    every, is_sparse = np.ones(len(answers), dtype=bool), bool(test.is_sparse.mean() > 0.5)
-    own, usual = (blending.error_of(test, each, every, is_sparse) for each in (answers, baseline))
-    if own < usual:
+    whole = blending.Kind(test.fold >= 0, bool(test.is_sparse.mean() > 0.5))
+    if whole.error(test, answers) < whole.error(test, baseline):
         return []
     detail = f"The model is no better than always answering {report.repeated(test)}."
     return [{"code": "no_better_than_baseline", "detail": detail}]

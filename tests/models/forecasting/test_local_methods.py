@@ -14,6 +14,7 @@ from plainfit_models.forecasting.exponential_smoothing import ExponentialSmoothi
 from plainfit_models.forecasting.intermittent import Intermittent
 from plainfit_models.forecasting.options import Options, find_panel
 from plainfit_models.forecasting.panel import Query
+from plainfit_models.forecasting.panel_kernels import seasonal_indices
 from plainfit_models.forecasting.seasonal_naive import SeasonalNaive
 from plainfit_models.forecasting.theta import Theta
 from tests.support.forecasting import monthly, series_table
@@ -86,6 +87,14 @@ def test_theta_is_statsmodels_theta(y):
     theirs = ThetaModel(pd.Series(y), period=12, deseasonalize=y is SEASONAL, use_test=False).fit()
     ours = forecasts(Theta(alpha=theirs.params["alpha"]), y)
     assert_allclose(ours, theirs.forecast(11), rtol=1e-6)
+
+
+def test_a_shrunk_season_keeps_a_true_pattern_and_loses_most_of_one_that_is_noise():
+    noise = 100 + np.random.default_rng(0).normal(0, 5, (50, 96))
+    noisy, true = monthly(*noise).y, SEASONAL
+    for y, offsets, kept in ((noisy, np.arange(51) * 96, 0.15), (true, np.array([0, 96]), 1)):
+        plain, shrunk = (seasonal_indices(y, offsets, 12, False, each) for each in (False, True))
+        assert np.abs(shrunk).sum() / np.abs(plain).sum() == pytest.approx(kept, abs=0.1)
 
 
 def test_intermittent_demand_by_hand():

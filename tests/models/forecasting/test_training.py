@@ -16,6 +16,7 @@ from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.export import model_file
 from plainfit_models.forecasting.backtest import Fold
+from plainfit_models.forecasting.harmonic_regression import HarmonicRegression
 from plainfit_models.forecasting.lags import lags_of
 from plainfit_models.forecasting.options import Options, find_panel
 from plainfit_models.forecasting.outlook import Question, outlook
@@ -79,6 +80,14 @@ def test_a_column_that_is_not_known_is_never_read():
     assert "revenue" not in [column.name for column in with_copy.model.schema.features]
 
 
+def test_forecasts_that_were_worked_out_in_advance_are_those_that_the_members_give():
+    model = blended(monthly(*seasonal(3), seasonal(1, seed=1)[0, :57])).model
+    plain = replace(model, upcoming=None)
+    assert model.upcoming.shape == (4, 12)
+    for question in (Question(), Question(horizon=13), Question(wanted=[{"name": "s3"}])):
+        assert_allclose(outlook(model, question).forecasts, outlook(plain, question).forecasts)
+
+
 def test_the_report_s_baseline_is_the_seasonal_naive_by_hand():
     y = seasonal(5)
     report = train(monthly(*y), Options(horizon=6), Run(), Theta(), origins=2).report
@@ -118,6 +127,24 @@ def test_auto_ships_the_baseline_where_nothing_beats_it():
     model = blended(monthly(np.tile(season, 5))).model
     assert list(model.members) == ["seasonal_naive"]
     assert_allclose(outlook(model, Question()).forecasts, season)
+
+
+@pytest.mark.parametrize("link", [np.positive, np.exp])
+def test_a_regression_finds_a_series_trend_waves_week_and_known_column(link):
+    time = np.arange("2021-01-01", "2024-01-01", dtype="datetime64[D]")
+    t, price = np.arange(len(time)), np.random.default_rng(0).random(len(time))
+    y = link(3 + t / 2000 + np.sin(t * 2 * np.pi / 365.25) / 3 + (t % 7 == 2) / 2 - price)
+    table = series_table(y, time=time, price=price)
+    options = Options(known=("price",))
+    model = train(table.take(t < 900), options, Run(), HarmonicRegression(), origins=1).model
+    assert_allclose(model.predict(table.take(t >= 900)).values, y[900:], rtol=1e-3)
+
+
+def test_a_method_that_does_not_fit_in_the_time_is_left_out():
+    run = Run()
+    model = train(monthly(*seasonal(3)), Options(), run, time_limit=1e-9).model
+    assert list(model.errors) == ["seasonal_naive", "theta"]
+    assert {warning["code"] for warning in run.warnings} == {"time_limit_reached"}
 
 
 @pytest.mark.slow
