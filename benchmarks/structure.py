@@ -67,7 +67,7 @@ def on_plain_tables() -> None:
 
 
 def seconds_to_find() -> None:
-    """On one core, with every column a feature."""
+    """Of one core, with every column a feature."""
     frames = {name: shape(np.random.default_rng(0))[0] for name, shape in shapes.SHAPES.items()}
     frames["cdnow"] = shapes.cdnow_snapshots()
     for table in real_tables():
@@ -81,9 +81,9 @@ def seconds_to_find() -> None:
     for name, frame in frames.items():
         table, seconds = shapes.as_table(frame), []
         for _ in range(2):  # The first may load the kernels.
-            started = time.perf_counter()
+            started = time.process_time()
             found = find_structure(table, table, Run())
-            seconds.append(time.perf_counter() - started)
+            seconds.append(time.process_time() - started)
         by = ", ".join(found.time) or "–"
         row(
             name,

@@ -87,8 +87,11 @@ def _as_entity(table: Table, column: Column) -> Iterator[Entity]:
 
 
 def _recur_by_design(cells: Array, sizes: Array, is_whole: bool) -> bool:
-    """Whether the values come equally often, or in runs, or are many with a few rows each."""
-    if sizes.mean() < 2:
+    """Whether the values come equally often, or in runs, or are many with a few rows each.
+
+    A quantity's values also recur, but mostly singly, or heaped on a few such as zero.
+    """
+    if np.median(sizes) < 2 or sizes.max() > 5 * sizes.mean():
         return False
     are_even = np.bincount(sizes)[2:].max() >= 0.8 * len(sizes)
     are_in_runs = np.count_nonzero(np.diff(cells) == 0) > 0.9 * (len(cells) - len(sizes))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from plainfit_models.core.run import Run
+from plainfit_models.structure.entities import find_entities
 from plainfit_models.structure.finding import Structure, find_structure
 from tests.support import shapes
 from tests.support.shapes import dates, measurements, yes_or_no
@@ -109,3 +110,10 @@ def test_texts_that_were_oversampled_are_duplicates():
     values = {"text": [f"message {n}" for n in numbers], "y": [str(n < 50) for n in numbers]}
     table = table_of(values, "y", texts=["text"])
     assert find_structure(table, table, Run()).duplicates == 200
+
+
+def test_an_amount_that_is_mostly_zero_is_no_entity():
+    rng = np.random.default_rng(0)
+    area = np.where(rng.random(1000) < 0.88, 0, rng.integers(1, 400, 1000))
+    rows = measurements(rng, 1000).assign(area=area, kind=np.where(area > 0, "built", "none"))
+    assert not find_entities(shapes.as_table(rows.assign(y=rows.x0 + area)))
