@@ -19,10 +19,11 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.text.encoder import SentenceEncoder
 from plainfit_models.text.fitting import Examples, PenaltyPath
 from plainfit_models.text.model import predictions_of
+from plainfit_models.text.terms import TermKinds
 from plainfit_models.text.word_weights import telling_words
 
-_PENALTIES_FOR_CLASSES, _PENALTIES_FOR_NUMBERS = (3.0, 0.3, 0.04), (20.0, 5.0, 1.5, 0.4, 0.1)
-_TEMPERATURES = tuple(np.geomspace(0.25, 2, 13).round(2).tolist())
+_PENALTIES_FOR_CLASSES, _PENALTIES_FOR_NUMBERS = (3.0, 0.25, 0.02), (20.0, 5.0, 1.5, 0.4, 0.1)
+_TEMPERATURES = tuple(np.geomspace(0.1, 2, 17).round(2).tolist())
 _FOLDS, _MOST_ROWS_FOR_FOLDS = 4, 5000
 
 
@@ -46,6 +47,9 @@ class TextLinear(Learner):
         maximum=10,
         help="Below 1 makes probabilities surer. By default held-out rows choose it.",
     )
+    terms: TermKinds | None = param(
+        None, help="words, pairs too, or runs too. By default runs for short texts, and else pairs."
+    )
     encoder: bool = param(False, help="Add the vector of a pretrained sentence encoder.")
 
     def uses_encoder(self) -> bool:
@@ -66,7 +70,7 @@ class TextLinear(Learner):
         return super().memory(schema, rows) + 16.0 * rows * len(schema.classes)
 
     def fit(self, table: Table, run: Run) -> Model:
-        examples = Examples.of(table, self._encoder(run), run.part(0, 0.4))
+        examples = Examples.of(table, self.terms, self._encoder(run), run.part(0, 0.4))
         settled, rng = self, np.random.default_rng(run.seed)
         if len(self._penalties(table)) * len(self._temperatures(table)) > 1:
             is_small = len(table) <= _MOST_ROWS_FOR_FOLDS
@@ -87,7 +91,7 @@ class TextLinear(Learner):
     def validated(
         self, table: Table, splits: Splits, stop_by: float, run: Run
     ) -> tuple[Learner, Predictions]:
-        return self._tuned(Examples.of(table, self._encoder(run), run), splits, run)
+        return self._tuned(Examples.of(table, self.terms, self._encoder(run), run), splits, run)
 
     def _encoder(self, run: Run) -> SentenceEncoder | None:
         return run.encoder if self.encoder and isinstance(run.encoder, SentenceEncoder) else None
@@ -124,11 +128,14 @@ def _held_out_scores(
     """The split's held-out scores at each penalty."""
     run.progress(0, "starting")
     path, tested = PenaltyPath(examples.take(split.train)), examples.table.take(split.test)
-    parsed = {name: texts.take(split.test) for name, texts in examples.texts.items()}
+    vectors = {
+        name: path.features[name].transform(texts.take(split.test))
+        for name, texts in examples.texts.items()
+    }
     scores = []
     for l2 in penalties:
         model = path.model(l2, 1.0, run)
-        texts = {name: model.score_parsed(name, each) for name, each in parsed.items()}
+        texts = {name: model.score_vectors(name, each) for name, each in vectors.items()}
         scores.append(model.scores(tested, texts))
     return scores
 

@@ -33,7 +33,7 @@ _CHECKING_FOLDS = 5
 
 @dataclass(frozen=True)
 class Auto(Learner):
-    """Try boosting, linear and text models, networks and a forest, and keep the best one or blend.
+    """Try the methods that suit the table, and keep the best one or the best blend.
 
     All predict the same held-out rows, and the choice is made from those answers. To score it,
     the choice is made again without each fifth of the rows, and tested on that fifth.

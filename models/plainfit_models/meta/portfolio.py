@@ -19,6 +19,7 @@ from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.series import find_series
 from plainfit_models.meta.transformed_target import TransformedTarget
+from plainfit_models.text.terms import usual_kinds
 from plainfit_models.trees.inputs import MOST_LEVELS
 
 _MOST_LEVELS_FOR_NETWORK = 1000
@@ -38,28 +39,35 @@ class Candidate(NamedTuple):
     slack: float = 3.0
 
 
-def baseline(schema: Schema) -> Candidate:
+def baseline(table: Table) -> Candidate:
     """A cheap candidate, which is always finished, so that nothing worse than it is kept."""
+    schema, name = table.schema, ""
     learner: Learner
     if schema.exposure:
         learner = GeneralizedLinear(family="poisson", l2=1.0)
+    elif _has_long_texts(table):
+        name, learner = "words alone", TextLinear(terms="words")
     elif schema.texts:
         learner = TextLinear()
     else:
         learner = NaiveBayes() if schema.classes else LinearRegression(l2=1.0)
-    return Candidate("", learner, readable=True, share=0.2, slack=1)
+    return Candidate(name, learner, readable=True, share=0.2, slack=1)
 
 
 def main_candidates(table: Table, metric: str, has_encoder: bool) -> Iterator[Candidate]:
     """Those that most often win, so that a sample of the rows is better than no trial."""
     schema = table.schema
     if _is_all_text(schema):
-        yield baseline(schema)._replace(share=0.6)
+        yield baseline(table)._replace(share=0.6)
     else:
         yield Candidate("quick", _quickened(_usual_boosting(table, metric)))
     if schema.texts and has_encoder and not schema.exposure:
         share = 0.6 if _is_all_text(schema) else 0.3
         yield Candidate("with the encoder", TextLinear(encoder=True), share=share, slack=1)
+
+
+def _has_long_texts(table: Table) -> bool:
+    return any(usual_kinds(table[column.name]) != "runs" for column in table.schema.texts)
 
 
 def _is_all_text(schema: Schema) -> bool:
@@ -74,11 +82,11 @@ def further_candidates(
     Log and Poisson scales need a target that is `non_negative` in every row that will be fitted.
     """
     schema = table.schema
-    found = [baseline(schema)._replace(share=0.3)]
+    found = [baseline(table)._replace(share=0.3)]
+    if _has_long_texts(table):
+        found.append(Candidate("", TextLinear(), readable=True, share=0.4, slack=1))
     if not _is_all_text(schema):
         found += _for_tables(table, metric, unexplained, non_negative)
-    elif schema.classes:
-        found.append(Candidate("", NaiveBayes(), readable=True))
     return [each for each in found if each.learner.takes_exposure() or not schema.exposure]
 
 

@@ -124,7 +124,7 @@ class TimedSearch:
     def run(self, run: Run) -> None:
         """Try the candidates in batches. How many run side by side changes nothing but the time."""
         main = portfolio.main_candidates(self.table, self.metric, run.encoder is not None)
-        for candidate in (portfolio.baseline(self.table.schema), *main):
+        for candidate in (portfolio.baseline(self.table), *main):
             if not candidate.learner.uses_encoder() or self._encode_texts(run):
                 self._run_batch([candidate], 0, run, may_drop_rows=True)
         waiting = portfolio.further_candidates(

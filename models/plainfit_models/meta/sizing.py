@@ -7,10 +7,10 @@ from plainfit_models.core.learner import Learner
 from plainfit_models.core.table import Table
 from plainfit_models.meta.portfolio import Candidate
 from plainfit_models.meta.subsample import Subsample
-from plainfit_models.text.terms import MOST_CHARACTERS
+from plainfit_models.text.terms import mean_length
 
 # A learner's own estimate knows only the table's shape, and leaves these out.
-_SECONDS_A_COLUMN, _SECONDS_A_CHARACTER = 4e-4, 4e-7
+_SECONDS_A_COLUMN, _SECONDS_A_CHARACTER = 4e-4, 7e-8
 _FEWEST_COLUMNS, _FEWEST_ROWS, _FEWEST_ROWS_A_CLASS = 50, 250, 5
 _ROWS_A_COLUMN_IF_WIDE = 10
 
@@ -24,8 +24,7 @@ class Sizer:
 
     @cached_property
     def _characters_a_row(self) -> float:
-        texts = (text for column in self.table.schema.texts for text in self.table[column.name])
-        return sum(min(len(text), MOST_CHARACTERS) for text in texts) / len(self.table)
+        return sum(mean_length(self.table[column.name]) for column in self.table.schema.texts)
 
     def seconds(self, learner: Learner) -> float:
         """For one fit, on one core."""

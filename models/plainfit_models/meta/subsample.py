@@ -64,7 +64,9 @@ class Subsample(Wrapper):
     ) -> tuple[Learner, Predictions]:
         thinned = [Split(self._sampled(table, train, run), test) for train, test in splits]
         if self.columns is None:
-            settled, answers = self.learner.validated(table, thinned, stop_by, run)
+            used = np.unique(np.concatenate([rows for split in thinned for rows in split]))
+            among_used = [Split(*map(used.searchsorted, split)) for split in thinned]
+            settled, answers = self.learner.validated(table.take(used), among_used, stop_by, run)
             return replace(self, learner=settled), answers
         started, waves = time.monotonic(), math.ceil(len(splits) / run.cores)
 

@@ -12,10 +12,10 @@ from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.design_matrix import Sparse
 from plainfit_models.text.encoder import SentenceEncoder
-from plainfit_models.text.terms import HASH_BITS, TERM_BITS, find_terms, pieces
+from plainfit_models.text.terms import HASH_BITS, TERM_BITS, TermKinds, find_terms, pieces
 
 # Shares of a vector's squared length. Stored models depend on them.
-_SHARES_OF_WORDS_AND_RUNS = np.array([0.3, 0.7])
+_SHARES_OF_BLOCKS = {"words": (1.0, 0.0), "pairs": (0.7, 0.3), "runs": (0.3, 0.7)}
 _SHARE_OF_ENCODER = 0.7
 _UNFAMILIAR_QUANTILE, _UNFAMILIAR_SHARE_OF_MEDIAN = 0.01, 2 / 3
 
@@ -28,22 +28,23 @@ class ParsedTexts:
     on other rows, so folds can share it.
     """
 
+    kinds: TermKinds
     rows: Array
     terms: Array
     counts: Array
     vectors: Array
 
     @classmethod
-    def of(cls, texts: Array, encoder: SentenceEncoder | None) -> Self:
+    def of(cls, texts: Array, kinds: TermKinds, encoder: SentenceEncoder | None = None) -> Self:
         parts = []
         for piece in pieces(texts):
-            found = find_terms(texts[piece])
+            found = find_terms(texts[piece], kinds)
             keys, counts = np.unique(found.rows << TERM_BITS | found.terms, return_counts=True)
             rows = (keys >> TERM_BITS).astype(np.int32) + piece.start
             parts.append((rows, keys & (2**TERM_BITS - 1), counts.astype(np.float32)))
         rows, terms, counts = map(np.concatenate, zip(*parts, strict=True))
         vectors = encoder.vectors(texts) if encoder else np.zeros((len(texts), 0), np.float32)
-        return cls(rows, terms, counts, vectors)
+        return cls(kinds, rows, terms, counts, vectors)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -54,7 +55,7 @@ class ParsedTexts:
         new_rows[rows] = np.arange(len(rows))
         kept = np.flatnonzero(new_rows[self.rows] >= 0)
         entries = new_rows[self.rows[kept]], self.terms[kept], self.counts[kept]
-        return type(self)(*entries, self.vectors[rows])
+        return type(self)(self.kinds, *entries, self.vectors[rows])
 
 
 class TextVectors(NamedTuple):
@@ -96,6 +97,7 @@ class TextFeatures(Stored, kind="text_features"):
     `familiarity` below `least_familiarity`.
     """
 
+    term_kinds: TermKinds
     terms: Array
     frequencies: Array
     text_count: int
@@ -109,9 +111,12 @@ class TextFeatures(Stored, kind="text_features"):
         kept = np.sort(np.argsort(-frequencies, kind="stable")[:most_terms])
         total = texts.vectors.sum(axis=0, dtype=np.float64)
         centre = total / (np.linalg.norm(total) or 1)
-        features = cls(terms[kept], frequencies[kept].astype(np.int32), len(texts), centre)
+        features = cls(
+            texts.kinds, terms[kept], frequencies[kept].astype(np.int32), len(texts), centre
+        )
         vectors = features.transform(texts)
-        usual = features._familiarity_without_own_row(vectors, total)[np.unique(texts.rows)]
+        usual = features._familiarity_without_own_row(vectors, total)
+        usual = usual[np.bincount(texts.rows, minlength=len(texts)) > 0]
         if len(usual):
             rare, median = np.quantile(usual, [_UNFAMILIAR_QUANTILE, 0.5])
             least = max(float(min(rare, _UNFAMILIAR_SHARE_OF_MEDIAN * median)), 0.0)
@@ -142,11 +147,11 @@ class TextFeatures(Stored, kind="text_features"):
         return indices
 
     def transform(self, texts: ParsedTexts) -> TextVectors:
-        indices, is_run = self.indices(texts.terms), texts.terms >> HASH_BITS
+        indices, in_second_block = self.indices(texts.terms), texts.terms >> HASH_BITS
         values = (1 + np.log(texts.counts, dtype=np.float64)) * self.inverse_frequencies[indices]
-        blocks = 2 * texts.rows + is_run
+        blocks = 2 * texts.rows + in_second_block
         squares = np.bincount(blocks, values * values, 2 * len(texts)).reshape(-1, 2)
-        shares = self._share_of_terms * _SHARES_OF_WORDS_AND_RUNS
+        shares = self._share_of_terms * np.array(_SHARES_OF_BLOCKS[self.term_kinds])
         values *= np.sqrt(shares / np.maximum(squares, 1)).ravel()[blocks]
         known = indices < len(self.terms)
         vectors = texts.vectors * np.float32(_SHARE_OF_ENCODER**0.5)

@@ -14,6 +14,7 @@ from plainfit_models.preprocessing.design_matrix import DesignMatrix
 from plainfit_models.text.encoder import SentenceEncoder
 from plainfit_models.text.features import ParsedTexts, TextFeatures, as_texts
 from plainfit_models.text.model import TextLinearModel
+from plainfit_models.text.terms import TermKinds, usual_kinds
 
 MOST_WEIGHTS, MOST_TERMS = 8_000_000, 300_000
 _BETWEEN_WORDS = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
@@ -33,7 +34,9 @@ class Examples:
     encoder: SentenceEncoder | None
 
     @classmethod
-    def of(cls, table: Table, encoder: SentenceEncoder | None, run: Run) -> Self:
+    def of(
+        cls, table: Table, kinds: TermKinds | None, encoder: SentenceEncoder | None, run: Run
+    ) -> Self:
         schema, names = table.schema, dict[int, str]()
         if schema.texts == schema.features:
             labels = enumerate(schema.classes)
@@ -44,7 +47,7 @@ class Examples:
             if encoder:
                 encoder.remember(cells, run)
             run.progress(0, "counting the words")
-            texts[column.name] = ParsedTexts.of(cells, encoder)
+            texts[column.name] = ParsedTexts.of(cells, kinds or usual_kinds(cells), encoder)
         return cls(table, texts, np.array(list(names), dtype=np.int64), encoder)
 
     def take(self, rows: Array) -> Self:
@@ -65,10 +68,10 @@ class PenaltyPath:
         table, schema = examples.table, examples.table.schema
         self._examples, count = examples, len(table) + len(examples.named)
         most_terms = min(MOST_WEIGHTS // max(len(schema.classes), 1), MOST_TERMS)
-        self._features, blocks = dict[str, TextFeatures](), []
+        self.features, blocks = dict[str, TextFeatures](), []
         for name, parsed in examples.texts.items():
             features, vectors = TextFeatures.fit(parsed, most_terms // len(examples.texts))
-            self._features[name] = features
+            self.features[name] = features
             blocks.append(vectors.sparse(len(features.terms)))
 
         # Together the other columns are about as long as one text, so they are penalised alike.
@@ -94,7 +97,7 @@ class PenaltyPath:
 
     def model(self, l2: float, temperature: float, run: Run) -> TextLinearModel:
         solution, scale = self._solver.solve(l2, run), self._spread / temperature
-        ends = np.cumsum([features.width for features in self._features.values()], dtype=int)
+        ends = np.cumsum([features.width for features in self.features.values()], dtype=int)
         *of_texts, rest = np.split(solution, ends)
         rest, others = scale * rest.astype(np.float64), None
         if self._design:
@@ -108,8 +111,8 @@ class PenaltyPath:
             )
         return TextLinearModel(
             self._examples.table.schema,
-            texts=self._features,
-            weights=dict(zip(self._features, of_texts, strict=True)),
+            texts=self.features,
+            weights=dict(zip(self.features, of_texts, strict=True)),
             scale=scale,
             intercepts=self._centre + rest[-1],
             others=others,

@@ -17,7 +17,7 @@ from plainfit_models.core.schema import Schema, Value, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.linear.scores import LinearPredictor
 from plainfit_models.text.encoder import SentenceEncoder
-from plainfit_models.text.features import ParsedTexts, TextFeatures
+from plainfit_models.text.features import ParsedTexts, TextFeatures, TextVectors
 from plainfit_models.text.terms import pieces
 from plainfit_models.text.word_weights import word_pushes
 
@@ -51,15 +51,17 @@ class TextLinearModel(Model, kind="text_linear"):
     encoder: SentenceEncoder | None
     telling_words: dict[str, list[list[str]]]
 
-    def score_parsed(self, column: str, texts: ParsedTexts) -> TextScores:
-        vectors = self.texts[column].transform(texts)
+    def score_vectors(self, column: str, vectors: TextVectors) -> TextScores:
         scores = self.scale * vectors.times(self.weights[column])
         return TextScores(scores, self.texts[column].trust(vectors))
 
     def _score_texts(self, table: Table) -> dict[str, TextScores]:
         def score(column: str) -> TextScores:
-            parsed = (ParsedTexts.of(table[column][p], self.encoder) for p in pieces(table[column]))
-            parts = [self.score_parsed(column, each) for each in parsed]
+            features, texts = self.texts[column], table[column]
+            parsed = (
+                ParsedTexts.of(texts[p], features.term_kinds, self.encoder) for p in pieces(texts)
+            )
+            parts = [self.score_vectors(column, features.transform(each)) for each in parsed]
             return TextScores(*map(np.concatenate, zip(*parts, strict=True)))
 
         return {column: score(column) for column in self.texts}

@@ -9,21 +9,23 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.words import UNSPACED_LETTERS
 
+TermKinds = Literal["words", "pairs", "runs"]
+"""Each kind includes those before it."""
+
 MOST_CHARACTERS = 20_000
 HASH_BITS = 40
 TERM_BITS = HASH_BITS + 1
-"""Above a term's hash is one bit, which is set for a run of characters."""
+"""Above a term's hash is one bit. It marks the last kind of term, unless words are the only one."""
 
-# Runs help with short and misspelt texts. A long one has words enough.
-_CHARACTERS_WITH_RUNS = 1000
-_SPACES_AHEAD, _CHARACTERS_AHEAD = np.arange(1, 3), np.arange(1, 5)
+_LONGEST_MEAN_FOR_RUNS, _CHARACTERS_WITH_RUNS = 600, 2000
+_CHARACTERS_AHEAD = np.arange(1, 5)
 _CHARACTERS_AT_ONCE = 50_000
 _BASE = 0x9E3779B97F4A7C15
 _INVERSE_BASE = pow(_BASE, -1, 2**64)
@@ -55,37 +57,42 @@ class Occurrences(NamedTuple):
     terms: Array
 
 
-def find_terms(texts: Sequence[str] | Array) -> Occurrences:
+def find_terms(texts: Sequence[str] | Array, kinds: TermKinds) -> Occurrences:
+    """The words come first, in order."""
     parts = [normalized(text) for text in texts]
     joined, lengths = "".join(parts), np.array([len(part) for part in parts])
     characters = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
     row_of_character = np.repeat(np.arange(len(parts)), lengths)
     is_space = characters == ord(" ")
 
-    # A word, or a pair, reaches from one space to the next, or to the one after it.
+    # A word reaches from one space to the next, and a pair to the one after that.
     spaces = np.flatnonzero(is_space)
-    firsts, lasts = _spans(np.arange(len(spaces)), _SPACES_AHEAD, row_of_character[spaces])
+    rows = row_of_character[spaces]
+    spans = [
+        (spaces[:-ahead][in_one_row], spaces[ahead:][in_one_row])
+        for ahead in ((1,) if kinds == "words" else (1, 2))
+        for in_one_row in [rows[:-ahead] == rows[ahead:]]
+    ]
+    if kinds == "runs":
+        offsets = np.arange(len(characters)) - (lengths.cumsum() - lengths)[row_of_character]
+        spans.append(_runs(np.flatnonzero(offsets < _CHARACTERS_WITH_RUNS), is_space))
 
-    # A run may begin or end with a space, and has none inside.
-    offsets = np.arange(len(characters)) - (lengths.cumsum() - lengths)[row_of_character]
-    early = np.flatnonzero(offsets < _CHARACTERS_WITH_RUNS)
-    run_firsts, run_lasts = _spans(early, _CHARACTERS_AHEAD, row_of_character)
+    starts, lasts = map(np.concatenate, zip(*spans, strict=True))
+    terms = _hashes(characters, starts, lasts + 1)
+    if kinds != "words":
+        terms[len(terms) - len(spans[-1][0]) :] |= 1 << HASH_BITS
+    return Occurrences(joined, row_of_character[starts], starts, lasts + 1, terms)
+
+
+def _runs(firsts: Array, is_space: Array) -> tuple[Array, Array]:
+    """The first and last indices of runs, which lie in one word and the spaces around it."""
+    lasts = (_CHARACTERS_AHEAD[:, None] + firsts).ravel()
+    firsts = np.concatenate([firsts] * len(_CHARACTERS_AHEAD))
+    firsts, lasts = firsts[lasts < len(is_space)], lasts[lasts < len(is_space)]
     spaces_so_far = is_space.cumsum()
-    in_one_word = spaces_so_far[run_lasts - 1] == spaces_so_far[run_firsts]
-
-    starts = np.concatenate([spaces[firsts], run_firsts[in_one_word]])
-    ends = np.concatenate([spaces[lasts], run_lasts[in_one_word]]) + 1
-    terms = _hashes(characters, starts, ends)
-    terms[len(firsts) :] |= 1 << HASH_BITS
-    return Occurrences(joined, row_of_character[starts], starts, ends, terms)
-
-
-def _spans(firsts: Array, ahead: Array, rows: Array) -> tuple[Array, Array]:
-    """Each first index with each index that is so far ahead of it, in the same row."""
-    lasts = (ahead[:, None] + firsts).ravel()
-    firsts = np.concatenate([firsts] * len(ahead))
-    in_one_row = (lasts < len(rows)) & (rows.take(lasts, mode="clip") == rows[firsts])
-    return firsts[in_one_row], lasts[in_one_row]
+    in_one_word = spaces_so_far[lasts - 1] == spaces_so_far[firsts]
+    in_one_word &= ~(is_space[firsts] & is_space[firsts + 1])
+    return firsts[in_one_word], lasts[in_one_word]
 
 
 def _hashes(characters: Array, starts: Array, ends: Array) -> Array:
@@ -96,6 +103,16 @@ def _hashes(characters: Array, starts: Array, ends: Array) -> Array:
     np.cumsum(powers * (characters + 1), out=sums[1:])
     hashes = (sums[ends] - sums[starts]) * inverses[starts] * np.uint64(_BASE)
     return np.asarray((hashes >> np.uint64(64 - HASH_BITS)).view(np.int64))
+
+
+def usual_kinds(texts: Array) -> TermKinds:
+    """Runs help with short and misspelt texts. Long ones have words enough, and would be slow."""
+    return "runs" if mean_length(texts) <= _LONGEST_MEAN_FOR_RUNS else "pairs"
+
+
+def mean_length(texts: Array) -> float:
+    """In the characters that are read."""
+    return sum(min(len(text), MOST_CHARACTERS) for text in texts) / len(texts)
 
 
 def pieces(texts: Array) -> list[slice]:

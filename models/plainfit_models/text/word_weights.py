@@ -7,7 +7,7 @@ import numpy as np
 from plainfit_models.core.table import Array
 from plainfit_models.text.encoder import SentenceEncoder
 from plainfit_models.text.features import ParsedTexts, TextFeatures, as_texts
-from plainfit_models.text.terms import HASH_BITS, find_terms, normalized
+from plainfit_models.text.terms import find_terms, normalized
 
 _MOST_ENCODED_WORDS = 30
 _FEWEST_TEXTS_TO_NAME_A_WORD = 3
@@ -26,9 +26,9 @@ def word_pushes(
     A run of characters counts for its word, and a pair half for each. The encoder's vector is
     taken as the sum of the words' own vectors, each by its TF-IDF weight.
     """
-    found = find_terms([text])
+    found = find_terms([text], features.term_kinds)
     words = found.joined.split()
-    vectors = features.transform(ParsedTexts.of(as_texts([text]), None))
+    vectors = features.transform(ParsedTexts.of(as_texts([text]), features.term_kinds))
     indices = features.indices(found.terms)
     known = np.flatnonzero(indices < len(features.terms))
     entries = vectors.indices.searchsorted(indices[known])
@@ -45,8 +45,9 @@ def word_pushes(
         totals[word] += push
 
     if encoder and words:
-        is_word = (first_words == last_words) & (found.terms >> HASH_BITS == 0)
-        rarities = dict(zip(words, features.inverse_frequencies[indices[is_word]], strict=True))
+        rarities = dict(
+            zip(words, features.inverse_frequencies[indices[: len(words)]], strict=True)
+        )
         rarest = sorted(rarities, key=lambda word: -rarities[word])[:_MOST_ENCODED_WORDS]
         shares = np.array([rarities[word] for word in rarest])
         alone = encoder.vectors(rarest) @ (weights[len(features.terms) :] @ mix)
@@ -72,7 +73,7 @@ def telling_words(texts: Array, features: TextFeatures, weights: Array) -> list[
     words = [word for word, count in common if count >= _FEWEST_TEXTS_TO_NAME_A_WORD]
     if not words:
         return [[] for _ in weights.T]
-    pushes = features.transform(ParsedTexts.of(as_texts(words), None)).times(weights)
+    pushes = features.transform(ParsedTexts.of(as_texts(words), features.term_kinds)).times(weights)
     return [
         [words[i] for i in np.argsort(-each, kind="stable")[:_WORDS_NAMED] if each[i] > 0]
         for each in pushes.T

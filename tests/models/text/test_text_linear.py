@@ -43,26 +43,29 @@ def asked(model, *texts):
     return Table.of(model.schema, {"message": texts})
 
 
+@pytest.mark.parametrize("kinds", ["words", "pairs", "runs"])
 @given(st.lists(st.text("abAé很 \n'\0\ud800", max_size=12), min_size=1, max_size=4))
-def test_a_text_s_terms_are_counted_as_plain_strings_would_be(texts):
-    parsed = ParsedTexts.of(as_texts(texts), None)
+def test_a_text_s_terms_are_counted_as_plain_strings_would_be(kinds, texts):
+    parsed = ParsedTexts.of(as_texts(texts), kinds)
     for row, text in enumerate(texts):
-        expected = [*Counter(words_and_pairs(text)).values(), *Counter(runs(text)).values()]
+        of_words = terms.normalized(text).split() if kinds == "words" else words_and_pairs(text)
+        of_runs = runs(text) if kinds == "runs" else []
+        expected = [*Counter(of_words).values(), *Counter(of_runs).values()]
         assert sorted(parsed.counts[parsed.rows == row]) == sorted(expected)
-        alone = ParsedTexts.of(as_texts([text]), None)
+        alone = ParsedTexts.of(as_texts([text]), kinds)
         assert parsed.terms[parsed.rows == row].tolist() == alone.terms.tolist()
 
 
 def test_a_term_s_hash_is_the_one_that_stored_models_hold():
     base = 0x9E3779B97F4A7C15
     total = sum((ord(letter) + 1) * base ** (place + 1) for place, letter in enumerate(" card "))
-    assert (total % 2**64) >> 24 == terms.find_terms(["CARD"]).terms[0]
+    assert (total % 2**64) >> 24 == terms.find_terms(["CARD"], "words").terms[0]
 
 
 def test_vectors_are_scikit_learn_s_sublinear_tf_idf(monkeypatch):
     monkeypatch.setattr(terms, "_CHARACTERS_AT_ONCE", 500)
     texts = MESSAGES["message"]
-    features, vectors = TextFeatures.fit(ParsedTexts.of(as_texts(texts), None), 10**6)
+    features, vectors = TextFeatures.fit(ParsedTexts.of(as_texts(texts), "runs"), 10**6)
     ours = vectors.sparse(len(features.terms))
     of_words, of_runs = (
         TfidfVectorizer(analyzer=each, sublinear_tf=True).fit_transform(texts)
@@ -120,6 +123,15 @@ def test_a_class_s_name_counts_as_an_example():
     values = {"message": ["one thing", "other thing"], "y": ["lost_card", "newAddress"]}
     model = fit("text_linear", table_of(values, "y", texts=["message"]))
     assert model.predict(asked(model, "my card", "my address")).values.tolist() == [0, 1]
+
+
+def test_the_end_of_a_long_text_counts_as_much_as_its_start():
+    rng = np.random.default_rng(0)
+    filler = [f"word{number}" for number in range(30)]
+    texts = [" ".join([*rng.choice(filler, 400), "yz"[row % 2] * 5]) for row in range(40)]
+    table = table_of({"text": texts, "y": [0, 1] * 20}, "y", texts=["text"])
+    model, unseen = fit("text_linear", table.take(slice(30))), table.take(slice(30, None))
+    assert model.predict(unseen).values.tolist() == unseen.y.tolist()
 
 
 def test_text_and_other_columns_both_count():
