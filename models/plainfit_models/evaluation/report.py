@@ -29,8 +29,9 @@ from plainfit_models.evaluation.decisions import DecisionRule
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
 from plainfit_models.evaluation.series import seasonal_naive
+from plainfit_models.text.terms import mean_length
 
-_MOST_RESCORED = 5000
+_MOST_RESCORED, _MOST_CHARACTERS = 5000, 2_000_000
 _USABLE_TIME = 0.95
 _MOST_FOLD_SCORES = 100
 
@@ -83,10 +84,10 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
         answers = model.predict(tested)
         report = _of_test_set(tested, answers, table)
     report["method"] = plan.method
-    _add_decisions(report, tested, answers, plan)
+    _add_decisions(report, tested.select(_feature_names(model)), answers, plan)
     if plan.min_accuracy is not None:
         model = replace(model, abstain_below=report["abstention"]["abstain_below"])
-    _add_training_score(report, model, table, run)
+    _add_training_score(report, model, table.select(_feature_names(model)), run)
     if plan.learning_curve or plan.importance:
         _add_extras(report, learner, table, plan, rest)
     if table.schema.traits.answers_numbers and plan.method != "training_set":
@@ -248,7 +249,8 @@ def _cluster_figures(learner: Learner, table: Table, split: Split, run: Run) -> 
 
 def _add_training_score(report: Report, model: Model, table: Table, run: Run) -> None:
     rng = np.random.default_rng(run.seed)
-    rows = sample(table, _MOST_RESCORED, rng)
+    characters = sum(mean_length(table[column.name]) for column in table.schema.texts)
+    rows = sample(table, min(_MOST_RESCORED, int(_MOST_CHARACTERS / (characters + 1)) + 1), rng)
     answers = model.predict(rows)
     names = ("accuracy", "error_rate") if table.schema.classes else metrics.OF_NUMBERS
     report["training"] = {name: metrics.measure(name, rows, answers) for name in names}
