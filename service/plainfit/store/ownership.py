@@ -25,7 +25,7 @@ def renew_database_id(connection: Connection) -> None:
 def owner(store: Store) -> str | None:
     """The id of the database that the blob store belongs to, if it says."""
     with store.scratch() as scratch, suppress(FileNotFoundError):
-        return store.blobs.locate(OWNER, scratch).read_text(errors="replace").strip()
+        return store.blobs.locate(OWNER, scratch).read_text(errors="replace").strip() or None
     return None
 
 

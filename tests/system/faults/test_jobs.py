@@ -77,8 +77,8 @@ def test_the_kernels_are_compiled_before_a_time_limit_starts(tmp_path):
         job = ok(server.submit(server.upload(TENNIS), "auto", "play"), 202)
         until(lambda: stage() == "compiling the kernels")
         until(lambda: stage() != "compiling the kernels", 900)
-        compiled = {path.parent.name.partition("_")[0] for path in tmp_path.glob("kernels/*/*.nbc")}
-    assert {"boosting", "decision"} <= compiled
+        compiled = {path.name.partition(".")[0] for path in tmp_path.glob("kernels/*/*.nbc")}
+    assert {"histogram_kernels", "cart_kernels"} <= compiled
 
 
 def test_a_stage_that_comes_soon_after_the_last_is_shown(tmp_path):
