@@ -200,3 +200,14 @@ def test_a_deletion_from_a_stale_page_removes_no_alias(server, tennis):
     assert sorted(ok(server.api.get(server.path(version)))["aliases"]) == ["production", "staging"]
     ok(server.api.post(delete, data={"all": "true", "alias": ["production", "staging", "gone"]}))
     assert server.api.get(server.path(version)).status_code == 404
+
+
+def test_training_asks_of_a_new_input_but_not_of_one_that_its_job_leaves_out(server):
+    dataset = server.upload(CHURN.with_name("sales.csv"), name=fresh_name())
+    old = server.train(dataset, "seasonal_naive", "sold")
+    assert "promotion" not in [feature["name"] for feature in old["features"]]
+    form = {"dataset": dataset["id"], "name": old["name"], "task": "forecast", "target": "sold"}
+    form["algorithm"] = "seasonal_naive"
+    changed = server.api.post(f"{server.url}/ui/train", data=form | {"forecast.known": "promotion"})
+    refused(changed, 422, "invalid_request", 'needs "promotion"')
+    assert "/ui/jobs/" in ok(server.api.post(f"{server.url}/ui/train", data=form))["location"]

@@ -26,13 +26,13 @@ _MODELS = Field("models", "Only these models", usual="all", help="Names, for a p
 
 @routes.add("GET", "/ui/sign-in", role=None)
 def sign_in_page() -> Response:
-    """A wrong key leaves the browser here. Any page asks for a key if it needs one."""
+    """Redirects to the start. A browser comes here by reloading after a wrong key."""
     return redirect("/")
 
 
 @routes.add("POST", "/ui/sign-in", role=None)
 def sign_in() -> Any:
-    """A session has its key's role, so revoking the key signs its browsers out."""
+    """Starts a session with the key's role. Revoking the key ends the session."""
     request.max_content_length = 10_000
     auth.check_same_site()
     key, back = request.form.get("key", "").strip(), request.form.get("back", "/")
@@ -76,7 +76,7 @@ def key_places() -> list[str]:
 
 
 def _is_open() -> bool:
-    """Whether the next key will be the first, and lock the door."""
+    """Whether no key is needed yet. Making the first key changes that."""
     return not (snapshot().access_policy().locked or store().settings.disable_auth)
 
 
@@ -97,7 +97,7 @@ def keys_page() -> str:
 
 @routes.add("POST", "/ui/keys", role="admin")
 def make_key() -> Any:
-    """The first key signs this browser in, which would otherwise be locked out."""
+    """Makes a key. The first also signs this browser in, so that it is not locked out."""
     is_first = _is_open()
     given = request_from(_key_fields(), posted())
     if "models" in given:

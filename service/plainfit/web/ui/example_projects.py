@@ -15,14 +15,14 @@ from plainfit.web import bodies
 from plainfit.web.api import request_examples
 from plainfit.web.context import store
 from plainfit.web.routing import Routes
-from plainfit.web.ui.datasets import if_kept
+from plainfit.web.ui.dataset_lists import if_kept
 from plainfit.web.ui.forms import go_to
 
 routes = Routes("Pages", prefix="")
 
 
 class Example(NamedTuple):
-    """`settings` are values of the training form."""
+    """An example's button, and the values that its training form opens with."""
 
     caption: str
     settings: dict[str, str]

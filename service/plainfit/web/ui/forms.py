@@ -109,7 +109,7 @@ def request_from(fields: Iterable[Field], values: Values) -> Json:
 
 
 def number(text: str) -> float | str:
-    """What is no plain number stays text, for the API's checks to refuse by name.
+    """Parses a typed number. Anything else stays text, for the API's checks to refuse.
 
     >>> [number(text) for text in (".1", "0,5", "20%", "1,000", "1e-3", "many")]
     [0.1, 0.5, 0.2, 1000, 0.001, 'many']

@@ -10,7 +10,7 @@ from plainfit.training.resolve import Resolved, resolve
 from plainfit.training.spec import TrainingRequest
 from plainfit.web.context import store
 from plainfit.web.problems import as_problem
-from plainfit.web.ui import datasets
+from plainfit.web.ui import dataset_lists
 from plainfit.web.ui.forms import Field, Values, listed
 from plainfit.web.ui.training_fields import schemas_of
 from plainfit.web.ui.words import LABELS
@@ -68,7 +68,7 @@ class Goal:
         self.algorithm = wanted if wanted in self._algorithms else next(iter(self._algorithms), "")
 
     def request(self, algorithm: str) -> Json:
-        """The least that trains this algorithm. One that is built from others gets a few."""
+        """The smallest request for this algorithm, with inner learners if it needs any."""
         inner = [{"algorithm": name} for name in self.learners[:3]] or [{}]
         params = {
             name: inner if schema.get("type") == "array" else inner[0]
@@ -108,11 +108,11 @@ class Goal:
         return Field("algorithm", "Algorithm", choices=captions, headings=headings, redraws=True)
 
     def _targets_for(self, task: Task, values: Values) -> list[str]:
-        """A wide table's columns are all offered, since trying each would take too long."""
+        """The columns that can be its target. A wide table's are all offered, to save time."""
         columns, chosen = self._dataset["columns"], values.get(_target_control(task))
         if TASKS[task].finds_anomalies:
             return []
-        if len(columns) > datasets.MOST_COLUMNS:
+        if len(columns) > dataset_lists.MOST_COLUMNS:
             return [column["name"] for column in columns]
         return [
             column["name"]
@@ -130,7 +130,7 @@ class Goal:
         return bool(targets) or not TASKS[task].is_supervised
 
     def _try_target(self, target: str, task: Task | None) -> Resolved | Problem:
-        """With a single feature, which is quick."""
+        """Resolves a request for this target, with a single feature so that it is quick."""
         algorithm = _first_algorithm(task)
         other = [c["name"] for c in self._dataset["columns"][:2] if c["name"] != target][:1]
         body = {"algorithm": algorithm, "task": task, "target": target, "features": other}
@@ -141,7 +141,7 @@ class Goal:
         return None if isinstance(found, Problem) else found.schema.task
 
     def _likeliest_task(self, values: Values) -> Task:
-        """That of the algorithm and target in `values`. Tables mostly end in their target."""
+        """The task of the algorithm and target in `values`, or else of the last column."""
         learner = catalog.LEARNERS.get(values.get("algorithm", ""))
         tasks = [task for task in self._tasks if not learner or task in learner.tasks]
         if tasks and TASKS[tasks[0]].forecasts:
@@ -175,7 +175,7 @@ def _first_algorithm(task: Task | None) -> str:
 
 
 def _target_control(task: Task) -> str:
-    """An optional target has its own control, so that it starts empty when the task changes."""
+    """The name of the target's control. An optional target has its own, which starts empty."""
     return "target" if TASKS[task].is_supervised else "labels"
 
 

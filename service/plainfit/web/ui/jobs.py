@@ -10,7 +10,7 @@ from plainfit.records import Job, Json
 from plainfit.store.jobs import Order
 from plainfit.web.context import store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets
+from plainfit.web.ui import dataset_lists
 from plainfit.web.ui.forms import go_to
 
 routes = Routes("Pages", prefix="")
@@ -22,12 +22,14 @@ def start_job(prepare: Callable[[], Order]) -> Json:
 
 @routes.add("GET", "/ui/jobs/<id>")
 def job_page(id: str) -> Any:
-    """The query says whether Cancel was pressed, and whether the job updates a model."""
+    """Shows a job, or goes on to what it made. The query may hold `cancelled` or `update`."""
     job = queue.wait(store(), id, 0)
     made, is_too_late = _page_of_result(job), "cancelled" in request.args and bool(job["result"])
     if made and not is_too_late:
         return redirect(f"{made}/promote?compare" if "update" in request.args else made)
-    dataset = datasets.if_kept(job["request"]["dataset"]) if "dataset" in job["request"] else None
+    dataset = (
+        dataset_lists.if_kept(job["request"]["dataset"]) if "dataset" in job["request"] else None
+    )
     return render_template("job.html", job=job, dataset=dataset, made=made, is_too_late=is_too_late)
 
 

@@ -18,7 +18,7 @@ from plainfit.web.api.schemas.exports import Export
 from plainfit.web.api.schemas.training import ModelOnDataset
 from plainfit.web.context import grant, model_named, snapshot, store
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets, forecasts, reading, training_fields, trying
+from plainfit.web.ui import dataset_lists, forecasts, reading, training_fields, trying
 from plainfit.web.ui.forms import Field, Values, listed, posted, request_from, whole_in_query
 from plainfit.web.ui.jobs import start_job
 from plainfit_models.core.tasks import TASKS
@@ -28,12 +28,12 @@ _TABLES_SHOWN = 30
 
 
 def render_tab(template: str, version: Version, **context: Any) -> str:
-    """One of the pages under a version's heading."""
+    """Renders one of the pages under a version's heading."""
     return render_template(
         template,
         model=version,
         reference=f"{version['name']}@{version['version']}",
-        source=datasets.if_kept(version["dataset"]) if grant().role != "predict" else None,
+        source=dataset_lists.if_kept(version["dataset"]) if grant().role != "predict" else None,
         **context,
     )
 
@@ -54,7 +54,7 @@ def overview(model: str) -> str:
             "fields": trying.scoring_fields(record, loaded),
             "reading": reading.SPLITTING,
             "datasets": Field(
-                "dataset", "Dataset", choices=datasets.choices(feature_names(record))
+                "dataset", "Dataset", choices=dataset_lists.choices(feature_names(record))
             ),
         }
     return render_tab(
@@ -82,7 +82,7 @@ def quality(model: str) -> str:
         "quality.html",
         record,
         plots={name: plot for name, plot in found.items() if name not in learned},
-        scored_rows=datasets.if_kept(
+        scored_rows=dataset_lists.if_kept(
             record["request"]["evaluate"].get("dataset", record["dataset"])
         ),
         test_set=Field("dataset", "Dataset", choices=_test_sets(record, needed)),
@@ -91,8 +91,8 @@ def quality(model: str) -> str:
 
 
 def _test_sets(version: Version, columns: list[str]) -> dict[str, str]:
-    """The rows that it was trained on come last, and say so."""
-    choices = datasets.choices(columns, also=[version["dataset"]])
+    """The datasets to test it on. Its training rows come last, and are marked."""
+    choices = dataset_lists.choices(columns, also=[version["dataset"]])
     if own := choices.pop(version["dataset"], None):
         choices[version["dataset"]] = f"{own} · its training rows"
     return choices
@@ -108,7 +108,7 @@ def _testing_fields(version: Version, loaded: LoadedModel) -> list[Field]:
         *(deciding if trying.takes_threshold(loaded) else ()),
         training_fields.IMPORTANCE,
         *([training_fields.BANDS] if has_numbers else ()),
-        training_fields.columns_field("evaluate.by", names[: datasets.MOST_COLUMNS]),
+        training_fields.columns_field("evaluate.by", names[: dataset_lists.MOST_COLUMNS]),
     ]
 
 

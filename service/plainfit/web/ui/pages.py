@@ -22,12 +22,14 @@ from plainfit.web.api.reports import get_report
 from plainfit.web.routing import Routes
 from plainfit.web.ui import (
     access,
+    corrections,
     datasets,
     example_projects,
     forecasts,
     in_service,
     jobs,
     models,
+    promoting,
     reading,
     start,
     training,
@@ -41,8 +43,8 @@ from plainfit_models.core.schema import to_text
 from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
-_ABOUT_DATA = (start, example_projects, access, datasets, training, jobs)
-_ABOUT_MODELS = (models, forecasts, trying, versions, updating, in_service)
+_ABOUT_DATA = (start, example_projects, access, datasets, corrections, training, jobs)
+_ABOUT_MODELS = (models, forecasts, trying, versions, promoting, updating, in_service)
 GROUPS = tuple(page.routes for page in (*_ABOUT_DATA, *_ABOUT_MODELS))
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; "
@@ -90,7 +92,7 @@ def is_wanted() -> bool:
 
 
 def error_page(problem: Problem) -> Response:
-    """A form that the script sent gets only the trouble, to show in its place."""
+    """Renders a problem as a page, or as a part of one if the script sent the request."""
     if "X-Requested-With" in request.headers:
         return make_response(render_template("trouble.html", problem=problem), problem.status)
     needs_a_key = problem.status == 401 or (problem.status == 403 and bool(auth.session_token()))

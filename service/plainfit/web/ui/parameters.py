@@ -37,7 +37,7 @@ def hint(schema: Json) -> str:
 
 
 def read(text: str, schema: Json) -> Any:
-    """What cannot be read stays text, for the algorithm to refuse by name.
+    """Parses a parameter's value. What cannot be parsed stays text, for the algorithm to refuse.
 
     >>> read("16,8", {"type": "array", "items": {"type": "integer"}})
     [16, 8]

@@ -10,7 +10,7 @@ _MOST_STEPS = 1000
 
 
 def read_steps(text: str, columns: Sequence[Column]) -> list[list[str]]:
-    """A step is a line, with commas between its values. One column's steps may share a line."""
+    """Each step's values. A step is a line, but a single column's steps may share one."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if len(columns) > 1:
         steps = [_split(line, ",\t", columns) for line in lines]

@@ -16,7 +16,7 @@ from plainfit.web.auth import check_model
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.routing import Routes
 from plainfit.web.ui import reading
-from plainfit.web.ui.datasets import newest
+from plainfit.web.ui.dataset_lists import newest
 from plainfit.web.ui.example_projects import EXAMPLES
 from plainfit.web.ui.forms import Answer, Field, Question, go_to, received, request_from, window
 from plainfit_models.core.errors import DataWarning
@@ -42,7 +42,7 @@ def start() -> str:
 
 @routes.add("GET", "/ui/models", role="predict")
 def open_model() -> Any:
-    """A key that may only predict cannot list the models, so its holder names one."""
+    """Opens a model by its name, for a predict key, which cannot list the models."""
     reference = request.args.get("model", "").strip()
     check_model(grant(), reference)
     version = snapshot().version(reference)

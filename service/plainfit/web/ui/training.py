@@ -15,8 +15,9 @@ from plainfit.training.spec import TrainingRequest
 from plainfit.web.context import snapshot, store
 from plainfit.web.problems import as_problem
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets, training_fields
+from plainfit.web.ui import dataset_lists, training_fields
 from plainfit.web.ui.forms import Answer, Field, Question, Values, posted
+from plainfit.web.ui.goal import try_request
 from plainfit.web.ui.jobs import start_job
 from plainfit.web.ui.training_form import TrainingForm
 from plainfit.web.ui.words import PURPOSES
@@ -28,22 +29,22 @@ _WITHOUT_TARGET = {"clustering": "clusters", "sequence": "states", "anomaly": "u
 
 @routes.add("GET", "/ui/train")
 def train_page() -> str:
-    """`like` names a version, and `job` a job, whose request fills in what the query does not."""
+    """Shows the form, filled in from the query and from a version (`like`) or a `job`."""
     values = Values(request.args)
     version = snapshot().version(values["like"]).record if "like" in values else None
     earlier = _asked_of_version(version) if version else _asked_of_job(values.get("job"))
     if not earlier:
         return _render(values)
     if "dataset" in values or not version:
-        dataset = datasets.if_kept(values.get("dataset", earlier.dataset))
+        dataset = dataset_lists.if_kept(values.get("dataset", earlier.dataset))
     else:
-        dataset = datasets.newest_for(version)
+        dataset = dataset_lists.newest_for(version)
     if dataset:
         filled = training_fields.values_of(earlier, dataset)
         for name in values.keys() - {"like", "job", "dataset"}:
             filled.setlist(name, values.getlist(name))
         return _render(filled, like=version)
-    choices = datasets.choices([earlier.target] if earlier.target else [])
+    choices = dataset_lists.choices([earlier.target] if earlier.target else [])
     field = Field("dataset", "Dataset", choices=choices)
     return render_template("train_elsewhere.html", earlier=earlier, field=field, values=values)
 
@@ -56,7 +57,7 @@ def _asked_of_version(version: Version) -> TrainingRequest:
 
 
 def _asked_of_job(id: str | None) -> TrainingRequest | None:
-    """What the user said, and none of the guesses that were resolved for them."""
+    """The job's request as it was sent, without the guesses that were resolved for it."""
     if id is None:
         return None
     with store().database.open() as connection:
@@ -77,11 +78,11 @@ def _form(values: Values) -> TrainingForm:
 
 
 def _render(values: Values, like: Version | None = None) -> str:
-    """The suggested name follows the target until the user types another."""
+    """Renders the form. The suggested name follows the target until the user types another."""
     form = _form(values)
     if form.algorithm and values.get("name", "") in ("", values.get("suggested")):
         form.values["name"] = form.values["suggested"] = _free_name(form, form.dataset["name"])
-    sources = datasets.choices(also=[form.dataset["id"]])
+    sources = dataset_lists.choices(also=[form.dataset["id"]])
     wanted = values.get("algorithm")
     return render_template(
         "train.html",
@@ -143,13 +144,27 @@ def _at_its_field(problem: Problem, algorithm: str) -> Problem:
     return Problem(problem.status, problem.code, problem.detail, list(map(placed, problem.errors)))
 
 
+def _new_inputs(old: Version, resolved: Json) -> list[str]:
+    """The request's features that the old version lacks.
+
+    A job may leave features out, such as a recurring id. Those that it left out of the old version
+    are expected to go again, unless they are now said to be known in advance.
+    """
+    left_out = set[str]()
+    if source := dataset_lists.if_kept(old["dataset"]):
+        queued = try_request(source, old["asked"] | {"dataset": source["id"]})
+        left_out = set() if isinstance(queued, Problem) else set(queued.request.features or ())
+    left_out -= set(resolved.get("forecast", {}).get("known") or ())
+    known = left_out | {feature["name"] for feature in old["features"]}
+    return [column for column in resolved["features"] if column not in known]
+
+
 def _ask_before_replacing(form: TrainingForm, resolved: Json) -> None:
-    """Until a version is promoted, a name's callers get each new one at once."""
+    """Asks first if the name's callers would get this model at once, and it may break them."""
     name = resolved["name"]
     if not (old := _served(name)) or "production" in old["aliases"]:
         return
-    known = {feature["name"] for feature in old["features"]}
-    needed = [f'"{column}"' for column in resolved["features"] if column not in known]
+    needed = [f'"{column}"' for column in _new_inputs(old, resolved)]
     answers = [Answer(f"Train it as {name} anyway", "replace", "yes")]
     if not _answers_alike(old, resolved["task"], form.target):
         does = f'predicts "{old["target"]}"' if old["target"] else f"is for {PURPOSES[old['task']]}"

@@ -13,7 +13,7 @@ from plainfit.records import Dataset, Json
 from plainfit.training.resolve import Resolved
 from plainfit.web import bodies
 from plainfit.web.api.schemas.training import Training
-from plainfit.web.ui import datasets, parameters
+from plainfit.web.ui import dataset_lists, parameters
 from plainfit.web.ui import training_fields as fields
 from plainfit.web.ui.forms import Field, Values, listed, request_from
 from plainfit.web.ui.goal import Goal, try_request
@@ -29,7 +29,7 @@ _EXERCISE_ROWS = 100
 
 
 class TrainingForm:
-    """`values` are what was typed. Those that no longer apply are kept, but not trained with."""
+    """The fields to show, and the request that they make. `values` are what was typed."""
 
     def __init__(self, dataset: Dataset, values: Values) -> None:
         self.dataset, self.values = dataset, values.copy()
@@ -62,7 +62,7 @@ class TrainingForm:
             column["name"]
             for index, column in enumerate(self.dataset["columns"])
             if column["name"] != self.target
-            and (index < datasets.MOST_COLUMNS or column["name"] in left_out)
+            and (index < dataset_lists.MOST_COLUMNS or column["name"] in left_out)
         ]
         never_used = {c["name"] for c in self.dataset["columns"] if c["type"] == "identifier"}
         sections: dict[str, Sequence[Field | None]] = {
@@ -99,7 +99,7 @@ class TrainingForm:
         return replace(field, choices=choices) if others else None
 
     def _ever_accepts(self, name: str, value: Any) -> bool:
-        """By itself, or together with some choice of another parameter."""
+        """Whether a parameter takes this value, alone or with some choice of another."""
         alone = _with(self._request, f"params.{name}", value)
         together = (
             _with(alone, f"params.{other}", choice)
@@ -155,7 +155,7 @@ class TrainingForm:
             self._request["evaluate"] = plans[method]
         if method == "test_set":
             name = "evaluate.dataset"
-            choices = {"": "choose one"} | datasets.choices(also=self.values.getlist(name))
+            choices = {"": "choose one"} | dataset_lists.choices(also=self.values.getlist(name))
             found.append(Field(name, LABELS[name], choices=choices))
         trials: list[tuple[Field, Any]] = [
             (fields.FOLDS, 2),

@@ -136,7 +136,7 @@ def _digits(version: Version, prediction: object) -> int:
 
 
 def _cell(column: Column, text: str) -> Any:
-    """A number's control sends it with a point, whatever the training file had."""
+    """A control's value. A number is sent with a point, whatever the training file had."""
     return (number(text) if column.type == "numeric" else text) if text else None
 
 
@@ -145,7 +145,7 @@ def _at_its_field(fault: Fault) -> Fault:
 
 
 def _what_if(loaded: LoadedModel, row: Json, name: str, options: Options) -> Json:
-    """The row's answer at other values of one column. Nobody asked of these, so none is counted."""
+    """The row's answers at other values of one column. Monitoring does not count them."""
     column = effects.feature_named(loaded, name)
     if name not in variable_columns(loaded):
         raise unusable("invalid_parameter", "This column cannot be varied.", "vary")

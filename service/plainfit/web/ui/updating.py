@@ -14,10 +14,10 @@ from plainfit.web.api.monitoring import get_log
 from plainfit.web.context import grant, snapshot, store
 from plainfit.web.problems import as_problem
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets
+from plainfit.web.ui import dataset_lists, datasets
 from plainfit.web.ui.forms import go_to
 from plainfit.web.ui.models import render_tab
-from plainfit.web.ui.versions import PRODUCTION
+from plainfit.web.ui.promoting import PRODUCTION
 from plainfit_models.core.errors import Refusal
 
 routes = Routes("Pages", prefix="")
@@ -29,7 +29,7 @@ def update_page(model: str) -> str:
     return render_tab(
         "update.html",
         version,
-        newest=datasets.newest_for(version),
+        newest=dataset_lists.newest_for(version),
         served=snapshot().version(version["name"]).record,
         log=get_log(version["name"]),
     )
@@ -52,13 +52,13 @@ def update_with_log(model: str) -> Json:
 
 @routes.add("POST", "/ui/models/<model>/update")
 def update(model: str) -> Json:
-    """For rows that its dataset has been given already."""
+    """Retrains on the newest dataset as it is, for rows that were added before."""
     version = snapshot().version(model).record
     return _retrain(version, _newest(version))
 
 
 def _newest(version: Version) -> Dataset:
-    if dataset := datasets.newest_for(version):
+    if dataset := dataset_lists.newest_for(version):
         return dataset
     raise unusable("unknown_dataset", "Its dataset has been deleted. Reload the page.")
 
@@ -77,7 +77,7 @@ def _retrain(version: Version, dataset: Dataset) -> Json:
 
 
 def _keep_callers_on_their_version(name: str) -> None:
-    """With no version in production, callers would get the new one before it was compared."""
+    """Promotes the version in use, so that callers do not get the new one uncompared."""
     served = snapshot().version(name).record
     if PRODUCTION not in served["aliases"]:
         number, key_name = served["version"], grant().key_name

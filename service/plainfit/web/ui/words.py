@@ -129,7 +129,8 @@ _REWRITES = {
 
 
 def reworded(message: str) -> str:
-    """
+    """The message, with each of the API's options under the caption of its control.
+
     >>> reworded('In "sheet", line 2 is odd. Set "names" or "header".')
     'In "sheet", line 2 is odd. Set “Column names” or “First row”.'
     """
