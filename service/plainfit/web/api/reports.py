@@ -14,7 +14,7 @@ from plainfit.rendering.figures import digits_for, figure, label, percent
 from plainfit.web import bodies, ui
 from plainfit.web.context import model_named
 from plainfit.web.routing import Routes
-from plainfit.web.ui import datasets, reading, versions
+from plainfit.web.ui import dataset_lists, reading, versions
 from plainfit_models.core.descriptions import Description
 
 routes = Routes("Models")
@@ -47,7 +47,7 @@ def get_report(model: str) -> Response:
         found.pop("abstention", None)
     with bodies.file_work():
         pictures = {name: _data_url(plots.draw(found, name)) for name in found}
-    source = datasets.if_kept(record["dataset"])
+    source = dataset_lists.if_kept(record["dataset"])
     page = render_template(
         "report_file.html",
         model=record,
