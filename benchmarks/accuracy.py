@@ -25,8 +25,16 @@ NOT_SPLIT_AT_RANDOM = ("births",)
 
 
 def trained(server: Server, dataset: dict, target: str, algorithm: str, **params) -> tuple:
-    """The version, and the seconds from the request to the job's end."""
-    request = {"evaluate": {"method": "none"}} if algorithm != "auto" else {}
+    """The version, and the seconds from the request to the job's end.
+
+    The request asks for the split that the test file has: at random, or by a series' date.
+    """
+    evaluate = {"order_by": None, "group": None}
+    if algorithm != "auto":
+        evaluate["method"] = "none"
+    elif dataset["filename"].partition(".")[0] in NOT_SPLIT_AT_RANDOM:
+        evaluate = {"method": "forward", "order_by": "date"}
+    request = {"evaluate": evaluate}
     started = time.perf_counter()
     job = ok(server.submit(dataset, algorithm, target, params=params, **request), 202)
     while job["state"] in ("queued", "running"):

@@ -18,7 +18,10 @@ _FEWEST_ROWS_TO_OVERFIT = 50
 
 
 def about_scores(report: dict[str, Any], is_ordered: bool = False) -> Iterator[DataWarning]:
-    """Where the rows are ordered, later ones are harder for any model, however simple."""
+    """Warn of a model that does not beat the baseline, or that overfits.
+
+    Ordered rows get no advice on overfitting, since later ones are harder for any model.
+    """
     figures, baseline, training = report["metrics"], report["baseline"], report.get("training")
     if "accuracy" in figures:
         error, usual, what = figures["error_rate"], 1 - baseline["accuracy"], "the commonest class"
@@ -43,7 +46,7 @@ def about_scores(report: dict[str, Any], is_ordered: bool = False) -> Iterator[D
 
 
 def about_calibration(table: Table, answers: Predictions) -> Iterator[DataWarning]:
-    """The error must be both large and well beyond chance."""
+    """Warn of a calibration error that is both large and well beyond chance."""
     if answers.probabilities is None or len(table) < 100:
         return
     found = Reliability.of(table, answers.probabilities)

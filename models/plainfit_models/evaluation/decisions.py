@@ -105,7 +105,7 @@ class DecisionRule:
     def cross_fitted(
         self, table: Table, answers: Predictions, seed: int
     ) -> tuple[Array, Predictions]:
-        """Places among the rows, and their answers by a decision that was fitted without them."""
+        """Indices among the rows, and their answers by a decision that was fitted without them."""
         positive = table.schema.positive
         splits = k_fold(table, _CHECKING_FOLDS, np.random.default_rng(seed))
         if not (self.needs_answers and splits):

@@ -27,9 +27,9 @@ def by_permutation(
 
     whole, sign = scored(rows), -1 if metric in metrics.LOWER_IS_BETTER else 1
 
-    def loss(name: str, aside: Run) -> dict[str, Any]:
+    def loss(name: str, child: Run) -> dict[str, Any]:
         shuffles = (
-            rows.columns | {name: aside.rng.permutation(rows[name])} for _ in range(_SHUFFLES)
+            rows.columns | {name: child.rng.permutation(rows[name])} for _ in range(_SHUFFLES)
         )
         drops = [sign * (whole - scored(replace(rows, columns=each))) for each in shuffles]
         return {"column": name, "importance": float(np.mean(drops)), "spread": float(np.std(drops))}

@@ -26,7 +26,7 @@ LONGEST_LEAVE_ONE_OUT = 3600
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """The method `forward` needs a table that carries an order.
+    """A method of evaluation with its options. `forward` needs a table that has an order.
 
     `segments` holds the columns to give scores by, for every row of the dataset that is tested.
     With a `series`, the table's order is in days, and the baseline is the seasonal naive.
@@ -46,7 +46,7 @@ class Plan:
     series: Series | None = None
 
     def fits(self, rows: int) -> int:
-        """The fits that it takes, with the stored model's."""
+        """The number of fits that it takes, including the stored model's."""
         counts = {
             "cross_validation": self.folds * self.repeats,
             "leave_one_out": rows,
@@ -76,7 +76,7 @@ class Plan:
 
 
 def own_folds(schema: Schema, rows: int) -> int:
-    """For a learner that validates itself. They are even in number, to keep cores busy."""
+    """The folds of a learner that validates itself: an even number, to keep cores busy."""
     return 8 if rows * max(len(schema.classes), 2) <= 4000 else 4
 
 

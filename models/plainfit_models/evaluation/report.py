@@ -46,7 +46,7 @@ class Trained(NamedTuple):
 
 
 def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> Trained:
-    """The model is fitted on every row. Its score comes from rows that its like never saw."""
+    """Fit a model on every row, and score it by other fits that never saw their tested rows."""
     repetitions = plan.repetitions(table, np.random.default_rng(run.seed)) if plan.resamples else []
     started, choice = time.perf_counter(), None
     if learner.validates_itself():
@@ -110,7 +110,7 @@ def _with_intervals(
 def _choose(
     learner: Learner, table: Table, plan: Plan, repetitions: list[Splits], run: Run
 ) -> Choice:
-    """A holdout's rows stay out of the choosing. Folds are the learner's own to choose by."""
+    """Let a learner choose its model: on the plan's folds, or without a holdout's test rows."""
     searching = run.part(0, 0.8)
     fits = 1 + 2 * plan.learning_curve + plan.importance
     refit = Refit(fits * len(table), table.y.min())
@@ -229,7 +229,7 @@ def _of_held_out(
 def _resampled_clusters(
     learner: Learner, table: Table, repetitions: list[Splits], run: Run
 ) -> Report:
-    """Totals add up over the folds, and the other figures are their means."""
+    """The report on held-out clusterings. Totals are summed over folds, and the rest averaged."""
     folds = [split for splits in repetitions for split in splits]
     seconds = learner.seconds(table.schema, len(table))
     found = run.distribute(partial(_cluster_figures, learner), table, folds, "fold", seconds)
@@ -274,12 +274,12 @@ def _add_extras(report: Report, learner: Learner, table: Table, plan: Plan, run:
     def scored(model: Model, rows: Table) -> float:
         return metrics.measure(metric, rows, model.predict(rows)) or 0.0
 
-    def point(share: float, aside: Run) -> tuple[int, float, float]:
-        rows = sample(trained, max(round(share * len(trained)), 2), aside.rng)
-        model = learner.fit(rows, aside)
+    def point(share: float, child: Run) -> tuple[int, float, float]:
+        rows = sample(trained, max(round(share * len(trained)), 2), child.rng)
+        model = learner.fit(rows, child)
         return (
             len(rows),
-            scored(model, sample(rows, _MOST_RESCORED, aside.rng)),
+            scored(model, sample(rows, _MOST_RESCORED, child.rng)),
             scored(model, test),
         )
 

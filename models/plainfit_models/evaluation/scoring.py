@@ -108,7 +108,7 @@ def _evenly(count: int, most: int) -> Array:
 
 
 def _mistakes(table: Table, answers: Predictions, badness: Array) -> list[Report]:
-    """The ten most confident, or largest."""
+    """The ten most confident wrong answers, or the ten largest errors."""
     assert table.schema.target is not None
     show, found = table.schema.target.show, dict[int, Report]()
     for index in np.argsort(-badness, kind="stable")[:200]:
@@ -127,7 +127,7 @@ def _mistakes(table: Table, answers: Predictions, badness: Array) -> list[Report
 
 
 def _curves(table: Table, probabilities: Array) -> dict[str, descriptions.Curve]:
-    """For the positive class; with more classes, each of up to ten against the rest."""
+    """The curves of the positive class, or else of up to ten classes, each against the rest."""
     sweeps = dict(list(metrics.sweeps(table, probabilities).items())[:10])
     if not sweeps:
         return {}

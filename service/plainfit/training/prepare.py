@@ -46,7 +46,7 @@ def prepare(
     settings: Settings,
     run: Run,
 ) -> Prepared:
-    """What the user `asked` stands. The rest of the queued `request` gives way to what is found."""
+    """Load the rows, and fit the queued `request` to them. What the user `asked` stands."""
     _, learner, outline, _ = resolve(dataset, request, settings)
     table = training_table(stored, outline, request, run.warnings)
     learner.check_weights_and_exposure(table.schema, table.weights is not None)
@@ -94,7 +94,7 @@ def _as_counts(table: Table) -> Table:
 
 
 def _structure(table: Table, columns: Table, given: Evaluate, run: Run) -> Structure:
-    """Where the request rules out a split by time, the rows are taken as having no time."""
+    """The rows' structure, without a time where the request rules out a split by time."""
     if table.schema.traits.reads_sequences:
         return Structure()
     structure = find_structure(table, columns, run, by_time="order_by" not in given.ruled_out)
@@ -105,7 +105,7 @@ def _structure(table: Table, columns: Table, given: Evaluate, run: Run) -> Struc
 
 
 def _without_identifiers(table: Table, names: set[str], run: Run) -> Table:
-    """The model keeps them if it has nothing else to learn from."""
+    """The table without these columns, unless it has nothing else to learn from."""
     kept = table.select(table.columns.keys() - names)
     if not kept.without_exposure().columns:
         return table

@@ -46,7 +46,7 @@ class Resolved(NamedTuple):
 
 
 def resolve(dataset: Dataset, request: TrainingRequest, settings: Settings) -> Resolved:
-    """Resolving a resolved request changes nothing."""
+    """Fill in a request's defaults, or refuse it. Resolving it again changes nothing."""
     learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
     if asks_for_forecast(request, learner):
         request, schema = resolve_forecast(dataset, request, learner)
@@ -103,7 +103,7 @@ def _options(given: Evaluate) -> set[str]:
 
 
 def _evaluation(given: Evaluate, usual: Evaluate, examples: int) -> Evaluate:
-    """With no method given, it is the first that has all the options that were."""
+    """The options with their defaults. The default method is the first that takes them all."""
     assert usual.method
     options = _options(given)
     first = [usual.method] if usual.method != "training_set" or not options else []

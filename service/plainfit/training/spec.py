@@ -57,7 +57,7 @@ class Evaluate:
         return dict.fromkeys(said.pop("ruled_out")) | said
 
     def plan(self) -> Plan:
-        """For one that has been resolved."""
+        """The library's plan for options that have been resolved."""
         planned = {each.name for each in fields(Plan)}
         return Plan(**{key: value for key, value in self.to_json().items() if key in planned})
 

@@ -67,7 +67,7 @@ def _about_fewer_rows(store: Store, earlier: Version, dataset: Dataset) -> list[
 
 
 def evaluation(store: Store, body: Json) -> Order:
-    """Of a stored model, on a dataset."""
+    """The order to evaluate a stored model on a dataset."""
     dataset = _dataset(store, body["dataset"], "dataset")
     with store.database.open() as connection:
         version = versions.find_in_request(connection, body["model"], "model")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from tests.support import shapes
 from tests.support.servers import TENNIS, refused
@@ -134,3 +135,17 @@ def test_a_small_exercise_gets_no_advice_on_overfitting(server, tennis):
     report = server.train(tennis, "id3", "play")["evaluation"]
     assert report["training"]["accuracy"] - report["metrics"]["accuracy"] > 0.1
     assert "overfitting" not in codes(report)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["linear", "random_forest", "auto"])
+@pytest.mark.parametrize("shape", ["patients", "machines", "twice", "snapshots", "year_and_month"])
+def test_the_default_score_is_within_noise_of_that_on_new_rows(server, shape, kind):
+    """Over four tables, by Student's t at 1%. `benchmarks/structure.py` has the other shapes."""
+    request = {"params": {"time_limit": 5}} if kind == "auto" else {}
+    tables = (shapes.SHAPES[shape](np.random.default_rng(seed)) for seed in range(4))
+    found = [shapes.reported_and_true(server, *each, kind, **request) for each in tables]
+    reported, true, held = zip(*found, strict=True)
+    assert stats.ttest_rel(reported, true).pvalue > 0.01
+    assert np.mean(reported) == pytest.approx(np.mean(true), rel=0.1)
+    assert held[0] is None or 0.85 <= np.mean(held) <= 0.95
