@@ -16,6 +16,7 @@ from plainfit_models.forecasting.time_axis import TimeAxis
 MOST_VALUES = 20_000_000
 _MOST_COPIES = 0.03
 """Up to this share of rows may be copies of others. More of them are orders that look alike."""
+_MOST_REPEATED_HOURS = 0.001
 
 
 @dataclass(frozen=True)
@@ -126,14 +127,16 @@ def _is_partial(table: Table, layout: Layout) -> Array:
 
 
 def _about_copies(rows: PeriodRows, is_first: Array, layout: Layout) -> DataWarning:
-    """A few rows that repeat a period with the same value are copies. Anything else is refused."""
+    """A few rows may be copies, or of the hour that a clock repeats in autumn. More are refused."""
     repeats = np.flatnonzero(~is_first)
     differing = repeats[np.abs(rows.values[repeats] - rows.values[repeats - 1]) > 0]
     example = (differing if len(differing) else repeats)[0]
     where = ", ".join(
         [*map(str, rows.keys[rows.series[example]]), layout.period_name(rows.periods[example])]
     )
-    if len(differing) or len(repeats) > 1 + _MOST_COPIES * len(is_first):
+    is_clock = layout.calendar.step_days < 1
+    allowed = len(rows.keys) + _MOST_REPEATED_HOURS * len(is_first) if is_clock else 0
+    if len(differing) > allowed or len(repeats) > 1 + _MOST_COPIES * len(is_first):
         detail = (
             f"{len(repeats):,} of the rows share their {layout.calendar.step_name} with another, "
             f'as at {where[:200]}. To add them up, train with "combine": "sum", and perhaps a '
@@ -141,7 +144,9 @@ def _about_copies(rows: PeriodRows, is_first: Array, layout: Layout) -> DataWarn
             'them apart in "keys".'
         )
         raise Refusal("repeated_periods", detail, "forecast.combine")
-    detail = f"{len(repeats):,} of the rows repeat another, as at {where[:200]}, and count once."
+    detail = (
+        f"{len(repeats):,} of the rows repeat a period, as at {where[:200]}. Their mean counts."
+    )
     return {"code": "repeated_rows", "detail": detail, "count": len(repeats)}
 
 

@@ -17,7 +17,7 @@ from plainfit_models.forecasting.calendar import calendar_of, usual_step
 from plainfit_models.forecasting.layout import LONGEST_HORIZON, Absent, Combine, Layout
 from plainfit_models.forecasting.panel import Panel
 from plainfit_models.forecasting.public_holidays import holiday_dates
-from plainfit_models.forecasting.time_axis import TimeAxis
+from plainfit_models.forecasting.time_axis import TimeAxis, are_years
 from plainfit_models.trees.inputs import MOST_LEVELS
 
 Step = Literal["hour", "day", "week", "month", "quarter", "year"]
@@ -128,8 +128,7 @@ def no_time() -> Refusal:
 
 def _are_years(axis: TimeAxis, table: Table) -> bool:
     days = axis.days(table)
-    years = 1970 + days[~np.isnan(days)] / 365.25
-    return bool(len(years) and 1000 < years.min() <= years.max() < 3000)
+    return are_years(np.unique(1970 + days[~np.isnan(days)] // 365.25).tolist())
 
 
 def varying_columns(table: Table, keys: Sequence[str]) -> list[str]:

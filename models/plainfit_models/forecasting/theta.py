@@ -25,7 +25,8 @@ class Theta(SeasonalMethod):
         None, above=0, maximum=1, help="How fast the level moves. By default fitted to each series."
     )
     shrink_season: bool = param(
-        False, help="Pull a noisy seasonal pattern toward none (Miller and Williams, 2003)."
+        False,
+        help="Pull a noisy season toward none, in place of testing whether there is one.",
     )
 
     def components(self, panel: Panel) -> Components:
@@ -48,7 +49,9 @@ class Theta(SeasonalMethod):
         values, offsets, season = panel.filled, panel.offsets, self.season_of(panel)
         ratios = seasonal_indices(values, offsets, season, True, self.shrink_season)
         differences = seasonal_indices(values, offsets, season, False, self.shrink_season)
-        is_seasonal = are_seasonal(values, offsets, season)
+        is_seasonal = ~np.isnan(differences[:, 0])
+        if not self.shrink_season:
+            is_seasonal &= are_seasonal(values, offsets, season)
         is_multiplicative = is_seasonal & ~np.isnan(ratios[:, 0])
         indices = np.where(is_multiplicative[:, None], ratios, differences)
         indices[~is_seasonal] = 0

@@ -1,15 +1,18 @@
 """The columns that hold a series' time, read as moments and written back from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from plainfit_models.core.schema import Column, Value
+from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import time_columns
 from plainfit_models.preprocessing.calendar import calendar_part
+
+_FIRST_YEAR, _LAST_YEAR, _YEARS_AHEAD = 1500, 2200, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +77,18 @@ def _shown(column: Column, figures: Array) -> list[Value | None]:
         return [column.show(figure) for figure in figures]
     levels = dict(zip(time_columns.level_numbers(column), column.levels, strict=True))
     return [levels.get(figure, int(figure)) for figure in figures.tolist()]
+
+
+def are_years(numbers: Sequence[float]) -> bool:
+    return len(numbers) > 0 and all(_FIRST_YEAR <= each <= _LAST_YEAR for each in numbers)
+
+
+def with_later_years(column: Column, cells: Array) -> tuple[Column, Array]:
+    """A category of years such as "FY2024" gains the years to come, so that they can be named."""
+    if not are_years(years := time_columns.level_numbers(column)):
+        return column, cells
+    last = int(max(years))
+    prefix = to_text(column.levels[years.index(last)]).removesuffix(str(last))
+    later = [f"{prefix}{last + ahead}" for ahead in range(1, _YEARS_AHEAD + 1)]
+    codes = np.where(cells < len(years), cells, cells + len(later))
+    return replace(column, levels=(*column.levels, *later)), codes

@@ -12,8 +12,10 @@ from plainfit.training.spec import Evaluate, TrainingRequest
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Column, Schema
 from plainfit_models.evaluation.series import FEWEST_MOMENTS
+from plainfit_models.evaluation.time_columns import level_numbers
 from plainfit_models.forecasting.options import Options, no_time
 from plainfit_models.forecasting.public_holidays import check_country
+from plainfit_models.forecasting.time_axis import are_years
 
 _FOR_OTHER_TASKS = ("weight", "exposure", "class_weight", "threshold", "costs", "calibrate")
 _MOST_ORIGINS, _MOST_TRACED_ROWS = 50, 1000
@@ -96,14 +98,15 @@ def _named_columns(options: Options, outline: Outline) -> list[str]:
 
 
 def _may_be_time(profile: Profile) -> bool:
-    return profile["type"] == "date" or _holds_years(profile)
+    return profile["type"] == "date" or are_years(_numbers(profile))
 
 
-def _holds_years(profile: Profile) -> bool:
-    least, most = profile.get("min"), profile.get("max")
-    if not (profile.get("whole") and isinstance(least, int | float)):
-        return False
-    return isinstance(most, int | float) and 1500 <= least <= most <= 2200
+def _numbers(profile: Profile) -> list[float]:
+    """The least and greatest of whole numbers, or the numbers in words such as "FY2024"."""
+    if profile.get("whole") and profile["type"] in ("numeric", "identifier"):
+        return [float(profile["min"]), float(profile["max"])] if "min" in profile else []
+    commonest = tuple(each["value"] for each in profile["top"])
+    return level_numbers(Column(profile["name"], "categorical", commonest))
 
 
 def looks_like_series(dataset: Dataset) -> bool:
@@ -132,8 +135,8 @@ def _may_be_key(profile: Profile) -> bool:
 
 def _is_regular(profile: Profile) -> bool:
     """Whether its values are as many as one of the usual steps would make them."""
-    if _holds_years(profile):
-        return float(profile["max"]) - float(profile["min"]) + 1 == profile["distinct"] > 1
+    if are_years(years := _numbers(profile)):
+        return max(years) - min(years) + 1 == profile["distinct"] > 1
     if profile["type"] != "date" or profile["distinct"] < FEWEST_MOMENTS:
         return False
     first, last = (Column("", "date").figure(end) for end in (profile["min"], profile["max"]))

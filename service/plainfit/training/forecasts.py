@@ -23,6 +23,7 @@ from plainfit_models.forecasting import training
 from plainfit_models.forecasting.layout import Layout
 from plainfit_models.forecasting.method import Method
 from plainfit_models.forecasting.options import MOST_KNOWN, Options, varying_columns
+from plainfit_models.forecasting.time_axis import with_later_years
 from plainfit_models.warming import FOR_FORECASTS, warm
 
 
@@ -96,7 +97,7 @@ def _table(stored: StoredRows, outline: Schema, run: Run) -> Table:
     """Rows with no target stay, since a blank is not the same as an absent period."""
     assert outline.target
     found = list[DataWarning]()
-    features = [column_of(stored, column, found) for column in outline.features]
+    features = [with_later_years(*column_of(stored, column, found)) for column in outline.features]
     target, values = column_of(stored, outline.target, found)
     for warning in found:
         run.warn(warning)

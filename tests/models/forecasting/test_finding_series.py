@@ -98,6 +98,15 @@ def test_a_copied_row_counts_once_and_a_differing_one_is_refused():
         panel_and_codes(series_table([*range(40), 9], time=time))
 
 
+def test_a_clock_s_skipped_hour_is_unknown_and_its_repeated_hour_is_a_mean():
+    hours = pd.date_range("2024-03-01", "2024-11-01", freq="h", tz="Europe/Berlin").tz_localize(
+        None
+    )
+    panel, codes = panel_and_codes(series_table(1e5 + np.arange(len(hours)), time=hours.to_numpy()))
+    assert np.isnan(panel.values).sum() == np.sum(panel.values % 1 == 0.5) == 1
+    assert codes == {"absent_periods", "repeated_rows"}
+
+
 def test_a_stopped_series_is_left_out_unless_it_is_named():
     model = model_of(monthly(RNG.normal(50, 5, 40), RNG.normal(50, 5, 20)), horizon=2)
     found = outlook(model, Question())

@@ -97,10 +97,26 @@ def test_a_shrunk_season_keeps_a_true_pattern_and_loses_most_of_one_that_is_nois
         assert np.abs(shrunk).sum() / np.abs(plain).sum() == pytest.approx(kept, abs=0.1)
 
 
+def test_a_shrunk_season_is_found_in_a_series_too_short_for_the_test():
+    y = 100 + T + 20 * np.sin(T * np.pi / 6)
+    assert np.corrcoef(forecasts(Theta(shrink_season=True), y[:26]), y[26:37])[0, 1] > 0.95
+
+
 def test_intermittent_demand_by_hand():
     # The chance starts at 1/2 and goes 1/4, 5/8, 5/16, 21/32. The size starts at 4: 5, then 3.5.
     found = forecasts(Intermittent(alpha=0.5, beta=0.5), [0, 6, 0, 2])
     assert_allclose(found, 21 / 32 * 3.5)
+
+
+def test_intermittent_demand_is_statsmodels_smoothing_of_the_chance_and_of_the_size():
+    y = np.random.default_rng(0).poisson(0.4, 96).astype(float)
+    chance, size = (
+        HoltWinters(part, initialization_method="known", initial_level=part.mean())
+        .fit(smoothing_level=rate, optimized=False)
+        .forecast(11)
+        for part, rate in (((y > 0) * 1.0, 0.1), (y[y > 0], 0.2))
+    )
+    assert_allclose(forecasts(Intermittent(alpha=0.2, beta=0.1), y), chance * size)
 
 
 def test_the_seasonal_naive_repeats_the_last_season_and_looks_further_back_past_a_gap():

@@ -12,7 +12,7 @@ import plainfit
 from plainfit.training.forecast_request import looks_like_series
 from plainfit.web.api.answer_files import XLSX
 from tests.support.forecasting import as_csv, expected_sales, month, sales
-from tests.support.servers import ok, refused
+from tests.support.servers import Server, ok, refused
 
 NORTH_TEA = {"shop": "north", "item": "tea"}
 
@@ -180,6 +180,39 @@ def test_a_year_and_a_month_by_name_come_back_as_they_were_written(server):
     found = ok(ask(server, version, horizon=2))["forecasts"]
     assert [list(each.values())[:3] for each in found] == [[2022, "Dec", 11], [2023, "Jan", 0]]
     assert server.predict(version, [{"Year": 2023, "Month": "Mar"}])["predictions"] == [2]
+
+
+def test_a_fiscal_year_in_words_goes_on_to_years_that_training_never_saw(server):
+    rows = [{"year": f"FY{2020 + n // 4}", "quarter": f"Q{n % 4 + 1}", "y": n} for n in range(16)]
+    version = server.train(server.upload(as_csv(rows)), "seasonal_naive", "y")
+    [found] = ok(ask(server, version, horizon=1))["forecasts"]
+    assert list(found.values())[:3] == ["FY2024", "Q1", 12]
+    assert server.predict(version, [{"year": "FY2025", "quarter": "Q3"}])["predictions"] == [14]
+
+
+def test_a_sheet_with_months_across_the_top_is_trained_on_and_moved_on(server):
+    def sheet(months):
+        return as_csv([{"item": item} | {month(n): n for n in months} for item in ("jam", "tea")])
+
+    version = server.train(server.upload(sheet(range(20)), unpivot=True), "seasonal_naive", "value")
+    path = f"{server.path(version)}/forecast?horizon=1&unpivot=true"
+    found = ok(server.api.post(path, content=sheet(range(22))))["forecasts"]
+    assert [list(each.values())[:3] for each in found] == [
+        [item, month(22), 10] for item in ("jam", "tea")
+    ]
+
+
+@pytest.mark.slow
+def test_a_key_that_may_only_predict_gets_forecasts_and_no_past_values(tmp_path):
+    with Server(tmp_path, admin_key="a" * 32) as server:
+        version = server.train(server.upload(as_csv(sales())), "seasonal_naive", "sold")
+        key = ok(server.api.post("/keys", json={"name": "till", "role": "predict"}), 201)["key"]
+        server.api, here = server.client(key), f"{server.url}/ui{server.path(version)}"
+        assert len(ok(ask(server, version))["forecasts"]) == 4 * 12
+        assert "forecast.svg" not in server.api.get(here).text
+        assert server.api.get(f"{here}/forecast.svg").status_code == 403
+        past = sales(range(36))
+        assert not {row["sold"] for row in past} & set(server.predict(version, past)["predictions"])
 
 
 def test_auto_forecasts_a_series_unasked_and_its_other_columns_are_known(server):

@@ -66,6 +66,8 @@ class Outlook(Schema):
 class ForecastOptions(Outlook, Splitting):
     """In the query, or in the form beside a file of newer rows."""
 
+    unpivot = fields.Boolean(**said("Whether the file's periods run across its top."))
+
 
 class NextPeriods(Outlook):
     series = fields.List(
