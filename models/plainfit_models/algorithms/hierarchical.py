@@ -84,8 +84,8 @@ class Hierarchical(Learner):
             raise Refusal("invalid_parameter", 'Give "k" or "height", not both.', "params.height")
         if self._linkage in ("ward", "centroid") and not self._compares_coordinates:
             detail = (
-                f"{self._linkage} linkage compares means, so it needs coordinates and the "
-                "euclidean distance."
+                f"{self._linkage} linkage compares means, so it needs the euclidean "
+                "distance between coordinates."
             )
             raise Refusal("invalid_parameter", detail, "params.distance")
         clusters.check_count(self.k or (1 if self.height is not None else 3), rows)

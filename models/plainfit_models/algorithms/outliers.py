@@ -97,7 +97,7 @@ def _fingerprints(table: Table, schema: Schema) -> Array:
 
 
 def _strangest(table: Table, amounts: Array) -> list[list[Value | None]]:
-    """The rows of the highest scores: place, score, and the strangest column with its value."""
+    """The rows of the highest scores: index, score, and the strangest column with its value."""
     scores, listed = amounts.sum(axis=1), []
     for row in np.argsort(-scores, kind="stable")[:_STRANGEST_LISTED]:
         column = table.schema.features[amounts[row].argmax()]

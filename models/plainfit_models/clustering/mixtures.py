@@ -41,8 +41,8 @@ def choose_by_bic(
 ) -> tuple[int, descriptions.Curve]:
     """`run_em(k, run)` gives the steps of EM, its best run and its count of free parameters."""
 
-    def scored(k: int, aside: Run) -> tuple[int, float]:
-        method, best, parameters = run_em(k, aside)
+    def scored(k: int, child: Run) -> tuple[int, float]:
+        method, best, parameters = run_em(k, child)
         return k, bic(best.history[-1], parameters, method.weight)
 
     counts = range(1, min(clusters.MOST_TRIED, max(rows // 5, 2)) + 1)

@@ -19,7 +19,7 @@ EPOCH = datetime(1970, 1, 1)
 
 
 def to_text(value: Value) -> str:
-    """A value as a key or a caption: text as it is, anything else as JSON spells it."""
+    """A value as a key or a caption: text as it is, anything else as JSON writes it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 

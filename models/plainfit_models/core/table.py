@@ -83,7 +83,7 @@ class Table(Stored, kind="table"):
             detail = (
                 f'The exposure "{self.schema.exposure}" must be a number '
                 f"{'of 0 or more' if allow_zero else 'above 0'} in every row. It is not in "
-                f"{count:,} of {len(self):,}, first in row {self.rows[is_valid.argmin()] + 1:,}."
+                f"{count:,} of {len(self):,}, first in row {self.rows[is_valid.argmin()]:,}."
             )
             raise Refusal("invalid_exposure", detail, "exposure")
 

@@ -31,7 +31,15 @@ WITHOUT_CHANCE = {
     "ensemble": {"weights": [0.5, 0.5]},
 }
 """Parameters under which a fit draws no rows, so that two fits can be equal."""
-ALWAYS_DRAWS_ROWS = {"random_forest", "auto", "bayes_optimal", "feature_selection", "grid_search"}
+NEVER_EXACT = {
+    "random_forest",
+    "auto",
+    "bayes_optimal",
+    "feature_selection",
+    "grid_search",
+    "text_linear",
+}
+"""These draw rows at random, or count the texts that hold a word."""
 
 
 def weighted_and_repeated(learner, task):
@@ -56,9 +64,7 @@ def figures(model, table):
     return answers.values if answers.probabilities is None else answers.probabilities
 
 
-@pytest.mark.parametrize(
-    ("name", "task"), [c for c in CASES if c.values[0] not in ALWAYS_DRAWS_ROWS]
-)
+@pytest.mark.parametrize(("name", "task"), [c for c in CASES if c.values[0] not in NEVER_EXACT])
 def test_a_weight_of_two_acts_as_the_row_twice(name, task):
     learner = learner_for(name, task).with_params(WITHOUT_CHANCE.get(name, {}))
     table, weighted, repeated = weighted_and_repeated(learner, task)
@@ -72,13 +78,9 @@ def test_a_weight_of_two_acts_as_the_row_twice(name, task):
 
 @pytest.mark.parametrize(
     ("name", "task"),
-    [
-        c
-        for c in CASES
-        if c.values[0] in {*ALWAYS_DRAWS_ROWS, "gradient_boosting", "neural_network"}
-    ],
+    [c for c in CASES if c.values[0] in {*NEVER_EXACT, "gradient_boosting", "neural_network"}],
 )
-def test_a_learner_that_draws_rows_finds_what_the_repeated_rows_show(name, task):
+def test_a_learner_that_draws_or_counts_rows_finds_what_the_repeated_rows_show(name, task):
     """Three rows in ten are ones and weigh nine, so 27 / 34 of the weight is theirs."""
     rng, learner = np.random.default_rng(0), learner_for(name, task)
     learner = learner.with_params({"time_limit": 2} if name == "auto" else {})
@@ -87,10 +89,13 @@ def test_a_learner_that_draws_rows_finds_what_the_repeated_rows_show(name, task)
         assert_allclose(*(figures(fit(learner, e), weighted) for e in (weighted, repeated)))
         return
     y = (np.arange(600) % 10 < 3) * 1
-    asked, table = (
-        table_of({"x": list(x), "z": list(z), "y": y.tolist()}, "y", task, weights=1 + 8 * y)
-        for x, z in rng.normal(size=(2, 2, 600))
-    )
+
+    def noise():
+        values = {"x": list(rng.normal(size=600)), "z": list(rng.normal(size=600))}
+        values |= {"note": rng.choice(["red box", "tin lid"], 600).tolist(), "y": y.tolist()}
+        return table_of(values, "y", task, texts=["note"], weights=1 + 8 * y)
+
+    table, asked = noise(), noise()
     answers = fit(learner, table).predict(asked).figures(np.ones(600, dtype=int))
     assert answers.mean() == pytest.approx(27 / 34, abs=0.05)
 

@@ -21,7 +21,7 @@ class Candidates(NamedTuple):
 
 
 def first_highest(scores: Iterable[tuple[int, float]], floor: float = -np.inf) -> int | None:
-    """The first place with the highest score above `floor`. Rounding error breaks no tie."""
+    """The first index with the highest score above `floor`. Rounding error breaks no tie."""
     best = None
     for index, score in scores:
         if score > floor + 1e-12:
