@@ -44,7 +44,7 @@ def with_weights(table: Table, stored: StoredRows, name: str | None) -> Table:
     if count := np.count_nonzero(invalid := ~(weights >= 0)):
         detail = (
             f"The weight {quoted(name)} must be a number of 0 or more in every row. It is not in "
-            f"{count:,} of {len(table):,}, first in row {table.rows[invalid.argmax()] + 1:,}."
+            f"{count:,} of {len(table):,}, first in row {table.rows[invalid.argmax()]:,}."
         )
         raise unusable("invalid_weight", detail, "weight")
     if not weights.any():
