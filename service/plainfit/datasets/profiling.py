@@ -32,6 +32,8 @@ _INNER_EDGES = np.arange(1, 10)
 _LETTERS_IN_A_WORD = 3
 # Past this, listing values that seldom repeat would make a dataset's record tens of megabytes.
 _MOST_COLUMNS_LISTED_IN_FULL = 1000
+_LONG_COLUMN = 100_000
+"""Columns of so many rows are fetched one at a time."""
 
 
 class Figures(NamedTuple):
@@ -103,7 +105,7 @@ def stored_figures(
 ) -> Iterator[Figures]:
     """Of the columns with these indices and types, in their order."""
     source = sql.parquet_source(dataset)
-    for batch in sql.batches(list(types), rows):
+    for batch in sql.batches(list(types), rows if rows < _LONG_COLUMN else sql.BATCH_CELLS):
         cells = ", ".join(f"{sql.as_figure(f'c{i}', types[i])} AS c{i}" for i in batch)
         for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
             yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))
@@ -121,19 +123,16 @@ def _tallied_words(decision: Decision) -> Words:
 
 
 def _stored_words(database: Database, source: str, index: int) -> Words:
-    database.execute(
-        f"CREATE OR REPLACE TEMP TABLE counted AS SELECT c{index} AS cell, count(*) AS n "
-        f"FROM {source} WHERE c{index} IS NOT NULL GROUP BY 1"
-    )
+    counted = f"SELECT c{index} AS cell, count(*) AS n FROM {source} WHERE cell NOTNULL GROUP BY 1"
     letters = f"length(regexp_replace(cell, '[^{UNSPACED_LETTERS}]', '', 'g'))"
     unspaced = f"if(strlen(cell) = length(cell), 0, {letters} / {_LETTERS_IN_A_WORD})"
-    known, distinct, length = one(
+    known, distinct, length, top = one(
         database,
         "SELECT coalesce(sum(n), 0), count(*), "
-        f"avg(1 + strlen(cell) - strlen(replace(cell, ' ', '')) + {unspaced}) FROM counted",
+        f"avg(1 + strlen(cell) - strlen(replace(cell, ' ', '')) + {unspaced}), "
+        f"min((-n, cell), {MOST_LISTED}) FROM ({counted})",
     )
-    top = f"SELECT cell[:1000], n FROM counted ORDER BY n DESC, cell LIMIT {MOST_LISTED}"
-    return Words(known, distinct, length, database.execute(top).fetchall())
+    return Words(known, distinct, length, [(word[:1000], -negated) for negated, word in top or ()])
 
 
 def _profile(inferred: InferredColumn, missing: int, distinct: int) -> Profile:

@@ -1,6 +1,7 @@
 """The jobs that predict every row of a dataset or a file, a chunk at a time, into a new dataset."""
 
 import sys
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -33,6 +34,7 @@ _MOST_CHUNKS_A_PIECE, _PIECES_A_THREAD = 4, 8
 def score_dataset(job: JobContext) -> Outcome:
     loaded = load(job.store, job.find_version())
     with job.open_dataset(job.request["dataset"]) as (dataset, stored):
+        stored.database.execute("SET threads = 1")  # More would hold the rows they read ahead.
         reader = dataset_rows.reader_for(loaded.reader, stored.profiles)
         count = dataset["row_count"]
         scorer = _scorer(job, replace(loaded, reader=reader), stored.profiles, keeps_cells=False)
@@ -46,11 +48,11 @@ def score_dataset(job: JobContext) -> Outcome:
             is_whole = reader.schema.traits.reads_sequences
             pieces = map(Columns, [dataset_rows.joined(chunks)] if is_whole else chunks)
         lines, warnings = _score(job, scorer, pieces, count, threads)
-        scored = scored_datasets.beside_stored(stored, lines, job.scratch)
         warnings[:0] = [
             *_lost_cells(dataset, stored, names),
             *dataset_rows.warnings(stored, reader),
         ]
+    scored = scored_datasets.beside_stored(stored, lines, job.scratch)
     return _outcome(job, scored, job.run.warnings + warnings)
 
 
@@ -85,24 +87,20 @@ def _rows_of_file(
     file = SentFile(path, options, job.store.settings, job.scratch, reader.features)
     grid = file.open()
     column_names.require(reader.features, grid.names, "file")
-    count, notations = 0, RowNotations(grid, options, reader.recipes.values())
+    lines, notations = array("q"), RowNotations(grid, options, reader.recipes.values())
     for chunk in _chunks(grid.rows, chunk_rows(len(grid.names))):
-        count += len(chunk)
+        lines.extend(line for line, _ in chunk)
         notations.note(chunk)
-    if not count:
+    if not lines:
         raise unreadable("empty_file", "The file has no rows of data.")
-    left_out = file.left_out(grid, _lazily(file))
-    grid.rows = _lazily(file)
-    return grid, count, notations, files.with_readable(reader, grid, left_out)
+    left_out = file.left_out(grid, lines)
+    grid.rows = file.rows_on(lines)
+    return grid, len(lines), notations, files.with_readable(reader, grid, left_out)
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
     unread = iter(rows)
     return iter(lambda: list(islice(unread, size)), [])
-
-
-def _lazily(file: SentFile) -> Iterator[Row]:
-    yield from file.open().rows
 
 
 def _scorer(

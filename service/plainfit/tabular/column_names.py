@@ -1,4 +1,4 @@
-"""Finding a model's columns among those that were sent: by name, or by it in any letter case."""
+"""Finding a model's columns among those that were sent: by name, or by another spelling."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -25,9 +25,14 @@ def match(wanted: Collection[str], sent: Iterable[str]) -> dict[str, list[str]]:
         if name in own:
             exact.add(name)
         else:
-            alike[folded(name)].append(name)
-    found = {name: [name] * (name in exact) + alike.get(folded(name), []) for name in wanted}
+            alike[_key(name)].append(name)
+    found = {name: [name] * (name in exact) + alike.get(_key(name), []) for name in wanted}
     return {name: spellings for name, spellings in found.items() if spellings}
+
+
+def _key(name: str) -> str:
+    """What "Signed up" and "signed_up" have in common."""
+    return folded(name.replace("_", " "))
 
 
 def best(wanted: Collection[str], sent: Iterable[str]) -> dict[str, str]:

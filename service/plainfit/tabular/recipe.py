@@ -204,8 +204,9 @@ class Recipe:
         if isinstance(typed, date):
             return Date.exactly(_comparable(typed))
         parsed = dates.parse_date(text, notation.get("date_format", ""), compact=True)
-        if not parsed and self.reading.get("day_numbers"):
-            parsed = dates.parse_day_number(text)
+        if not parsed and (day := dates.parse_day_number(text)):
+            # A smaller number may count days from 1970, unless the column has had Excel's.
+            parsed = day if self.reading.get("day_numbers") or day.either.year >= 1980 else None
         if not parsed:
             raise Invalid(_NO_DATE)
         return parsed

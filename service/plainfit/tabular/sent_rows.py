@@ -1,6 +1,6 @@
 """A file's rows as they were sent, for a model's recipes to read. No column's type is guessed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 
 from plainfit.errors import Problem
 from plainfit.settings import Settings
-from plainfit.tabular.formats.detection import open_grid, rename
+from plainfit.tabular.formats.detection import open_grid, open_table, rename
 from plainfit.tabular.grid import Grid, Row, check_rows
 from plainfit.tabular.options import ReadOptions
 
@@ -26,28 +26,29 @@ class SentFile:
 
     def open(self) -> Grid:
         """Empty rows inside the table are kept. It may be opened several times at once."""
-        folder = Path(mkdtemp(dir=self.scratch))
-        grid = open_grid(
-            self.path, self.options, self.settings, folder, self.expected, keep_empty_rows=True
-        )
-        return self._parquet(grid, folder) if isinstance(grid, Path) else grid
+        return self._opened(open_grid)
+
+    def rows_on(self, lines: Iterable[int]) -> Iterator[Row]:
+        """The rows of these ascending lines again, with none held to be searched for totals."""
+        rows = iter(self._opened(open_table).rows)
+        return (next(row for row in rows if row[0] == line) for line in lines)
 
     def read(self) -> tuple[Grid, list[Row]]:
         """For a request: a grid that holds its rows, within the limit, and those left out."""
         grid = self.open()
         grid.rows = list(islice(grid.rows, self.settings.max_prediction_rows + 1))
         check_rows(len(grid.rows), self.settings)
-        return grid, self.left_out(grid, grid.rows)
+        return grid, self.left_out(grid, (line for line, _ in grid.rows))
 
-    def left_out(self, grid: Grid, kept: Iterable[Row]) -> list[Row]:
-        """The rows that `grid`, once read, took for totals or notes. `kept` are its other rows."""
+    def left_out(self, grid: Grid, kept: Iterable[int]) -> list[Row]:
+        """The rows that `grid`, once read, took for totals or notes. `kept` are the other lines."""
         found: list[Row] = []
         if not any(warning["code"] == "skipped_row" for warning in grid.warnings):
             return found
-        lines = (line for line, _ in kept)
+        lines = iter(kept)
         # A note may not split into the table's columns, and is then surely no row.
         with suppress(Problem):
-            whole = replace(self, options=replace(self.options, keep_rows=True)).open()
+            whole = replace(self, options=replace(self.options, keep_rows=True))._opened(open_table)
             following = next(lines, None)
             for row in whole.rows if whole.names == grid.names else ():
                 if row[0] == following:
@@ -56,9 +57,12 @@ class SentFile:
                     found.append(row)
         return found
 
-    def _parquet(self, path: Path, folder: Path) -> Grid:
-        from plainfit.tabular.formats.parquet import read_parquet
+    def _opened(self, open_file: Callable[..., Grid | Path]) -> Grid:
+        folder, options, settings = Path(mkdtemp(dir=self.scratch)), self.options, self.settings
+        grid = open_file(self.path, options, settings, folder, self.expected, keep_empty_rows=True)
+        if isinstance(grid, Path):
+            from plainfit.tabular.formats.parquet import read_parquet
 
-        grid = read_parquet(path, self.options, self.settings, folder)
-        rename(grid, self.options.names or grid.names)
+            grid = read_parquet(grid, options, settings, folder)
+            rename(grid, options.names or grid.names)
         return grid

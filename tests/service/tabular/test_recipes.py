@@ -206,7 +206,7 @@ def test_mlflow_tells_of_the_lines_above_a_table(server, graded):
         content="Ratings for March\n\nrating,n\ngood,1\n",
         headers={"Content-Type": "text/csv"},
     )
-    assert (ok(response), "line 3" in response.headers["X-Warnings"]) == (
+    assert (ok(response), "Line 1" in response.headers["X-Warnings"]) == (
         {"predictions": ["GOOD"]},
         True,
     )

@@ -56,7 +56,7 @@ def test_an_outcome_that_is_in_doubt_is_refused_and_warnings_are_given(server, g
     refused(send("id,actual\ndoubt,2.125\n"), 422, "ambiguous_number", '"2.125"', "line 2")
     refused(send("id,actual\ndoubt,2\ndoubt,3\n"), 422, "ambiguous_id")
     reply = ok(send("Results\n\nid,actual\ndoubt,2.125\ndoubt,\n", decimal="."))
-    assert reply["matched"] == 1 and "line 3" in reply["warnings"][0]["detail"]
+    assert reply["matched"] == 1 and "Line 1" in reply["warnings"][0]["detail"]
     logged = ok(server.api.post("/datasets", json={"log": german["name"]}), 201)
     assert {row["id"]: row["y"] for row in server.rows(logged)}["doubt"] == 2.125
 
@@ -106,7 +106,9 @@ def test_names_are_matched_in_linear_time(monkeypatch, shape):
     names, folds = [f"column {index}" for index in range(300)], []
     monkeypatch.setattr(column_names, "folded", lambda name: folds.append(name) or name.lower())
     reader = RowReader(Schema(tuple(Column(n, "numeric") for n in names), "clustering"), {}, None)
-    table = reader.read(shape({name.upper(): ["1"] for name in names}), Policy()).table
+    table = reader.read(
+        shape({name.upper().replace(" ", "_"): ["1"] for name in names}), Policy()
+    ).table
     assert table[names[-1]].tolist() == [1] and len(folds) <= 2 * len(names)
 
 
@@ -119,7 +121,9 @@ def test_a_line_of_thirty_million_commas_is_refused_on_every_route(server, germa
     as_csv = {"content": content, "headers": {"Content-Type": "text/csv"}}
     for reply in (
         server.api.post("/datasets", files=file),
-        server.api.post("/datasets", files=file, data={"append_to": german["dataset"]}),
+        server.api.post(
+            "/datasets", files=file, data={"append_to": german["dataset"], "name": "wide"}
+        ),
         server.api.post(f"/models/{name}/predict", files=file),
         server.api.post(f"/models/{name}/outcomes", files=file),
         server.api.post("/predictions?wait=60", files=file, data={"model": name}),

@@ -69,6 +69,10 @@ def test_days_of_a_month_are_no_years():
 
 def test_day_numbers_can_be_made_dates():
     assert column([45292.75], types={"x": "date"})[0] == ["2024-01-01T18:00:00"]
+    of_plain_dates = Recipe(Column("x", "date"), {})
+    assert of_plain_dates.read(45292) == of_plain_dates.read("2024-01-01")
+    with pytest.raises(Invalid):
+        of_plain_dates.read(19723)  # The same day, counted from 1970.
 
 
 def test_the_order_that_is_recorded_is_the_one_that_was_used():

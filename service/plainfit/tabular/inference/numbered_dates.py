@@ -22,7 +22,7 @@ def names_dates(heading: str, words: Collection[str] = _DAY_WORDS) -> bool:
     parts = [word.lower() for word in _WORD.findall(heading)]
     if not parts or not _QUANTITY_WORDS.isdisjoint(parts):
         return False
-    return parts == ["day"] or parts[0] in words or parts[-1] in words
+    return parts == ["day"] or parts[0] in words or parts[-1] in (*words, "at")
 
 
 def is_compact_date(text: str) -> bool:
