@@ -19,6 +19,7 @@ SECTIONS = (
     "scale",
     "cluster",
     "files",
+    "scoring",
     "databases",
     "soak",
     "accuracy",

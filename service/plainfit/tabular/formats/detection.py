@@ -32,7 +32,7 @@ def open_grid(
     """
     grid = open_table(path, options, settings, scratch, expected, keep_empty_rows=keep_empty_rows)
     if isinstance(grid, Grid):
-        most = 2 * settings.max_prediction_rows
+        most = settings.max_prediction_rows + 1000  # With room for its totals.
         grid.rows = without_totals(iter(grid.rows), grid, options, most)
     return grid
 

@@ -50,7 +50,9 @@ def without_totals(
     held = list(islice(rows, most))
     totals = set(rows_of_totals(ListedRows(held), grid, options))
     grid.warnings[:] = [each for each in grid.warnings if each["code"] != "possible_total"]
-    kept = chain((row for index, row in enumerate(held) if index not in totals), rows)
+    held.reverse()  # Each row is let go as it is handed on.
+    released = (held.pop() for _ in range(len(held)))
+    kept = chain((row for index, row in enumerate(released) if index not in totals), rows)
     yield from without_last(kept, 0) if totals else kept
 
 
