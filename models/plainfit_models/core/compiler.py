@@ -6,7 +6,6 @@ Kernels avoid copying one array into a slice of another, which takes seconds to 
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -17,10 +16,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    compiled = njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # No folder can be written, so each process compiles it anew.
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder can be written, so each process compiles it anew.
+        return cast(Function, njit(**options)(function))
 
 
 def kernel(function: Function) -> Function:

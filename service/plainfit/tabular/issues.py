@@ -26,6 +26,7 @@ _MOST_NAMED = 20
 _REMEDIES = {
     "absent_column": "Send null for a missing value, or add ?absent=missing.",
     "invalid_value": "Correct it, or add ?invalid=skip.",
+    "invalid_exposure": "Correct it, or add ?invalid=skip.",
     "unseen_category": "Leave out ?unseen=error to take it as missing.",
 }
 
@@ -77,6 +78,15 @@ class Issues:
             cells[rows] = recipe.missing + column.symbols
         return cells
 
+    def check_exposures(self, column: Column, cells: Array) -> None:
+        """A row whose exposure is missing or negative has no answer."""
+        rows = [row for row in np.flatnonzero(~(cells >= 0)).tolist() if row not in self.skipped]
+        if rows:
+            self.skipped.update(rows)
+            said = f"The exposure {quoted(column.name)} must be a number of 0 or more"
+            details = {row: f"{said} (row {row})." for row in rows}
+            self._note("invalid_exposure", column, details, self.policy.invalid == "error")
+
     def skip_empty(self, rows: Sequence[int]) -> None:
         self.skipped.update(rows)
         self.warnings.append(
@@ -107,7 +117,7 @@ class Issues:
             self.faults.setdefault(code, []).extend(faults)
             return
         outcome = "It was taken as missing."
-        if code == "invalid_value":
+        if code in ("invalid_value", "invalid_exposure"):
             outcome = SKIPPED
         elif code == "unseen_category" and column.symbols:
             outcome = "It was taken as a rare symbol."

@@ -74,6 +74,8 @@ class RowReader:
                         recipe = recipe.in_notation(notation)
                     values = given.get(name) or [ABSENT] * count
                     cells[name] = issues.read(recipe, values, () if name in given else spare)
+        if exposure := self.schema.exposure:
+            issues.check_exposures(self.recipes[exposure].column, cells[exposure])
         table = Table(self.schema, {name: cells[name] for name in self.features}, np.arange(count))
         batch = Batch(table, count, issues.raise_if_errors(), issues.unseen)
         if issues.skipped:

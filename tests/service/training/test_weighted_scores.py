@@ -48,6 +48,11 @@ def test_the_baseline_of_a_count_is_proportional_to_its_exposure(server):
     assert version["evaluation"]["baseline"]["mae"] == pytest.approx(errors.abs().mean())
     assert version["request"]["features"] == ["x0"]
 
+    rows = [{"x0": 0, "years": years} for years in (1, None, -1, 2)]
+    refused(server.ask(version, rows), 422, "invalid_exposure", "row 1")
+    one, *skipped, two = server.predict(version, rows, {"invalid": "skip"})["predictions"]
+    assert skipped == [None, None] and two == pytest.approx(2 * one)
+
 
 @pytest.mark.parametrize("bad", [-1, None, "heavy"])
 def test_a_weight_must_be_a_number_of_0_or_more(server, bad):
