@@ -147,6 +147,6 @@ def without_last(rows: Iterable[Row], count: int) -> Iterator[Row]:
 
 
 def check_rows(count: int, settings: Settings) -> None:
-    """Of a request to predict."""
+    """Refuse a request to predict that has too many rows."""
     if count > settings.max_prediction_rows:
         raise too_large("The number of rows", settings.max_prediction_rows, "max_prediction_rows")

@@ -116,6 +116,7 @@ def test_a_bad_query_gets_a_plain_message(client, shop, query, words):
         "postgresql://127.0.0.1:{port}/live?password=s3cret",
         "postgresql://127.0.0.1:s3cret/live",
         "nodriver://me:s3cret@127.0.0.1:{port}/live",
+        "jdbc:postgresql://me:s3cret@127.0.0.1:{port}/live",
     ],
 )
 def test_no_error_shows_a_password(client, url):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def is_database_url(source: Any) -> bool:
     """Whether a source is a URL such as `postgresql://host/name`, and not a path."""
-    return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+]+://", source))
+    return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+:]+://", source))
 
 
 def refusal(detail: str, code: str = "invalid_option") -> PlainfitError:

@@ -18,7 +18,7 @@ class Alignment:
 
     @classmethod
     def of(cls, rows: list[list[str]]) -> Self | None:
-        """From the rows that end in a figure, if they are many enough to be the table."""
+        """Measure the rows that end in a figure, if there are enough of them to be the table."""
         shapes = Counter(
             (len(row), _count_figures(row)) for row in rows if _count_figures(row[-1:])
         )

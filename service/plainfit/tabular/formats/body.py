@@ -20,9 +20,7 @@ _MOST_COLUMNS = 100
 _STAND_IN = re.compile(
     r"[-–.:*…]+|\[[cuwxz]\]|[<>≤≥] ?[\d.,]+|[-\d.,]+ ?[*#†]+|unknown|tbd|pending|no data|not \w+"
 )
-
-
-_REMARK = re.compile(r": |^[*†¹²³(\[]|\w \w+ \w+\.$")
+_REMARK = re.compile(r": |^[*†¹²³(\[]|^[_=]{3}|\w \w+ \w+\.$")
 
 
 class Kind(IntEnum):
@@ -78,7 +76,8 @@ class Sample:
         self.misfits = (words & (self.types >= Kind.NUMBER)) | dates_over_numbers
         self.unlike = self.misfits.sum(axis=1)
         self.like = (figures & (self.types >= Kind.NUMBER) & ~self.misfits).sum(axis=1)
-        self.stray_prose = (is_prose & (is_prose[body].mean(axis=0) < 0.3)).any(axis=1)
+        self.holds_prose = is_prose[body].mean(axis=0) >= 0.3
+        self.stray_prose = (is_prose & ~self.holds_prose).any(axis=1)
         ends = [line + "".join(cells).count("\n") for line, cells in rows]
         gaps = np.subtract(self.lines[1:], ends[:-1]).clip(1)
         self.apart = np.append(False, gaps > (np.median(gaps) if len(gaps) > 3 else 1))
@@ -88,11 +87,13 @@ class Sample:
         facts = ~is_full & [says_note(cells[0]) for cells in self.cells]
         self.fits = agrees & (self.filled > self.usually_filled / 2) & ~(facts | labelled)
         for index in np.flatnonzero(self.like).tolist():
-            if (not index or self.apart[index] or not self.fits[index - 1]) and self._counts(index):
+            if (
+                not index or self.apart[index] or not self.fits[index - 1]
+            ) and self._has_numbered_headings(index):
                 self.unlike[index] += self.like[index]
                 self.like[index], self.fits[index] = 0, False
 
-    def _counts(self, index: int) -> bool:
+    def _has_numbered_headings(self, index: int) -> bool:
         """Whether a row's numbers are headings: years, or a count such as 1, 2, 3, 4."""
         columns = np.flatnonzero((self.kinds[index] == Kind.NUMBER) & (self.types == Kind.NUMBER))
         own, *below = (_whole_numbers(cells, columns) for cells in self.cells[index : index + 30])
@@ -102,9 +103,11 @@ class Sample:
         stand_out = are_years and (abs(np.array(below) - 2000) < 500).mean() < 0.3
         if _is_series(own) and are_years and (stand_out or len(own) > 3):
             return True
-        named = (self.unlike >= len(columns)) & (self.filled >= self.used.sum())
+        is_full = self.filled + (self.kinds[:, 0] == Kind.BLANK) >= self.used.sum()
+        named = is_full & (self.unlike >= max(len(columns) - 1, 1))
         is_top = not (self.fits | named)[:index].any()
-        is_count = _is_series(own) and (len(own) > 3 or own[0] == 0 or self.unlike[index] > 0)
+        has_corner = self.unlike[index] or (len(own) > 3 and self.kinds[index, 0] != Kind.NUMBER)
+        is_count = _is_series(own) and (own[0] == 0 or has_corner)
         return bool(is_top and (is_count or (stand_out and (len(own) > 1 or len(below) > 2))))
 
     def largest_block(self) -> range:
@@ -157,24 +160,32 @@ class Sample:
 
     def is_note(self, index: int) -> bool:
         """Whether a row outside the body is text about the table, and no row with gaps or typos."""
-        cells, filled = self.cells[index], self.filled[index]
-        label = next(filter(None, cells))
-        is_short, says_so = filled < self.usually_filled, label.endswith(":") or says_note(label)
-        is_out_of_place = self.misfits[index, self.kinds[index].astype(bool)][:1].any()
+        cells, filled, apart = self.cells[index], self.filled[index], self.apart[index]
+        label, column = next(filter(None, cells)), np.argmax(self.kinds[index] > 0)
+        is_short, is_out_of_place = filled < self.usually_filled, self.misfits[index, column]
+        says_so = label.endswith(":") or says_note(label)
         if self.like[index]:
-            signs = [is_short or self.apart[index], says_so, is_out_of_place]
-            return sum(map(bool, signs)) > 1
+            return sum(map(bool, [is_short or apart, says_so, is_out_of_place])) > 1
         is_odd = self.unlike[index] or filled <= self.usually_filled / 2
         is_alone = len(cells) == 1 and kind_of(label) < Kind.NUMBER
+        if self.holds_prose[column]:  # Any sentence may be a value here.
+            return bool(is_odd and (apart or is_alone or (says_so and ":" in label)))
+        if says_so or says_sum(label) or is_out_of_place:
+            return bool(is_short or apart or (is_odd and (says_so or not is_out_of_place)))
         is_text = is_alone or is_comment(cells) or self.stray_prose[index] or _REMARK.search(label)
-        if says_so or says_sum(label):
-            return bool(is_odd or is_short)
-        return bool((is_odd and (is_text or self.apart[index])) or (is_short and is_out_of_place))
+        return bool(is_odd and (is_text or apart))
 
-    def notes_start(self, block: range) -> int:
-        """Where the notes under a block's last row of data begin."""
-        last = max((index for index in block if self.fits[index]), default=block.stop)
-        return next(filter(self.is_note, range(last + 1, block.stop)), block.stop)
+    def notes_start(self, stop: int) -> int:
+        """Where the notes begin, between the last row that fits and the row `stop`.
+
+        Notes start at a gap or a label such as `Source:`. Otherwise each row must be a note itself.
+        """
+        start = stop
+        for index in range(stop - 1, max(np.flatnonzero(self.fits[:stop]), default=stop), -1):
+            opens = self.apart[index] or ":" in self.cells[index][0]
+            if (opens or index == start - 1) and self.is_note(index):
+                start = index
+        return start
 
 
 def _largest_agreeing(kinds: Array, weights: Array) -> tuple[Array, Array]:

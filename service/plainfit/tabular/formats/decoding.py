@@ -42,7 +42,7 @@ def decode(path: Path, encoding: str | None, scratch: Path) -> Text:
 
 
 def guess_warnings(text: Text, given: str | None) -> list[DataWarning]:
-    """Unicode proves itself, and a code page can only be guessed."""
+    """A warning if the encoding is a code page, which unlike Unicode can only be guessed."""
     if given or text.encoding.startswith("utf"):
         return []
     detail = (

@@ -186,7 +186,7 @@ def _is_figure(cell: str) -> bool:
 
 def _rows(text: Text, dialect: Dialect, layout: Layout, grid: Grid, fixed: bool) -> Iterator[Row]:
     if dialect.quote:
-        settled = _settled(text, dialect, layout, fixed)
+        settled = _with_quoting(text, dialect, layout, fixed)
         if not settled.quote:
             grid.read_as["quote"] = ""
             detail = (
@@ -200,10 +200,10 @@ def _rows(text: Text, dialect: Dialect, layout: Layout, grid: Grid, fixed: bool)
         grid.warnings += dialect.alignment.warnings()
 
 
-def _settled(text: Text, dialect: Dialect, layout: Layout, fixed: bool) -> Dialect:
+def _with_quoting(text: Text, dialect: Dialect, layout: Layout, fixed: bool) -> Dialect:
     """The first way of reading quotes under which every row fits."""
 
-    def trouble(way: Dialect) -> tuple[Problem | None, Counter[int]]:
+    def trial(way: Dialect) -> tuple[Problem | None, Counter[int]]:
         """What stops the reading, or else how many rows have each number of line breaks."""
         with text.path.open(encoding="utf-8") as file:
             try:
@@ -215,13 +215,13 @@ def _settled(text: Text, dialect: Dialect, layout: Layout, fixed: bool) -> Diale
     with text.path.open(encoding="utf-8") as file:
         if not any(dialect.quote in chunk for chunk in iter(lambda: file.read(MIB), "")):
             return dialect
-    problem, breaks = trouble(dialect)
-    if problem and not trouble(tidied := replace(dialect, tidy=True))[0]:
+    problem, breaks = trial(dialect)
+    if problem and not trial(tidied := replace(dialect, tidy=True))[0]:
         return tidied
     # Two stray quotes make one cell of all the lines between them, each of which is a whole row.
     lines = sum((count + 1) * rows for count, rows in breaks.items())
     if not fixed and (problem or (lines > breaks[0] and len(layout.names) > 1)):
-        refusal, whole = trouble(bare := replace(dialect, quote=""))
+        refusal, whole = trial(bare := replace(dialect, quote=""))
         if not refusal and whole[0] >= lines:
             return bare
     if problem:

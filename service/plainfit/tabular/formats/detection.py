@@ -46,7 +46,7 @@ def open_table(
     *,
     keep_empty_rows: bool = False,
 ) -> Grid | Path:
-    """The same with any totals still in it, for a table that may not fit in memory.
+    """Open a file as `open_grid` does, but with its totals, since it may not fit in memory.
 
     The content decides the format, not the name.
     """

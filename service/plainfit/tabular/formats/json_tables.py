@@ -6,7 +6,7 @@ from typing import Any
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.decoding import Text
-from plainfit.tabular.formats.spelling import Speller, laid_out
+from plainfit.tabular.formats.typed_values import CellConverter, grid_with_layout
 from plainfit.tabular.grid import Grid, distinct_names, too_large, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 
@@ -31,7 +31,7 @@ def read_json(
         return _records(lines, kind, options, settings)
     items = _items(_loads(text.path.read_text(encoding="utf-8"), 1, settings))
     if items and all(isinstance(item, list) for item in items):
-        grid = laid_out(enumerate(items, 1), options, expected)
+        grid = grid_with_layout(enumerate(items, 1), options, expected)
         grid.read_as |= kind
         return grid
     return _records(lambda: enumerate(items, 1), kind, options, settings)
@@ -106,9 +106,9 @@ def _records(
         keys.update(_flat(record))
         if len(keys) > settings.max_columns:
             raise too_large("The number of columns", settings.max_columns, "max_columns")
-    speller = Speller()
+    converter = CellConverter()
     rows = ((line, list(map(dict(_flat(record)).get, keys))) for line, record in records())
-    spelt = without_last(speller.rows(rows), options.skip_last_rows)
-    grid = Grid([], spelt, read_as, booleans=speller.booleans)
+    as_text = without_last(converter.rows(rows), options.skip_last_rows)
+    grid = Grid([], as_text, read_as, booleans=converter.booleans)
     grid.names = distinct_names(list(keys), grid.warnings)
     return grid

@@ -90,11 +90,8 @@ class Layout:
         if tail and len(self.names) > 1 and not self.options.keep_rows:
             before = [row for row in self.head if row[0] < tail[0][0]]
             sample = Sample(before + tail)
-            first = len(before) + (tail[0][0] == self.start)
-            # The table's own titles and header were settled with its head.
-            ends = [block.stop for block in sample.blocks() if block.stop > first]
-            stop = sample.notes_start(range(ends[0] if ends else len(sample.lines)))
-            kept = tail[: max(stop - len(before), 1)]
+            stop = next(block.stop for block in sample.blocks() if block.stop > len(before))
+            kept = tail[: max(sample.notes_start(stop) - len(before), 1)]
         notes = [line for line, _ in tail[len(kept) :]] + [*later[:1], *later[-1:]]
         below = range(notes[0], notes[-1] + 1) if notes else range(0)
         if outside := [lines for lines in (self.title, below) if lines]:
@@ -119,7 +116,7 @@ def find_layout(
     expected: Collection[str] = (),
     spans: Spans | None = None,
 ) -> Layout:
-    """`head` is the first rows that are not blank, and `spans` a workbook's merged cells."""
+    """Find the table in `head`, the first rows that hold something. `spans` are merged cells."""
     if not head:
         raise unreadable("empty_file", "The file has no rows.")
     sample, warnings = Sample(head), list[DataWarning]()
@@ -158,7 +155,8 @@ def _find_top(
     block = sample.largest_block() if options.skip_rows is None else sample.blocks()[0]
     header = find_header(sample, block, spans, sure=bool(options.names))
     known = {name.casefold() for name in options.names or expected}
-    rows = (Header(range(index, index + 1), cells) for index, cells in enumerate(sample.cells[:99]))
+    searched = [block.start] if options.names else range(min(len(sample.cells), 30))
+    rows = (Header(range(index, index + 1), sample.cells[index]) for index in searched)
     candidates = [*filter(None, [header]), *rows] if known else []
     matches = [len(known.intersection(map(str.casefold, each.names))) for each in candidates]
     if max(matches, default=0) > len(known) / 2:
@@ -172,7 +170,7 @@ def _find_top(
 
 
 def _first_of_body(sample: Sample, block: range) -> int:
-    """Of a table with no header. Several cells right above it are a header that does not fit."""
+    """The first row of a table with no header. A shorter row right above it is refused."""
     first = next((index for index in block if sample.fits[index]), block.start)
     while first > block.start and not sample.apart[first]:
         cells, width = sample.cells[first - 1], len(sample.cells[first])

@@ -17,7 +17,7 @@ class Merge(NamedTuple):
 
 
 def merges_of(ranges: Iterable[Corners], first_column: int) -> list[Merge]:
-    """As the lines and places of a sheet whose rows start at `first_column`."""
+    """The ranges as lines and column indices, in a sheet whose rows start at `first_column`."""
     return [
         Merge(range(top + 1, bottom + 2), range(left - first_column, right - first_column + 1))
         for (top, left), (bottom, right) in ranges

@@ -121,7 +121,7 @@ def _column_index(reference: str, position: int) -> int:
 
 
 def xls_formats(path: Path, sheet: str) -> Iterator[RowFormats]:
-    """The same for a workbook of Excel 97 to 2003."""
+    """The formats of a sheet's rows, in order, in a workbook of Excel 97 to 2003."""
     import xlrd
 
     options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}

@@ -30,7 +30,7 @@ def ods_formats(path: Path, sheet: str) -> Iterator[RowFormats]:
 
 
 def _format_of(cell: Element) -> NumberFormat:
-    """A cell states its kind of number, and holds the text that it shows."""
+    """A cell's format, from the kind of number that it states and the text that it shows."""
     kind, shown = cell.get(f"{_OFFICE}value-type"), "".join(cell.itertext()).strip()
     if kind not in ("float", "percentage", "currency"):
         return PLAIN

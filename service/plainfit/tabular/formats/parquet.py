@@ -23,7 +23,7 @@ from plainfit.tabular.sql import Database, connect, fit_to_width, one, parquet_s
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings, scratch: Path) -> Grid:
-    """As a grid whose rows are fetched when they are asked for."""
+    """Open the file as a grid whose rows are fetched when they are asked for."""
     database = connect(scratch)
     with open_parquet(database, path, settings) as (grid, query, _):
         rows = _rows(database, query, grid)
@@ -100,12 +100,13 @@ def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid,
 
 
 def _as_text(cell: str, kind: str) -> tuple[str, str | None]:
-    """SQL for a column as we spell its values, and the type that the file declares by it."""
+    """SQL for a column as the text of its values, and the type that the file declares by it."""
     if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
-        spelt = rf"regexp_replace({cell}::VARCHAR, '\.0$', '')"
-        return f"CASE WHEN NOT isnan({cell}) THEN {spelt} END", "numeric"
+        as_text = rf"regexp_replace({cell}::VARCHAR, '\.0$', '')"
+        return f"CASE WHEN NOT isnan({cell}) THEN {as_text} END", "numeric"
     if kind.startswith("TIMESTAMP"):
-        return f"make_timestamp(epoch_us({cell}))::VARCHAR", "date"
+        zone = "Z" if kind.endswith("WITH TIME ZONE") else ""  # Parquet stores the instant alone.
+        return f"make_timestamp(epoch_us({cell}))::VARCHAR || '{zone}'", "date"
     if kind.startswith("TIME"):
         return f"{cell}::TIME::VARCHAR", "time"
     if kind == "INTERVAL":

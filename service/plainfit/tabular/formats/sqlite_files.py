@@ -8,7 +8,7 @@ from typing import Any
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.sheets import Candidate, choose_table, named_table, note_choice
-from plainfit.tabular.formats.spelling import Speller
+from plainfit.tabular.formats.typed_values import CellConverter
 from plainfit.tabular.grid import Grid, distinct_names, quoted, too_large, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 
@@ -34,14 +34,14 @@ def read_sqlite(
         else:
             chosen, filled = named_table(names, options.sheet), {}
         types = dict(database.execute(_COLUMNS, [chosen]))
-    speller = Speller()
-    grid = Grid([], (), {"format": "sqlite"}, booleans=speller.booleans)
+    converter = CellConverter()
+    grid = Grid([], (), {"format": "sqlite"}, booleans=converter.booleans)
     for name in [name for name, kind in types.items() if kind == "BLOB"]:
         del types[name]
         detail = f"{quoted(name)} holds bytes, and was left out."
         grid.warnings.append({"code": "skipped_column", "detail": detail, "column": name})
     grid.names = distinct_names(list(types), grid.warnings)
-    rows = speller.rows(_rows(path, chosen, types, settings))
+    rows = converter.rows(_rows(path, chosen, types, settings))
     grid.rows = without_last(rows, options.skip_last_rows)
     note_choice(grid, chosen, names, [name for name in filled if name != chosen])
     return grid

@@ -65,7 +65,7 @@ def _too_much(settings: Settings) -> Problem:
 
 
 def _copy(packed: IO[bytes], destination: Path, settings: Settings) -> None:
-    """Measure first, so that a file past the limit never reaches the disk."""
+    """Unpack to a file. It is measured first, so that one past the limit never reaches disk."""
     size = 0
     while chunk := packed.read(MIB):  # Larger pieces unpack up to three times slower.
         if (size := size + len(chunk)) > settings.max_unpacked_bytes:

@@ -20,7 +20,7 @@ from plainfit.tabular.formats.number_formats import (
     xlsx_formats,
 )
 from plainfit.tabular.formats.sheets import Candidate, choose_table, named_table, note_choice
-from plainfit.tabular.formats.spelling import Speller, laid_out
+from plainfit.tabular.formats.typed_values import CellConverter, grid_with_layout
 from plainfit.tabular.grid import Grid, Row, unreadable
 from plainfit.tabular.options import ReadOptions
 
@@ -56,7 +56,7 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
     merges = merged_cells.merges_of(ranges, first_column)
     formatted = _formatted(_rows(sheet), _formats(path, kind, sheet.name), first_column)
     rows = merged_cells.filled_down(formatted, merges)
-    grid = laid_out(rows, options, expected, merged_cells.spans_of(merges))
+    grid = grid_with_layout(rows, options, expected, merged_cells.spans_of(merges))
     grid.read_as["format"] = kind
     note_choice(grid, sheet.name, _visible(book), others)
     return grid
@@ -82,7 +82,9 @@ def _largest_table(
 def _measure(sheet: "CalamineSheet") -> Candidate:
     head = list[Row]()
     with suppress(Problem):  # Damage is reported if this sheet is the one to be read.
-        head += islice((row for row in Speller().rows(_rows(sheet)) if any(row[1])), HEAD_ROWS)
+        head += islice(
+            (row for row in CellConverter().rows(_rows(sheet)) if any(row[1])), HEAD_ROWS
+        )
     if sum(len(cells) - cells.count("") for _, cells in head) < 2:
         return Candidate([], 0)
     sample = Sample(head)
@@ -133,5 +135,5 @@ def _formatted(
 
 
 def _is_panic(error: BaseException) -> bool:
-    """A failure in the library's Rust code has a class that cannot be imported."""
+    """Whether the library's Rust code failed. That error's class cannot be imported."""
     return type(error).__name__ == "PanicException"

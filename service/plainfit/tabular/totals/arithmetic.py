@@ -32,7 +32,7 @@ class Groups(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """For each candidate row. `columns` is how many unrelated columns agree tellingly."""
+    """How well each candidate row matches its group. `columns` counts those that prove it."""
 
     agrees: Array
     evidence: Array
@@ -62,7 +62,7 @@ def last_place(values: Array) -> Array:
     return worth
 
 
-class Ledger:
+class RunningSums:
     """A table's numbers, with NaN where it has none, and their running sums."""
 
     def __init__(self, values: Array) -> None:
@@ -136,7 +136,9 @@ class Ledger:
             others = self.values[ordinary, column]
             chance = _chance(values[rows, column], tolerance[rows, column], others)
             surprise = -np.log10(np.maximum(chance, least_chance[rows, column]))
-            evidence[rows, column] = surprise / _copies([each[rows, column] for each in groups])
+            evidence[rows, column] = surprise / _duplicate_counts(
+                [each[rows, column] for each in groups]
+            )
         rights, wrongs, total = right.sum(axis=1), wrong.sum(axis=1), evidence.sum(axis=1)
         for row in np.flatnonzero(total):
             total[row] = max(total[row] - log_choose(rights[row] + wrongs[row], rights[row]), 0)
@@ -175,11 +177,11 @@ def _running(terms: Array) -> Array:
     return sums
 
 
-def _copies(sums: list[Array]) -> Array:
+def _duplicate_counts(sums: list[Array]) -> Array:
     """How many of the groups are just like each one. A pattern that repeats is proof only once."""
     described = np.column_stack(sums).astype(np.float32)  # This drops the sums' rounding errors.
-    _, places, counts = np.unique(described, axis=0, return_inverse=True, return_counts=True)
-    return counts[places]
+    _, indices, counts = np.unique(described, axis=0, return_inverse=True, return_counts=True)
+    return counts[indices]
 
 
 def _unrelated(sample: Array) -> Array:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit.tabular.totals import labels
-from plainfit.tabular.totals.arithmetic import Agreement, Groups, Ledger, log_choose
+from plainfit.tabular.totals.arithmetic import Agreement, Groups, RunningSums, log_choose
 from plainfit.tabular.totals.sheet import Labels, Sheet, is_blank
 from plainfit_models.core.table import Array
 
@@ -54,7 +54,7 @@ def judge(sheet: Sheet) -> Verdict:
 
 
 class _Search:
-    """`remaining` indexes the rows that hold a number and are not yet known to be totals."""
+    """The search for totals. `remaining` indexes the rows of numbers that may still be some."""
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
@@ -72,29 +72,29 @@ class _Search:
         return reduce(np.logical_or, masks, np.zeros(len(self.sheet.amounts), bool))
 
     def next_totals(self) -> Array:
-        """Indices among the remaining rows."""
-        ledger, self.nearly = Ledger(self.sheet.amounts[self.remaining]), set()
+        """The totals of the first family that has any, as indices among the remaining rows."""
+        running, self.nearly = RunningSums(self.sheet.amounts[self.remaining]), set()
         tried = set()
-        for family in self._families(ledger):
+        for family in self._families(running):
             if 0 < len(family.rows) < len(self.remaining) - 1:
                 if (key := (family.rows.tobytes(), family.by_label)) in tried:
                     continue
                 tried.add(key)
-                if len(found := self._convincing(family, self._agreement(ledger, family))):
+                if len(found := self._proved_totals(family, self._agreement(running, family))):
                     return found
         return np.empty(0, int)
 
-    def _families(self, ledger: Ledger) -> Iterator[Family]:
+    def _families(self, running: RunningSums) -> Iterator[Family]:
         masks = [self.says_total, *self.saying, self.says_total | self.blank, *self.blanks]
         if self.blanks:
             masks.append(reduce(np.logical_and, self.blanks))
         for mask in masks:
             yield Family(np.flatnonzero(mask[self.remaining]), by_label=True)
         count = len(self.remaining)
-        if ledger.values.shape[1] > 1:
-            upwards = count - 1 - Ledger(ledger.values[::-1]).chain_of_sums()[::-1]
+        if running.values.shape[1] > 1:
+            upwards = count - 1 - RunningSums(running.values[::-1]).chain_of_sums()[::-1]
             # Subtotals go on down a table. Chance makes a few at its start.
-            if len(chain := ledger.chain_of_sums()) > 1 and chain[-1] > count / 2:
+            if len(chain := running.chain_of_sums()) > 1 and chain[-1] > count / 2:
                 yield Family(chain)
             if len(upwards) > 1 and upwards[0] < count / 2:
                 yield Family(upwards)
@@ -103,29 +103,29 @@ class _Search:
         for size in range(1, _TOP_ROWS + 1):
             yield Family(np.arange(size))
 
-    def _agreement(self, ledger: Ledger, family: Family) -> Agreement:
-        """Each row's, with whichever group suits it best."""
+    def _agreement(self, running: RunningSums, family: Family) -> Agreement:
+        """How well each of the family's rows sums up the group of rows that suits it best."""
         rows, says = family.rows, self.says_total[self.remaining[family.rows]]
-        above, below, rest = (ledger.agreement(rows, g) for g in ledger.neighbouring_groups(rows))
+        above, below, rest = (running.agreement(rows, g) for g in running.neighbouring_groups(rows))
         # The middle of a column that rises is near its mean, so a mean there needs more proof.
         near_an_end = (rows < _TOP_ROWS) | (rows >= len(self.remaining) - END_ROWS)
         is_credible = near_an_end | says | rest.by_sum | (rest.evidence >= _UNLABELLED)
         found = [above, below, rest._replace(agrees=rest.agrees & is_credible)]
         if family.by_label and says.all():
-            named = (self._named(ledger, rows, column) for column in self.sheet.labels)
-            found += [ledger.agreement(rows, groups) for groups in named]
+            named = (self._named(running, rows, column) for column in self.sheet.labels)
+            found += [running.agreement(rows, groups) for groups in named]
         return reduce(Agreement.or_better, found)
 
-    def _named(self, ledger: Ledger, rows: Array, column: Labels) -> Groups:
+    def _named(self, running: RunningSums, rows: Array, column: Labels) -> Groups:
         """For "North total", the rows that have "North" in this column."""
         codes = {text.casefold(): code for code, text in enumerate(column.texts) if text}
         named = np.full(len(rows), len(column.texts))
         for source in self.sheet.labels:
             for index, code in enumerate(source.codes[self.remaining[rows]]):
                 named[index] = codes.get(labels.subject(source.texts[code]), named[index])
-        return ledger.named_groups(rows, column.codes[self.remaining], named)
+        return running.named_groups(rows, column.codes[self.remaining], named)
 
-    def _convincing(self, family: Family, found: Agreement) -> Array:
+    def _proved_totals(self, family: Family, found: Agreement) -> Array:
         """The family's rows that are totals."""
         rows = self.remaining[family.rows]
         says, blank = self.says_total[rows], self.blank[rows]

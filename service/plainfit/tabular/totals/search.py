@@ -43,7 +43,7 @@ class ListedRows(NamedTuple):
 def without_totals(
     rows: Iterator[Row], grid: Grid, options: ReadOptions, most: int
 ) -> Iterator[Row]:
-    """The other rows, to predict. Only the first `most` are held in memory and searched.
+    """Rows to predict, less their totals. Only the first `most` are held and searched.
 
     A doubtful row gets an answer like any other and spoils nothing, so it needs no warning.
     """
@@ -68,7 +68,7 @@ def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
     columns = Columns.of([cells for _, cells in edges], count, options.decimal)
     totals, doubtful = list[int](), list[int]()
     if columns.amounts and (
-        count == len(ends) or _shows_signs(columns.read(ListedRows(ends).column))
+        count == len(ends) or _may_have_totals(columns.read(ListedRows(ends).column))
     ):
         totals, doubtful = judge(columns.read(table.column))
     if not totals and labels.counts_rows(ends[-1][1], count - 1):
@@ -81,7 +81,7 @@ def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
     return totals + notes
 
 
-def _shows_signs(ends: Sheet) -> bool:
+def _may_have_totals(ends: Sheet) -> bool:
     """Whether a long table's first and last rows give any reason to read all of it."""
     values = ends.amounts
     outer = np.zeros(len(values), bool)

@@ -20,7 +20,7 @@ _MOST_EXAMINED = 60
 
 
 class Labels(NamedTuple):
-    """A column's distinct texts, and each row's place among them."""
+    """A column's distinct texts, and each row's index among them."""
 
     texts: list[str]
     codes: Array
@@ -33,7 +33,7 @@ class Labels(NamedTuple):
         )
 
     def each(self, function: Callable[[str], object], kind: type = bool) -> Array:
-        """A function's answer for each row."""
+        """Apply a function once to each distinct text, and return its result for each row."""
         return np.asarray(np.array([*map(function, self.texts)], dtype=kind)[self.codes])
 
 
@@ -58,7 +58,7 @@ def amount(cell: str, decimal: str) -> float:
 
 @dataclass(frozen=True)
 class Columns:
-    """The places of the columns that are worth reading, and the decimal mark to read them by."""
+    """The indices of the columns that are worth reading, and the decimal mark to read them by."""
 
     amounts: list[int]
     labels: list[int]
@@ -66,7 +66,7 @@ class Columns:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], row_count: int, decimal: str | None) -> Self:
-        """From some rows at both ends of a table. The first column is always a label."""
+        """Choose them from some rows at both ends of a table. The first is always a label."""
         width, half = len(rows[0]), _MOST_EXAMINED // 2
         examined = sorted({*range(min(half, width)), *range(max(width - half, 0), width)})
         amounts, labels, marks = [], [], Counter[str]()

@@ -148,6 +148,37 @@ def test_an_odd_row_of_data_is_not_lost(name, index):
     assert found.columns["Land"] == [row[0] for row in rows]
 
 
+@pytest.mark.parametrize(
+    "answer", [lambda n: n * n, lambda n: "ab"[n % 2]], ids=["number", "class"]
+)
+@pytest.mark.parametrize(
+    "last",
+    [
+        ["Created an account and it was fine.", "Re: this is what I had to say."],
+        ["Total Recall", "Acme Tools Ltd.", "Alien"],
+    ],
+    ids=["sentences", "names"],
+)
+def test_last_rows_that_await_their_answer_are_no_notes(answer, last):
+    known = [[f"{last[-1]} {n}", answer(n)] for n in range(20)]
+    rows = [*known, *([text, None] for text in last)]
+    assert read(as_csv([["text", "y"], *rows])).columns == columns_of(["text", "y"], rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (",a,b,c\n0,1,2,3\n1,5,2,9\n2,4,4,1\n", {}),
+        (",a\nw,2001\nx,5\ny,7\nz,6\n", {}),
+        ("1,2,3,4\n5,1,9,9\n3,3,8,1\n", {"names": list("abcd")}),
+        ("x,y\nx,y\na,b\nx,y\n", {"names": ["a", "b"], "keep_rows": True}),
+    ],
+)
+def test_a_row_of_data_that_could_be_a_header_stays(content, options):
+    count = content.count("\n") - (not options)
+    assert {len(column) for column in read(content, **options).columns.values()} == {count}
+
+
 @pytest.mark.parametrize("index", [0, 6, 12])
 def test_a_typo_among_the_only_figures_is_no_header(index):
     rows = [*PAIRS[1][:index], ["land x", "seven"], *PAIRS[1][index:]]

@@ -13,7 +13,7 @@ from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.values.times import spell_exact_time
 
 
-class Speller:
+class CellConverter:
     """Turns stored values into text, and notes the columns that held a boolean."""
 
     def __init__(self) -> None:
@@ -21,9 +21,9 @@ class Speller:
 
     def rows(self, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Row]:
         for line, values in rows:
-            yield line, [self._spell(index, value) for index, value in enumerate(values)]
+            yield line, [self._to_cell(index, value) for index, value in enumerate(values)]
 
-    def _spell(self, index: int, value: Any) -> str:
+    def _to_cell(self, index: int, value: Any) -> str:
         match value:
             case TypedCell():
                 return value
@@ -47,16 +47,16 @@ class Speller:
         return encodable(str(value))
 
 
-def laid_out(
+def grid_with_layout(
     rows: Iterable[tuple[int, Sequence[Any]]],
     options: ReadOptions,
     expected: Collection[str],
     spans: Spans | None = None,
 ) -> Grid:
-    speller = Speller()
-    ahead, spelt = tee(speller.rows(islice(rows, options.skip_rows or 0, None)))
+    converter = CellConverter()
+    ahead, as_text = tee(converter.rows(islice(rows, options.skip_rows or 0, None)))
     head = list(islice((row for row in ahead if any(row[1])), HEAD_ROWS))
     layout = find_layout(head, options, expected, spans)
     read_as = {"header": bool(layout.header), "skip_rows": layout.skipped}
-    rest = layout.fitted(spelt)
-    return Grid(layout.names, rest, read_as, layout.warnings, booleans=speller.booleans)
+    rest = layout.fitted(as_text)
+    return Grid(layout.names, rest, read_as, layout.warnings, booleans=converter.booleans)
