@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import duckdb
@@ -117,6 +118,14 @@ def test_parquets_nan_and_empty_text_are_missing(either_size):
         "price": [1.5, None],
         "word": ["a", None],
     }
+
+
+def test_parquets_instants_are_read_as_text_in_utc_is(either_size):
+    found = read(parquet({"at": [datetime(2024, 7, 1, 9, tzinfo=UTC), None], "n": [1, 2]}))
+    expected = read("at,n\n2024-07-01T09:00Z,1\n,2\n")
+    assert found.columns == expected.columns
+    offsets = (each.profiles["at"]["read_as"]["utc_offsets"] for each in (found, expected))
+    assert len(set(map(tuple, offsets))) == 1
 
 
 def test_parquets_lists_are_left_out():
