@@ -115,7 +115,8 @@ def trace_text(trace: Sequence[Mapping[str, Any]]) -> str:
 
 def headline(evaluation: Mapping[str, Any] | None) -> str:
     """The first metric, as in "accuracy 85.1%", after the cost of its mistakes if it has one."""
-    name, value = next(iter((evaluation or {}).get("metrics", {}).items()), ("no score", None))
+    metrics = (evaluation or {}).get("metrics", {})
+    name, value = next((pair for pair in metrics.items() if pair[1] is not None), ("", None))
     if value is None:
         return "no score"
     score = f"{name} {percent(value) if name == 'accuracy' else figure(value)}"

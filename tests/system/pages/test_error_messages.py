@@ -89,7 +89,7 @@ def test_wrong_numbers_and_periods_are_told_at_their_fields_in_the_page_s_words(
     )
     page.get_by_label("Cost of a miss").fill("9")
     page.get_by_label("Share held out").fill("30%")
-    page.get_by_label("Folds").fill("3")
+    page.get_by_label("Repeats").fill("3")
     press(page, "Train")
     expect(faults).to_have_text(["This way of scoring takes no “Share held out”."])
     page.goto(f"/ui{service.path(model)}/service")
@@ -97,7 +97,7 @@ def test_wrong_numbers_and_periods_are_told_at_their_fields_in_the_page_s_words(
     page.get_by_label("From", exact=True).fill("2024-02-01")
     page.get_by_label("To", exact=True).fill("2024-01-01")
     press(page, "Show")
-    expect(faults).to_have_text(["“From” must come before “To”."])
+    expect(faults).to_have_text(["Must come before the end of the period."])
 
 
 def test_importing_over_a_model_that_answers_otherwise_asks_first(page, service, tmp_path):
@@ -248,6 +248,8 @@ def test_a_predict_key_is_made_signs_in_to_try_a_model_and_is_revoked(page, serv
     press(page, "Predict")
     expect(page.locator("#answer")).to_contain_text("play: ")
     assert "cross-validation" not in page.content()
+    go(page, "Call")
+    expect(page.get_by_text("take their key from")).to_contain_text("PLAINFIT_KEY")
     page.goto("/ui/keys")
     sign_in(page, service.settings["admin_key"])
     unfold(page, f"Revoke for-{name}")

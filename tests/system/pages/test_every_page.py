@@ -211,3 +211,12 @@ def test_training_asks_of_a_new_input_but_not_of_one_that_its_job_leaves_out(ser
     changed = server.api.post(f"{server.url}/ui/train", data=form | {"forecast.known": "promotion"})
     refused(changed, 422, "invalid_request", 'needs "promotion"')
     assert "/ui/jobs/" in ok(server.api.post(f"{server.url}/ui/train", data=form))["location"]
+
+
+def test_members_with_no_task_in_common_are_refused_at_their_field(server, churn):
+    form = {"dataset": churn["id"], "name": fresh_name(), "task": "classification"}
+    form |= {"target": "churned", "algorithm": "ensemble"}
+    form["ensemble.members"] = "c45, linear_regression"
+    problem = ok(server.api.post(f"{server.url}/ui/train", data=form), 422)
+    assert problem["errors"][0]["field"].startswith("ensemble")
+    assert "nothing" not in problem["detail"]

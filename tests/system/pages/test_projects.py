@@ -213,7 +213,12 @@ def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
     page.reload()
     expect(page.locator(".verdict")).to_contain_text("training rows in monthly_fee")
     outcomes = [f"{id},{row['churned']}" for id, row in zip(reply["ids"], rows, strict=True)]
+    page.get_by_label("Predicted from").fill("2020-01-01")
+    page.get_by_label("Predicted until").fill("2020-01-31")
     choose_file(page, "\n".join(["id,actual", *outcomes]))
+    expect(page.locator("#matches")).to_contain_text("300 matched none")
+    page.get_by_label("Predicted until").fill("")
+    press(page, "Send it again")
     expect(page.locator("#matches")).to_contain_text("300 outcomes matched")
     go(page, "Show the new score")
     right = sum(
@@ -235,3 +240,6 @@ def test_a_model_in_service_shows_its_drift_and_its_live_score(page, service):
     unfold(page, "Add rows")
     choose_file(page, CHURN.with_name("churn-later.csv"))
     expect(page.get_by_text("1,200 rows and")).to_be_visible()
+    page.goto(f"/ui/models/{name}/update")
+    press(page, "Update with the logged rows")
+    expect(page.get_by_role("heading", name="On the same 900 rows")).to_be_visible()

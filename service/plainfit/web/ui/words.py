@@ -85,7 +85,6 @@ _REWRITES = {
     r" ?(GET /\S+|/docs) lists them\.": "",
     r"The job job_\w+": "A job that has not ended",
     rf"The method ({'|'.join(METHODS)})\b": "This way of scoring",
-    r'"since" must come before "until"': "“From” must come before “To”",
     r'leave "evaluate" out': "leave “Evaluation” to its defaults",
     r' or, if they truly occurred again, set "repeated" to "keep"': ", unless they occurred again",
     r'train with "combine": "sum", and perhaps a "step" such as "month"': (
@@ -95,6 +94,8 @@ _REWRITES = {
     r'upload the file with "types"': "change its type on the dataset's page",
     r' Leave "task" out.*| \("folds"\)| Send its values in "future"\.': "",
     r'set "task" to "regression"': "train another, and ask for a number",
+    r" Send its rows to /predict.*": "",
+    r'send their "history" to /forecast': "update the model with their rows",
     r"There is no such route": "There is no such page",
     r'("replace" or )?"types" changes this': "Its type can be changed under “Columns”",
     r'Upload it with "types"': "Change its type on the dataset's page",
