@@ -14,7 +14,7 @@ from plainfit_models.meta.wrapping import merit
 
 _GREEDY_STEPS = 20
 _MOST_FORECASTS, _NEAR_THE_BEST = 4, 1.5
-# Weighing is not timed, so a large table is weighed on a sample of so many figures.
+# The time limit does not cover weighing, so it uses at most so many of a large table's figures.
 _MOST_CELLS = 100_000
 _LEAST_CHANCE = 1e-6
 _TEMPERATURES = np.geomspace(0.25, 4, 25).round(3)
@@ -30,6 +30,8 @@ def tempered(probabilities: Array, temperature: float) -> Array:
 
 
 class Blend(NamedTuple):
+    """A weighted mean of models, and what is done to it afterwards."""
+
     weights: Array
     temperature: float = 1.0
     non_negative: bool = False
@@ -44,7 +46,7 @@ class Blend(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Blender:
-    """`figures[m]` are model m's numbers, or its probabilities, for the rows of `table`.
+    """Chooses a blend. `figures[m]` are model m's numbers or probabilities for `table`'s rows.
 
     Weights lower a proper score: log loss, or squared or absolute error. Any other `metric` then
     chooses between the blend and each model alone.
@@ -114,7 +116,7 @@ class Blender:
         return float(mean / (np.sqrt((gaps - mean) ** 2 @ self._shares**2) + 1e-12))
 
     def _equal_weights(self) -> Array:
-        """For the few best models. A series' errors run in spells, too few to fit weights to."""
+        """Weigh the few best models equally, since a series has too few independent errors."""
         losses = self._loss_of(self._judged) @ self._shares
         last_place = np.sort(losses)[:_MOST_FORECASTS][-1]
         return np.asarray(losses <= min(last_place, _NEAR_THE_BEST * losses.min()), dtype=float)
@@ -146,6 +148,7 @@ class Blender:
         return weights
 
     def _calibrated(self, blend: Blend) -> Blend:
+        """The blend at the temperature that lowers its loss, if that gain is more than chance."""
         if (mean := blend.combine(self.figures).probabilities) is None:
             return blend
         logs = np.log(np.maximum(mean / mean.max(axis=1, keepdims=True), 1e-300)).T.copy()

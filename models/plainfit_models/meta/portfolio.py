@@ -60,7 +60,8 @@ def main_candidates(table: Table, metric: str, has_encoder: bool) -> Iterator[Ca
     if _is_all_text(schema):
         yield baseline(table)._replace(share=0.6)
     else:
-        yield Candidate("quick", _quickened(_usual_boosting(table, metric)))
+        # Fifty rounds on all the rows beat a thousand on a sample.
+        yield Candidate("quick", _quickened(_usual_boosting(table, metric)), slack=20)
     if schema.texts and has_encoder and not schema.exposure:
         share = 0.6 if _is_all_text(schema) else 0.3
         yield Candidate("with the encoder", TextLinear(encoder=True), share=share, slack=1)

@@ -25,7 +25,9 @@ _SHARE_FOR_CHOOSING = 0.9
 
 @dataclass(frozen=True)
 class Adjusted(Learner):
-    """`balanced` gives each class the same total weight, from the training rows of each fit.
+    """A classifier with class weights, calibration or a threshold.
+
+    `balanced` gives each class the same total weight, from the training rows of each fit.
 
     Each fit learns what the `rule` leaves open from folds of its own training rows, so no score
     comes from rows that the decision was fitted on. After `choose`, the `decision` is settled.
@@ -71,7 +73,7 @@ class Adjusted(Learner):
         return Choice(settled, rows[indices], decided)
 
     def spec(self) -> dict[str, Any]:
-        """A request gives the class weights and the rule beside the learner, not in it."""
+        """The inner learner's, since a request gives class weights and the rule as other keys."""
         return self.learner.spec()
 
     def _weighted(self, table: Table) -> Table:

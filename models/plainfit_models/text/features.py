@@ -91,7 +91,7 @@ class TextVectors(NamedTuple):
 class TextFeatures(Stored, kind="text_features"):
     """What one text column's training rows were like.
 
-    `terms` are sorted, and `frequencies` count the training texts that had each, of `text_count`.
+    `terms` are sorted, and `frequencies` weigh the training texts that had each, of `text_count`.
     An unknown term counts toward a text's length, so a text of new words has little weight left.
     `centre` is the direction of the encoder's mean vector. Hardly any training text had a
     `familiarity` below `least_familiarity`.
@@ -100,22 +100,27 @@ class TextFeatures(Stored, kind="text_features"):
     term_kinds: TermKinds
     terms: Array
     frequencies: Array
-    text_count: int
+    text_count: float
     centre: Array
     least_familiarity: float = 0.0
 
     @classmethod
-    def fit(cls, texts: ParsedTexts, most_terms: int) -> tuple[Self, TextVectors]:
+    def fit(
+        cls, texts: ParsedTexts, most_terms: int, weights: Array | None = None
+    ) -> tuple[Self, TextVectors]:
         """The features, and the training texts' vectors. Past `most_terms`, the rarest go."""
-        terms, frequencies = np.unique(texts.terms, return_counts=True)
-        kept = np.sort(np.argsort(-frequencies, kind="stable")[:most_terms])
+        terms, holders = np.unique(texts.terms, return_counts=True)
+        frequencies: Array = holders.astype(np.float64)
+        text_count = float(len(texts))
+        if weights is not None:
+            frequencies = np.bincount(terms.searchsorted(texts.terms), weights[texts.rows])
+            text_count = float(weights.sum())
+        kept = np.sort(np.argsort(-holders, kind="stable")[:most_terms])
         total = texts.vectors.sum(axis=0, dtype=np.float64)
         centre = total / (np.linalg.norm(total) or 1)
-        features = cls(
-            texts.kinds, terms[kept], frequencies[kept].astype(np.int32), len(texts), centre
-        )
+        features = cls(texts.kinds, terms[kept], frequencies[kept], text_count, centre)
         vectors = features.transform(texts)
-        usual = features._familiarity_without_own_row(vectors, total)
+        usual = features._familiarity_without_own_row(vectors, holders[kept], total)
         usual = usual[np.bincount(texts.rows, minlength=len(texts)) > 0]
         if len(usual):
             rare, median = np.quantile(usual, [_UNFAMILIAR_QUANTILE, 0.5])
@@ -165,11 +170,14 @@ class TextFeatures(Stored, kind="text_features"):
         cosines = texts.vectors @ self.centre / _SHARE_OF_ENCODER**0.5
         return self._familiarity(texts, texts.values, cosines)
 
-    def _familiarity_without_own_row(self, texts: TextVectors, total: Array) -> Array:
+    def _familiarity_without_own_row(
+        self, texts: TextVectors, holders: Array, total: Array
+    ) -> Array:
+        """`holders` counts each term's training texts, and `total` sums their vectors."""
         vectors = texts.vectors / _SHARE_OF_ENCODER**0.5
         others = total - vectors
         cosines = (vectors * others).sum(axis=1) / np.maximum(np.linalg.norm(others, axis=1), 1e-6)
-        in_another_text = self.frequencies[texts.indices] > 1
+        in_another_text = holders[texts.indices] > 1
         return self._familiarity(texts, texts.values * in_another_text, cosines)
 
     def _familiarity(self, texts: TextVectors, values: Array, cosines: Array) -> Array:
@@ -187,9 +195,11 @@ class TextFeatures(Stored, kind="text_features"):
         super().check_fields(checks)
         terms = checks.indices("terms", 2**TERM_BITS, ANY_LENGTH, dtype=np.int64)
         checks.require((np.diff(terms) > 0).all(), "terms")
-        checks.indices("frequencies", self.text_count + 1, len(terms))
+        checks.positive("frequencies", len(terms))
         checks.numbers("centre", ANY_LENGTH)
-        checks.require(0 <= self.least_familiarity <= 1 and self.text_count > 0, "text_count")
+        checks.require(
+            0 <= self.least_familiarity <= 1 and 0 < self.text_count < np.inf, "text_count"
+        )
 
 
 def as_texts(texts: Sequence[str]) -> Array:

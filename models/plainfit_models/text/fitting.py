@@ -67,10 +67,13 @@ class PenaltyPath:
 
         table, schema = examples.table, examples.table.schema
         self._examples, count = examples, len(table) + len(examples.named)
+        shares = np.append(table.row_weights, np.full(len(examples.named), table.row_weights.min()))
         most_terms = min(MOST_WEIGHTS // max(len(schema.classes), 1), MOST_TERMS)
         self.features, blocks = dict[str, TextFeatures](), []
         for name, parsed in examples.texts.items():
-            features, vectors = TextFeatures.fit(parsed, most_terms // len(examples.texts))
+            features, vectors = TextFeatures.fit(
+                parsed, most_terms // len(examples.texts), None if table.weights is None else shares
+            )
             self.features[name] = features
             blocks.append(vectors.sparse(len(features.terms)))
 
@@ -91,7 +94,6 @@ class PenaltyPath:
             self._centre = float(np.average(table.y, weights=table.weights))
             self._spread = float(table.y.std()) or 1.0
             targets = (table.y[:, None] - self._centre) / self._spread
-        shares = np.append(table.row_weights, np.full(len(examples.named), table.row_weights.min()))
         matrix = hstack(blocks, format="csr")
         self._solver = DualDescent(matrix, targets, shares, is_logistic=bool(schema.classes))
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from plainfit_models import catalog
 from plainfit_models.core import splits
 from plainfit_models.core.run import Run
-from plainfit_models.meta import race
+from plainfit_models.meta import portfolio
 from plainfit_models.meta.portfolio import Candidate
 from tests.models.contract.cases import learner_for, table_for
 from tests.support.tables import table_of_matrix
@@ -78,17 +78,18 @@ def added(shared, item, run):
 
 
 def test_auto_ends_at_the_same_candidate_however_many_run_abreast(monkeypatch, nothing_is_small):
-    """The line is exact, so none after it joins the blend, and the race ends six later."""
+    """The line is exact, so none after it joins the blend, and the search ends six later."""
     x = np.linspace(0, 1, 40)[:, None]
     line = Candidate("", catalog.parse({"algorithm": "linear_regression"}))
     others = [
         Candidate(str(k), catalog.parse({"algorithm": "knn", "params": {"k": k}}))
         for k in range(1, 12)
     ]
-    monkeypatch.setattr(race, "first_candidate", lambda *_: line)
-    monkeypatch.setattr(race, "further_candidates", lambda *_: others)
+    monkeypatch.setattr(portfolio, "baseline", lambda *_: line)
+    monkeypatch.setattr(portfolio, "main_candidates", lambda *_: [])
+    monkeypatch.setattr(portfolio, "further_candidates", lambda *_: list(others))
     auto, table = (
-        catalog.parse({"algorithm": "auto"}),
+        catalog.parse({"algorithm": "auto", "params": {"time_limit": 86_400}}),
         table_of_matrix(x, 3 * x[:, 0], "regression"),
     )
     for run in (Run(), Run(cores=64), Run(cluster=Elsewhere(4)), Run(cluster=Elsewhere(20))):

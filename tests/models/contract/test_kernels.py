@@ -24,6 +24,7 @@ LEARNERS = [
     *(("hierarchical", {"linkage": each}) for each in LINKAGES),
     ("hierarchical", {"linkage": "single", "distance": "gower"}),
     ("hmm", {}),
+    ("text_linear", {"l2": 1, "temperature": 1}),
     ("gradient_boosting", {"rounds": 2, "row_share": 0.8, "monotone": {"size": 1}}),
     ("gradient_boosting", {"rounds": 2, "thresholds": "random", "early_stopping": False}),
     ("random_forest", {"trees": 2}),

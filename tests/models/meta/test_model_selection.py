@@ -153,7 +153,7 @@ def test_the_jury_votes_by_posterior():
 
 def test_auto_out_of_time_still_answers_and_says_so():
     model = fit("auto", informative(), run := Run(), time_limit=1e-6)
-    assert {entry["state"] for entry in model.describe()["leaderboard"]["entries"][1:]} == {
-        "out_of_time"
-    }
+    entries = [e for e in model.describe()["leaderboard"]["entries"] if e["name"] != "ensemble"]
+    assert entries[0]["state"] == "finished"
+    assert {entry["state"] for entry in entries[1:]} == {"out_of_time"}
     assert run.warnings[0]["code"] == "time_limit_reached"
