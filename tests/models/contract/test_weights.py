@@ -28,6 +28,7 @@ WITHOUT_CHANCE = {
     "hierarchical": {"k": 2},
     "gaussian_mixture": {"k": 2, "tolerance": 1e-12},
     "latent_class": {"k": 2, "tolerance": 1e-12, "smoothing": 0},
+    "text_linear": {"l2": 10, "temperature": 1},
     "ensemble": {"weights": [0.5, 0.5]},
 }
 """Parameters under which a fit draws no rows, so that two fits can be equal."""
@@ -37,9 +38,8 @@ NEVER_EXACT = {
     "bayes_optimal",
     "feature_selection",
     "grid_search",
-    "text_linear",
 }
-"""These draw rows at random, or count the texts that hold a word."""
+"""These draw rows at random."""
 
 
 def weighted_and_repeated(learner, task):
@@ -47,7 +47,8 @@ def weighted_and_repeated(learner, task):
     if learner.name != "candidate_elimination":  # It cannot learn from wrong labels.
         values["y"][::6] = values["y"][3::6]
     table = table_for(learner, task, values)
-    table = table.select(set(table.columns) - {"note"} or {"note"})
+    if learner.name != "text_linear":
+        table = table.select(set(table.columns) - {"note"} or {"note"})
     is_heavy = np.random.default_rng(0).random(ROWS) < np.where(table.y > table.y.mean(), 0.8, 0.2)
     is_heavy = is_heavy[table.examples()]
     repeated = table.take(np.append(np.arange(ROWS), np.flatnonzero(is_heavy)))
@@ -65,7 +66,8 @@ def figures(model, table):
 
 
 @pytest.mark.parametrize(("name", "task"), [c for c in CASES if c.values[0] not in NEVER_EXACT])
-def test_a_weight_of_two_acts_as_the_row_twice(name, task):
+def test_a_weight_of_two_acts_as_the_row_twice(name, task, monkeypatch):
+    monkeypatch.setattr("plainfit_models.linear.dual_descent._TOLERANCE", 0)
     learner = learner_for(name, task).with_params(WITHOUT_CHANCE.get(name, {}))
     table, weighted, repeated = weighted_and_repeated(learner, task)
     if not learner.takes_weights():
@@ -78,7 +80,11 @@ def test_a_weight_of_two_acts_as_the_row_twice(name, task):
 
 @pytest.mark.parametrize(
     ("name", "task"),
-    [c for c in CASES if c.values[0] in {*NEVER_EXACT, "gradient_boosting", "neural_network"}],
+    [
+        c
+        for c in CASES
+        if c.values[0] in {*NEVER_EXACT, "gradient_boosting", "neural_network", "text_linear"}
+    ],
 )
 def test_a_learner_that_draws_or_counts_rows_finds_what_the_repeated_rows_show(name, task):
     """Three rows in ten are ones and weigh nine, so 27 / 34 of the weight is theirs."""

@@ -72,7 +72,7 @@ def test_the_file_gives_identical_answers(name, task):
         assert holds_training_rows(artifact.model) == (name in BY_NEIGHBOURS)
 
 
-@pytest.mark.parametrize(("name", "task"), EVERY_CASE)
+@pytest.mark.parametrize(("name", "task"), [c for c in EVERY_CASE if c.values[0] != "text_linear"])
 def test_onnx_gives_the_same_answers_or_names_the_algorithm(name, task):
     learner, values = made_of_exportable_learners(name, task), mixed_values(task)
     del values["note"]
@@ -94,9 +94,10 @@ def made_of_exportable_learners(name, task):
     return catalog.parse(spec)
 
 
-def test_text_is_refused_by_its_column():
+@pytest.mark.parametrize("name", ["naive_bayes", "text_linear"])
+def test_text_is_refused_by_its_column(name):
     with pytest.raises(Refusal, match='text, which "note" holds'):
-        to_onnx(contract_artifact("naive_bayes", "classification").model, {})
+        to_onnx(contract_artifact(name, "classification").model, {})
 
 
 def test_what_any_release_stored_goes_through_both_formats():
