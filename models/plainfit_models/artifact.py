@@ -19,7 +19,7 @@ from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Table
 from plainfit_models.old_formats import completed
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,9 @@ def kinds_in(value):
 def test_the_folders_hold_every_algorithm_and_kind_as_plain_data():
     files = [path for release in RELEASES for path in release.glob("data/blobs/*")]
     models = [joblib.load(path) for path in files if path.read_bytes().startswith(b"\x80")]
-    assert set().union(*(kinds_in(model["content"]) for model in models)) >= set(Stored.kinds)
+    kinds = set().union(*(kinds_in(model["content"]) for model in models))
+    # An encoder is stored apart, and its model holds a reference to it.
+    assert kinds >= Stored.kinds.keys() - {"sentence_encoder"} | {"shared_encoder"}
     answered = (
         json.loads((release / "observed.json").read_text())["answers"] for release in RELEASES
     )

@@ -1,4 +1,4 @@
-"""`python -m tests.golden.write 1.1` keeps what this release stores. Never edit an older folder."""
+"""`python -m tests.golden.write 1.2` keeps what this release stores. Never edit an older folder."""
 
 import json
 import shutil
@@ -14,6 +14,7 @@ import pandas as pd
 from plainfit.registry.keys import digest
 from plainfit_models import catalog
 from tests.models.contract import cases
+from tests.support.encoders import write_encoder
 from tests.support.forecasting import as_csv, sales
 from tests.support.servers import Server, ok, until
 
@@ -36,13 +37,27 @@ OTHERS = {
     "cycles": {"algorithm": "logistic_regression", "dataset": {"id": "weeks"}},
     "date_parts": {"algorithm": "c45", "dataset": {"id": "weeks"}},
     "uneven_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}},
+    "blended_forecast": {"algorithm": "auto", "dataset": {"id": "daily"}, "forecast": {"country": "US"}},
+    "with_encoder": {"algorithm": "text_linear", "params": {"encoder": True}},
+    "of_distances": {
+        "algorithm": "hierarchical",
+        "dataset": {"id": "distances"},
+        "target": None,
+        "params": {"metric": "precomputed", "k": 2},
+    },
+    "per_exposure": {
+        "algorithm": "generalized_linear",
+        "dataset": {"id": "regression"},
+        "exposure": "size",
+    },
+    "with_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}, "params": {"l2": 0}},
     "log_trend": {
         "algorithm": "transformed_target",
         "dataset": {"id": "regression"},
         "params": {"learner": {"algorithm": "regression_tree"}, "scale": "log", "trend": "day"},
     },
 }
-EXPORTED = ("encoded", "calibrated", "log_trend", "knn")
+EXPORTED = ("encoded", "calibrated", "log_trend", "knn", "with_encoder", "per_exposure")
 
 
 NEVER_EXPIRING = (
@@ -66,8 +81,13 @@ def in_service(server):
 def observed(server):
     """What a user can get out of the stored data."""
     rows = server.rows(dataset := ok(server.api.get("/datasets/classification")), 3)
-    models = ok(server.api.get("/models"))["items"]
+    models = ok(server.api.get("/models?limit=200"))["items"]
     is_watched = any(model["name"] == "watched" for model in models)
+
+    def rows_for(model):
+        has_features = rows[0].keys() >= {feature["name"] for feature in model["features"]}
+        return rows if has_features else server.rows({"id": model["dataset"]}, 3)
+
     return {
         "in_service": in_service(server) if is_watched else None,
         "rows": server.rows(dataset),
@@ -75,7 +95,7 @@ def observed(server):
         "aliases": ok(server.api.get("/models/c45/aliases"))["items"],
         "keys": ok(server.api.get("/keys"))["items"],
         "jobs": [job["id"] for job in ok(server.api.get("/jobs"))["items"]],
-        "answers": {model["name"]: server.predict(model, rows) for model in models},
+        "answers": {model["name"]: server.predict(model, rows_for(model)) for model in models},
         "metrics": {model["name"]: model["evaluation"]["metrics"] for model in models},
     }
 
@@ -105,7 +125,11 @@ def fill(server):
     uneven = pd.DataFrame({"shape": ["round", "square"] * 200, "age": np.arange(400) % 50})
     server.upload(uneven.assign(y=5 * uneven.age + errors).to_csv(index=False), name="uneven")
     series = server.upload(as_csv(sales()).replace("sold", "y"), name="series")
-    server.train(series, "auto", "y", name="blended_forecast", forecast={"country": "US"})
+    day = np.arange(420)
+    visits = 50 + 9 * np.sin(day * 2 * np.pi / 7) + errors[day % 400] / 10
+    daily = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=len(day)), "y": visits})
+    server.upload(daily.to_csv(index=False), name="daily")
+    server.upload("point,A,B,C\nA,0,2,6\nB,2,0,5\nC,6,5,0\n", name="distances")
     for name, learner in catalog.LEARNERS.items():
         if (task := learner.tasks[0]) == "forecast":
             server.train(series, name, "y", name=name)
@@ -128,7 +152,8 @@ def fill(server):
 if __name__ == "__main__":
     (folder := Path(__file__).parent / sys.argv[1]).mkdir()
     with TemporaryDirectory() as scratch:
-        with Server(scratch) as service:
+        write_encoder(encoder := Path(scratch, "encoder"))
+        with Server(scratch, text_encoder=encoder) as service:
             fill(service)
             (folder / "observed.json").write_text(json.dumps(observed(service)))
             for name in EXPORTED:

@@ -26,7 +26,7 @@ from tests.support.tables import ROOT
 RECORD = Path(__file__).with_suffix(".txt")
 _CODE = re.compile(
     r"""(?:Problem\(\s*\d+,|unusable\(|unreadable\(|Refusal\(|"code":|\bcode=|_warn\(\w+,
-        |_warnings\(\w+,\ \w+,|_note\(|\d{3}:\ \(|or\ 400,\ \()\s*"([a-z_]+)" """,
+        |_warnings\(\w+,\ \w+,|column\.warn\(|_note\(|\d{3}:\ \(|or\ 400,\ \()\s*"([a-z_]+)" """,
     re.VERBOSE,
 )
 

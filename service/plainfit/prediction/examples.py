@@ -9,6 +9,8 @@ from plainfit_models.core.schema import Column, Value
 from plainfit_models.core.table import Table
 from plainfit_models.forecasting.forecaster import Forecaster
 
+_SECONDS_AN_HOUR = 3600
+
 
 def example_row(loaded: LoadedModel) -> Json:
     """Typical values, taken column by column, none of which only a row or two hold."""
@@ -24,6 +26,7 @@ def _typical(column: Column, sample: Table) -> Value | None:
     if not column.is_number:
         has_common = common_levels(column, sample).any()
         return column.show(np.bincount(known).argmax()) if has_common else None
-    if (middle := rounded_median(known)) is None:
+    unit = _SECONDS_AN_HOUR if column.type == "time" else 1
+    if (middle := rounded_median(known / unit)) is None:
         return None
-    return column.show(middle if column.type == "numeric" else round(middle))
+    return column.show(middle if column.type == "numeric" else round(middle * unit))

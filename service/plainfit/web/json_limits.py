@@ -11,6 +11,8 @@ from plainfit.tabular.grid import too_large
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 _ITEMS_FOR_EACH_COLUMN = 12
+_FEWEST_ALLOWED = 10_000
+"""So many cost little, however low the settings are."""
 _LISTS_FOR_EACH_ROW = 10
 """A tensor of the shape [rows, 1] may be sent as a list for each cell."""
 
@@ -18,7 +20,7 @@ _LISTS_FOR_EACH_ROW = 10
 def check_containers(content: bytes, settings: Settings) -> None:
     """Refuse more objects or lists than a request's rows need. Parsed, `{}` grows thirtyfold."""
     rows = settings.max_prediction_rows
-    beside_rows = 2 * settings.max_columns
+    beside_rows = max(2 * settings.max_columns, _FEWEST_ALLOWED)
     limits = {b"{": rows + beside_rows, b"[": _LISTS_FOR_EACH_ROW * rows + beside_rows}
 
     def has_too_many(text: bytes) -> bool:
@@ -36,11 +38,11 @@ def check_items(schema: Schema, given: Any, settings: Settings) -> None:
     marshmallow would check every one before it looked at their number. What a schema leaves
     unchecked, such as rows, is not counted.
     """
-    total = 0
+    total, most = 0, max(settings.max_columns, _FEWEST_ALLOWED)
     for length in _lengths(schema, given):
         total += length
-        if length > settings.max_columns or total > _ITEMS_FOR_EACH_COLUMN * settings.max_columns:
-            raise too_large("The number of keys or items", settings.max_columns, "max_columns")
+        if length > most or total > _ITEMS_FOR_EACH_COLUMN * most:
+            raise too_large("The number of keys or items", most, "max_columns")
 
 
 def _lengths(kind: Schema | fields.Field[Any] | None, value: Any) -> Iterator[int]:

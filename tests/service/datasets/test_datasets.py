@@ -163,7 +163,7 @@ def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(server, tennis_model):
     book.save(file)
     sent = {"file": ("far.xlsx", file.getvalue())}
     for path in ("/datasets", f"{server.path(tennis_model)}/predict"):
-        refused(server.api.post(path, files=sent), 422, "damaged_file", "Cell limit")
+        refused(server.api.post(path, files=sent), 422, "damaged_file", "stray cell")
 
 
 def test_lists_page_newest_first(server, tennis):

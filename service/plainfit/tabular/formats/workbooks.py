@@ -31,6 +31,7 @@ _DAMAGED = (
     "The workbook cannot be opened. It is damaged, cut short or protected by a password. "
     "Save it again without a password, or as CSV."
 )
+_TOO_SPREAD = "A sheet has a stray cell so far from its table that it cannot be read. Delete that."
 
 
 def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collection[str]) -> Grid:
@@ -47,6 +48,8 @@ def read_workbook(path: Path, kind: str, options: ReadOptions, expected: Collect
         if kind == "ods":
             ranges = list(opendocument.merged_ranges(path, sheet.name))
     except BaseException as error:
+        if isinstance(error, CalamineError) and "Cell limit" in str(error):
+            raise unreadable("damaged_file", _TOO_SPREAD) from None
         if isinstance(error, CalamineError | IndexError | ValueError | ParseError) or _is_panic(
             error
         ):

@@ -34,7 +34,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "predict_dataset": {_JSON: {"model": "tennis", "dataset": "tennis"}},
     "point_alias": {_JSON: {"version": 1}},
     "predict": {_JSON: {"rows": [_ROW]}, "text/csv": _CSV},
-    "forecast": {_JSON: {"horizon": 3}},
+    "forecast": {_JSON: {"horizon": 3}, "text/csv": "month,sold\n2027-01-01,120\n"},
     "set_log": {_JSON: {"enabled": True, "keep_days": 30}},
     "send_outcomes": {
         _JSON: {"outcomes": [{"id": "day-15", "actual": "no"}]},

@@ -73,7 +73,7 @@ class Evaluate(Breakdown):
             "year and a month. Found unless given, or null.",
             allow_none=True,
             validate=_check_order,
-            metadata={"type": ["string", "array", "null"], "items": {"type": "string"}},
+            metadata={"type": ["string", "array"], "items": {"type": "string"}},
         )
     )
     dataset = fields.String(**said("For test_set."))
