@@ -74,7 +74,11 @@ class C45(Learner):
 
 
 def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> int | None:
-    """A number pays for its choice of threshold. Categories of many levels stay out of the mean."""
+    """The column with the best gain ratio among those of at least average gain, or None.
+
+    A numeric column's gain is penalised for its choice of threshold. Categories of many levels stay
+    out of the average.
+    """
     gains, valid = candidates.gains, []
     for column, tried in enumerate(candidates.tried):
         if tried > 1:
@@ -90,7 +94,7 @@ def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> 
 
 
 def _prune(root: Node, confidence: float) -> None:
-    """From the leaves up, compare the errors that a node makes and fears with its subtree's."""
+    """Prune bottom-up, comparing a node's actual and pessimistic errors with its subtree's."""
     z = NormalDist().inv_cdf(1 - confidence)
     errors: dict[Node, tuple[float, float]] = {}
     for node in reversed(root.breadth_first()):

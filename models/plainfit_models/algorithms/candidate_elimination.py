@@ -146,14 +146,17 @@ def _specialised(
 
 
 def _matches(specific: Hypothesis, examples: Array) -> Array:
-    """For each example, the bits of the constraints of S that it meets."""
+    """For each example, a bit mask of the constraints of S that it meets."""
     constrained = [j for j, value in enumerate(specific) if value != ANY]
     met = examples[:, constrained] == np.array(specific)[constrained]
     return np.asarray(met @ (1 << np.arange(len(constrained))))
 
 
 def _members(specific: Hypothesis, negatives: Array) -> Array:
-    """Each member is some of S's constraints, as bits, of which every negative breaks one."""
+    """The version space's hypotheses, each as a bit mask of the constraints of S that it keeps.
+
+    A subset of the constraints is a member if every negative example breaks one of them.
+    """
     bits = sum(value != ANY for value in specific)
     covering = np.zeros(1 << bits, dtype=bool)
     covering[_matches(specific, negatives)] = True

@@ -79,7 +79,10 @@ class GaussianBayes(Learner):
 
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
-    """Each column's mean and variance come from its known cells; a gap adds no correlation."""
+    """The weighted mean and covariance matrix of points that may have missing values.
+
+    Each column's mean and variance come from its known cells; a missing one adds no correlation.
+    """
     known = np.maximum(weights @ ~np.isnan(points), 1e-300)
     mean = weights @ np.nan_to_num(points) / known
     gaps = np.nan_to_num(points - mean) / np.sqrt(known)

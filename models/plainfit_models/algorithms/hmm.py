@@ -135,7 +135,10 @@ def _shares(counts: Array, otherwise: Array | None = None) -> Array:
 def _with_unseen(
     factor: Factor, table: Table, members: Memberships, extra: float, share: bool
 ) -> Factor:
-    """Give unseen symbols the once-seen ones' probability: a `share` of the whole, or extra."""
+    """The factor with a probability for unseen symbols, estimated from those seen once.
+
+    With `share`, the probabilities are renormalised to include it. Otherwise it is extra.
+    """
     if not isinstance(factor, CategoricalFactor) or factor.unseen is not None:
         return factor
     cells, size = table[factor.column.name], len(factor.probabilities)
@@ -156,7 +159,10 @@ class BaumWelch(EMSteps[HMMParameters]):
         self.emissions, self.weight = Emissions(table, self.extra), float(table.row_weights.sum())
 
     def start(self, restart: int, run: Run) -> HMMParameters:
-        """Every other start favours staying put, a structure that random starts often miss."""
+        """The initial parameters for one restart: random, except for those that `init` gives.
+
+        Every other restart favours self-transitions, a structure that random starts often miss.
+        """
         count, given = self.count, self.given
         moves = run.rng.dirichlet(np.ones(count), count)
         if restart % 2 == 0:

@@ -78,9 +78,10 @@ class NaiveBayes(Learner):
         return self.numeric == "gaussian" or not schema.numbers
 
     def held_out(self, table: Table, splits: Splits, run: Run) -> Predictions:
-        """Leave one out by taking each row from the counts. Rounding spoils a few: refit those.
+        """Predict held-out rows. Leave-one-out subtracts each row from the counts.
 
-        Which parts of a date to use is settled once, on all the rows.
+        The few rows that rounding spoils are refitted. Which parts of a date to use is settled
+        once, on all the rows.
         """
         if not leaves_each_row_out(splits, table) or not self.leaves_one_out_quickly(table.schema):
             return super().held_out(table, splits, run)

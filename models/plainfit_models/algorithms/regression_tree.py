@@ -55,7 +55,7 @@ class RegressionTree(Learner):
 @dataclass(frozen=True, eq=False)
 class RegressionTreeModel(AveragedTrees, kind="regression_tree"):
     def nodes(self) -> list[descriptions.Node]:
-        """The root first, and each node before its subtree. Means have six significant digits."""
+        """The tree's nodes in preorder, for its description. Means have six significant digits."""
         trees, shown = self.trees, list[descriptions.Node]()
         pending: list[tuple[int, int | None, str | None]] = [(0, None, None)]
         while pending:

@@ -1,1 +1,1 @@
-"""How strange a value is, alone and beside the rest of its row."""
+"""Outlier scores: how unusual a value is, alone and given the rest of its row."""

@@ -1,4 +1,4 @@
-"""How strange each cell of a row is: how rare its value is, and how badly it fits the others."""
+"""An outlier score for each cell: how rare its value is, and how badly it fits its row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,9 +31,10 @@ _CLASS = Column("class", "categorical", tuple(range(CLASSES)))
 
 @dataclass(frozen=True, eq=False)
 class Detector(Stored, kind="outlier_detector"):
-    """For each of the `marginals`, `TREES` trees that predict its class from the other columns.
+    """An outlier detector that predicts each marginal's class from the other columns.
 
-    `shares` is (marginals, classes): how common each class is when nothing else is known.
+    It has `TREES` trees for each of the `marginals`. `shares` is (marginals, classes): how common
+    each class is when nothing else is known.
     """
 
     marginals: list[Marginal]
@@ -59,13 +60,13 @@ class Detector(Stored, kind="outlier_detector"):
         return TreeInputs(_schema(self.marginals), {}, {})
 
     def _predicted_shares(self, table: Table) -> Array:
-        """What the other columns lead one to expect, as (rows, marginals, classes)."""
+        """The class probabilities given the other columns, as (rows, marginals, classes)."""
         rules, trees = self._tree_inputs, self.trees
         numbers, bits = rules.matrices(_inputs(self.marginals, rules.schema, table))
         return trees.sums(numbers, bits).reshape(len(table), -1, CLASSES) / TREES
 
     def strangeness(self, table: Table) -> dict[str, Array]:
-        """For each column, ln(1 + ε · misfit · (1 + rarity)) in each row."""
+        """Each column's outlier score in each row: ln(1 + ε · misfit · (1 + rarity))."""
         predicted, rows = self._predicted_shares(table), np.arange(len(table))
         odds = {each.column.name: np.zeros(len(table)) for each in self.marginals}
         for index, marginal in enumerate(self.marginals):
@@ -79,7 +80,7 @@ class Detector(Stored, kind="outlier_detector"):
         return {name: np.log1p(_CHANCE_OF_A_WRONG_CELL * each) for name, each in odds.items()}
 
     def gains(self) -> Array:
-        """(marginals, marginals): how much the trees of each gain by splitting on each."""
+        """The total split gain, as (marginal predicted, marginal split on)."""
         count = len(self.marginals)
         predicted = np.repeat(self.trees.outputs // CLASSES, np.diff(self.trees.starts))
         pairs = predicted * count + self.trees.inputs
@@ -109,7 +110,7 @@ def _inputs(marginals: Sequence[Marginal], schema: Schema, table: Table) -> Tabl
 def _forest(
     marginals: Sequence[Marginal], inputs: Table, classes: Sequence[Array], index: int, run: Run
 ) -> list[GrownTree]:
-    """The trees of one marginal. They see nothing of its own column."""
+    """Grow the forest that predicts one marginal's class. It sees nothing of that column."""
     run.progress(0, "growing")
     predicted, rows = marginals[index], len(inputs)
     for column, marginal in zip(inputs.schema.features, marginals, strict=True):

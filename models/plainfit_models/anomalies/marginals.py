@@ -1,4 +1,4 @@
-"""One column's values taken alone: the class that each falls in, and how rare it is.
+"""Marginal distributions of single columns: the class that each value falls in, and its rarity.
 
 A rarity is near 1, or below, for a usual value, and grows without bound for a strange one.
 """
@@ -27,7 +27,7 @@ _DAYS_IN_YEAR = 365
 
 @dataclass(frozen=True, eq=False)
 class Levels(Stored, kind="level_marginal"):
-    """A category, or one `part` of a date. A gap is a level like any other.
+    """The marginal of a category, or of one `part` of a date. Missing is a level like any other.
 
     `ranks` numbers the levels from the commonest. Rare ones share the last class.
     """
@@ -62,7 +62,7 @@ class Levels(Stored, kind="level_marginal"):
         return np.asarray(self.rarities[_codes(cells, self.part)])
 
     def blurred(self, shares: Array) -> Array:
-        """Levels have no neighbours to share with."""
+        """Return the shares unsmoothed, since levels have no neighbours to share with."""
         return shares
 
     def check_fields(self, checks: FieldChecks) -> None:
@@ -81,11 +81,12 @@ def _codes(cells: Array, part: CalendarPart | None) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Numbers(Stored, kind="number_marginal"):
-    """A number, date or time. `edges` cut it into classes of equal counts; a gap is in the last.
+    """The marginal of a number, date or time.
 
-    A value is rare if it is far from its nearest `quantiles`, compared with their `spread`. Both
-    are on the scale asinh((x − origin) / unit), which is logarithmic beyond the unit, so that a
-    hundredth of a usual value is as far away as a hundred times it.
+    `edges` cut it into classes of equal counts, and a missing value is in the last class. A value
+    is rare if it is far from its nearest `quantiles`, compared with their `spread`. Both are on the
+    scale asinh((x − origin) / unit), which is logarithmic beyond the unit, so that a hundredth of a
+    usual value is as far away as a hundred times it.
     """
 
     column: Column
@@ -135,7 +136,10 @@ class Numbers(Stored, kind="number_marginal"):
         return np.where(np.isnan(cells), CLASSES - 1, self.edges.searchsorted(cells))
 
     def rarity(self, cells: Array) -> Array:
-        """New rows have later dates, so a date up to `horizon` past the `latest` counts as it."""
+        """Each value's rarity, from its distance to the nearest quantiles.
+
+        New rows have later dates, so a date up to `horizon` past the `latest` counts as the latest.
+        """
         cells = np.where(cells > self.latest, np.maximum(cells - self.horizon, self.latest), cells)
         scaled = np.arcsinh((cells - self.origin) / self.unit)
         count = min(_NEIGHBOURS, len(self.quantiles))
@@ -148,7 +152,7 @@ class Numbers(Stored, kind="number_marginal"):
         return np.where(np.isnan(cells), self.gap_rarity, sparseness**2)
 
     def blurred(self, shares: Array) -> Array:
-        """(rows, classes) shares, with a little of each class moved to its neighbours."""
+        """Smooth (rows, classes) shares, by moving a little of each class to its neighbours."""
         indices = np.arange(len(self.edges) + 1)
         width = len(indices) / CLASSES
         kernel = np.exp(-2 * np.abs(indices[:, None] - indices) / width)
@@ -164,7 +168,10 @@ class Numbers(Stored, kind="number_marginal"):
 
 
 def _scale(column: Column, values: Array) -> tuple[float, float]:
-    """The origin and the unit. Only a quantity of one sign has sizes to compare by their ratio."""
+    """The origin and the unit of a column's asinh scale.
+
+    The origin is 0 only for a quantity of one sign, since only its sizes compare by their ratio.
+    """
     is_size = column.type == "numeric" and np.prod(np.sign(np.quantile(values, [0.02, 0.98]))) >= 0
     origin = 0.0 if is_size else float(np.median(values))
     sizes = np.abs(values[values != origin] - origin)
@@ -178,7 +185,7 @@ Marginal = Levels | Numbers
 
 
 def fit_marginals(table: Table) -> list[Marginal]:
-    """One for each column, and one for each part of a date whose cycle the rows cover."""
+    """Fit a marginal to each column, and to each part of a date whose cycle the rows cover."""
     features = table.schema.features
     dates = table.select([column.name for column in features if column.type == "date"])
     calendar = TreeInputs.fit(dates, 0)[0].calendar

@@ -1,4 +1,4 @@
-"""An answer divided among the columns, in a form that can be scaled and added across models."""
+"""Feature attribution: an answer divided among the columns, to scale and add across models."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ Amount = TypeVar("Amount", float, Array)
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """`amounts` has each column's figure for each row.
+    """Each column's contribution to each row's answer, held in `amounts`.
 
     `parts` divides a date's figures. `words` has, for each row, what a text's words weighed.
     """
@@ -41,7 +41,10 @@ class Attribution:
         return type(self)(scale(self.amounts), parts, words)
 
     def through(self, function: Callable[[Array], Array], figures: Array) -> Self:
-        """From an attribution of `figures`, one of `function(figures)`, which must never fall."""
+        """Convert an attribution of `figures` to one of `function(figures)`.
+
+        The function must be non-decreasing.
+        """
         totals = self.total()
         rises = function(figures) - function(figures - totals)
         step = 1e-6 * np.maximum(np.abs(figures), 1e-3)
@@ -50,7 +53,10 @@ class Attribution:
         return self.scaled(np.where(is_flat, tangents, rises / np.where(is_flat, 1, totals)))
 
     def plus(self, other: Self) -> Self:
-        """Where only one side divides a date's figure, the other's goes under "whole date"."""
+        """The sum of two attributions.
+
+        Where only one divides a date's figure into parts, the other's goes under "whole date".
+        """
         parts = {
             name: _added(self._parts_of(name), other._parts_of(name))
             for name in self.parts | other.parts

@@ -1,4 +1,4 @@
-"""The model for rows of one class, such as a fold may hold."""
+"""A constant classifier, for training rows that are all of one class, as a fold's may be."""
 
 from dataclasses import dataclass
 from typing import Self

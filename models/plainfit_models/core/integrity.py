@@ -25,7 +25,10 @@ def require(holds: object, cause: str) -> None:
 
 
 class FieldChecks:
-    """Each method takes a field's name and the shape that it must have, and returns its array."""
+    """Validates the fields of an imported object, and refuses the file if one does not fit.
+
+    Each array check takes a field's name and the shape that it must have, and returns its array.
+    """
 
     def __init__(self, owner: Any) -> None:
         self._owner = owner
@@ -55,14 +58,14 @@ class FieldChecks:
         return array
 
     def indices(self, field: str, count: int, *shape: int, dtype: Any = np.signedinteger) -> Array:
-        """Places among `count` things."""
+        """Require indices from 0 to `count` − 1."""
         array = self.of_type(field, dtype, *shape)
         self.require(((array >= 0) & (array < count)).all(), field)
         return array
 
 
 def are_dates(days: Array) -> bool:
-    """Whether each is missing, or in the years 1 to 9999, outside which it cannot be shown."""
+    """Whether every day is missing or in the years 1 to 9999, outside which it cannot be shown."""
     return not ((days < _FIRST_DAY) | (days >= _END_OF_DAYS)).any()
 
 

@@ -18,7 +18,7 @@ _PRIOR_ROWS = 15
 
 @dataclass(frozen=True, eq=False)
 class ErrorFactor(Stored, kind="error_factor"):
-    """How many times larger the errors are in each bin of a column, or with none of the answer.
+    """A multiplier of the errors for each bin of a `column`, or of the answer if that is None.
 
     Numbers are binned by `edges`, with a last bin for missing ones. A category is its own bin.
     """
@@ -46,7 +46,7 @@ def _bins(cells: Array, edges: Array | None) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Intervals(Stored, kind="intervals"):
-    """An interval is answer ± quantile of `scores` × the product of the row's `factors`.
+    """Conformal intervals: answer ± quantile of `scores` × the product of the row's `factors`.
 
     The scores are held-out errors, each divided by factors that were fitted without it, in order.
     """
@@ -82,7 +82,7 @@ class Intervals(Stored, kind="intervals"):
         return float(self.scores[max(rank, 1) - 1])
 
     def around(self, table: Table, answers: Array, level: float) -> Array:
-        """(rows, 2): ranges that hold the truth for about the share `level` of rows."""
+        """Intervals, as (rows, 2), that cover the truth for about the share `level` of rows."""
         reach = np.full(len(table), self.quantile(level))
         for factor in self.factors:
             reach *= factor.of(table, answers)
@@ -100,7 +100,10 @@ _Candidate = tuple[ErrorFactor, Array]
 
 
 def _candidates(table: Table, answers: Array) -> list[_Candidate]:
-    """New rows have later dates than any held-out one, so dates are no candidates."""
+    """The candidate error factors: the answer, and each numeric or categorical column.
+
+    Dates are left out, because new rows have later dates than any held-out one.
+    """
     count = int(np.clip(len(table) ** (1 / 3) / 1.5, 2, 16))
 
     def binned(name: str | None, cells: Array) -> _Candidate:
@@ -121,7 +124,10 @@ def _candidates(table: Table, answers: Array) -> list[_Candidate]:
 def _select_factors(
     candidates: list[_Candidate], errors: Array, rows: Array
 ) -> tuple[ErrorFactor, ...]:
-    """Add the factor that most raises the errors' Laplace likelihood, while that beats chance."""
+    """Choose error factors by forward selection.
+
+    Each step adds the one that most raises the errors' Laplace likelihood, while that beats chance.
+    """
     ratios, chosen = errors[rows], list[ErrorFactor]()
     if not ratios.any():
         return ()

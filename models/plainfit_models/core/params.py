@@ -152,7 +152,7 @@ def _schema(hint: Any, metadata: Mapping[str, Any]) -> Json:
 
 
 def _convert(schema: Json, value: Any, inner: ParseLearner | None) -> Any:
-    """`value` as a field holds it; a ValueError if the schema does not allow it."""
+    """Convert `value` to its field's type. Raise ValueError if the schema does not allow it."""
     for option in schema.get("anyOf", ()):
         try:
             return _convert(option, value, inner)

@@ -1,4 +1,4 @@
-"""The mark of a dataclass that may be part of a saved model."""
+"""The base class of every dataclass that may be part of a saved model."""
 
 from typing import Any, ClassVar
 

@@ -1,4 +1,4 @@
-"""Whether probabilities mean what they say, and a map that makes them."""
+"""Probability calibration: measuring its error, and fitting a map that corrects it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -16,7 +16,10 @@ _LEAST_RISE = 0.01
 
 
 def log_odds(probabilities: Array) -> Array:
-    """Of each class against the rest. The rest are summed, since 1 − p loses digits near 1."""
+    """The log odds of each class against the rest.
+
+    The rest are summed, since 1 − p loses digits near 1.
+    """
     others = probabilities @ (1 - np.eye(probabilities.shape[1]))
     own, others = (np.maximum(each, LEAST_PROBABILITY) for each in (probabilities, others))
     return np.asarray(np.log(own) - np.log(others))
@@ -24,7 +27,9 @@ def log_odds(probabilities: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class CalibrationMap(Stored, kind="calibration_map"):
-    """Log odds z become intercept + Σⱼ risesⱼ · clip((z − knotsⱼ) / (knotsⱼ₊₁ − knotsⱼ), 0, 1).
+    """A rising, piecewise-linear map from one class's log odds to calibrated log odds.
+
+    Log odds z become intercept + Σⱼ risesⱼ · clip((z − knotsⱼ) / (knotsⱼ₊₁ − knotsⱼ), 0, 1).
 
     One piece is Platt's scaling. More rows allow more, which approaches isotonic regression.
     """
@@ -74,7 +79,10 @@ def _ramps(scores: Array, knots: Array) -> Array:
 
 
 def _knots(scores: Array, rarer: int) -> Array:
-    """Quantiles. Answers that are all but certain get pieces of their own, to stretch no other."""
+    """The knots of a calibration map, at quantiles of the scores.
+
+    Answers that are all but certain get pieces of their own, so that they stretch no other.
+    """
     pieces = int(np.clip(round(rarer**0.5 / 6), 1, _MOST_PIECES))
     low, high = scores.min(), scores.max()
     knots = [low - 0.1, *np.quantile(scores, np.arange(1, pieces) / pieces), high + 0.1]
@@ -87,13 +95,13 @@ def _knots(scores: Array, rarer: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Stored, kind="calibration"):
-    """A map for each class, whose results are scaled to add up to 1."""
+    """A `CalibrationMap` for each class, whose results are normalised to add up to 1."""
 
     maps: tuple[CalibrationMap, ...]
 
     @classmethod
     def fit(cls, table: Table, probabilities: Array) -> Self:
-        """From answers for rows that the model was not trained on."""
+        """Fit the maps to probabilities predicted for rows that the model was not trained on."""
         scores, weights = log_odds(probabilities).T, table.row_weights
         return cls(
             tuple(CalibrationMap.fit(z, table.y == code, weights) for code, z in enumerate(scores))
@@ -106,9 +114,10 @@ class Calibration(Stored, kind="calibration"):
 
 
 class Reliability(NamedTuple):
-    """For each tenth of the scale that has rows: their share, mean probability and true rate.
+    """A reliability diagram: each bin's share of the rows, mean probability and true rate.
 
-    The probability is the positive class's, or with more classes the likeliest one's.
+    The bins are the tenths of the scale that have rows. The probability is the positive class's, or
+    with more classes the likeliest one's.
     """
 
     shares: Array
@@ -135,6 +144,6 @@ class Reliability(NamedTuple):
         return float(self.shares @ np.abs(self.predicted - self.observed))
 
     def error_by_chance(self, rows: int) -> float:
-        """The mean error that true probabilities would show on so many rows."""
+        """The mean calibration error that true probabilities would show on so many rows."""
         variances = np.maximum(self.predicted * (1 - self.predicted), 0)
         return float(np.sqrt(2 / np.pi * variances * self.shares / rows).sum())

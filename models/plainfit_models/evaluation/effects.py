@@ -12,7 +12,11 @@ MOST_VALUES = 25
 
 
 def values_to_try(column: Column, rows: Table) -> Array:
-    """The commonest categories, or numbers that the rows hold, from the 2nd to the 98th centile."""
+    """The grid of values at which to compute a column's partial dependence.
+
+    They are the commonest categories, or numbers that the rows hold, from the 2nd to the 98th
+    centile.
+    """
     cells = rows[column.name][~rows.missing(column)]
     values, counts = np.unique(cells, return_counts=True)
     if len(values) <= MOST_VALUES:
@@ -25,7 +29,10 @@ def values_to_try(column: Column, rows: Table) -> Array:
 def mean_answers(
     model: Model, rows: Table, column: Column, values: Array, toward: int
 ) -> list[float]:
-    """With every row given each value in turn: the mean number, or probability of `toward`."""
+    """The partial dependence at each value: the mean answer with every row given that value.
+
+    The answer is the predicted number, or the probability of the class `toward`.
+    """
 
     def mean_answer(value: float) -> float:
         cells = np.full(len(rows), value, dtype=values.dtype)

@@ -1,4 +1,4 @@
-"""Learning theory's answers (Mitchell, section 6.7 and chapter 7)."""
+"""PAC sample bounds and the Bayes-optimal answer (Mitchell, section 6.7 and chapter 7)."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ def sample_size(
     vc_dimension: int | None = None,
     agnostic: bool = False,
 ) -> dict[str, Any]:
-    """Examples enough to be within `epsilon` with probability 1 − `delta`.
+    """The PAC bound: examples enough for an error within `epsilon` with probability 1 − `delta`.
 
     >>> sample_size(0.1, 0.05, hypotheses=973)["examples"]
     99
@@ -36,7 +36,7 @@ def sample_size(
 def bayes_optimal(
     posteriors: Sequence[float], predictions: Sequence[Value | Mapping[str, float]]
 ) -> dict[str, Any]:
-    """argmax Σ P(v | h)·P(h | D), beside the answer of the likeliest hypothesis alone."""
+    """The Bayes-optimal answer, argmax Σ P(v | h)·P(h | D), and the MAP hypothesis's answer."""
     if len(posteriors) != len(predictions):
         detail = f"There are {len(posteriors)} posteriors and {len(predictions)} predictions."
         raise Refusal("invalid_parameter", detail, "predictions")

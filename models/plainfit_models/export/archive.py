@@ -27,7 +27,7 @@ _DTYPES = set(map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"
 
 
 def write(file: IO[bytes], manifest: dict[str, Any], plain: dict[str, Any]) -> None:
-    """The same model always gives the same bytes."""
+    """Zip the manifest and the plain form. The same model always gives the same bytes."""
     arrays = dict[str, Array]()
     members = {
         MANIFEST: orjson.dumps({"format": FORMAT, **manifest}, option=orjson.OPT_INDENT_2),
@@ -48,7 +48,7 @@ def write(file: IO[bytes], manifest: dict[str, Any], plain: dict[str, Any]) -> N
 
 
 def read(file: IO[bytes], most_bytes: float) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The manifest and the plain form. A broken zip raises whatever `zipfile` does."""
+    """Read the manifest and the plain form. A broken zip raises whatever `zipfile` does."""
     require(zipfile.is_zipfile(file), "it is not a zip, or is cut short")
     limit = min(most_bytes, _plausible_bytes(file))
     with zipfile.ZipFile(file) as archive:
@@ -72,7 +72,10 @@ def _plausible_bytes(file: IO[bytes]) -> int:
 
 
 class _Members:
-    """Each may be taken once, so that a model is no larger in memory than its file unpacked."""
+    """Reads a zip's members, each at most once.
+
+    That keeps a model no larger in memory than its file unpacked.
+    """
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -108,7 +111,10 @@ class _Members:
 
 
 def _to_json(value: Any, arrays: dict[str, Array]) -> Any:
-    """Every object in the result is a tag for something that JSON lacks."""
+    """Encode a plain value for JSON, and move its arrays into `arrays`.
+
+    Every object in the result is a tag for something that JSON lacks.
+    """
     match value:
         case np.ndarray():
             arrays[name := f"arrays/{len(arrays)}.npy"] = value

@@ -1,4 +1,4 @@
-"""Whether a value is what an annotation says. This covers every stored kind, without naming any."""
+"""Run-time checks of values against type annotations, for every stored kind without naming any."""
 
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
@@ -27,12 +27,15 @@ def hints(owner: Any) -> dict[str, Any]:
 
 
 def field_values(value: Any) -> dict[str, Any]:
-    """Of a dataclass, by name."""
+    """A dataclass's field values, by name."""
     return {each.name: getattr(value, each.name) for each in fields(value)}
 
 
 def check_types(value: Any, name: str) -> None:
-    """Of a dataclass. One that it holds must be of the right class, and is not looked into."""
+    """Refuse a dataclass whose fields do not match their annotations.
+
+    A nested dataclass must be of the right class, and is not looked into.
+    """
     for field, annotation in hints(value.__class__).items():
         cause = f'the "{field}" of its {name} has the wrong type'
         require(conforms(getattr(value, field), annotation), cause)
@@ -60,7 +63,7 @@ def conforms(value: Any, annotation: Any) -> bool:
 
 
 def _is_record(value: Any, annotation: Any) -> bool:
-    """It may have more keys than the typed dict names."""
+    """Whether a value conforms to a typed dict. It may have more keys than the typed dict names."""
     return (
         isinstance(value, dict)
         and annotation.__required_keys__ <= value.keys()

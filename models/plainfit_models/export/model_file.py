@@ -1,4 +1,7 @@
-"""One file for any model. It is users' input, so it is checked whole before any of it is used."""
+"""Writing and reading a model file, of one format for any model.
+
+A file is users' input, so it is checked whole before any of it is used.
+"""
 
 import math
 from collections.abc import Iterator
@@ -19,13 +22,16 @@ from plainfit_models.export.trial import try_out
 
 
 def write(file: IO[bytes], artifact: Artifact, manifest: dict[str, Any]) -> None:
-    """`manifest` is whatever JSON should travel with the model."""
+    """Write a model file. `manifest` is whatever JSON should travel with the model."""
     manifest = {"holds_training_rows": holds_training_rows(artifact.model), **manifest}
     archive.write(file, manifest, to_plain(without_needless_rows(artifact)))
 
 
 def read(file: IO[bytes], most_bytes: float = math.inf) -> tuple[Artifact, dict[str, Any]]:
-    """The model and its manifest, or a `Refusal`. `most_bytes` limits its size unpacked."""
+    """Read and validate a model and its manifest, or raise a `Refusal`.
+
+    `most_bytes` limits its size unpacked.
+    """
     with refusing("it cannot be unpacked"):
         manifest, plain = archive.read(file, most_bytes)
     with refusing("its parts do not fit together"):
@@ -42,7 +48,10 @@ def read(file: IO[bytes], most_bytes: float = math.inf) -> tuple[Artifact, dict[
 
 @contextmanager
 def refusing(cause: str) -> Iterator[None]:
-    """Blame the file for any error: zlib, NumPy and a model's own code each have their own."""
+    """Turn any error in the block into a refusal of the file as damaged.
+
+    It catches them all, since zlib, NumPy and a model's own code each raise their own types.
+    """
     try:
         with np.errstate(all="ignore"):
             yield

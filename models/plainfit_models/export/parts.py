@@ -1,4 +1,4 @@
-"""Walking the stored things that a model is made of."""
+"""Walking the `Stored` objects that a model is made of."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,12 @@ from plainfit_models.export.field_types import field_values
 
 
 def parts_of(whole: Stored) -> Iterator[Stored]:
-    """Those that it holds itself, in any field, list or dict."""
+    """The `Stored` objects that `whole` holds directly, in any field, list or dict."""
     return _among(field_values(whole).values())
 
 
 def all_parts(whole: Stored) -> Iterator[Stored]:
-    """Everything in it, each before what holds it, and lastly itself."""
+    """Every `Stored` object in `whole`, each before what holds it, and lastly `whole` itself."""
     for part in parts_of(whole):
         yield from all_parts(part)
     yield whole

@@ -30,12 +30,13 @@ def takes(distance: Distance, column: Column) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Metric(Stored, kind="metric"):
-    """Two different categories are 1 apart, as are two texts with no word in common.
+    """A distance between rows of mixed columns.
 
-    A missing number is its column's mean, and a missing category is ½ from every other (before
-    the square root). Gower's distance is the mean gap over the columns that both rows know.
-    A date's cycles count by how much of the target they explain, since a faint one would
-    otherwise part rows that are alike in all that matters.
+    Two different categories are 1 apart, as are two texts with no word in common. A missing number
+    is its column's mean, and a missing category is ½ from every other (before the square root).
+    Gower's distance is the mean gap over the columns that both rows know. A date's cycles count by
+    how much of the target they explain, since a faint one would otherwise part rows that are alike
+    in all that matters.
     """
 
     design: DesignMatrix
@@ -61,7 +62,11 @@ class Metric(Stored, kind="metric"):
         return weights
 
     def points(self, table: Table) -> Array | Sparse:
-        """Vectors, or else the numbers, categories' codes and cycles, with NaN where missing."""
+        """Encode rows as the points that `between` compares.
+
+        They are vectors if `is_vector`, or else the numbers, categories' codes and cycles, with NaN
+        where missing.
+        """
         design, numbers = self.design, len(self.design.means)
         if not self.is_vector:
             cells = design.with_gaps(table) if self.distance == "gower" else design.numbers(table)
@@ -114,7 +119,10 @@ class Metric(Stored, kind="metric"):
 
 
 def _weight(cycle: Cycle) -> float:
-    """A cycle that explains a quarter of the target's variance counts as much as a category."""
+    """A cycle's weight in a distance.
+
+    One that explains a quarter of the target's variance counts as much as a category.
+    """
     return min(2 * math.sqrt(cycle.share), 1.0)
 
 

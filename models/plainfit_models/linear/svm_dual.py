@@ -1,4 +1,4 @@
-"""One soft-margin machine between two classes."""
+"""Solving the dual problem of a soft-margin support vector machine between two classes."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +17,7 @@ MOST_ROWS_FOR_LINEAR_SMO = 2000
 
 @dataclass(frozen=True)
 class Kernel(Stored, kind="kernel"):
-    """x·z, (γ x·z + offset)^degree or exp(−γ‖x − z‖²)."""
+    """A linear, polynomial or RBF kernel: x·z, (γ x·z + offset)^degree or exp(−γ‖x − z‖²)."""
 
     name: str
     gamma: float
@@ -38,7 +38,7 @@ class Kernel(Stored, kind="kernel"):
 
 
 class Dual(NamedTuple):
-    """`signed` is yα for each row, `objective` Σα − ½‖w‖², and `margin` 2/‖w‖."""
+    """The dual's solution: `signed` is yα for each row, `objective` Σα − ½‖w‖², `margin` 2/‖w‖."""
 
     signed: Array
     intercept: float
@@ -49,7 +49,7 @@ class Dual(NamedTuple):
 def solve(
     points: Sparse, y: Array, limits: Array, kernel: Kernel, tolerance: float, run: Run
 ) -> Dual:
-    """`y` is ±1."""
+    """Solve the dual by SMO, or by coordinate descent if it is linear and large. `y` is ±1."""
     norms = squared_norms(points)
     if kernel.name == "linear" and len(y) > MOST_ROWS_FOR_LINEAR_SMO:
         signed, intercept, squared, settled = _descend(points, norms, y, limits, tolerance, run)
@@ -102,7 +102,7 @@ def _smo(
 def _descend(
     points: Sparse, norms: Array, y: Array, limits: Array, tolerance: float, run: Run
 ) -> tuple[Array, float, float, bool]:
-    """Passes go over the rows that can still move, until the duality gap closes."""
+    """Dual coordinate descent, over the rows that can still move, until the duality gap closes."""
     from plainfit_models.linear.svm_dual_kernels import coordinate_descent
 
     by_row, alphas, w = _compressed(points), np.zeros(len(y)), np.zeros(points.shape[1] + 1)

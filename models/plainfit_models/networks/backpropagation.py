@@ -13,8 +13,8 @@ Layers = Sequence[tuple[Array, Array]]
 """Each layer's weights, as (inputs, units), and its biases."""
 
 Error = Callable[[Array, Array, Array], tuple[float, Array]]
-"""From the last layer's sums, the goals and the rows' shares: the error, and its derivative by
-each sum."""
+"""A loss function. From the last layer's sums, the goals and the rows' shares, it gives the error
+and its derivative by each sum."""
 
 
 def sigmoid(net: Array) -> Array:
@@ -42,7 +42,7 @@ def unit_names(depth: int, count: int) -> list[str]:
 
 
 def forward(layers: Layers, activation: str, inputs: Array | Sparse) -> list[Array]:
-    """The inputs, each hidden layer's outputs, and the last layer's sums."""
+    """The forward pass: the inputs, each hidden layer's outputs, and the last layer's sums."""
     outputs = [inputs]
     for depth, (weights, biases) in enumerate(layers, 1):
         net = outputs[-1] @ weights + biases
@@ -71,7 +71,7 @@ def cross_entropy(sums: Array, goals: Array, shares: Array) -> tuple[float, Arra
 
 
 def backward(layers: Layers, activation: str, outputs: list[Array], last: Array) -> list[Array]:
-    """The error's derivative by each layer's sums, given that by the `last` layer's."""
+    """The backward pass: the error's derivative by each layer's sums, given the `last` layer's."""
     derivatives = [last]
     for depth in range(len(layers) - 1, 0, -1):
         passed_back = np.dot(derivatives[0], layers[depth][0].T)

@@ -1,4 +1,4 @@
-"""The rules by which weights move against their gradient."""
+"""Optimisers for a network's weights: gradient descent with momentum, and Adam."""
 
 import numpy as np
 

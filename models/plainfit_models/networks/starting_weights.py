@@ -14,7 +14,7 @@ _MOST_INPUTS_NAMED = 12
 
 
 def draw_weights(layers: Layers, rng: np.random.Generator) -> None:
-    """Uniform weights, in the range of Glorot and Bengio (2010)."""
+    """Initialise the weights at random, uniformly in the range of Glorot and Bengio (2010)."""
     for weights, _ in layers:
         weights[:] = rng.uniform(-1, 1, weights.shape) * np.sqrt(6 / sum(weights.shape))
 
@@ -33,7 +33,7 @@ def check_layers(init: Sequence[dict[str, Any]], hidden: Sequence[int]) -> None:
 
 
 def set_weights(layers: Layers, init: float | Sequence[dict[str, Any]], inputs: list[str]) -> None:
-    """`init` is one figure for every weight and bias, or else the figures of each layer."""
+    """Set the weights and biases from `init`: one figure for all, or the figures of each layer."""
     named = ", ".join(inputs[:_MOST_INPUTS_NAMED]) + ", …" * (len(inputs) > _MOST_INPUTS_NAMED)
     for depth, (weights, biases) in enumerate(layers, 1):
         if not isinstance(init, Sequence):
@@ -47,6 +47,9 @@ def set_weights(layers: Layers, init: float | Sequence[dict[str, Any]], inputs: 
 
 
 def layers_without_biases(init: float | Sequence[dict[str, Any]] | None) -> list[int]:
-    """Many exercises have no biases, so a layer that is given none never learns any."""
+    """The indices of the layers for which `init` gives no biases.
+
+    Many exercises have no biases, so such a layer never learns any.
+    """
     layers = init if isinstance(init, Sequence) else ()
     return [index for index, layer in enumerate(layers) if "biases" not in layer]

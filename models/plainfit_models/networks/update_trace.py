@@ -22,7 +22,7 @@ _MOST_FIGURES = 50_000
 
 
 class UpdateTrace:
-    """Watches `layers` change, and keeps the first updates, until they hold too many figures."""
+    """Records the first weight updates of `layers`, until they hold too many figures."""
 
     def __init__(self, layers: Layers, activation: str, error: Error, inputs: list[str]) -> None:
         self.layers, self.activation, self.error, self.inputs = layers, activation, error, inputs
@@ -35,7 +35,7 @@ class UpdateTrace:
         return [(weights.copy(), biases.copy()) for weights, biases in self.layers]
 
     def record(self, rows: Array, inputs: Array | Sparse, goals: Array) -> None:
-        """Call after each update, with the rows that it was made from.
+        """Record one update. Call it after each, with the rows that the update was made from.
 
         An entry is one unit. It has an output and a δ for each row, and δ is Mitchell's: minus
         the derivative of that row's error by the unit's sum.
@@ -76,7 +76,7 @@ class UpdateTrace:
         return np.exp(log_softmax(sums)) if is_softmax else sigmoid(sums)
 
     def end_epoch(self) -> dict[str, Any]:
-        """What this epoch's step of the trace gains."""
+        """Return this epoch's updates, as fields for its step of the trace, and clear them."""
         found = {"updates": self.entries, "updates_left_out": self.left_out}
         self.entries, self.left_out = [], 0
         return {name: value for name, value in found.items() if value}

@@ -39,7 +39,7 @@ class Bins(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The number of bins, with the one for missing values."""
+        """The number of bins, including the one for missing values."""
         return len(self.lows) + 1
 
     def assign(self, values: Array, out: Array) -> None:

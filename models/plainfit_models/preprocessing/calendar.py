@@ -1,4 +1,4 @@
-"""The parts of a date that people's habits follow."""
+"""Calendar parts of a date, such as its weekday, month and hour, which people's habits follow."""
 
 from typing import Literal
 

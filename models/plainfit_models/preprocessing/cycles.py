@@ -1,4 +1,4 @@
-"""Terms for the day, the week and the year, which wrap round: 23:59 lies next to 00:00."""
+"""Cyclic features for the day, week and year, which wrap round: 23:59 lies next to 00:00."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -43,7 +43,7 @@ def position(column: Column, cells: Array, part: Part) -> Array:
 
 
 def level_codes(column: Column, cells: Array, part: Part) -> Array:
-    """A part as a category is held: each cell's place in `LEVELS[part]`, or one past the end."""
+    """Category codes: each cell's index in `LEVELS[part]`, or one past the end if missing."""
     positions = position(column, cells, part)
     return np.where(np.isnan(positions), len(LEVELS[part]), positions).astype(np.int32)
 
@@ -79,7 +79,7 @@ class Cycle(Stored, kind="cycle"):
         return np.column_stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)])
 
     def entries(self, cells: Array) -> tuple[Array, Array]:
-        """For each row, the places of the terms that it sets, and their values."""
+        """For each row, the indices of the terms that it sets, and their values."""
         if self.harmonic:
             return np.tile([0, 1], (len(cells), 1)), np.nan_to_num(self.waves(cells))
         codes = level_codes(self.column, cells, self.part)[:, None]
@@ -87,7 +87,10 @@ class Cycle(Stored, kind="cycle"):
         return np.where(known, codes, 0), known.astype(np.float64)
 
     def coordinates(self, cells: Array) -> Array:
-        """For comparing rows column by column: the waves, or the level's code. NaN is missing."""
+        """The sine and cosine, or the level's code, for comparing rows column by column.
+
+        A missing value is NaN.
+        """
         if self.harmonic:
             return self.waves(cells)
         return np.floor(position(self.column, cells, self.part))[:, None]

@@ -22,7 +22,8 @@ from plainfit_models.preprocessing.cycles import LEVELS, Part, level_codes, part
 from plainfit_models.preprocessing.seasonality import find_cycles
 
 Form = Literal["thresholds", "categories"]
-"""A tree cuts an hour or a day of the year at thresholds. Counting and matching need categories."""
+"""How parts are encoded. A tree cuts an hour or a day of the year at thresholds, while counting and
+matching need categories."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class DatePart(Stored, kind="date_part"):
 
 
 def find_date_parts(table: Table, form: Form) -> tuple[DatePart, ...]:
-    """The parts that the target follows. One whose name a column already has is left to it."""
+    """Find the parts of dates that the target follows, skipping any whose name a column has."""
     dates = [column for column in table.schema.features if column.type == "date"]
     cycles = find_cycles(table) if dates else ()
     parts = [
@@ -69,7 +70,10 @@ def find_date_parts(table: Table, form: Form) -> tuple[DatePart, ...]:
 
 
 def _in_form(parts: set[Part], form: Form) -> list[Part]:
-    """A tree combines weekday and hour itself. As categories, no evidence may count twice."""
+    """Adapt a set of parts to the form that an algorithm needs.
+
+    A tree combines weekday and hour itself. As categories, no evidence may count twice.
+    """
     if form == "thresholds" and "hour_of_week" in parts:
         parts = (parts - {"hour_of_week"}) | {"weekday", "hour"}
     if form == "categories" and "hour_of_week" in parts:
@@ -96,7 +100,7 @@ def fit_with_date_parts(
 
 @dataclass(frozen=True, eq=False)
 class DatePartsModel(Model, kind="date_parts"):
-    """`inner` reads the user's columns and then the `parts`."""
+    """Wraps a model, `inner`, that reads the user's columns and then the derived `parts`."""
 
     inner: Model
     parts: tuple[DatePart, ...]
@@ -137,7 +141,7 @@ class DatePartsModel(Model, kind="date_parts"):
                 step["value"] = part.date.show(table[part.date.name][row])
 
     def _fold_neighbours(self, explanation: Neighbours) -> None:
-        """A date's similarity is the mean of its trend's and its parts'."""
+        """Merge each date's parts into it: its similarity is the mean of its trend's and theirs."""
         for neighbour in explanation["neighbours"]:
             values, similarities = neighbour["values"], neighbour["similarities"]
             by_column: dict[str, list[float | None]] = {}
@@ -159,14 +163,17 @@ class DatePartsModel(Model, kind="date_parts"):
         return description
 
     def _fold_tree(self, tree: descriptions.Tree) -> None:
-        """The branches' words keep the part and its threshold."""
+        """Name the date in each node that splits on a part of it.
+
+        The branches' words keep the part and its threshold.
+        """
         for node in tree["nodes"]:
             if node.get("attribute") in self._derived:
                 node["attribute"] = self._source(node["attribute"])
                 node.pop("threshold", None)
 
     def _fold_shares(self, listing: descriptions.Listing) -> None:
-        """In a listing of one figure for each column, a date has the sum of its parts' figures."""
+        """In a listing of one figure for each column, add each part's figure to its date's."""
         totals: dict[str, float] = {}
         for name, share in listing["rows"]:
             source = self._source(str(name))

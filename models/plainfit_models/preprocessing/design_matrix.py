@@ -26,7 +26,9 @@ _ROWS_IN_CACHE = 4096
 
 @dataclass(frozen=True, eq=False)
 class DesignMatrix(Stored, kind="design"):
-    """The terms are the numbers, one for each level, one for each word, and then the cycles'.
+    """Encodes a table as a numeric matrix, whose columns are called terms.
+
+    The terms are the numbers, one for each level, one for each word, and then the cycles'.
 
     A number becomes (x − shift) / spread, and a missing one its column's mean. A level or a word
     is 1 where it is present, so a missing or unseen one is all zeros. A date or a time is a number,
@@ -112,7 +114,7 @@ class DesignMatrix(Stored, kind="design"):
         return np.asarray((table.numbers(self.number_columns) - self.shifts) / self.spreads)
 
     def in_own_units(self, terms: Array) -> dict[str, Value | None]:
-        """The numeric terms of one point, as the user would write them."""
+        """Unscale the numeric terms of one point, to values as the user would write them."""
         figures = terms[: len(self.means)] * self.spreads + self.shifts
         return {c.name: c.show(x) for c, x in zip(self.number_columns, figures, strict=True)}
 
@@ -175,7 +177,7 @@ class DesignMatrix(Stored, kind="design"):
 
     @cached_property
     def _categories(self) -> tuple[list[str], Array, Array]:
-        """Those that have levels: their names, their first terms and their counts of levels."""
+        """The categorical columns that have levels: their names, first terms and level counts."""
         names = [column.name for column in self.schema.categories if column.levels]
         ends = np.array([(self.spans[n].start, self.spans[n].stop) for n in names]).reshape(-1, 2)
         return names, ends[:, :1], np.diff(ends)
@@ -190,7 +192,10 @@ class DesignMatrix(Stored, kind="design"):
         return list(zip(numbers, *scales, strict=True)), list(zip(names, *spans, strict=True))
 
     def _entries_of_one_row(self, table: Table) -> tuple[list[int], list[float]]:
-        """Its terms and their values. For so few, plain floats are quicker than NumPy's calls."""
+        """The indices and values of the terms that a one-row table sets.
+
+        For so few, plain floats are quicker than NumPy's calls.
+        """
         (numbers, categories), cells = self._plain_rules, table.columns
         terms, values = list(range(len(numbers))), []
         for name, mean, shift, spread in numbers:
@@ -223,7 +228,10 @@ class DesignMatrix(Stored, kind="design"):
         return np.concatenate([self.times(part, weights) for part in parts])
 
     def check_fields(self, checks: FieldChecks) -> None:
-        """SciPy's compiled products trust the terms of a sparse matrix to be within its width."""
+        """Check that the fields match the schema.
+
+        SciPy's compiled products trust the terms of a sparse matrix to be within its width.
+        """
         super().check_fields(checks)
         numbers = len(self.schema.numbers)
         checks.numbers("means", numbers)

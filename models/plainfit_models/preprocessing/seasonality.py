@@ -55,7 +55,10 @@ def _targets(table: Table) -> Array:
 
 
 def _unexplained(table: Table, targets: Array) -> Array:
-    """What categories and numbers leave over. Those that could fit it by chance take no turn."""
+    """The targets' residuals, after the categories' means and a linear fit to the numbers.
+
+    Columns with so many terms that they could fit the targets by chance are skipped.
+    """
     residuals, most_terms = targets - targets.mean(axis=0), len(table) // 5
     for column in table.schema.categories:
         if len(column.levels) <= most_terms:
@@ -67,7 +70,10 @@ def _unexplained(table: Table, targets: Array) -> Array:
 
 
 def _candidates(column: Column, cells: Array) -> Iterator[Cycle]:
-    """Those whose cycle the known cells cover. A time has only its hours, and a duration none."""
+    """The candidate cycles: those whose period the known cells cover.
+
+    A time has only its hours, and a duration none.
+    """
     is_time = column.type == "time"
     if is_time and not 0 <= cells.min() <= cells.max() <= SECONDS_A_DAY:
         return

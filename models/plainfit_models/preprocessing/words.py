@@ -42,7 +42,10 @@ def split_words(text: str, pairs: bool = True) -> list[str]:
 
 
 class WordCounts(NamedTuple):
-    """Word `words[i]` is `counts[i]` times in text `rows[i]`; sorted by row, then word."""
+    """Sparse word counts, sorted by row and then word.
+
+    Word `words[i]` is `counts[i]` times in text `rows[i]`.
+    """
 
     rows: Array
     words: Array

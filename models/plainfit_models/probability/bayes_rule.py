@@ -32,7 +32,7 @@ def fit_factor(column: Column, cells: Array, members: Memberships, m: float | No
 
 
 def log_priors(priors: Array) -> Array:
-    """A group with no rows is never the answer."""
+    """The log of each prior. It is −∞ for 0, so that a group with no rows is never the answer."""
     return np.log(priors, out=np.full(priors.shape, -np.inf), where=priors > 0)
 
 

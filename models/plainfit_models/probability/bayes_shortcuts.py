@@ -25,7 +25,7 @@ from plainfit_models.probability.factors import (
 def subset_predictor(
     model: NaiveBayesModel, test: Table
 ) -> Callable[[Collection[str]], Predictions]:
-    """A function from some columns to what their factors alone say of `test`."""
+    """A function that predicts `test` from the factors of the named columns alone."""
     logs = {
         factor.column.name: np.asfortranarray(factor.log_likelihoods(test[factor.column.name]))
         for factor in model.factors
@@ -62,7 +62,10 @@ def _level_scores(table: Table, column: Column, own: Array, m: float | None) -> 
 
 
 def _word_scores(table: Table, column: Column, own: Array, m: float | None) -> Array:
-    """A word that is in one text alone leaves the vocabulary with it."""
+    """A text column's leave-one-out log-likelihoods, or NaN if the vocabulary is at its limit.
+
+    A word that is in one text alone leaves the vocabulary with it.
+    """
     vocabulary = Vocabulary.fit(table[column.name])
     if len(vocabulary) == MOST_WORDS:
         return np.full(own.shape, np.nan)
@@ -77,7 +80,10 @@ def _word_scores(table: Table, column: Column, own: Array, m: float | None) -> A
 
 
 def _gaussian_scores(table: Table, column: Column, own: Array) -> Array:
-    """NaN for a row that holds nearly all of its class's weight or variance."""
+    """A numeric column's leave-one-out log densities.
+
+    They are NaN for a row that holds nearly all of its class's weight or variance.
+    """
     cells = table[column.name]
     totals, means, squares = Memberships.of_classes(table).moments(cells)
     known = ~np.isnan(cells)

@@ -16,7 +16,7 @@ def total_entropy(counts: Array) -> Array:
 
 
 def mdl_cuts(cells: Array, members: Memberships) -> Array:
-    """Cut where the gain is highest, for as long as it pays for describing the cut."""
+    """Find cut points: cut where the gain is highest, while it pays for describing the cut."""
     known = ~np.isnan(cells)
     values, codes = np.unique(cells[known], return_inverse=True)
     counts = members.take(known).tally(codes, len(values))
@@ -36,7 +36,7 @@ def mdl_cuts(cells: Array, members: Memberships) -> Array:
 
 
 def _pays(whole: Array, left: Array, right: Array) -> bool:
-    """N · Gain > log₂(N − 1) + log₂(3ᵏ − 2) − [k·E − k₁·E₁ − k₂·E₂]."""
+    """The MDL test of a cut: N · Gain > log₂(N − 1) + log₂(3ᵏ − 2) − [k·E − k₁·E₁ − k₂·E₂]."""
     parts = np.array([whole, left, right])
     classes, bits, signs = (parts > 1e-9).sum(axis=1), total_entropy(parts), np.array([1, -1, -1])
     saved = signs @ (classes * bits / np.maximum(parts.sum(axis=1), 1e-300))

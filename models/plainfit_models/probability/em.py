@@ -1,4 +1,4 @@
-"""The one EM loop (Dempster, Laird and Rubin, 1977)."""
+"""The one expectation-maximisation (EM) loop (Dempster, Laird and Rubin, 1977)."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Parameters = TypeVar("Parameters")
 
 
 class EMSteps(ABC, Generic[Parameters]):
-    """Some rows, and the two steps that improve an estimate of the parameters behind them."""
+    """The E and M steps that improve an estimate of a model's parameters on some rows."""
 
     weight: float
 
@@ -35,7 +35,10 @@ class EMSteps(ABC, Generic[Parameters]):
 
 @dataclass
 class EMRun(Generic[Parameters]):
-    """The log-likelihood of the start and after each step; under a full trace, every iterate."""
+    """One run of EM, with the log-likelihood of the start and after each step.
+
+    It keeps every iterate only under a full trace.
+    """
 
     iterates: list[Parameters]
     history: list[float]
@@ -68,7 +71,10 @@ class EMLearner(Learner):
     )
 
     def run_em(self, method: EMSteps[Parameters], given: bool, run: Run) -> EMRun[Parameters]:
-        """The best run; a `given` start makes one. On many rows all but the best stop early."""
+        """Run EM from each restart, or once from a `given` start, and return the likeliest run.
+
+        On many rows, all but the best stop early.
+        """
         restarts = 1 if given else self.restarts
         trial = min(self.max_iterations, 20) if method.weight > 20_000 and restarts > 1 else None
         share = 1 if trial is None else 0.5
@@ -87,7 +93,10 @@ class EMLearner(Learner):
     def _continue(
         self, method: EMSteps[Parameters], so_far: EMRun[Parameters], steps: int, run: Run
     ) -> EMRun[Parameters]:
-        """Smoothing can make a step lose likelihood: the run then ends before that step."""
+        """Continue a run until it converges or has taken `steps` steps.
+
+        Smoothing can make a step lose likelihood: the run then ends before that step.
+        """
         iterates, history = so_far.iterates, so_far.history
         likelihood, expected = method.expect(iterates[-1])
         history.append(likelihood)

@@ -19,7 +19,10 @@ _LEAST_VARIANCE = 1e-4
 
 
 class Emissions:
-    """Reads each text once. `smoothing` is added to each count of a category."""
+    """Fits a factor to each column of one table, splitting each text into words only once.
+
+    `smoothing` is added to each count of a category.
+    """
 
     def __init__(self, table: Table, smoothing: float) -> None:
         self.table, self.smoothing = table, smoothing
@@ -69,7 +72,10 @@ class Emissions:
         return sum(rest, first)
 
     def random_members(self, k: int, rng: np.random.Generator) -> Memberships:
-        """Soft groups in which like rows lean the same way, so that the groups start unlike."""
+        """Random soft memberships of `k` groups, to start EM from.
+
+        Similar rows lean the same way, so that the groups start out different.
+        """
         table = self.table
         leanings = 0.1 * rng.normal(size=(len(table), k))
         for column in table.schema.features:

@@ -19,7 +19,7 @@ from plainfit_models.preprocessing.words import Vocabulary, WordCounts
 
 
 def log(probabilities: Array) -> Array:
-    """A logarithm in which the impossible is merely very unlikely, so that sums stay finite."""
+    """The logarithm of probabilities, clipped just above 0 so that sums stay finite."""
     return np.asarray(np.log(np.maximum(probabilities, 1e-300)))
 
 
@@ -87,7 +87,7 @@ class Factor(Stored, ABC):
 
     @abstractmethod
     def log_likelihoods(self, cells: Array) -> Array:
-        """(rows, groups). A missing value says nothing: 0 in every group."""
+        """log P(cell | group), as (rows, groups). A missing value says nothing, and gets 0."""
 
     @abstractmethod
     def describe(self, labels: tuple[Value, ...]) -> descriptions.Part: ...
@@ -115,9 +115,10 @@ def m_estimate(counts: Array, totals: Array, size: Array | int, m: float | None)
 
 @dataclass(frozen=True, eq=False)
 class CategoricalFactor(Factor, kind="frequencies"):
-    """`probabilities` is (levels, groups). With `cuts`, the levels are a number's intervals.
+    """A categorical distribution in each group.
 
-    `unseen` is each group's probability of a symbol that training never showed.
+    `probabilities` is (levels, groups). With `cuts`, the levels are a number's intervals. `unseen`
+    is each group's probability of a symbol that training never showed.
     """
 
     probabilities: Array
@@ -256,7 +257,7 @@ class GaussianFactor(Factor, kind="bell"):
 
 @dataclass(frozen=True, eq=False)
 class BagOfWordsFactor(Factor, kind="bag"):
-    """A text as words drawn one by one. `probabilities` is (words, groups)."""
+    """A multinomial over a text's words in each group. `probabilities` is (words, groups)."""
 
     vocabulary: Vocabulary
     probabilities: Array

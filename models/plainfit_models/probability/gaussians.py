@@ -18,7 +18,10 @@ Shape = Literal["full", "shared", "diagonal", "spherical"]
 
 
 class Block(NamedTuple):
-    """Some `rows` that know the same numbers, and those numbers and a 1 as (known + 1, rows)."""
+    """Some `rows` that have the same numbers `known`.
+
+    `cells` holds those numbers and a 1, as (known + 1, rows).
+    """
 
     rows: Array | slice
     known: Array
@@ -26,7 +29,7 @@ class Block(NamedTuple):
 
 
 def blocks(points: Array, size: int = 4096) -> Iterator[Block]:
-    """Rows by their pattern of missing numbers, in pieces that fit the processor's cache."""
+    """Group rows by their pattern of missing numbers, in blocks that fit the processor's cache."""
     gaps = np.isnan(points)
     if not gaps.any():
         for start in range(0, len(points), size):
@@ -47,13 +50,16 @@ def _with_ones(cells: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Gaussians(Stored, kind="gaussians"):
-    """`means` is (groups, numbers), and `covariances` (groups, numbers, numbers)."""
+    """A multivariate Gaussian for each group.
+
+    `means` is (groups, numbers), and `covariances` (groups, numbers, numbers).
+    """
 
     means: Array
     covariances: Array
 
     def _whitening(self, known: Array) -> tuple[Array, Array]:
-        """[W, −Wμ] and the log of the normaliser, where WᵀW = Σ⁻¹."""
+        """The whitening transform [W, −Wμ], where WᵀW = Σ⁻¹, and the log of the normaliser."""
         roots = np.linalg.cholesky(self.covariances[:, known][:, :, known])
         whiten = np.linalg.inv(roots)
         logs = np.log(np.diagonal(roots, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
@@ -76,9 +82,10 @@ class Gaussians(Stored, kind="gaussians"):
         return logs
 
     def statistics(self, block: Block, shares: Array) -> tuple[Array, Array]:
-        """Σ r·(x − μ) and Σ r·(x − μ)(x − μ)ᵀ for shares r of (groups, rows).
+        """The sufficient statistics Σ r·(x − μ) and Σ r·(x − μ)(x − μ)ᵀ.
 
-        A missing number counts as its expectation given the known ones, and adds its variance.
+        The responsibilities r are `shares`, as (groups, rows). A missing number counts as its
+        expectation given the known ones, and adds its variance.
         """
         known, size = block.known, len(block.cells)
         centring = np.tile(np.eye(size), (len(shares), 1, 1))

@@ -28,7 +28,7 @@ def check_parts(
 
 
 def numbers(value: Any, shape: tuple[int, ...], name: str) -> Array:
-    """Nested lists as an array of this shape. Lists of one may be left out."""
+    """Parse nested lists as an array of this shape. Axes of length 1 may be left out."""
     try:
         array = np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
@@ -49,7 +49,7 @@ def probabilities(value: Any, shape: tuple[int, ...], name: str) -> Array:
 
 
 def covariances(value: Any, count: int, size: int) -> Array:
-    """A matrix for each group, given whole, as its variances, or as one variance."""
+    """Parse each group's covariance matrix, given whole, as its variances, or as one variance."""
     first, shape = listed(value, '"covariances"')[0], [count]
     while isinstance(first, list) and first and len(shape) < 3:
         first, shape = first[0], [*shape, size]
@@ -62,7 +62,7 @@ def covariances(value: Any, count: int, size: int) -> Array:
 
 
 def centres(given: Sequence[Sequence[float] | dict[str, Any]], schema: Schema) -> Table:
-    """Centres as rows of a table. Each is a list of the numbers, or a row by name."""
+    """Parse centres into rows of a table. Each is a list of the numbers, or a row by name."""
     names, rows = [column.name for column in schema.features], []
     for centre in given:
         row = centre if isinstance(centre, dict) else dict(zip(names, centre, strict=False))
@@ -86,7 +86,10 @@ def listed(value: Any, name: str) -> list[Any]:
 
 
 def factors(given: Any, columns: Sequence[Column], count: int, name: str) -> dict[str, Factor]:
-    """`{column: [{value: probability}, …]}`, or `{"mean", "variance"}` for a number."""
+    """Parse a factor for each column from `{column: [{value: probability}, …]}`.
+
+    A number has `{"mean", "variance"}` in place of its values' probabilities.
+    """
     by_name = {column.name: column for column in columns if column.type != "text"}
     if not isinstance(given, dict) and len(by_name) == 1:
         given = {next(iter(by_name)): given}

@@ -1,4 +1,4 @@
-"""A hidden Markov model's parameters, and what follows from them for some sequences."""
+"""A hidden Markov model's parameters, with the forward-backward and Viterbi algorithms."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -56,7 +56,7 @@ class HMMParameters(Stored, kind="chain"):
         return markov_kernels.viterbi(log(self.start), log(self.transitions), logs, bounds(table))
 
     def working(self, table: Table) -> dict[str, Any]:
-        """The parameters, and the trellises as the textbook has them: unscaled."""
+        """The parameters and the trellises for a full trace, unscaled as the textbook has them."""
         alphas, _, step_logs = self._forward(table)
         so_far = np.concatenate(
             [part.cumsum() for part in np.split(step_logs, bounds(table)[1:-1])]
@@ -73,7 +73,7 @@ class HMMParameters(Stored, kind="chain"):
         }
 
     def check_fields(self, checks: FieldChecks) -> None:
-        """The kernels take every array to have a place for each state."""
+        """Check that every array has an entry for each state, as the kernels assume."""
         super().check_fields(checks)
         states = len(checks.non_negative("start", ANY_LENGTH))
         checks.non_negative("transitions", states, states)

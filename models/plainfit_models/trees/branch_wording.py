@@ -11,7 +11,7 @@ _NAMED_PARTS = {"weekday": list(calendar.day_name), "month": list(calendar.month
 
 
 def branches(input: Input, threshold: float, mask: int) -> tuple[str, str]:
-    """What the rows have in common that go left, and those that go right."""
+    """The conditions of a split's left and right branches, as text."""
     if input.levels is not None:
         names = [*map(to_text, input.column.levels), "(missing)"]
         left, right = (

@@ -42,7 +42,7 @@ class CartGrower:
     def grow(
         self, weights: Array, max_depth: int | None, min_leaf: int, tries: int, seed: int
     ) -> GrownTree:
-        """A tree on the rows that have weight. Each node chooses among `tries` random inputs."""
+        """Grow a tree on the rows with weight. Each node chooses among `tries` random inputs."""
         from plainfit_models.trees.cart_kernels import CartRules, grow_cart
 
         rows = np.flatnonzero(weights).astype(np.uint32)
@@ -55,7 +55,7 @@ class CartGrower:
 
 @dataclass(frozen=True, eq=False)
 class AveragedTrees(TreeModel):
-    """The mean of its trees' leaves, which hold mean targets or the shares of the classes."""
+    """A model that averages its trees' leaves, which hold mean targets or the classes' shares."""
 
     def answers(self, sums: Array) -> Predictions:
         means = sums / len(self.trees)

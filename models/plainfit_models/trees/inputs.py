@@ -38,7 +38,7 @@ class Input(NamedTuple):
 
     @property
     def levels(self) -> int | None:
-        """How many there are, if it is a category."""
+        """The number of levels, or None if it is not a category."""
         is_category = self.part is None and self.column.type == "categorical"
         return len(self.column.levels) if is_category else None
 
@@ -49,7 +49,11 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TreeInputs(Stored, kind="tree_inputs"):
-    """A date is its trend and its `calendar` parts. `encoders` replace texts and many levels."""
+    """The rules that turn a table's columns into a tree's inputs.
+
+    A date is its trend and its `calendar` parts. `encoders` replace texts and categories of many
+    levels.
+    """
 
     schema: Schema
     calendar: dict[str, tuple[CalendarPart, ...]]
@@ -119,7 +123,7 @@ class TreeInputs(Stored, kind="tree_inputs"):
         return numbers, (self._is_category | np.isnan(numbers)).astype(np.uint64) << codes
 
     def check_fields(self, checks: FieldChecks) -> None:
-        """`matrices` must come out as wide as `inputs` is long."""
+        """Check that `matrices` will come out as wide as `inputs` is long."""
         super().check_fields(checks)
         columns = {column.name: column for column in self.schema.features}
         dates = {name for name, column in columns.items() if column.type == "date"}

@@ -1,4 +1,4 @@
-"""What boosted trees, forests and the regression tree share: answering, and saying why."""
+"""What boosted trees, forests and the regression tree share: prediction and explanation."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ from plainfit_models.trees.text_score import TextScore
 
 
 def numbered_classes(table: Table) -> tuple[Array, Array]:
-    """The classes that have rows, and each row's place among them; or none, and the numbers.
+    """The classes that have rows, and each row's index among them.
 
-    Of two classes, the positive one is the second.
+    For regression there are no classes, and the targets are returned as they are. Of two classes,
+    the positive one is the second.
     """
     if table.schema.traits.answers_numbers:
         return np.arange(0), table.y
@@ -75,7 +76,10 @@ class TreeModel(Model):
         return descriptions.bars("Importance", "share of the splits' gain", by_column)
 
     def check_fields(self, checks: FieldChecks) -> None:
-        """TreeSHAP's kernel reads one mix for each output."""
+        """Check that the trees fit the inputs and the outputs.
+
+        TreeSHAP's kernel reads one mix for each output.
+        """
         super().check_fields(checks)
         trees = self.trees
         outputs = trees.output_count

@@ -58,7 +58,7 @@ class Tensor:
         return self.op("Where", if_true, if_false)
 
     def filled(self, value: Any, where_missing: "Tensor | None" = None) -> "Tensor":
-        """With `value` where it is NaN, or else where `where_missing` is."""
+        """Put `value` where this tensor is NaN or, if given, where `where_missing` is NaN."""
         return (where_missing or self).op("IsNaN").where(_double(value), self)
 
     def as_double(self) -> "Tensor":
@@ -68,11 +68,11 @@ class Tensor:
         return self.op("Cast", to=onnx.TensorProto.INT64)
 
     def flat(self) -> "Tensor":
-        """(rows, 1) as (rows)."""
+        """Squeeze (rows, 1) to (rows)."""
         return self.op("Squeeze", np.array([1]))
 
     def look_up(self, table: Any) -> "Tensor":
-        """For (rows, 1) indices, those rows of `table`."""
+        """Gather the rows of `table` at these (rows, 1) indices."""
         return self.graph.op("Gather", table, self.flat())
 
     def reduce(self, how: str, keep_axis: bool = True) -> "Tensor":
@@ -85,7 +85,10 @@ def _double(value: Any) -> Any:
 
 
 class Graph:
-    """`reserved` are the names of its inputs and outputs, which nothing inside it may take."""
+    """Builds an ONNX graph.
+
+    `reserved` are the names of its inputs and outputs, which nothing inside it may take.
+    """
 
     def __init__(self, reserved: Collection[str]) -> None:
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
@@ -108,7 +111,7 @@ class Graph:
         graph.output.append(helper.make_tensor_value_info(name, element, ["rows", *shape]))
 
     def op(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> Tensor:
-        """An array among the attributes becomes a tensor."""
+        """Add a node and return its output. An array among the attributes becomes a tensor."""
         names = [each.name if isinstance(each, Tensor) else self._constant(each) for each in inputs]
         given: dict[str, Any] = {
             key: numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value

@@ -26,7 +26,7 @@ class Round(NamedTuple):
 
 
 class Booster:
-    """Learns from `table`. Its `scores` are those of that table's rows, then of `held_out`'s."""
+    """Runs gradient boosting on `table`. Its `scores` are that table's rows', then `held_out`'s."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Booster:
         return self.scores[:, len(self.table) :]
 
     def boost(self, run: Run) -> Round:
-        """Fit a tree to each output's gradients, and step that way."""
+        """Run one round: fit a tree to each output's gradients, and add it to the scores."""
         gradients, hessians = self.loss.derivatives(self.training_scores, self.y)
         if self.table.weights is not None:
             gradients, hessians = gradients * self.table.weights, hessians * self.table.weights

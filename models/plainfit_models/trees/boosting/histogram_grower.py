@@ -68,7 +68,10 @@ class HistogramGrower:
         )
 
     def grow(self, gradients: Array, hessians: Array, rng: np.random.Generator, run: Run) -> Array:
-        """A tree's nodes, which last until the next is grown. A `value` is a full Newton step."""
+        """Grow a tree and return its nodes, which the next tree overwrites.
+
+        A node's `value` is a full Newton step.
+        """
         seed, inputs = int(rng.integers(2**62)), self._sample_inputs(rng)
         count = kernels.sample_rows(self.space.rows, self.trained, self.settings.row_share, seed)
         units = kernels.pack(gradients, hessians, self.space.pairs)
@@ -110,7 +113,10 @@ class HistogramGrower:
         partial_histograms = np.empty((run.cores, *space.histograms.shape[1:]), np.int64)
 
         def share(work: Callable[[int, int, Array], Any], shared: Stretches, total: Array) -> Any:
-            """Waking a thread is slow, so this one takes the first stretch itself."""
+            """Run `work` on each stretch of rows in parallel, and sum the histograms in `total`.
+
+            Waking a thread is slow, so this one takes the first stretch itself.
+            """
             others = run.map(
                 lambda i: work(*shared[i], partial_histograms[i]), range(1, len(shared))
             )

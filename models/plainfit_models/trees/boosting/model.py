@@ -19,7 +19,7 @@ _UNITS = {"identity": "the target's own units", "log": "log of the target", "log
 
 
 def predictions_of(scores: Array, link: Link, present: Array, classes: int) -> Predictions:
-    """`scores` is (rows, outputs)."""
+    """Turn raw `scores`, as (rows, outputs), into predictions by the inverse of the link."""
     if link == "logit":
         return most_probable_class(scores, present, classes)
     return Predictions(np.exp(scores[:, 0]) if link == "log" else scores[:, 0])
@@ -27,7 +27,7 @@ def predictions_of(scores: Array, link: Link, present: Array, classes: int) -> P
 
 @dataclass(frozen=True, eq=False)
 class BoostedTrees(TreeModel, kind="boosted_trees"):
-    """Its scores are `start` plus the sum of its trees.
+    """A gradient-boosted model, whose scores are `start` plus the sum of its trees.
 
     `settings` are the parameters as they were in force, and `held_out_losses` is the loss after
     each number of rounds that early stopping looked at.

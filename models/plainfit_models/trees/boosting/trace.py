@@ -17,7 +17,10 @@ _MOST_ROUNDS = 200
 
 
 def trace_round(run: Run, booster: "Booster", grown: "Round", held_out_loss: float | None) -> None:
-    """A full trace gives the first rounds' figures for every row and node, a step for each tree."""
+    """Add a round to the run's trace.
+
+    A full trace gives the first rounds' figures for every row and node, a step for each tree.
+    """
     number = booster.rounds_done
     in_full = run.full_trace and number <= _MOST_ROUNDS_IN_FULL
     if not in_full:

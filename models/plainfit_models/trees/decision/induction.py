@@ -17,10 +17,11 @@ from plainfit_models.trees.decision.tree import Node
 
 @dataclass(frozen=True)
 class SplitRules:
-    """`choose` picks a column, given the node's weight, and may correct the gains in place.
+    """How a tree chooses its splits, routes missing values and stops growing.
 
-    Missing values go down the commonest branch, down all by weight, or down their own; the last
-    also makes every split binary. A cut lies midway, or else at a value that the data holds.
+    `choose` picks a column, given the node's weight, and may correct the gains in place. Missing
+    values go down the commonest branch, down all by weight, or down their own; the last also makes
+    every split binary. A cut lies midway, or else at a value that the data holds.
     """
 
     missing: Literal["commonest", "spread", "own"]
@@ -37,7 +38,7 @@ _Sample = tuple[Array, Array]
 
 
 class TreeGrower:
-    """Holds each column as ranks, sorted once for any number of trees."""
+    """Grows any number of decision trees on a table, whose columns it sorts into ranks once."""
 
     def __init__(self, table: Table, rules: SplitRules) -> None:
         from plainfit_models.trees.decision import partition_kernels, split_kernels
@@ -73,7 +74,10 @@ class TreeGrower:
         trace: GrowthTrace | None = None,
         answers: Array | None = None,
     ) -> Node:
-        """Split each node on its best test, depth first. `answers` is given each row's class."""
+        """Grow a tree, splitting each node on its best test, depth first.
+
+        The class that it predicts for each row is written to `answers`.
+        """
         root = Node(np.bincount(self.y, weights, self.classes).tolist())
         pending = [(root, (np.arange(len(weights)), np.array(weights)), 0)]
         placed, total = 0.0, sum(root.counts)

@@ -1,4 +1,4 @@
-"""The routes of a decision tree that name no branch."""
+"""Sentinel values for the routes of a decision tree that name no branch."""
 
 STOP = -1
 """The row is answered at this node."""

@@ -1,4 +1,4 @@
-"""The bookkeeping of a weighted vote of decision trees: while it is trained, and when asked."""
+"""Counting a weighted vote of decision trees, in training and in prediction."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from plainfit_models.trees.decision.tree import FlatTrees
 
 
 class RunningVote:
-    """The votes that each training row has had so far, kept up without counting them again."""
+    """Each training row's votes so far, updated as each tree is added instead of recounted."""
 
     def __init__(self, table: Table, present: Array) -> None:
         self._y, self._present = table.y, present
@@ -38,7 +38,7 @@ class RunningVote:
 
 
 class VoteCounter:
-    """Σ α over the trees that answer each class, as (rows, classes)."""
+    """Counts the weighted vote: Σ α over the trees that answer each class, as (rows, classes)."""
 
     def __init__(self, trees: FlatTrees, alphas: Array) -> None:
         self.trees, self.alphas, self.classes = trees, alphas, len(trees.schema.classes)
@@ -56,7 +56,7 @@ class VoteCounter:
         return sum(rest, first)
 
     def _lookup(self, j: int) -> tuple[Column, Array, Array]:
-        """Stumps on one column add up to one table: votes for each level, or between its cuts."""
+        """Sum the stumps on column `j` into a lookup table of votes, by level or between cuts."""
         trees = self.trees
         column, roots = trees.schema.features[j], np.flatnonzero(trees.columns == j)
         cuts = np.append(np.unique(trees.thresholds[roots]), [np.inf, np.nan])
