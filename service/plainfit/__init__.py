@@ -11,7 +11,7 @@ __all__ = ["Client", "PlainfitError", "load"]
 
 
 def __getattr__(name: str) -> Any:
-    """Each loads on first use, so that the server and `--help` do without httpx and NumPy."""
+    """Import each name on first use, so that the server and `--help` do without httpx and NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'plainfit' has no attribute {name!r}")
     return getattr(import_module("plainfit.local" if name == "load" else "plainfit.client"), name)

@@ -16,7 +16,10 @@ class Fault(TypedDict):
 
 
 class Problem(Exception):
-    """`code` is stable, for programs. `detail` names the cause and what to do, for people."""
+    """An error with an HTTP status.
+
+    `code` is stable, for programs. `detail` names the cause and what to do, for people.
+    """
 
     def __init__(
         self,
@@ -52,7 +55,7 @@ class Problem(Exception):
 
 
 def unusable(code: str, detail: str, field: str | None = None) -> Problem:
-    """A request that is well formed but cannot be met."""
+    """A 422 problem, for a request that is well formed but cannot be met."""
     return Problem(422, code, detail, [{"detail": detail, "field": field}] if field else [])
 
 
@@ -61,7 +64,7 @@ def unavailable(cause: str) -> Problem:
 
 
 class Outage(Problem):
-    """A store is at fault, and not the request or the job that met it."""
+    """A 503 problem for which a store is at fault, and not the request or the job that met it."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(*unavailable(cause).args)

@@ -23,13 +23,13 @@ def log(event: str, level: str = "info", **fields: Any) -> None:
 
 
 def log_bug(error: BaseException, **fields: Any) -> None:
-    """The kind of error and where it arose. Its message stays out, since it may quote a row."""
+    """Log an exception's type and traceback. Its message stays out, since it may quote a row."""
     where = "".join(traceback.format_tb(error.__traceback__))
     log("bug", "error", **fields, error=type(error).__name__, traceback=where)
 
 
 class Relay(logging.Handler):
-    """Passes on what libraries log."""
+    """A logging handler that forwards libraries' records to `log`."""
 
     def emit(self, record: logging.LogRecord) -> None:
         log(record.name, record.levelname.lower(), message=record.getMessage())

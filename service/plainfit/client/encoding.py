@@ -1,4 +1,4 @@
-"""Python's values as a request carries them."""
+"""Encoding Python values for a request's path, query, form or JSON body."""
 
 import json
 import math
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 def reference(thing: str | Json) -> str:
-    """A dataset or a version may be given as the server returned it."""
+    """The id or `name@version` of a dataset or version, given as text or as its record."""
     if isinstance(thing, str):
         return thing
     return str(thing.get("id") or f"{thing['name']}@{thing['version']}")
@@ -22,7 +22,7 @@ def path_part(thing: str | Json) -> str:
 
 
 def form_fields(options: Json) -> dict[str, str]:
-    """Options as a form or a query has them."""
+    """Encode options as the fields of a form or a query, leaving out those that are None."""
     return {key: _field(value) for key, value in options.items() if value is not None}
 
 
@@ -51,7 +51,7 @@ def _cell(value: Any) -> Any:
 
 
 def dumps(value: Any) -> bytes:
-    """NumPy's numbers are numbers; dates and decimals are their text."""
+    """Encode a value as JSON. NumPy's numbers become numbers, and dates and decimals their text."""
     return json.dumps(
         value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)
     ).encode()

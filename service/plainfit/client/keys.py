@@ -10,7 +10,10 @@ class KeyCalls(Connection):
     def create_key(
         self, name: str, role: str = "predict", models: Sequence[str] | None = None
     ) -> Json:
-        """The reply has the `key`, this once. With `models`, it may call only those."""
+        """Create an API key. The reply has the `key`, which is never shown again.
+
+        With `models`, the key may call only those.
+        """
         limit = {} if models is None else {"models": models}
         return self._json("POST", "/keys", body={"name": name, "role": role, **limit})
 

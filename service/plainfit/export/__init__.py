@@ -1,1 +1,1 @@
-"""Taking a version out of the service, and bringing one in."""
+"""Exporting a model version to a file, and importing one."""

@@ -1,1 +1,1 @@
-"""Long work: queueing it, and the processes that do it."""
+"""Background jobs: their queue, and the processes that run them."""

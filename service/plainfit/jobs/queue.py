@@ -1,4 +1,4 @@
-"""Jobs, as their callers see them."""
+"""Submitting, waiting for and cancelling jobs."""
 
 import time
 from collections.abc import Callable
@@ -36,7 +36,7 @@ def submit(store: Store, prepare: Callable[[], jobs.Order], retry: retries.Retry
 
 
 def wait(store: Store, id: str, seconds: float) -> Job:
-    """The job once it has ended, or as it is when the time is up."""
+    """Poll a job until it has ended or the time is up, and return it as it then is."""
     started = time.monotonic()
     while True:
         with store.database.open() as connection:

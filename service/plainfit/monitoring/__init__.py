@@ -1,1 +1,1 @@
-"""What a version is asked and answers in service: its drift, its log, and the outcomes."""
+"""Monitoring a version in service: its drift, its log of predictions, and their outcomes."""

@@ -1,4 +1,4 @@
-"""How a model's answer moves with one column."""
+"""Partial dependence: how a model's answer moves with one column."""
 
 from typing import NotRequired, TypedDict
 
@@ -29,7 +29,10 @@ def feature_named(loaded: LoadedModel, name: str) -> Column:
 
 
 def effect(loaded: LoadedModel, column: Column, toward: Value | None) -> Effect:
-    """Over the stored sample of training rows. By default, of the positive or commonest class."""
+    """A column's partial dependence, over the stored sample of training rows.
+
+    `toward` is by default the positive class, or else the commonest.
+    """
     model, rows = loaded.model, loaded.artifact.sample
     if not model.schema.traits.is_supervised or column.type == "text":
         detail = "Effects need a model that predicts a target, and a column that is not text."

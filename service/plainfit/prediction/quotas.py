@@ -10,14 +10,14 @@ _LONGEST_WAIT = 5
 
 
 class ThreadQuota:
-    """So many threads, and at least one, that requests of one kind may hold."""
+    """A limit, of at least one, on the threads that requests of one kind may hold."""
 
     def __init__(self, count: int) -> None:
         self._free = threading.Semaphore(max(count, 1))
 
     @contextmanager
     def taken(self, wait: float = 0) -> Iterator[bool]:
-        """Whether a thread was free, or came free within `wait` seconds."""
+        """Try to hold a slot for the block. Yields whether one was free within `wait` seconds."""
         found = self._free.acquire(timeout=wait)
         try:
             yield found
@@ -27,7 +27,7 @@ class ThreadQuota:
 
 
 class CostlyQuota:
-    """Costly predictions may hold a quarter of the threads: half to work, and half to wait."""
+    """Limits costly predictions to a quarter of the threads: half to work, and half to wait."""
 
     def __init__(self, threads: int) -> None:
         self._admitted, self._working = ThreadQuota(threads // 4), ThreadQuota(threads // 8)

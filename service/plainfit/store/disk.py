@@ -13,9 +13,10 @@ from plainfit.settings import MIB
 
 _RESERVE_BYTES = 16 * MIB
 _WORKING_BYTES = 2 * MIB
-"""What a delete may need."""
+"""The free space that a delete may need."""
 _FULL_BELOW_BYTES = 4 * _WORKING_BYTES
-"""More than `make_room` ever leaves, so that new data never takes the reserve's room."""
+"""The free space below which the disk counts as full. It is more than `make_room` ever leaves, so
+that new data never takes the reserve's room."""
 
 
 class Disk:

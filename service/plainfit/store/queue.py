@@ -1,4 +1,7 @@
-"""Huey delivers job ids. The jobs table is the truth, so a lost message costs only time."""
+"""The queue of job ids, on Huey's storage in SQLite or Redis.
+
+The jobs table is the truth, so a lost message costs only time.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Records in a file in the data folder."""
+"""The SQLite database, which keeps the records in a file in the data folder."""
 
 import sqlite3
 from collections.abc import Iterator

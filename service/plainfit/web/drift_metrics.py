@@ -1,4 +1,4 @@
-"""Prometheus's figures on drift. They come from the database, so they cover every machine."""
+"""Prometheus metrics of drift. They come from the database, so they cover every machine."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from plainfit.monitoring.report import drift_report, summed
 from plainfit.store import Store, counts
 
 _MOST_COLUMNS = 20
-"""Of each version, the most drifted, so that a wide model does not swamp Prometheus."""
+"""Only a version's most drifted columns are reported, lest a wide model swamp Prometheus."""
 _OF_VERSIONS = {
     "plainfit_monitored_rows": "Rows counted in the last 24 hours.",
     "plainfit_drifted": "1 if any column, or the answers, drifted in the last 24 hours.",

@@ -18,10 +18,11 @@ PREFIX = "/api/v1"
 
 @dataclass
 class Route:
-    """A view gets its `body` and `query` as arguments of those names, once they are checked.
+    """An API route: its view, with the validation and documentation of its requests and replies.
 
-    `role` is the least that may call it. `replies` maps each status to the type of its JSON, to
-    the media types of something else, or to None. `accepts` documents a body that the view reads.
+    A view gets its `body` and `query` as arguments of those names, once they are checked. `role` is
+    the least that may call it. `replies` maps each status to the type of its JSON, to the media
+    types of something else, or to None. `accepts` documents a body that the view reads.
     """
 
     method: str
@@ -72,7 +73,7 @@ class Routes:
 
 
 def encoded(value: Any) -> bytes:
-    """orjson writes null for what is not finite."""
+    """Encode a value as JSON. orjson writes null for what is not finite."""
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 

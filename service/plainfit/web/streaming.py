@@ -12,7 +12,9 @@ _GAP = b"\0"
 
 
 def json_content(value: Any, streamed: bool) -> bytes | Iterator[bytes]:
-    """Within `value`, an iterator of lists stands for one list of all their items.
+    """Encode `value` as JSON, whole or `streamed` in pieces.
+
+    Within `value`, an iterator of lists stands for one list of all their items.
 
     >>> b"".join(json_content({"a": iter([[1, 2], [], [3]])}, streamed=True))
     b'{"a":[1,2,3]}'

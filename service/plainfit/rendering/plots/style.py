@@ -12,7 +12,7 @@ from plainfit_models.core.descriptions import LONGEST
 
 Axes = Any
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
-"""Okabe and Ito's, which the colour-blind can tell apart. Shapes and dashes vary too."""
+"""Okabe and Ito's palette, which the colour-blind can tell apart. Shapes and dashes vary too."""
 
 GREY = COLOURS[-1]
 MARKERS, DASHES = "os^Dv", ("-", "--", ":")
@@ -46,7 +46,7 @@ def _printable(value: object) -> str:
 
 
 def length(text: str) -> int:
-    """In Latin characters. A Chinese, Japanese or Korean one is as wide as two."""
+    """A text's width in Latin characters. A Chinese, Japanese or Korean one is as wide as two."""
     return len(text) + sum(unicodedata.east_asian_width(each) in "WF" for each in text)
 
 
@@ -56,7 +56,10 @@ def _fitting(text: str, room: int) -> int:
 
 
 def short(value: object, most: int = 40) -> str:
-    """Cut in the middle, since names that share a start often differ at the end."""
+    """Truncate a value's text to `most` characters.
+
+    The cut is in the middle, since names that share a start often differ at the end.
+    """
     text = _printable(value)
     if length(text) <= most:
         return text
@@ -115,14 +118,17 @@ def note(axes: Axes, sentence: str) -> None:
 
 
 def note_omitted(axes: Axes, shown: int, total: int, nouns: str, which: str = "first") -> None:
-    """A list of exactly `LONGEST` may itself have been cut."""
+    """Add a note if only some of the items are drawn.
+
+    A list of exactly `LONGEST` may itself have been cut, so its count reads "or more".
+    """
     if shown < total:
         count = f"{total:,}{' or more' * (total == LONGEST)}"
         note(axes, f"Only {shown:,} of {count} {nouns} are drawn: the {which}.")
 
 
 def legend(axes: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
-    """Beneath the plot, in as many columns as the names allow."""
+    """Draw a legend beneath the plot, in as many columns as the names allow."""
     shown = distinct(names[:_MOST_IN_LEGEND], LINE_LENGTH - 10)
     if not shown:
         return
@@ -140,7 +146,7 @@ def colour_bar(axes: Axes, colours: Any, measure: str) -> None:
 
 
 def write_out_ticks(axes: Axes) -> None:
-    """Numbers in full, with no common factor in a corner, and few enough not to collide."""
+    """Format tick labels in full, with no common factor in a corner, and too few to collide."""
     from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
     for axis in (axes.xaxis, axes.yaxis):

@@ -27,7 +27,7 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 class Mark(str):
-    """Punctuation or a bare `?`, as against the same characters in quotes."""
+    """A token that is punctuation or a bare `?`, as against the same characters in quotes."""
 
 
 def _tokens(text: str, line: int) -> list[str]:
@@ -69,7 +69,7 @@ class Attribute:
 
     @property
     def omitted(self) -> str:
-        """What a sparse row means by leaving it out."""
+        """The attribute's value in a sparse row that leaves it out."""
         return {"numeric": "0", "date": "1970-01-01"}.get(self.type, next(iter(self.levels), ""))
 
     def read(self, token: str, line: int) -> str:

@@ -1,1 +1,1 @@
-"""Finding out what each column is."""
+"""Inferring each column's type and recipe."""

@@ -1,1 +1,1 @@
-"""Where a file's cells wait, as text, while its columns are judged."""
+"""Temporary storage for a file's cells, as text, while its columns' types are inferred."""

@@ -1,4 +1,4 @@
-"""Which spellings are one category."""
+"""Normalising spellings, to tell which are the same category."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from plainfit_models.core.schema import Value, to_text
 
 
 def folded(value: Value) -> str:
-    """What spellings share that differ only in letter case, width or the kind of space."""
+    """A value's text, normalised for letter case, character width and the kind of space."""
     return " ".join(unicodedata.normalize("NFKC", to_text(value)).casefold().split())
 
 
 def loose(value: Value) -> str:
-    """What 501, "501.0" and "00501" have in common, and true and "TRUE"."""
+    """A key for loose matching, which 501, "501.0" and "00501" share, as do true and "TRUE"."""
     text = folded(value)
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
@@ -26,7 +26,7 @@ def loose(value: Value) -> str:
 def merged_levels(
     values: Sequence[Value], counts: Sequence[int], fold: bool
 ) -> tuple[tuple[Value, ...], list[int]]:
-    """The sorted levels, and each value's. With `fold`, the commonest spelling stands for all.
+    """The sorted levels, and each value's code. With `fold`, the commonest spelling stands for all.
 
     >>> merged_levels(["YES", "Yes", "no"], [1, 5, 2], fold=True)
     (('no', 'Yes'), [1, 1, 0])

@@ -1,4 +1,4 @@
-"""Routes that take a model out as a file, and bring one in."""
+"""Routes that export a model as a file, and import one."""
 
 from flask import Response, request, send_file
 

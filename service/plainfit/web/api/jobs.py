@@ -1,4 +1,4 @@
-"""Routes that start long work, and those that follow it."""
+"""Routes that start, list, wait for and cancel jobs."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +34,7 @@ _WITH_FILE = {"type": "object", "properties": {"file": {"type": "string", "forma
 
 
 def _awaited(id: str, seconds: float) -> Job:
-    """With no thread to spare, the wait is over at once."""
+    """Wait up to `seconds` for a job, and return it. With no thread to spare, return at once."""
     with service().waits.taken() as found:
         return queue.wait(store(), id, seconds * found)
 

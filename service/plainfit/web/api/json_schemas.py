@@ -44,7 +44,7 @@ class Components:
         return {} if hint is Any else {"type": _TYPES[hint]}
 
     def with_security(self) -> Json:
-        """The last parts of a document. A key is needed only once keys are on."""
+        """The document's `components` and `security`. A key is needed only once keys are on."""
         schemes = {"key": {"type": "http", "scheme": "bearer"}}
         return {
             "components": {"schemas": self.schemas, "securitySchemes": schemes},

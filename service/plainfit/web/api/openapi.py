@@ -35,7 +35,11 @@ class Writer:
         self.converter: Any = plugin.converter
 
     def schema(self, given: Any) -> Json:
-        """Of a marshmallow schema, a list's fields as one form, any of a tuple, or as written."""
+        """The JSON Schema of a request's body.
+
+        `given` is a marshmallow schema, a list whose fields make one form, a tuple of alternatives,
+        or a JSON Schema already.
+        """
         if isinstance(given, Schema):
             return self.components.named(
                 type(given).__name__, self.converter.schema2jsonschema(given)
@@ -112,7 +116,7 @@ def _example_of(parameter: Json) -> Json:
 
 
 def _form_field(name: str, schema: Json) -> Json:
-    """An empty example keeps Swagger UI from making a value up."""
+    """Add an example to a form field. An empty one keeps Swagger UI from making a value up."""
     return schema | {"example": request_examples.PARAMETERS.get(name, "")}
 
 

@@ -1,4 +1,4 @@
-"""The first format. Never edit a released migration: add another."""
+"""The migration that creates the first format. Never edit a released migration: add another."""
 
 import secrets
 from typing import Any

@@ -1,4 +1,4 @@
-"""Jobs' blobs and totals, sessions, canaries, and what monitoring keeps."""
+"""The migration that adds jobs' blobs and totals, sessions, canaries, and monitoring's tables."""
 
 from typing import Any
 
