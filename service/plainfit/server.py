@@ -140,8 +140,14 @@ def _supervise(
 def _run_web(settings: Settings, descriptor: int) -> None:
     from gunicorn.app.base import BaseApplication
     from gunicorn.glogging import Logger
+    from gunicorn.workers.base import Worker
 
-    from plainfit.web_worker.worker import WebWorker
+    class WebWorker(Worker):  # type: ignore[misc]
+        def run(self) -> None:
+            from plainfit.web_worker.event_loop import serve  # Here, so the parent stays small.
+
+            die_with_parent(self.ppid)  # Or it would keep the port from a restarted service.
+            serve(self.wsgi, self.sockets[0].sock, self.notify)
 
     class Quiet(Logger):  # type: ignore[misc]
         def setup(self, cfg: Any) -> None:

@@ -37,7 +37,11 @@ OTHERS = {
     "cycles": {"algorithm": "logistic_regression", "dataset": {"id": "weeks"}},
     "date_parts": {"algorithm": "c45", "dataset": {"id": "weeks"}},
     "uneven_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}},
-    "blended_forecast": {"algorithm": "auto", "dataset": {"id": "daily"}, "forecast": {"country": "US"}},
+    "blended_forecast": {
+        "algorithm": "auto",
+        "dataset": {"id": "daily"},
+        "forecast": {"country": "US"},
+    },
     "with_encoder": {"algorithm": "text_linear", "params": {"encoder": True}},
     "of_distances": {
         "algorithm": "hierarchical",
@@ -50,7 +54,11 @@ OTHERS = {
         "dataset": {"id": "regression"},
         "exposure": "size",
     },
-    "with_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}, "params": {"l2": 0}},
+    "with_errors": {
+        "algorithm": "linear_regression",
+        "dataset": {"id": "uneven"},
+        "params": {"l2": 0},
+    },
     "log_trend": {
         "algorithm": "transformed_target",
         "dataset": {"id": "regression"},

@@ -4,9 +4,10 @@ Scripts that put no spaces between words give every pair of neighbouring charact
 """
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,16 +27,29 @@ UNSPACED_LETTERS = (
 _UNSPACED_RUN = re.compile(f"[{UNSPACED_LETTERS}]+")
 
 
-def split_words(text: str, pairs: bool = True) -> list[str]:
-    """The words of a text. Without `pairs`, a run in any script is one word.
+@cache
+def _word_with_marks() -> re.Pattern[str]:
+    """`\\w` leaves out combining marks, such as Hindi's vowels."""
+    marks = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
+    return re.compile(rf"\w[\w{marks}]+")
+
+
+def split_words(text: str, pairs: bool = True, marks: bool = True) -> list[str]:
+    """The words of a text.
+
+    Without `pairs`, a run in any script is one word. Without `marks`, a combining mark ends a word.
 
     >>> split_words("A new iPhone很好用, 赞")
     ['new', 'iphone', '很好', '好用', '赞']
+    >>> split_words("हिन्दी किताब, re\u0301sume\u0301")
+    ['हिन्दी', 'किताब', 'résumé']
     """
     text = text.lower()
     if not pairs or text.isascii():
         return _WORD.findall(text)
-    words = _WORD.findall(_UNSPACED_RUN.sub(" ", text))
+    if marks:
+        text = unicodedata.normalize("NFC", text)
+    words = (_word_with_marks() if marks else _WORD).findall(_UNSPACED_RUN.sub(" ", text))
     for run in _UNSPACED_RUN.findall(text):
         words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
     return words
@@ -56,16 +70,18 @@ class WordCounts(NamedTuple):
 class Vocabulary(Stored, kind="vocabulary"):
     """The words of the training texts, sorted. Past `most`, the rarest are left out.
 
-    `pairs` is how its texts are split. Vocabularies that release 1.0 stored lack it.
+    `pairs` and `marks` say how its texts are split. Older releases' vocabularies lack them.
     """
 
     words: tuple[str, ...]
     pairs: bool = False
+    marks: bool = False
 
     @classmethod
     def fit(cls, texts: Array, most: int = MOST_WORDS) -> Self:
         seen = Counter(split_words(" ".join(texts)))
-        return cls(tuple(sorted(word for word, _ in seen.most_common(most))), pairs=True)
+        words = tuple(sorted(word for word, _ in seen.most_common(most)))
+        return cls(words, pairs=True, marks=True)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -85,7 +101,7 @@ class Vocabulary(Stored, kind="vocabulary"):
         cells = [
             row * size + codes[word]
             for row, text in enumerate(texts)
-            for word in split_words(text, self.pairs)
+            for word in split_words(text, self.pairs, self.marks)
             if word in codes
         ]
         distinct, counts = np.unique(np.array(cells, dtype=np.int64), return_counts=True)

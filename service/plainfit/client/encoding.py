@@ -28,7 +28,8 @@ def form_fields(options: Json) -> dict[str, str]:
 
 def _field(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ",".join(map(_field, value))
+        items = list(map(_field, value))
+        return json.dumps(items) if any("," in item for item in items) else ",".join(items)
     return str(value) if isinstance(value, str | date) else dumps(value).decode()
 
 

@@ -58,14 +58,16 @@ class Predictor:
         if options.ids is not None or options.id_column is not None:
             options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
         work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
+        clock = time.perf_counter  # A thread's own time is truer, but takes a system call.
         if not loaded.cost.is_quick(count, work):
             leave_event_loop()
+            clock = time.thread_time
             if count > 1:
                 self.expect_work(loaded.cost.seconds(count, work), caller)
         batch = loaded.reader.read(rows, options)
-        started = time.thread_time()
+        started = clock()
         answers = infer(loaded, batch, options)
-        loaded.cost.record(len(batch.table), work, time.thread_time() - started)
+        loaded.cost.record(len(batch.table), work, clock() - started)
         self.announce(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":
             redact_explanations(loaded, batch.table, answers)

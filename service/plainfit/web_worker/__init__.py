@@ -2,7 +2,7 @@
 
 | Module | Job |
 |---|---|
-| `worker` | Runs uvicorn under gunicorn, and accepts as many connections as it has room for |
+| `event_loop` | Runs uvicorn, and accepts as many connections as it has room for |
 | `connection` | Drops a client that stalls |
 | `fast_path` | Answers a program's JSON rows, ahead of Flask |
 | `bridge` | Runs Flask on threads for every other request |

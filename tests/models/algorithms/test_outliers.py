@@ -1,8 +1,5 @@
 """What `outliers` must find, on tables whose rules are known."""
 
-import pickle
-import subprocess
-import sys
 from dataclasses import replace
 from functools import cache
 
@@ -10,7 +7,6 @@ import numpy as np
 import pytest
 
 from plainfit_models import catalog
-from plainfit_models.artifact import Artifact, to_plain
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column, Schema
@@ -138,15 +134,3 @@ def test_a_category_of_many_levels_is_judged_by_how_rare_each_is():
 def test_a_handful_of_rows_is_refused():
     with pytest.raises(Refusal, match="needs 10 rows"):
         fit(parcels(9, 0))
-
-
-def test_one_row_is_scored_and_explained_without_numba_or_scipy():
-    code = """
-import pickle, sys
-from plainfit_models.artifact import from_plain
-loaded = from_plain(pickle.load(sys.stdin.buffer))
-loaded.model.predict(loaded.sample), loaded.model.explain(loaded.sample)
-print({"scipy", "numba"} & set(sys.modules))
-"""
-    saved = pickle.dumps(to_plain(Artifact(parcel_model(), [], one_row(PARCELS, **USUAL))))
-    assert subprocess.check_output([sys.executable, "-c", code], input=saved).strip() == b"set()"

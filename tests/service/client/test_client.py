@@ -123,3 +123,10 @@ def test_options_may_be_numbers_of_python_s_or_of_a_frame(client):
     rows, one = [{"size": size} for size in (1, -999, 3, 4)], pd.Series([1]).iloc[0]
     dataset = client.upload(rows, fresh_name(), missing=[-999], skip_last_rows=one)
     assert (dataset["row_count"], dataset["columns"][0]["missing"]) == (3, 1)
+
+
+def test_a_listed_name_or_marker_may_hold_a_comma(client, tmp_path):
+    (path := tmp_path / "prices.csv").write_text("a;b\n1,5;0\n-999,0;2\n2,5;3\n")
+    dataset = client.upload(path, names=["Price, EUR", "count"], missing=["-999,0"])
+    missing = {column["name"]: column["missing"] for column in dataset["columns"]}
+    assert missing == {"Price, EUR": 1, "count": 0}

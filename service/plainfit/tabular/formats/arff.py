@@ -157,7 +157,7 @@ def _rows(lines: Iterator[Row], attributes: list[Attribute], weights: list[float
 
 
 def _weight(token: str, line: int) -> float:
-    if not re.fullmatch(r"[0-9]{0,20}\.?[0-9]{1,30}([eE]-?[0-9]{1,2})?", token):
+    if not re.fullmatch(r"([0-9]{1,20}\.?|[0-9]{0,20}\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?", token):
         raise _wrong(line, f"has the weight {quoted(token)}, which is not a number of 0 or more")
     return float(token)
 

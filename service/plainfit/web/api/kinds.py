@@ -1,7 +1,9 @@
 """The kinds of field that requests are made of."""
 
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 import orjson
 from marshmallow import ValidationError, fields, validate
 
@@ -58,10 +60,12 @@ def check_value(value: Any) -> None:
 
 
 class Listed(fields.String):
-    """Comma-separated."""
+    """Comma-separated texts or, for those that hold a comma, a JSON list of them."""
 
     def _deserialize(self, *arguments: Any, **options: Any) -> Any:
         text = super()._deserialize(*arguments, **options)
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text, type=list[str])
         return [item.strip() for item in text.split(",")] if text else []
 
 

@@ -1,15 +1,15 @@
-"""A gunicorn worker that runs uvicorn."""
+"""Running uvicorn on gunicorn's socket, with as many connections as there is room for."""
 
 import asyncio
 import resource
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import uvicorn
-from gunicorn.workers.base import Worker
+from flask import Flask
 
-from plainfit.processes import die_with_parent
 from plainfit.web.context import Service
 from plainfit.web_worker.bridge import Bridge
 from plainfit.web_worker.connection import IDLE_SECONDS, Connection
@@ -19,34 +19,33 @@ _MOST_CONNECTIONS = 1000
 _OWN_FILES, _FILES_FOR_EACH_CONNECTION = 100, 2
 
 
-class WebWorker(Worker):  # type: ignore[misc]
-    def run(self) -> None:
-        """After the last request, what was counted and logged goes to the stores."""
-        die_with_parent(self.ppid)  # Or this process would keep the port from a restarted service.
-        service: Service = self.wsgi.extensions["plainfit"]
-        room = _room_for_connections()
-        config = uvicorn.Config(
-            FastPath(Bridge(self.wsgi, service.settings.threads, room), service),
-            interface="asgi3",
-            loop="uvloop",
-            ws="none",
-            lifespan="off",
-            proxy_headers=False,
-            server_header=False,
-            access_log=False,
-            log_config=None,
-            timeout_keep_alive=IDLE_SECONDS,
-            callback_notify=self._tell_gunicorn,
-            timeout_notify=1,
-        )
-        service.recorder.start()
-        try:
-            _Server(config, self.sockets[0].sock, room, service).run(sockets=[])
-        finally:
-            service.recorder.stop()
+def serve(app: Flask, listener: socket.socket, tell_alive: Callable[[], None]) -> None:
+    """Answer until told to stop. Then what was counted and logged goes to the stores."""
 
-    async def _tell_gunicorn(self) -> None:
-        self.notify()
+    async def notify() -> None:
+        tell_alive()
+
+    service: Service = app.extensions["plainfit"]
+    room = _room_for_connections()
+    config = uvicorn.Config(
+        FastPath(Bridge(app, service.settings.threads, room), service),
+        interface="asgi3",
+        loop="uvloop",
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        access_log=False,
+        log_config=None,
+        timeout_keep_alive=IDLE_SECONDS,
+        callback_notify=notify,
+        timeout_notify=1,
+    )
+    service.recorder.start()
+    try:
+        _Server(config, listener, room, service).run(sockets=[])
+    finally:
+        service.recorder.stop()
 
 
 def _room_for_connections() -> int:
