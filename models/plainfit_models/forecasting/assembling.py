@@ -38,6 +38,10 @@ class PeriodRows:
         series, periods, values = self.series[rows], self.periods[rows], self.values[rows]
         return replace(self, series=series, periods=periods, values=values, known=known)
 
+    def starts_period(self) -> Array:
+        """Whether each row is the first of its series and period."""
+        return np.append(True, (np.diff(self.series) != 0) | (np.diff(self.periods) != 0))
+
     def count_absent(self) -> int:
         """The periods that have no row, between a series' first and last."""
         return int((np.diff(self.periods) - 1)[np.diff(self.series) == 0].sum())
@@ -69,37 +73,45 @@ def keys_of(table: Table, layout: Layout) -> tuple[list[Key], Array, Array]:
 
 
 def period_rows(table: Table, layout: Layout, warnings: list[DataWarning]) -> PeriodRows:
-    """For dated rows. Those that share a period are combined, or else refused."""
+    """For dated rows. Those that share a period are combined, or else refused.
+
+    A row with no target, such as a plan, is no repeat, and gives way to one that has a target.
+    """
     table = _in_whole_periods(table, layout, warnings)
     keys, firsts, series = keys_of(table, layout)
     attributes = {c.name: _attribute(table, c, firsts) for c in layout.attributes}
     periods = layout.calendar.periods(layout.time.days(table))
-    order = np.lexsort((periods, series))
+    order = np.lexsort((np.isnan(table.y), periods, series))
     known = {column.name: table[column.name] for column in layout.known}
     rows = PeriodRows(keys, attributes, series, periods, table.y, known).take(order)
-    is_first = np.append(True, (np.diff(rows.series) != 0) | (np.diff(rows.periods) != 0))
-    if is_first.all():
+    rows = rows.take(rows.starts_period() | ~np.isnan(rows.values))
+    if (is_first := rows.starts_period()).all():
         return rows
     if not layout.combine:
-        warnings.append(_about_copies(rows, is_first, layout))
+        has_target = ~np.isnan(rows.values)
+        warnings.append(_about_copies(rows.take(has_target), is_first[has_target], layout))
     return _combined(rows, np.flatnonzero(is_first), layout)
 
 
 def period_totals(table: Table, layout: Layout) -> Table:
-    """The first row of each series and whole period, with the total of their targets."""
+    """The earliest row of each series and whole period, with the total of their targets.
+
+    The rows' order changes neither, so totals that were trained on can be known by their values.
+    """
     table = dated_rows(table.take(~np.isnan(table.y)), layout.time, [])
     table = _in_whole_periods(table, layout, [])
+    table = table.take(np.lexsort((table.y, layout.time.days(table))))
     cells = [keys_of(table, layout)[2], layout.calendar.periods(layout.time.days(table))]
     _, firsts, group = np.unique(cells, axis=1, return_index=True, return_inverse=True)
     totals = np.bincount(group, table.y)[group]
-    return replace(table, target=totals).take(np.sort(firsts))
+    return replace(table, target=totals).take(firsts[table.rows[firsts].argsort()])
 
 
 def _in_whole_periods(table: Table, layout: Layout, warnings: list[DataWarning]) -> Table:
     calendar = layout.calendar
     is_closed = calendar.is_closed(layout.time.days(table))
     table = _without(table, is_closed, "fall between periods", warnings, code="between_periods")
-    if layout.combine == "sum" and len(table):
+    if layout.combine == "sum" and not np.isnan(table.y).all():
         why = f"are in a first or last {calendar.step_name} that the table covers only in part"
         table = _without(table, _is_partial(table, layout), why, warnings, code="partial_period")
     if np.isnan(table.y).all():
@@ -115,12 +127,12 @@ def _attribute(table: Table, column: Column, firsts: Array) -> Array:
 
 
 def _is_partial(table: Table, layout: Layout) -> Array:
-    """A period is cut short if the rows stop further from its edge than they usually are apart."""
-    days = layout.time.days(table)
+    """A period is cut short if the targets stop further from its edge than their usual gap."""
+    days, has_target = layout.time.days(table), ~np.isnan(table.y)
     periods = layout.calendar.periods(days)
-    first, last = periods.min(), periods.max()
+    first, last = periods[has_target].min(), periods[has_target].max()
     starts, ends = layout.calendar.bounds(np.array([first, last]))
-    dates = np.unique(np.floor(days))
+    dates = np.unique(np.floor(days[has_target]))
     gap = np.quantile(np.append(np.diff(dates), layout.row_gap), 0.95, method="higher")
     starts_late, ends_early = dates[0] - starts[0] > gap, ends[1] - dates[-1] > gap
     return np.asarray((starts_late & (periods == first)) | (ends_early & (periods == last)))
@@ -217,10 +229,11 @@ def _carried_on(column: Column, given: Array, cells: Array, offsets: Array) -> A
     return np.asarray(filled[np.maximum.accumulate(sources)])
 
 
-def with_newer(panel: Panel, newer: PeriodRows, most_values: int) -> Panel:
+def with_newer(panel: Panel, newer: PeriodRows, first_sent: int, most_values: int) -> Panel:
     """The series that the newer rows name, after what the panel has of them.
 
-    The newer rows all have values, which win. Periods between the two are unknown, never zero.
+    The newer rows all have values, which win. Periods between the panel's last and the
+    `first_sent` are unknown, never zero.
     """
     indices = np.array([panel.index_of_key.get(key, -1) for key in newer.keys])
     if not len(seen := np.flatnonzero(indices >= 0)):
@@ -236,8 +249,8 @@ def with_newer(panel: Panel, newer: PeriodRows, most_values: int) -> Panel:
     values = np.append(old.values, newer.values)
     both = PeriodRows(newer.keys, attributes, series, periods, values, known)
     both = both.take(np.lexsort((periods, series)))
-    is_last = np.append((np.diff(both.series) != 0) | (np.diff(both.periods) != 0), True)
+    is_last = np.roll(both.starts_period(), -1)
     joined = panel_of(both.take(is_last), panel.layout, most_values + len(old.values))
     periods = joined.everything().periods
-    is_unsent = (panel.last_period < periods) & (periods < newer.periods.min())
+    is_unsent = (panel.last_period < periods) & (periods < first_sent)
     return replace(joined, values=np.where(is_unsent, np.nan, joined.values))

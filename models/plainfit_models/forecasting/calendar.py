@@ -217,6 +217,17 @@ def usual_step(series: Array, days: Array) -> float:
     return float(common[0] / DAY) if len(common) else 1.0
 
 
+def keeps_to_days_of_month(days: Array, step_days: float) -> bool:
+    """Whether uneven dates come two or three times a month, mostly on the same days of it."""
+    moments, times = np.unique(np.floor(days)), round(_MONTH / DAY / step_days)
+    if times not in (2, 3) or len(moments) < 3 * times or np.ptp(moments % step_days) == 0:
+        return False
+    month = _month_numbers(moments)
+    day = np.where(_first_days(month + 1) - moments == 1, -1, moments - _first_days(month))
+    counts = np.sort(np.unique(day, return_counts=True)[1])
+    return bool(counts[-times:].sum() > len(moments) / 2)
+
+
 def calendar_of(days: Array, step_days: float) -> Calendar:
     """The calendar for moments that are about `step_days` apart, or are to be grouped so."""
     moments, months = np.unique(days), round(step_days / (365.25 / 12))

@@ -105,6 +105,9 @@ class CalendarMember(Member, kind="calendar_regression"):
         levels = values / recent.means(weights * np.maximum(effects, _LEAST_EFFECT))
         return replace(self, levels=levels, shifts=shifts)
 
+    def take(self, series: Array) -> Self:
+        return replace(self, levels=self.levels[series], shifts=self.shifts[series])
+
     def predict(self, panel: Panel, query: Query) -> Array:
         series = query.series
         return np.asarray(self.levels[series] * self._effects(panel, query) - self.shifts[series])

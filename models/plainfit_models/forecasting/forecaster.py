@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.anonymity import FEWEST_HOLDERS
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.model import Model
@@ -77,6 +78,29 @@ class Forecaster(Model, kind="forecaster"):
         """This model for other series, or newer values. Its weights and regressions stay."""
         members = {name: member.moved_to(panel) for name, member in self.members.items()}
         return replace(self, panel=panel, members=members, upcoming=None)
+
+    @cached_property
+    def without_rare_series(self) -> Self | None:
+        """This model less the series that only a row or two hold, or None if all are such."""
+        kept = np.flatnonzero(self.panel.value_counts >= FEWEST_HOLDERS)
+        if not len(kept):
+            return None
+        members = {name: member.take(kept) for name, member in self.members.items()}
+        panel = self.panel.take(kept)
+        keeps_upcoming = self.upcoming is not None and panel.last_period == self.panel.last_period
+        upcoming = np.asarray(self.upcoming)[kept] if keeps_upcoming else None
+        return replace(self, panel=panel, members=members, upcoming=upcoming)
+
+    @cached_property
+    def has_rare_series(self) -> bool:
+        return bool(self.panel.value_counts.min() < FEWEST_HOLDERS)
+
+    def is_past(self, table: Table) -> Array:
+        """Whether each row is for a period that training covered."""
+        days = self.panel.layout.time.days(table)
+        is_dated = ~np.isnan(days)
+        periods = self.panel.layout.calendar.periods(np.where(is_dated, days, 0))
+        return np.asarray(is_dated & (periods <= self.panel.last_period))
 
     def predict(self, table: Table) -> Predictions:
         """A row with no time is for the next period. An unknown series is answered as a typical."""

@@ -102,6 +102,9 @@ class HarmonicMember(Member, kind="harmonic_regression"):
     def moved_to(self, panel: Panel) -> "HarmonicMember":
         return HarmonicRegression().learn(panel, Run())
 
+    def take(self, series: Array) -> "HarmonicMember":
+        return HarmonicMember(self.weights[series], self.log_ceilings[series])
+
     def predict(self, panel: Panel, query: Query) -> Array:
         step = max(_CELLS_AT_ONCE // self.weights.shape[1], 1)
         pieces = (query.take(slice(i, i + step)) for i in range(0, len(query.series), step))

@@ -5,8 +5,8 @@ Each ends with a level, a damped slope and a seasonal pattern, so one formula fo
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -124,6 +124,11 @@ class LocalMember(Member, kind="local_forecasts"):
 
     def moved_to(self, panel: Panel) -> "LocalMember":
         return self.method.learn(panel, Run())
+
+    def take(self, series: Array) -> Self:
+        states = ("level", "slope", "damping", "seasonal", "is_multiplicative")
+        estimates = {name: cells[series] for name, cells in self.estimates.items()}
+        return replace(self, estimates=estimates, **{n: getattr(self, n)[series] for n in states})
 
     def predict(self, panel: Panel, query: Query) -> Array:
         """Earlier states are not kept, so a past period's trend is the mean of those before it."""

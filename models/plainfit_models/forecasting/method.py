@@ -27,6 +27,10 @@ class Member(Stored, ABC):
         """This member for other series, or for the same ones with newer values."""
         return self
 
+    def take(self, series: Array) -> Self:
+        """This member for some of its panel's series."""
+        return self
+
     def fits(self, panel: Panel) -> bool:
         """For a model from a file: whether what it holds for each series is for this panel's."""
         return True

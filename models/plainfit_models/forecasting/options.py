@@ -9,11 +9,11 @@ import numpy as np
 
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Column
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.series import key_codes, series_keys
 from plainfit_models.evaluation.time_columns import find_times
 from plainfit_models.forecasting import assembling
-from plainfit_models.forecasting.calendar import calendar_of, usual_step
+from plainfit_models.forecasting.calendar import calendar_of, keeps_to_days_of_month, usual_step
 from plainfit_models.forecasting.layout import LONGEST_HORIZON, Absent, Combine, Layout
 from plainfit_models.forecasting.panel import Panel
 from plainfit_models.forecasting.public_holidays import holiday_dates
@@ -70,9 +70,15 @@ def find_panel(table: Table, options: Options, warnings: list[DataWarning]) -> P
         raise Refusal("too_few_rows", "No row has both a time and a target.", "dataset")
     columns = {c.name: c for c in table.schema.features if c.name not in time.names}
     others = table.select(columns.keys() - set(options.known))
-    keys = options.keys if options.keys is not None else series_keys(others, days) or ()
+    keys = options.keys if options.keys is not None else _keys(others, days)
     series = key_codes(table, keys)
     row_step = usual_step(series, days)
+    if not options.step and keeps_to_days_of_month(days, row_step):
+        detail = (
+            "The dates fall on the same few days of each month, such as the 1st and the 15th, so "
+            'they have no even step. Train with "step": "month", and "combine": "sum" or "mean".'
+        )
+        raise Refusal("invalid_parameter", detail, "forecast.step")
     calendar = calendar_of(days, _STEP_DAYS[options.step] if options.step else row_step)
     usual_horizon = calendar.season if calendar.season > 1 else _HORIZON_WITHOUT_SEASON
     known = tuple(columns[n] for n in options.known if n in columns and n not in keys)
@@ -97,6 +103,13 @@ def find_panel(table: Table, options: Options, warnings: list[DataWarning]) -> P
     if count := rows.count_absent():
         warnings.append(_about_absent(count, layout))
     return assembling.panel_of(rows, layout)
+
+
+def _keys(table: Table, days: Array) -> tuple[str, ...]:
+    """Rows with no target may repeat a period, so that no columns tell all the rows apart."""
+    if (keys := series_keys(table, days)) is None and (is_blank := np.isnan(table.y)).any():
+        keys = series_keys(table.take(~is_blank), days[~is_blank])
+    return keys or ()
 
 
 def _time(table: Table, options: Options) -> TimeAxis:

@@ -26,7 +26,8 @@ _SECONDS_A_ROW, _SECONDS_A_REFITTED_VALUE = 2e-5, 3e-5
 class Question:
     """`history` has the model's columns and a target, and `future` has the columns alone.
 
-    A key of theirs may have further levels, after the model's own, for new series.
+    A key of theirs may have further levels, after the model's own, for new series. Unless it
+    `may_correct` the model's values, the history counts only after each series' end.
     """
 
     horizon: int | None = None
@@ -34,6 +35,7 @@ class Question:
     wanted: Sequence[Wanted] | None = None
     history: Table | None = None
     future: Table | None = None
+    may_correct: bool = True
 
 
 class Outlook(NamedTuple):
@@ -54,7 +56,7 @@ Admit = Callable[[int, float], None]
 def outlook(model: Forecaster, question: Question, admit: Admit = lambda *_: None) -> Outlook:
     panel, warnings = model.panel, list[DataWarning]()
     horizon = question.horizon or panel.layout.horizon
-    newer = _newer_panel(panel, question.history, warnings)
+    newer = _newer_panel(panel, question, warnings)
     own, moved = _choose(panel, newer, question.wanted, warnings)
     rows = (len(own) + len(moved)) * horizon
     refitted = int(newer.lengths[moved].sum()) if newer else 0
@@ -76,12 +78,13 @@ def outlook(model: Forecaster, question: Question, admit: Admit = lambda *_: Non
     return _joined(found, warnings)
 
 
-def _newer_panel(panel: Panel, history: Table | None, warnings: list[DataWarning]) -> Panel | None:
-    if history is None or np.isnan(history.y).all():
+def _newer_panel(panel: Panel, question: Question, warnings: list[DataWarning]) -> Panel | None:
+    if (history := question.history) is None or np.isnan(history.y).all():
         return None
     history = assembling.dated_rows(history.take(~np.isnan(history.y)), panel.layout.time, warnings)
     rows = assembling.period_rows(history, panel.layout, warnings)
-    if (skipped := int(rows.periods.min()) - panel.last_period - 1) > 0 and any(
+    first_sent = int(rows.periods.min())
+    if (skipped := first_sent - panel.last_period - 1) > 0 and any(
         key in panel.index_of_key for key in rows.keys
     ):
         detail = (
@@ -90,7 +93,23 @@ def _newer_panel(panel: Panel, history: Table | None, warnings: list[DataWarning
             "needs all the rows since training, because none is remembered."
         )
         warnings.append({"code": "gap_in_history", "detail": detail, "count": skipped})
-    return assembling.with_newer(panel, rows, _MOST_NEWER_VALUES)
+    if not question.may_correct:
+        rows = _after_their_ends(panel, rows, warnings)
+    return assembling.with_newer(panel, rows, first_sent, _MOST_NEWER_VALUES)
+
+
+def _after_their_ends(
+    panel: Panel, rows: assembling.PeriodRows, warnings: list[DataWarning]
+) -> assembling.PeriodRows:
+    indices = np.array([panel.index_of_key.get(key, -1) for key in rows.keys])[rows.series]
+    is_past = (indices >= 0) & (rows.periods <= panel.ends[indices])
+    if count := int(is_past.sum()):
+        detail = (
+            f"{count:,} of the history's periods are not after their series' end in training, and "
+            "were ignored. Correcting the past takes a key with a higher role."
+        )
+        warnings.append({"code": "past_ignored", "detail": detail, "count": count})
+    return rows.take(~is_past)
 
 
 def _choose(

@@ -86,6 +86,12 @@ class Panel(Stored, kind="panel"):
         """Whether each series ended more than a horizon before the last period."""
         return np.asarray(self.ends < self.last_period - self.layout.horizon)
 
+    @property
+    def value_counts(self) -> Array:
+        """How many of each series' values surely came from rows, and not from an absent period."""
+        is_held = ~np.isnan(self.values) & ((self.values != 0) | (self.layout.absent != "zero"))
+        return np.add.reduceat(is_held, self.offsets[:-1], dtype=np.int64)
+
     @cached_property
     def key_cells(self) -> dict[str, Array]:
         """Each series' keys as a table holds them."""

@@ -21,6 +21,12 @@ def path_part(thing: str | Json) -> str:
     return quote(reference(thing), safe="@")
 
 
+def header_warnings(headers: Mapping[str, str]) -> Json:
+    """What is returned in place of a reply that was saved as a file."""
+    details = json.loads(headers.get("X-Warnings", "[]"))
+    return {"warnings": [{"detail": detail} for detail in details]}
+
+
 def form_fields(options: Json) -> dict[str, str]:
     """Encode options as the fields of a form or a query, leaving out those that are None."""
     return {key: _field(value) for key, value in options.items() if value is not None}

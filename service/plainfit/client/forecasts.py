@@ -1,13 +1,12 @@
 """The client's method that forecasts."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 from plainfit.client.databases import as_file, is_database_url
 from plainfit.client.datasets import DatasetCalls
-from plainfit.client.encoding import Json, dumps, form_fields, path_part, records
+from plainfit.client.encoding import Json, dumps, form_fields, header_warnings, path_part, records
 
 _MEDIA_TYPES = {
     ".csv": "text/csv",
@@ -61,8 +60,7 @@ class ForecastCalls(DatasetCalls):
         if not output:
             return dict(response.json())
         Path(output).write_bytes(response.content)
-        details = json.loads(response.headers.get("X-Warnings", "[]"))
-        return {"warnings": [{"detail": detail} for detail in details]}
+        return header_warnings(response.headers)
 
 
 def next_periods(history: Any, future: Any, series: list[Any] | None) -> Json:

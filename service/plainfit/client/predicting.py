@@ -1,6 +1,5 @@
 """The client's methods that predict."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,14 @@ from typing import IO, Any
 
 from plainfit.client.databases import as_file, checked_destination, queried
 from plainfit.client.datasets import DatasetCalls
-from plainfit.client.encoding import Json, form_fields, path_part, records, reference
+from plainfit.client.encoding import (
+    Json,
+    form_fields,
+    header_warnings,
+    path_part,
+    records,
+    reference,
+)
 
 
 class PredictionCalls(DatasetCalls):
@@ -70,8 +76,7 @@ class PredictionCalls(DatasetCalls):
         if csv_to is None:
             return dict(response.json())
         csv_to.write(response.content)
-        details = json.loads(response.headers.get("X-Warnings", "[]"))
-        return {"warnings": [{"detail": detail} for detail in details]}
+        return header_warnings(response.headers)
 
     def predict_dataset(
         self, model: str | Json, dataset: str | Json, *, progress: bool = True, **options: Any

@@ -47,11 +47,13 @@ def evaluate(job: JobContext) -> Outcome:
 
 
 def training_rows(job: JobContext, version: versions.StoredVersion, schema: Schema) -> Table | None:
-    """None if the version's dataset is deleted or damaged."""
+    """As they would be scored. None if the version's dataset is deleted or damaged."""
     request = TrainingRequest.from_json(version.record["request"])
     try:
         with job.open_dataset(version.record["dataset"]) as (_, stored):
             table = labelled_table(stored, schema, version.readings, request.sequence, [])
+            if schema.traits.forecasts:
+                table = model_cache.load(job.store, version).model.scored_rows(table)
             return with_weights(table, stored, request.weight)
     except Outage:
         raise

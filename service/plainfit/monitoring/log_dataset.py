@@ -47,7 +47,7 @@ def _appended(store: Store, scratch: Path, options: Json, wanted: Json) -> Store
     with store.database.open() as connection:
         first = find_in_request(connection, options["append_to"], "append_to")
     held = store.blobs.fetch(first.log_rows_blob, scratch) if first.log_rows_blob else None
-    wanted = wanted | {"prefix": APART, "held": held}
+    wanted = wanted | {"prefix": APART, "held": held, "to_append": True}
     logged = child.run(store, log_table, name=options["log"], folder=scratch, **wanted)
     reading = {"format": "jsonl", "keep_rows": True, "absent": "missing"}
     if held:  # The marks prove these rows new, even where their values are those of old ones.

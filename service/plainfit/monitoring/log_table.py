@@ -43,6 +43,7 @@ def log_table(
     until: float | None = None,
     prefix: str = "",
     held: Path | str | None = None,
+    to_append: bool = False,
 ) -> Summary:
     """Write the log into `folder`: as JSON in `LINES`, and as a dataset's file in `ROWS`.
 
@@ -66,6 +67,12 @@ def log_table(
         return logged
 
     logged = segments.retried(write)
+    if to_append and any(version.forecasts for version in logged):
+        detail = (
+            f"The log of {name} holds forecasts, which repeat periods and may be totals, so it "
+            "cannot be added to a dataset. Append a file of the newer rows instead."
+        )
+        raise unusable("invalid_request", detail, "append_to")
     if held and logged and not lines.stat().st_size:
         detail = f"The dataset already has every logged row of {name} of that time."
         raise Problem(409, "already_appended", detail)
@@ -123,7 +130,7 @@ class _Version:
         with store.database.open() as connection:
             version = versions.find(connection, f"{name}@{number}")
         loaded = model_cache.load(store, version)
-        self._number = number
+        self._number, self.forecasts = number, loaded.model.schema.traits.forecasts
         self._schema, self._sequence = loaded.model.schema, loaded.reader.sequence
         self._answer, self._target = answer_column(loaded.model), target_of(version.record)
         self._own = [prefix + each for each in _OWN_COLUMNS]

@@ -1,7 +1,9 @@
 """What a `predict` key may learn of the training rows: nothing that only a row or two hold."""
 
+from copy import copy
 from dataclasses import replace
 
+from plainfit.errors import Problem
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Role
@@ -9,6 +11,7 @@ from plainfit_models.core.anonymity import common_levels
 from plainfit_models.core.explanations import Explanation, Turn, Votes
 from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Table
+from plainfit_models.forecasting.forecaster import Forecaster
 
 
 def features_shown(loaded: LoadedModel, role: Role) -> list[Column]:
@@ -20,6 +23,40 @@ def features_shown(loaded: LoadedModel, role: Role) -> list[Column]:
 
     features = loaded.model.schema.features
     return [column if may_list(column) else replace(column, levels=()) for column in features]
+
+
+def model_shown(loaded: LoadedModel, role: Role) -> LoadedModel:
+    """The model that answers a role. To a `predict` key, a forecast has no rare series."""
+    model = loaded.model
+    if role != "predict" or not isinstance(model, Forecaster) or not model.has_rare_series:
+        return loaded
+    if model.without_rare_series is None:
+        detail = "Every series of this model has too few values to be shown to a predict key."
+        raise Problem(403, "forbidden", detail)
+    shown = copy(loaded)
+    shown.model = model.without_rare_series
+    return shown
+
+
+def may_read_past(role: Role) -> bool:
+    """A forecast answers for a past period from its stored values, which that gives away.
+
+    So does a history that corrects them, one at a time.
+    """
+    return role != "predict"
+
+
+def check_periods(loaded: LoadedModel, table: Table, role: Role) -> None:
+    """One end holds for all the series, since an explanation asks others about the same period."""
+    if not isinstance(model := loaded.model, Forecaster) or may_read_past(role):
+        return
+    if len(past := table.rows[model.is_past(table)]):
+        end = model.panel.layout.period_name(model.panel.last_period)
+        detail = (
+            f"A predict key may ask only about periods after {end}, where training ended. "
+            f"Row {past[0]} is not after it."
+        )
+        raise Problem(403, "forbidden", detail)
 
 
 def redact_explanations(loaded: LoadedModel, table: Table, answers: Answers) -> None:

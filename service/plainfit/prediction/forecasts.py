@@ -8,6 +8,7 @@ import numpy as np
 
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
+from plainfit.prediction.disclosure import may_read_past, model_shown
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import Caller, Options, Predictor
 from plainfit.records import Json
@@ -73,7 +74,7 @@ def forecaster_of(loaded: LoadedModel) -> Forecaster:
 def forecast(
     loaded: LoadedModel, request: Request, predictor: Predictor, caller: Caller
 ) -> Forecasts:
-    model, warnings = forecaster_of(loaded), list[DataWarning]()
+    model, warnings = forecaster_of(model_shown(loaded, caller.role)), list[DataWarning]()
     for rows in (request.history, request.future):
         predictor.check_limits(len(rows or ()))
     history = _read(loaded, request.history, warnings, with_target=True)
@@ -87,7 +88,8 @@ def forecast(
         predictor.check_limits(rows)
         predictor.expect_work(seconds, caller)
 
-    found = outlook(model, Question(request.horizon, level, wanted, history, future), admit)
+    question = Question(request.horizon, level, wanted, history, future, may_read_past(caller.role))
+    found = outlook(model, question, admit)
     answers = Answers([], [*found.forecasts.tolist()], warnings + found.warnings)
     answers.intervals, answers.found = found.bounds.tolist(), Predictions(found.forecasts)
     if model.usual_inputs:

@@ -9,7 +9,7 @@ from plainfit.blocking import leave_event_loop
 from plainfit.errors import unusable
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.cost import Work
-from plainfit.prediction.disclosure import redact_explanations
+from plainfit.prediction.disclosure import check_periods, model_shown, redact_explanations
 from plainfit.prediction.ids import sent_ids
 from plainfit.prediction.inference import infer
 from plainfit.prediction.model_cache import LoadedModel
@@ -65,8 +65,10 @@ class Predictor:
             if count > 1:
                 self.expect_work(loaded.cost.seconds(count, work), caller)
         batch = loaded.reader.read(rows, options)
+        shown = model_shown(loaded, caller.role)
+        check_periods(shown, batch.table, caller.role)
         started = clock()
-        answers = infer(loaded, batch, options)
+        answers = infer(shown, batch, options)
         loaded.cost.record(len(batch.table), work, clock() - started)
         self.announce(loaded, batch, answers, options, caller)
         if explain and caller.role == "predict":

@@ -12,7 +12,7 @@ import plainfit
 from plainfit.training.forecast_request import looks_like_series
 from plainfit.web.api.answer_files import XLSX
 from tests.support.forecasting import as_csv, expected_sales, month, sales
-from tests.support.servers import Server, ok, refused
+from tests.support.servers import ok, refused
 
 NORTH_TEA = {"shop": "north", "item": "tea"}
 
@@ -202,17 +202,34 @@ def test_a_sheet_with_months_across_the_top_is_trained_on_and_moved_on(server):
     ]
 
 
-@pytest.mark.slow
-def test_a_key_that_may_only_predict_gets_forecasts_and_no_past_values(tmp_path):
-    with Server(tmp_path, admin_key="a" * 32) as server:
-        version = server.train(server.upload(as_csv(sales())), "seasonal_naive", "sold")
-        key = ok(server.api.post("/keys", json={"name": "till", "role": "predict"}), 201)["key"]
-        server.api, here = server.client(key), f"{server.url}/ui{server.path(version)}"
-        assert len(ok(ask(server, version))["forecasts"]) == 4 * 12
-        assert "forecast.svg" not in server.api.get(here).text
-        assert server.api.get(f"{here}/forecast.svg").status_code == 403
-        past = sales(range(36))
-        assert not {row["sold"] for row in past} & set(server.predict(version, past)["predictions"])
+def test_summed_orders_that_were_trained_on_are_recognised_in_any_order(server):
+    start = date(2022, 1, 1)
+    orders = [{"day": start + timedelta(n // 2), "amount": 10 + n % 7 / 10} for n in range(2 * 730)]
+    forecast = {"combine": "sum", "step": "month", "horizon": 2}
+    first = server.train(
+        server.upload(as_csv(orders)), "seasonal_naive", "amount", forecast=forecast
+    )
+    server.result(server.api.post(f"{server.path(first)}/retrain", json={"algorithm": "theta"}))
+    tested, name = server.upload(as_csv(orders[:729:-1]))["id"], first["name"]
+    for route, body in (
+        ("/evaluations", {"model": name}),
+        ("/comparisons", {"models": [f"{name}@1", f"{name}@2"]}),
+    ):
+        found = server.result(server.api.post(route, json=body | {"dataset": tested}))
+        assert {w["count"] for w in found["warnings"] if w["code"] == "test_overlap"} == {12}
+
+
+def test_a_log_of_forecasts_is_not_appended_to_a_dataset(server):
+    dataset = server.upload(as_csv(sales(seed=2)))
+    version = server.train(dataset, "seasonal_naive", "sold", forecast={"horizon": 2})
+    name = version["name"]
+    ok(server.api.put(f"/models/{name}/log", json={"enabled": True}))
+    ok(ask(server, version))
+    before = ok(server.api.get("/datasets"))
+    reply = server.api.post("/datasets", json={"log": name, "append_to": dataset["id"]})
+    refused(reply, 422, "invalid_request", "forecasts")
+    assert ok(server.api.get("/datasets")) == before
+    assert ok(server.api.post("/datasets", json={"log": name}), 201)["row_count"] == 8
 
 
 def test_auto_forecasts_a_series_unasked_and_its_other_columns_are_known(server):

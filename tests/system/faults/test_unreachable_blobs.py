@@ -7,7 +7,8 @@ import pytest
 from plainfit.errors import Outage, not_found
 from plainfit.jobs.evaluate import training_rows
 
-VERSION = SimpleNamespace(record={"dataset": "ds", "request": {}})
+REQUEST = {"dataset": "ds", "algorithm": "auto"}
+VERSION = SimpleNamespace(record={"dataset": "ds", "request": REQUEST})
 
 
 def job_that_meets(problem):
