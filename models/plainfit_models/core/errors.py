@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NotRequired, TypedDict
 
+MOST_ROW_INDICES = 100
+"""The most rows that a warning lists."""
+
 
 class Refusal(Exception):
     """The request cannot be met. `detail` names the cause and what to do about it."""

@@ -49,6 +49,7 @@ class Intervals(Stored, kind="intervals"):
     """Conformal intervals: answer ± quantile of `scores` × the product of the row's `factors`.
 
     The scores are held-out errors, each divided by factors that were fitted without it, in order.
+    Each stands for an equal share of the held-out rows' weight.
     """
 
     factors: tuple[ErrorFactor, ...]
@@ -68,10 +69,8 @@ class Intervals(Stored, kind="intervals"):
             own = folds == fold
             for factor in _select_factors(candidates, errors, ~own):
                 scores[own] /= factor.of(tested, answers)[own]
-        kept = min(len(scores), _MOST_SCORES)
-        ranks = np.ceil(np.arange(1, kept + 1) * len(scores) / kept).astype(np.int64)
         factors = _select_factors(candidates, errors, folds >= 0)
-        return cls(factors, np.sort(scores)[ranks - 1], non_negative)
+        return cls(factors, _even_quantiles(scores, tested.row_weights), non_negative)
 
     def quantile(self, level: float) -> float:
         count = len(self.scores)
@@ -93,6 +92,16 @@ class Intervals(Stored, kind="intervals"):
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
         checks.non_negative("scores", ANY_LENGTH)
+
+
+def _even_quantiles(scores: Array, weights: Array) -> Array:
+    """At most as many of the scores as Kish's effective sample size, at equal steps of weight."""
+    order = np.argsort(scores)
+    weights = weights[order] / weights.max()
+    totals = weights.cumsum()
+    count = min(round(totals[-1] ** 2 / (weights @ weights)), _MOST_SCORES)
+    steps = np.arange(1, count + 1) * totals[-1] / count
+    return np.asarray(scores[order][totals[:-1].searchsorted(steps)])
 
 
 _Candidate = tuple[ErrorFactor, Array]

@@ -21,19 +21,28 @@ def fingerprints(table: Table) -> Array:
     return prints
 
 
+def matches_by_chance(known: Array, count: int) -> tuple[float, float]:
+    """How many of `count` fresh rows would equal a known one, and that number's deviation.
+
+    Rows of a few categories repeat by nature. By Good and Turing's estimate, a fresh row equals a
+    known one as often as a known one has a twin.
+    """
+    _, counts = np.unique(known, return_counts=True)
+    chance = (counts[counts > 1].sum() + 1) / (len(known) + 2)  # Never 0, as Laplace has it.
+    # The estimate has an error of its own, beside the fresh rows' noise.
+    variance = count * chance * (1 - chance) * (1 + 2 * count / len(known))
+    return count * chance, variance**0.5
+
+
 def rows_trained_on(trained: Table, test: Table) -> Array:
     """The indices of the test rows that equal a training row, unless chance would explain them.
 
-    Rows of a few categories repeat by nature: a fresh one matches about as often as a training row
-    matches another (Good and Turing's estimate). Copies among those show as a long run of matches.
+    Among rows that repeat by nature, copies show as a long run of matches.
     """
     known, tested = fingerprints(trained.select(test.columns)), fingerprints(test)
     shared = np.flatnonzero(np.isin(tested, known))
-    _, counts = np.unique(known, return_counts=True)
-    chance = (counts[counts > 1].sum() + 1) / (len(known) + 2)  # Never 0, as Laplace has it.
-    # The estimate has an error of its own, beside the test rows' noise.
-    variance = chance * (1 - chance) * (1 / len(tested) + 2 / len(known))
-    if len(shared) / len(tested) > chance + 3 * variance**0.5:
+    expected, deviation = matches_by_chance(known, len(tested))
+    if len(shared) > expected + 3 * deviation:
         return shared
     length = min(_TELLING_RUN, len(known), len(tested))
     return shared if np.isin(_runs(tested, length), _runs(known, length)).any() else shared[:0]

@@ -15,7 +15,7 @@ from plainfit.tabular.issues import SKIPPED, Issues, Policy
 from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.row_reader import RowReader
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 
@@ -94,7 +94,7 @@ def rows_with_target(table: Table, warnings: list[DataWarning]) -> Table:
                     detail=detail,
                     column=goal.name,
                     count=len(rows),
-                    row_indices=rows[:100],
+                    row_indices=rows[:MOST_ROW_INDICES],
                 )
             )
         kept &= known

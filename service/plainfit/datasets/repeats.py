@@ -3,13 +3,13 @@
 A row that is in a dataset twice can be both trained on and tested on, which flatters a score.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from plainfit.errors import Problem
 from plainfit_models.core.table import Array
+from plainfit_models.evaluation.overlap import matches_by_chance
 
 _LEAST_SHARE = 0.1
 _DEVIATIONS = 5
@@ -40,15 +40,9 @@ def _are_the_same(old: Array, new: Array) -> bool:
 
 
 def _beyond_chance(old: Array, new: Array) -> int:
-    """How many new rows equal an old one, if that is far more than chance explains, or else 0.
-
-    By Good and Turing's estimate, a fresh row equals an old one as often as an old one has a twin.
-    """
-    _, counts = np.unique(old, return_counts=True)
-    chance = (counts[counts > 1].sum() + 1) / (len(old) + 2)
+    """How many new rows equal an old one, if that is far more than chance explains, or else 0."""
+    expected, deviation = matches_by_chance(old, len(new))
     repeated = int(np.isin(new, old).sum())
-    # Both the estimate and the count vary.
-    deviation = math.sqrt(len(new) * chance * (1 - chance) * (1 + 2 * len(new) / len(old)))
-    excess = repeated - len(new) * chance
+    excess = repeated - expected
     is_many = excess >= max(_LEAST_SHARE * min(len(new), len(old)), 3)
     return repeated if is_many and excess > _DEVIATIONS * deviation else 0

@@ -63,10 +63,17 @@ class Contender:
         return Answered(table, answers)
 
     def as_shown(self, answered: Answered) -> Array:
-        """The answers in a form that does not depend on how the model numbers its classes."""
+        """The answers in a form that does not depend on how the model numbers its classes.
+
+        A row that it is too unsure to answer has None.
+        """
+        answers = answered.answers
         if not self.loaded.labels:
-            return answered.answers.values
-        return np.array(list(map(folded, self.loaded.labels)), object)[answered.answers.values]
+            return answers.values
+        shown: Array = np.array(list(map(folded, self.loaded.labels)), object)[answers.values]
+        if least := self.loaded.model.abstain_below:
+            shown[answers.confidences < least] = None
+        return shown
 
 
 def compare(job: JobContext) -> Outcome:
@@ -125,7 +132,7 @@ def _on_new_rows(
         raise Refusal("unknown_dataset", detail, "new_rows")
     added = rows_added(trained, rows_with_target(first.table, []))
     rows, answers = held_out_answers(
-        job, new.version.record, np.intersect1d(added, second.table.rows)
+        job, new.version.record, new.loaded.model, np.intersect1d(added, second.table.rows)
     )
     table = second.table.take(np.isin(second.table.rows, rows))
     return Answered(table, comparison.with_classes(answers, len(new.schema.classes)))

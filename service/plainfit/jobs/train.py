@@ -14,7 +14,7 @@ from plainfit.store.database import Connection, timestamp
 from plainfit.tabular.recipe import Reading
 from plainfit.training import forecasts
 from plainfit.training.earlier_clusters import earlier_clusters
-from plainfit.training.encoder_source import provide_encoder
+from plainfit.training.fitting import set_up_fit
 from plainfit.training.prepare import prepare
 from plainfit.training.question import question
 from plainfit.training.row_names import with_row_names
@@ -28,7 +28,6 @@ from plainfit_models.core.table import Table
 from plainfit_models.evaluation import report
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.meta.rare_classes import Thresholded
-from plainfit_models.warming import FOR_AUTO, warm
 
 _SAMPLE_ROWS = 500
 
@@ -57,13 +56,8 @@ def train(job: JobContext) -> Outcome:
         plan = replace(plan, series=request.structure.series)
     if request.evaluate.dataset is not None:
         plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, table))
-    learner = request.adjusted(learner)
-    learner.check(table.schema, len(table))
-    provide_encoder(job, learner, table.schema)
-    if learner.has_time_limit():  # Compiling would use the limit up.
-        run.progress(0, "compiling the kernels")
-        warm(FOR_AUTO)
-    run.seed, run.full_trace = request.seed, request.trace == "full"
+    learner = set_up_fit(job, request, learner, table)
+    run.full_trace = request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
     if trained.report:
         trained.report.update(question(request, table))

@@ -9,8 +9,7 @@ import numpy as np
 
 from plainfit.errors import unusable
 from plainfit.records import Json
-from plainfit.tabular.issues import MOST_ROW_INDICES
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value

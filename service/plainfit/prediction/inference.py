@@ -15,9 +15,8 @@ from plainfit.prediction.options import (
     check_two_classes,
     class_code,
 )
-from plainfit.tabular.issues import MOST_ROW_INDICES
 from plainfit.tabular.row_reader import Batch
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.explanations import Explanation
 from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions

@@ -127,6 +127,9 @@ def surprises(old: Version, new: Version, its: str | None = None) -> Iterator[Da
     if _answers(new) != _answers(old):
         detail = f"{its} answers {_answers(new)}, where {theirs} answered {_answers(old)}."
         yield {"code": "classes_changed", "detail": detail}
+    if new.get("abstain_below") and not old.get("abstain_below"):
+        detail = f"{its} answers null when it is unsure, where {theirs} answered every row."
+        yield {"code": "classes_changed", "detail": detail}
 
 
 def _answers(version: Version) -> str:

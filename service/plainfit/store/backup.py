@@ -1,7 +1,7 @@
 """A backup is one tar file, written and read a few records at a time.
 
 `records.json` names the format, `tables/NAME.jsonl` holds a table's rows, one a line, `lost.json`
-lists any blobs of a log that could not be read, and every other member is a blob. In format 1 the
+lists any blobs that could not be read, and every other member is a blob. In format 1 the
 rows are in `records.json` itself, under "tables".
 """
 
@@ -23,7 +23,7 @@ import sqlalchemy as sa
 from plainfit.errors import Problem, unusable
 from plainfit.logs import log
 from plainfit.records import Json
-from plainfit.store import Store, migrations, ownership, prediction_log, sweeping, tables
+from plainfit.store import Store, migrations, ownership, sweeping, tables
 from plainfit.store.blobs import DamagedBlob, checksum, checksum_in
 from plainfit.store.database import Connection
 
@@ -32,10 +32,16 @@ _HOLD_SECONDS = 120.0
 _ROWS_AT_ONCE = 20
 _LEFT_EMPTY = tables.sessions, tables.loose_blobs
 """A restore must not revive an ended session, or delete a blob that has since got its record."""
+_MAY_BE_LOST = [
+    column
+    for column in tables.BLOB_COLUMNS
+    if column.table in (tables.log_segments, tables.shared_blobs)
+]
+"""Nobody can delete a part of a log or an encoder, so a lost one must not stop every backup."""
 
 
 class Backup(NamedTuple):
-    """How many blobs it holds, and a sentence about each blob of a log that it lacks."""
+    """How many blobs it holds, and a sentence about each blob that it lacks."""
 
     blob_count: int
     lost: list[str]
@@ -75,9 +81,9 @@ def back_up(store: Store, destination: Path) -> Backup:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 with store.database.snapshot() as connection:
                     blobs = sweeping.referenced(connection)
-                    of_logs = prediction_log.blobs_in_use(connection)
+                    may_be_lost = sweeping.named_in(connection, _MAY_BE_LOST)
                     _write_records(connection, archive, destination.parent)
-                lost = _write_blobs(store, archive, blobs, of_logs)
+                lost = _write_blobs(store, archive, blobs, may_be_lost)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(destination)
@@ -87,12 +93,9 @@ def back_up(store: Store, destination: Path) -> Backup:
 
 
 def _write_blobs(
-    store: Store, archive: tarfile.TarFile, blobs: set[str], of_logs: set[str]
+    store: Store, archive: tarfile.TarFile, blobs: set[str], may_be_lost: set[str]
 ) -> list[str]:
-    """Copy the blobs, and return a sentence about each lost one.
-
-    Only a log's blob may be lost, since it alone cannot be replaced or deleted by itself.
-    """
+    """Copy the blobs, and return a sentence about each lost one."""
     lost = {}
     for blob in sorted(blobs):
         try:
@@ -100,7 +103,7 @@ def _write_blobs(
                 archive.add(store.blobs.fetch(blob, scratch), blob)
         except DamagedBlob as damage:
             lost[blob] = f"{damage.cause} It belongs to {_holder(store, blob)}."
-            if blob not in of_logs:
+            if blob not in may_be_lost:
                 detail = f"{lost[blob]} Put the file back from an earlier backup, or delete that."
                 raise Problem(503, "damaged_blob", detail) from None
     _add(archive, _LOST, io.BytesIO(orjson.dumps(list(lost))))
@@ -113,13 +116,12 @@ def _holder(store: Store, blob: str) -> str:
         tables.datasets: 'the dataset "{name}" ({id})',
         tables.versions: "the version {name}@{version}",
         tables.log_segments: "the log of {name}@{version}, in a part of {row_count:,} rows",
-        tables.shared_blobs: 'the shared file "{key}"',
+        tables.shared_blobs: "a sentence encoder",
     }
     with store.database.open() as connection:
-        for table, wording in holders.items():
-            names_it = sa.or_(*(column == blob for column in table.c if "blob" in column.name))
-            if row := connection.execute(table.select().where(names_it)).first():
-                return wording.format(**row._asdict())
+        for column in tables.BLOB_COLUMNS:
+            if row := connection.execute(column.table.select().where(column == blob)).first():
+                return holders[column.table].format(**row._asdict())
     return "a job, or something that was deleted meanwhile"
 
 

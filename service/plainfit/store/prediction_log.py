@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from plainfit.store import loose_blobs
 from plainfit.store.counts import DAY, KEPT_DAYS, lacks_its_version
 from plainfit.store.database import Connection
-from plainfit.store.tables import log_segments, log_settings, log_writers, versions
+from plainfit.store.tables import BLOB_COLUMNS, log_segments, log_settings, log_writers, versions
 
 USUAL_KEEP_DAYS = 30
-_BLOBS = log_segments.c.ids_blob, log_segments.c.rows_blob, log_segments.c.outcomes_blob
+_BLOBS = [column for column in BLOB_COLUMNS if column.table is log_segments]
 
 
 class LogSettings(TypedDict):
@@ -134,10 +134,6 @@ def replace(connection: Connection, old: Sequence[Segment], new: Segment) -> boo
     connection.execute(log_segments.delete().where(log_segments.c.id.in_(each.id for each in old)))
     loose_blobs.give_up(connection, {blob for each in old for blob in each.blobs} - {*new.blobs})
     return add(connection, new)
-
-
-def blobs_in_use(connection: Connection) -> set[str]:
-    return set(_names(connection.execute(sa.select(*_BLOBS))))
 
 
 def expire(connection: Connection) -> list[str]:

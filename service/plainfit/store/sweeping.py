@@ -12,22 +12,17 @@ import sqlalchemy as sa
 from plainfit.errors import Problem
 from plainfit.store import Store, counts, jobs, loose_blobs, prediction_log
 from plainfit.store.database import Connection
-from plainfit.store.tables import datasets, shared_blobs, state, versions
-
-_BLOB_COLUMNS = (
-    datasets.c.rows_blob,
-    datasets.c.original_blob,
-    datasets.c.log_rows_blob,
-    versions.c.blob,
-    shared_blobs.c.blob,
-)
+from plainfit.store.tables import BLOB_COLUMNS, state
 
 
 def referenced(connection: Connection) -> set[str]:
     """The blobs that records name."""
-    named = (connection.scalars(sa.select(column)) for column in _BLOB_COLUMNS)
-    kept = {blob for blobs in named for blob in blobs if blob}
-    return kept | jobs.blobs_in_use(connection) | prediction_log.blobs_in_use(connection)
+    return named_in(connection, BLOB_COLUMNS) | jobs.blobs_in_use(connection)
+
+
+def named_in(connection: Connection, columns: Iterable[sa.Column[str]]) -> set[str]:
+    named = (connection.scalars(sa.select(column)) for column in columns)
+    return {blob for blobs in named for blob in blobs if blob}
 
 
 def hold_blobs(connection: Connection, seconds: float) -> None:

@@ -185,3 +185,11 @@ log_writers = _table(
     at=sa.Double,
 )
 """The number of the last segment that each web worker logged, and when."""
+
+BLOB_COLUMNS = [
+    column
+    for table in metadata.tables.values()
+    for column in table.c
+    if column.name.endswith("blob")
+]
+"""Every column that holds the name of one blob."""

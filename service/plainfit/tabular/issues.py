@@ -10,7 +10,7 @@ from plainfit.errors import Fault, Problem
 from plainfit.tabular.column_names import listed, misspellings
 from plainfit.tabular.grid import quoted
 from plainfit.tabular.recipe import Invalid, Recipe
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.schema import Column, to_text
 from plainfit_models.core.table import Array
 
@@ -20,7 +20,6 @@ ABSENT: Any = object()
 Unseen = dict[str, dict[int, str]]
 """The categories that training never held, by column and then by row."""
 
-MOST_ROW_INDICES = 100
 SKIPPED = "Such rows get no answer."
 _MOST_NAMED = 20
 _REMEDIES = {

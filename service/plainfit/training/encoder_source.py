@@ -1,6 +1,7 @@
-"""Getting the sentence encoder for a job: from a folder, the blob store or Hugging Face."""
+"""Getting a sentence encoder: from a folder, the blob store, Hugging Face or a model."""
 
 import io
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from plainfit.prediction import stored_encoders
 from plainfit.store import shared_blobs
 from plainfit.store.blobs import DamagedBlob
 from plainfit_models.core.learner import Learner
+from plainfit_models.core.model import Model
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.text.encoder import SentenceEncoder, is_installed
@@ -20,18 +22,29 @@ class _Unavailable(Exception):
     pass
 
 
-def provide_encoder(job: JobContext, learner: Learner, schema: Schema) -> None:
-    """Give the job's run the encoder if the learner would use it, or else warn that it has none."""
+def encoder_in(part: object) -> SentenceEncoder | None:
+    """The encoder that a model holds, itself or in any model that it is made of."""
+    if isinstance(part, SentenceEncoder):
+        return part
+    if isinstance(part, Model):
+        part = [getattr(part, each.name) for each in fields(part)]
+    inner = part if isinstance(part, list | tuple) else ()
+    return next(filter(None, map(encoder_in, inner)), None)
+
+
+def encoder_for(job: JobContext, learner: Learner, schema: Schema) -> SentenceEncoder | None:
+    """The setting's encoder, if the learner would use it. One that cannot be had is a warning."""
     name = job.store.settings.text_encoder
     if not (schema.texts and learner.uses_encoder()):
-        return
+        return None
     if name.lower() == "none" and learner.has_time_limit():  # `auto` did not ask for it by name.
-        return
+        return None
     try:
-        job.run.encoder, job.run.cluster = _encoder(job, name), None
+        return _encoder(job, name)
     except _Unavailable as cause:
         detail = f"The sentence encoder could not be used, so the model knows only words. {cause}"
         job.run.warn({"code": "encoder_not_used", "detail": detail})
+        return None
 
 
 def _encoder(job: JobContext, name: str) -> SentenceEncoder:

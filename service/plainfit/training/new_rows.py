@@ -10,10 +10,12 @@ import numpy as np
 
 from plainfit.jobs.context import JobContext
 from plainfit.records import Version
+from plainfit.training.fitting import set_up_fit
 from plainfit.training.prepare import prepare
 from plainfit.training.spec import TrainingRequest
 from plainfit_models import catalog
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.splits import Split, k_fold, tested_rows
 from plainfit_models.core.table import Array, Table
@@ -35,7 +37,9 @@ def rows_added(earlier: Table, later: Table) -> Array:
     return np.sort(later.rows[order[equal_before >= equal_known]])
 
 
-def held_out_answers(job: JobContext, version: Version, rows: Array) -> tuple[Array, Predictions]:
+def held_out_answers(
+    job: JobContext, version: Version, model: Model, rows: Array
+) -> tuple[Array, Predictions]:
     """Those of these rows of its dataset that can be held out, and the answers to them."""
     request, asked = (TrainingRequest.from_json(version[key]) for key in ("request", "asked"))
     with job.open_dataset(request.dataset) as (dataset, stored):
@@ -45,7 +49,7 @@ def held_out_answers(job: JobContext, version: Version, rows: Array) -> tuple[Ar
     if "chosen" in version:
         learner = catalog.parse(version["chosen"])
     splits = _splits(table, np.isin(table.rows, rows), np.random.default_rng(request.seed))
-    learner = request.adjusted(learner).with_time_share(1 / len(splits))
+    learner = set_up_fit(job, request, learner, table, like=model).with_time_share(1 / len(splits))
     answers = learner.held_out(table, splits, job.run.part(0.2, 0.7))
     return table.rows[tested_rows(splits)], answers
 

@@ -127,6 +127,15 @@ def test_intervals_cover_each_group_and_are_wider_where_errors_are():
     assert lows.min() == 0 and (lows < highs).all()
 
 
+def test_intervals_hold_their_share_of_the_weight():
+    """Half the rows have errors of U(0, 1), and half, with nine times the weight, of U(1, 2)."""
+    rng = np.random.default_rng(0)
+    errors, zeros = rng.uniform(0, 2, 4000), np.zeros(4000)
+    held = replace(table(zeros, zeros, errors, ()), weights=np.where(errors > 1, 9.0, 1.0))
+    intervals = Intervals.fit(held, zeros, False, rng)
+    assert intervals.quantile(0.55) == pytest.approx(1.5, abs=0.04)
+
+
 @pytest.mark.parametrize("algorithm", ["logistic_regression", "linear_regression", "svm"])
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_category_that_nearly_all_rows_share_is_no_top_reason(algorithm, is_old):

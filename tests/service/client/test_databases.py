@@ -163,3 +163,25 @@ def test_postgresqls_types_come_back_as_they_were(client, server, model):
     assert (first["id"], first["day"], first["paid"]) == (str(BIG_ID), "2024-01-02", True)
     assert (first["seen"], first["price"]) == ("2024-07-01T09:00:00+02:00", float(price))
     assert "s3cret" not in f"{dataset}{scored}"
+
+
+@pytest.mark.slow
+def test_postgresqls_arrays_fill_a_column_of_arrays_or_else_become_json(client, model):
+    query = f"""select array['{UUID(int=7)}'::uuid] as keys, array[date '2024-01-02', null] as days,
+        array[0.123456789012345678] as prices, array[1.5, 'infinity'::float8] as limits,
+        2.5::float8 as size"""
+    with ExternalStores() as stores:
+        url = stores.fresh()["database_url"]
+        with psycopg.connect(url, autocommit=True) as database:
+            database.execute(
+                f"create table kept as select *, 0::float8 prediction from ({query}) q"
+            )
+            for table in ("made", "kept"):
+                asked = {"query": query, "output": url, "table": table, "if_exists": "replace"}
+                client.score_file(model, url, **asked)
+            made, kept, original = (
+                database.execute(each).fetchone() for each in ("table made", "table kept", query)
+            )
+    assert kept[:5] == original and kept[5] == pytest.approx(6, abs=1e-3)
+    texts = [str(UUID(int=7))], ["2024-01-02", None], ["0.123456789012345678"], [1.5, "Infinity"]
+    assert made[:4] == texts

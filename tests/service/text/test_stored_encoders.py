@@ -70,3 +70,39 @@ def test_the_default_encoder_is_fetched_once_and_understands_new_words(tmp_path)
         again = offline.result(offline.api.post(f"{offline.path(version)}/retrain", json={}))
         assert ok(offline.ask(again, rows))["predictions"] == ["delivery", "billing"]
         assert "encoder_not_used" not in codes(again)
+
+
+@pytest.mark.slow
+def test_new_rows_are_judged_with_the_versions_own_encoder(tmp_path):
+    """No word is in two texts, so only the encoder can tell the kind of a held-out one."""
+    write_encoder(folder := tmp_path / "encoder")
+    header, *rows = SIGHTINGS.split("\n")
+    request = WITH_ENCODER | {"params": {"encoder": True, "terms": "words"}}
+    with Server(tmp_path / "data", text_encoder=folder) as service:
+        old = service.upload("\n".join([header, *rows[::2]]), name="seen")
+        new = service.upload("\n".join([header, *rows[1::2]]), append_to="seen")
+        for dataset in (old, new):
+            service.train(dataset, "text_linear", "kind", name="seen", **request)
+        shutil.rmtree(folder)
+        body = {"models": ["seen@1", "seen@2"], "new_rows": True, "metric": "accuracy"}
+        result = service.result(service.api.post("/comparisons", json=body))
+    assert [each["metrics"]["accuracy"] for each in result["models"]] == [1, 1]
+
+
+@pytest.mark.slow
+def test_a_damaged_encoder_is_left_out_of_a_backup_and_mended_by_training(tmp_path):
+    write_encoder(folder := tmp_path / "encoder")
+    with Server(tmp_path / "first", text_encoder=folder) as first:
+        dataset = first.upload(SIGHTINGS)
+        version = first.train(dataset, "text_linear", "kind", **WITH_ENCODER)
+        answers = first.predict(version, UNSEEN)
+    [blob] = blobs_holding(first, (folder / "onnx" / "model.onnx").read_bytes())
+    blob.unlink()
+    made = first.command_line("backup", tmp_path / "backup")
+    assert made.returncode == 0 and "sentence encoder. The backup lacks it." in made.stderr
+
+    restored = Server(tmp_path / "restored", text_encoder=folder)
+    assert restored.command_line("restore", tmp_path / "backup").returncode == 0
+    with restored:
+        restored.train(dataset, "text_linear", "kind", **WITH_ENCODER)
+        assert restored.predict(version, UNSEEN) == answers

@@ -171,3 +171,25 @@ def unreadable(rows):
 def test_rows_that_cannot_judge_a_version_bring_an_objection(server, rivals, rows, code):
     result = server.result(submit(server, rivals, server.upload(table(rows))))
     assert (result["objection"] or {}).get("code") == code
+
+
+def test_an_unsure_row_is_a_changed_answer_and_promoting_warns_of_it(server, fresh):
+    dataset, name = server.upload(table(lines(0, 200))), fresh_name()
+    sure, unsure = (
+        server.train(dataset, "naive_bayes", "y", name=name, **QUICK, **request)
+        for request in ({}, {"abstain_below": 0.99})
+    )
+    rows = [{"signal": row["signal"], "noise": row["noise"]} for row in server.rows(fresh)]
+    unanswered = server.predict(unsure, rows)["predictions"].count(None)
+    assert 0 < unanswered < 100
+    for numbers, changed in [((1, 2), unanswered / 100), ((2, 2), 0)]:
+        body = {"models": [f"{name}@{n}" for n in numbers], "dataset": fresh["id"]}
+        assert server.result(server.api.post("/comparisons", json=body))["changed"] == changed
+
+    def warnings_on_promoting(version):
+        body = {"version": version["version"]}
+        return ok(server.api.put(f"/models/{name}/aliases/production", json=body))["warnings"]
+
+    assert warnings_on_promoting(sure) == []
+    [warning] = warnings_on_promoting(unsure)
+    assert warning["code"] == "classes_changed" and "null" in warning["detail"]

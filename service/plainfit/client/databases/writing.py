@@ -1,5 +1,6 @@
 """Writing rows to a table in one transaction, so that no reader sees half of them."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -16,6 +17,16 @@ from plainfit.client.databases import is_database_url, refusal
 from plainfit.client.databases.connecting import connect
 from plainfit.client.databases.value_types import Rows, ValueTypes, batch_size, has_fraction
 
+
+class _Json(sa.TypeDecorator[Any]):
+    """JSON, with text for the values that it has no form for: a UUID, a date, a decimal or NaN."""
+
+    impl, cache_ok = sa.JSON(none_as_null=True), True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> Any:
+        return json.loads(json.dumps(value, default=str), parse_constant=str)
+
+
 _SQL_TYPES: dict[type, TypeEngine[Any]] = {
     bool: sa.Boolean(),
     int: sa.BigInteger(),
@@ -25,8 +36,8 @@ _SQL_TYPES: dict[type, TypeEngine[Any]] = {
     timedelta: sa.Interval(),
     UUID: sa.Uuid(),
     bytes: sa.LargeBinary(),
-    dict: sa.JSON(none_as_null=True),
-    list: sa.JSON(none_as_null=True),
+    dict: _Json(),
+    list: _Json(),
 }
 
 
@@ -57,7 +68,8 @@ class Destination:
         count, unread = 0, iter(rows)
         with connect(self.url, may_create=True) as connection, progress_bar(progress) as show:
             existing = self._prepare(connection, columns)
-            statement = self._table(columns, keys).insert()
+            arrays = {n: existing[n] for n in columns if isinstance(existing.get(n), sa.ARRAY)}
+            statement = self._table(columns | arrays, keys).insert()
             while batch := list(islice(unread, batch_size(len(keys)))):
                 self._refuse_rounding(types.names, batch, existing)
                 connection.execute(statement, [dict(zip(keys, row, strict=True)) for row in batch])

@@ -8,7 +8,9 @@ from plainfit.jobs import queue
 from plainfit.monitoring.log_dataset import dataset_of_log
 from plainfit.records import Dataset, Json, Version
 from plainfit.registry import aliases
+from plainfit.tabular.column_names import listed
 from plainfit.training import validate
+from plainfit.training.spec import TrainingRequest
 from plainfit.web import bodies
 from plainfit.web.api.monitoring import get_log
 from plainfit.web.context import grant, snapshot, store
@@ -19,6 +21,7 @@ from plainfit.web.ui.forms import go_to
 from plainfit.web.ui.models import render_tab
 from plainfit.web.ui.promoting import PRODUCTION
 from plainfit_models.core.errors import Refusal
+from plainfit_models.core.tasks import TASKS
 
 routes = Routes("Pages", prefix="")
 
@@ -31,7 +34,8 @@ def update_page(model: str) -> str:
         version,
         newest=dataset_lists.newest_for(version),
         served=snapshot().version(version["name"]).record,
-        log=get_log(version["name"]),
+        log=None if TASKS[version["task"]].forecasts else get_log(version["name"]),
+        unlogged=_about_unlogged_columns(version),
     )
 
 
@@ -44,6 +48,8 @@ def update_with_file(model: str) -> Json:
 @routes.add("POST", "/ui/models/<model>/update/log")
 def update_with_log(model: str) -> Json:
     version = snapshot().version(model).record
+    if detail := _about_unlogged_columns(version):
+        raise unusable("unknown_column", detail)
     options = {"log": version["name"], "append_to": _newest(version)["id"]}
     with bodies.file_work() as scratch:
         dataset = dataset_of_log(store(), scratch, options, None)
@@ -55,6 +61,19 @@ def update(model: str) -> Json:
     """Retrains on the newest dataset as it is, for rows that were added before."""
     version = snapshot().version(model).record
     return _retrain(version, _newest(version))
+
+
+def _about_unlogged_columns(version: Version) -> str | None:
+    """Why it cannot learn from its log, if it weighs, groups or orders its rows by no input."""
+    request = TrainingRequest.from_json(version["request"])
+    needed = filter(None, [request.weight, request.evaluate.group, *request.evaluate.time])
+    logged = {request.target, request.sequence, *(each["name"] for each in version["features"])}
+    if not (lacking := [name for name in needed if name not in logged]):
+        return None
+    return (
+        f"The log lacks {listed(lacking)}, which version {version['version']} needs to weigh, "
+        "group or order its rows. Update it with a file."
+    )
 
 
 def _newest(version: Version) -> Dataset:
