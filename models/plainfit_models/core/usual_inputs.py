@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.anonymity import rounded_range
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table, are_cells
 
-_FEWEST_ROWS, _MOST_ROW_INDICES = 20, 100
+_FEWEST_ROWS = 20
 _RARELY_MISSING, _OFTEN_MISSING = 0.02, 0.3
 _DECADE = 3653
 
@@ -130,5 +130,5 @@ class UsualInputs(Stored, kind="usual_inputs"):
 
 
 def _of_rows(warning: DataWarning, rows: Array) -> DataWarning:
-    warning["count"], warning["row_indices"] = len(rows), np.sort(rows)[:_MOST_ROW_INDICES].tolist()
+    warning["count"], warning["row_indices"] = len(rows), np.sort(rows)[:MOST_ROW_INDICES].tolist()
     return warning
