@@ -1,13 +1,16 @@
 """A sentence encoder that is small enough to build in a test: a table of vectors for words."""
 
+from itertools import product
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from plainfit_models.text.encoder import SentenceEncoder
 
-ANIMALS = [f"{start}{end}" for start in ("ba", "ko", "mi", "tu", "ze") for end in "lnrsx"]
-TOOLS = [f"{start}{end}" for start in ("bi", "ka", "mu", "te", "zo") for end in "lnrsx"]
+_SYLLABLES = list(map("".join, product("bdfgkmpt", "aeiou", "lnrsx")))
+ANIMALS, TOOLS = np.random.default_rng(0).choice(_SYLLABLES, (2, 25), replace=False).tolist()
+"""Drawn at random, so that their letters do not tell the kinds apart."""
 
 
 def write_encoder(folder, seed=0, extra_nodes=()):

@@ -176,7 +176,9 @@ def _column_drift(bins: Bins, counted: Array, column_count: int) -> ColumnDrift:
 
 
 def _word_drift(usual: words.Words, live: Array, text_count: float, column_count: int) -> Drift:
-    training, training_count = np.array(usual["training"]), usual["row_count"]
+    training, training_count = np.array(usual["training"], float), usual["row_count"]
+    # Fewer unfamiliar texts than expected, as when texts recur, are no change of topic.
+    training[-1] = min(training[-1], live[-1] * training_count / (text_count or 1))
     change = drift.compare_sets(training, training_count, live, text_count, column_count)
     before, after = training / (training_count or 1), live / (text_count or 1)
     shares = zip(words.labels(usual), before.tolist(), after.tolist(), strict=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 from wsgiref.types import WSGIEnvironment
 
@@ -64,8 +63,9 @@ class Call:
         named = snapshot.version(reference)
         return cls(service, caller, headers, named, snapshot.version_to_call(reference))
 
-    @cached_property
+    @property
     def loaded(self) -> LoadedModel:
+        """No `cached_property`, whose lock in Python 3.11 would make every call wait for one."""
         return self.service.cache.model(self.answering)
 
     @property

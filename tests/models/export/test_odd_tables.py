@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 
 def odd_tables(learner, task):
     values = mixed_values(task)
-    del values["note"]
+    if learner.name != "text_linear":
+        del values["note"]
     odd = {
         "empty": [None] * 48,
         "constant": [3.0] * 48,

@@ -28,11 +28,13 @@ from tests.support.tables import need, table_of
 def test_a_vector_is_the_mean_of_the_first_tokens_at_unit_length(tmp_path):
     of_word = write_encoder(tmp_path)
     encoder = replace(read_encoder(tmp_path), most_tokens=3)
-    mean = of_word["bal"] + of_word["[UNK]"] + of_word["kon"]
-    long, empty, blank = encoder.vectors(["bal what kon " + "zol " * 5000, "", " "])
+    first, second = ANIMALS[:2]
+    text = f"{first} what {second}"
+    mean = of_word[first] + of_word["[UNK]"] + of_word[second]
+    long, empty, blank = encoder.vectors([f"{text} " + f"{TOOLS[0]} " * 5000, "", " "])
     assert_allclose(long, mean / np.linalg.norm(mean), rtol=1e-5)
     assert not empty.any() and not blank.any()
-    assert_array_equal(pickle.loads(pickle.dumps(encoder)).vectors(["bal what kon"])[0], long)
+    assert_array_equal(pickle.loads(pickle.dumps(encoder)).vectors([text])[0], long)
 
 
 def auto_with(encoder, time_limit):

@@ -11,7 +11,7 @@ OPERATIONS = [
     for method, operation in methods.items()
 ]
 MADE_FIRST = ("train", "retrain", "point_alias", "set_log")
-NOT_FOR_TENNIS = {"get_clusters": "not_a_clustering"}
+NOT_FOR_TENNIS = {"get_clusters": "not_a_clustering", "forecast": "not_a_forecast"}
 
 
 def typed_bodies(operation):

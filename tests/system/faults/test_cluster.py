@@ -308,7 +308,7 @@ def test_a_job_is_done_at_home_when_the_scheduler_never_says_a_word(expected, tm
 
 
 def test_without_a_cluster_dask_is_never_imported():
-    code = "import sys, plainfit.app, plainfit.jobs.worker as w, plainfit.settings as s\n"
-    code += "with w._job_run(s.Settings(), print): print(*sys.modules)"
+    code = "import sys, plainfit.app, plainfit.jobs.worker, plainfit.settings as s\n"
+    code += "with plainfit.jobs.attempt._job_run(s.Settings(), print): print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "plainfit.jobs.score" in loaded and not {"dask", "distributed"} & set(loaded)
