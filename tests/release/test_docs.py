@@ -83,12 +83,13 @@ def test_the_reference_is_what_the_code_says():
 
 
 def test_every_code_and_algorithm_is_explained():
-    def rows_of(page):
-        firsts = re.findall(r"(?m)^\| (`.*?) \|", PAGES[page].read_text())
+    def rows_of(text):
+        firsts = re.findall(r"(?m)^\| (`.*?) \|", text)
         return set(re.findall(r"`(\w+)`", " ".join(firsts)))
 
-    assert rows_of("codes") == surface.codes()
-    assert rows_of("algorithms") == set(catalog.LEARNERS)
+    assert rows_of(PAGES["codes"].read_text()) == surface.codes()
+    choosing = PAGES["algorithms"].read_text().split("\n## ")[1]
+    assert rows_of(choosing) == set(catalog.LEARNERS)
 
 
 def test_every_link_leads_somewhere():

@@ -40,7 +40,7 @@ def emitting(emissions):
         ("gaussian_mixture", {"init": {"means": MEANS}, "fixed": ["weights"]}, "must give it"),
         ("gaussian_mixture", {"init": {"means": MEANS, "covariances": [[1, 0]] * 2}}, "definite"),
         ("hierarchical", {"k": 2, "height": 1}, "not both"),
-        ("hierarchical", {"linkage": "ward", "distance": "gower"}, "and the euclidean distance"),
+        ("hierarchical", {"linkage": "ward", "distance": "gower"}, "needs the euclidean"),
         ("hmm", {"states": ["a", "a"]}, "its own name"),
         ("hmm", emitting([SHAPES, SHAPES]), "a list for each column"),
         ("hmm", emitting({"shapes": [SHAPES, SHAPES]}), 'Did you mean "shape"'),

@@ -2,17 +2,22 @@
 
 import io
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import joblib
 import numpy as np
 import onnx
 import onnxruntime
 
+from plainfit.prediction import model_cache
+from plainfit.settings import Settings
+from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
-from plainfit_models.artifact import Artifact, from_plain
+from plainfit_models.artifact import Artifact
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import to_text
 from plainfit_models.core.table import Table
@@ -37,9 +42,11 @@ def golden_versions():
     for records in sorted((ROOT / "tests" / "golden").glob("*/data/records.db")):
         with closing(sqlite3.connect(f"{records.as_uri()}?immutable=1", uri=True)) as database:
             rows = database.execute("SELECT record, readings, blob FROM versions").fetchall()
-        for record, readings, blob in rows:
-            version = StoredVersion(json.loads(record), json.loads(readings), blob)
-            found.append((version, from_plain(joblib.load(records.parent / "blobs" / blob))))
+        with TemporaryDirectory() as scratch:
+            store = Store(Settings(data_dir=shutil.copytree(records.parent, Path(scratch, "data"))))
+            for record, readings, blob in rows:
+                version = StoredVersion(json.loads(record), json.loads(readings), blob)
+                found.append((version, model_cache.load(store, version).artifact))
     assert found
     return found
 

@@ -14,7 +14,7 @@ from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, 
 OPEN = {"/health/live", "/health/ready", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
 FOR_PREDICTING = re.compile(
     r"/v2|/mlflow|/metrics|.*/(predict|forecast|answer|openapi.json)$|/api/v1/models/<model>$"
-    r"|/$|/ui/models(/<model>(/call|/sequence)?)?$"
+    r"|/$|/ui/models(/<model>(/call|/sequence|/forecast.xlsx)?)?$"
 )
 
 
