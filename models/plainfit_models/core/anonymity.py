@@ -22,7 +22,7 @@ def rounded_range(least: float, most: float) -> tuple[float, float]:
     >>> rounded_range(20_113, 251_877), rounded_range(18, 93)
     ((0.0, 300000.0), (10.0, 100.0))
     """
-    if least == most:
+    if least >= most:
         return least, most
     digits = _digits_to_show((most - least) / 2)
     step = 10.0**-digits

@@ -20,6 +20,8 @@ from plainfit_models.export.structure import check_columns, check_structure
 from plainfit_models.export.training_rows import holds_training_rows, without_needless_rows
 from plainfit_models.export.trial import try_out
 
+_CODES_ABOUT_A_FILE = ("damaged_model", "newer_format", "too_large", "unusable_encoder")
+
 
 def write(file: IO[bytes], artifact: Artifact, manifest: dict[str, Any]) -> None:
     """Write a model file. `manifest` is whatever JSON should travel with the model."""
@@ -55,7 +57,7 @@ def refusing(cause: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except Refusal:
-        raise
     except Exception as error:
+        if isinstance(error, Refusal) and error.code in _CODES_ABOUT_A_FILE:
+            raise
         raise damaged(cause) from error

@@ -110,6 +110,8 @@ def outcome(seed):
         )
         for column in model.schema.features
     }
+    if model.schema.exposure:  # The reader lets no other exposure through.
+        values[model.schema.exposure] = random.choices([0, 0.5, 18_500], k=17)
     table = Table.of(model.schema, values)
     with np.errstate(all="ignore"):
         answers = model.predict(table).values
