@@ -1,5 +1,5 @@
 # Web servers and workers that share no disk, behind a buffering proxy, and a Dask cluster over which
-# each job is spread. See docs/deployment.md.
+# each job is spread. See docs/reference/cluster.md.
 x-plainfit: &plainfit
   build: .
   init: true

@@ -96,7 +96,7 @@ def _jobs(client: Client, server: Server, folder: Path) -> dict[str, Callable[[]
 
 
 def _print_estimate(name: str, one: Usage, two: Usage, task_seconds: float) -> None:
-    """The formula is in docs/deployment.md. S is all the job's own processor time."""
+    """The formula is in docs/performance.md. S is all the job's own processor time."""
     handing_out = two.tasks * task_seconds + two.bytes / LINK_BYTES_A_SECOND
     limits = one.workers / one.home, two.tasks, one.workers / handing_out
     workers = max(round(min(limits)), 1)

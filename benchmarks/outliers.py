@@ -1,4 +1,4 @@
-"""How well `outliers` and its peers rank planted rows, by AUC. docs/algorithms.md has it.
+"""How well `outliers` and its peers rank planted rows, by AUC. docs/performance.md has it.
 
 Each tool learns from a table in which 2% of the rows were spoiled, and then scores those rows.
 """

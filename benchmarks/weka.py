@@ -1,4 +1,4 @@
-"""The defaults against Weka's, as the mean of five ten-fold runs. docs/algorithms.md has it."""
+"""The defaults against Weka's, as the mean of five ten-fold runs. docs/performance.md has it."""
 
 from pathlib import Path
 

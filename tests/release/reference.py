@@ -10,7 +10,7 @@ from plainfit_models import catalog
 from plainfit_models.core.params import in_words
 from tests.support.tables import ROOT
 
-PAGE = ROOT / "docs" / "reference.md"
+PAGE = ROOT / "docs" / "reference" / "settings.md"
 
 
 def _table(headings, rows):

@@ -1,6 +1,7 @@
-"""A model's plain form as a zip of JSON and NumPy arrays, and back. docs/export.md has the format.
+"""A model's plain form as a zip of JSON and NumPy arrays, and back.
 
 Nothing that the zip says of itself is believed: every size is checked before it is allocated.
+docs/reference/export.md has the format.
 """
 
 import io

@@ -172,7 +172,7 @@ def test_a_column_with_an_output_s_name_is_refused():
 def test_the_oldest_runtime_that_the_manual_names_gives_the_same_answers():
     folder = ROOT / "benchmarks" / ".envs" / "oldest-onnxruntime"
     need(any(folder.glob("onnxruntime-1.23.*")), "needs ONNX Runtime 1.23: run make test-slow")
-    assert "ONNX Runtime 1.23 or later" in (ROOT / "docs" / "export.md").read_text()
+    assert "ONNX Runtime 1.23 or later" in (ROOT / "docs/reference/export.md").read_text()
     paths = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-m", "pytest", "-q", "-k", "onnx", Path(__file__).parent]
     run = subprocess.run(
