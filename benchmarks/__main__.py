@@ -6,31 +6,17 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-SECTIONS = (
-    "serving",
-    "monitoring",
-    "release",
-    "sharing",
-    "starting",
-    "fairness",
-    "training",
-    "boosting",
-    "growth",
-    "scale",
-    "cluster",
-    "files",
-    "scoring",
-    "databases",
-    "soak",
-    "accuracy",
-    "structure",
-    "limits",
-    "text",
-    "forecasting",
-    "decisions",
-    "outliers",
-    "weka",
-)
+SUBJECTS = {
+    "serving": "serving monitoring release sharing starting fairness soak",
+    "training": "training boosting growth scale cluster",
+    "datasets": "files scoring databases",
+    "quality": "accuracy structure limits text forecasting decisions outliers weka",
+}
+SECTIONS = {
+    section: f"benchmarks.{subject}.{section}"
+    for subject, sections in SUBJECTS.items()
+    for section in sections.split()
+}
 
 parser = argparse.ArgumentParser(description="Run on a quiet Linux machine that has wrk.")
 parser.add_argument("sections", nargs="*", help=f"By default all of {', '.join(SECTIONS)}.")
@@ -40,4 +26,4 @@ print("".join(f", {name} {version(name)}" for name in ("numpy", "numba", "flask"
 for section in chosen:
     print(f"\n## {section}\n", flush=True)
     with TemporaryDirectory() as folder:
-        import_module(f"benchmarks.{section}").main(Path(folder))
+        import_module(SECTIONS[section]).main(Path(folder))

@@ -8,8 +8,8 @@ from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
-from benchmarks import data
 from benchmarks.peers.pipelines import encoded, logistic_regression
+from benchmarks.shared import data
 
 update_registered_converter(
     LGBMClassifier,

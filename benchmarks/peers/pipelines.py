@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks import data
+from benchmarks.shared import data
 
 
 def encoded(model: object, scaler: object) -> Pipeline:

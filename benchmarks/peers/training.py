@@ -12,9 +12,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OrdinalEncoder, StandardScaler
 
-from benchmarks import data
-from benchmarks.fitting import Work, answer
 from benchmarks.peers.pipelines import encoded, logistic_regression
+from benchmarks.shared import data
+from benchmarks.shared.fitting import Work, answer
 
 
 def classifier(model: object, rows: int | None = None, numeric: bool = False) -> Work:

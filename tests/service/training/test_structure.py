@@ -141,7 +141,7 @@ def test_a_small_exercise_gets_no_advice_on_overfitting(server, tennis):
 @pytest.mark.parametrize("kind", ["linear", "random_forest", "auto"])
 @pytest.mark.parametrize("shape", ["patients", "machines", "twice", "snapshots", "year_and_month"])
 def test_the_default_score_is_within_noise_of_that_on_new_rows(server, shape, kind):
-    """Over four tables, by Student's t at 1%. `benchmarks/structure.py` has the other shapes."""
+    """Over four tables, by Student's t at 1%. The benchmark `structure` has other shapes."""
     request = {"params": {"time_limit": 5}} if kind == "auto" else {}
     tables = (shapes.SHAPES[shape](np.random.default_rng(seed)) for seed in range(4))
     found = [shapes.reported_and_true(server, *each, kind, **request) for each in tables]

@@ -1,0 +1,1 @@
+"""The speed and memory of moving whole tables in and out."""

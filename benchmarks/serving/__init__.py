@@ -1,0 +1,1 @@
+"""The speed and memory of a running service, and how it bears load."""

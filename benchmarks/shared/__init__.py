@@ -1,0 +1,1 @@
+"""What several sections or their peers use: data, clocks and tables of results."""
