@@ -145,10 +145,11 @@ class GradientBoosting(Learner):
 
     def _boost(self, table: Table, held_out_losses: dict[int, float], run: Run) -> BoostedTrees:
         booster, trees = self._start(table, None, run), list[GrownTree]()
-        for done in run.steps(self.rounds or 0, "round"):
-            grown = booster.boost(run)
-            trees += grown.trees
-            trace_round(run, booster, grown, held_out_losses.get(done + 1))
+        with booster.grower.helped_by(run):
+            for done in run.steps(self.rounds or 0, "round"):
+                grown = booster.boost()
+                trees += grown
+                trace_round(run, booster, grown, held_out_losses.get(done + 1))
         in_force = self.spec()["params"] | {"loss": booster.loss.name}
         settings = {name: value for name, value in in_force.items() if name != "monotone"}
         summed = booster.inputs, BinaryTrees.of(trees, booster.bins), booster.present, booster.start

@@ -36,6 +36,11 @@ def borrowing_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A short kernel that calls long ones, which Numba would otherwise optimise again for it."""
+    return _compiled(function, inline="always")
+
+
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that the processor can do several at once."""
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"})

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, count
 from math import comb
 
 import lightgbm
@@ -215,17 +215,40 @@ def test_an_explanation_starts_from_the_usual_score_and_adds_up(algorithm, class
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "params"),
-    [("gradient_boosting", {"rounds": 6, "max_leaves": 20}), ("random_forest", {"trees": 6})],
+    ("algorithm", "classes", "params"),
+    [
+        ("gradient_boosting", 2, {"rounds": 6, "max_leaves": 20}),
+        ("gradient_boosting", 3, {"rounds": 6, "thresholds": "random"}),
+        ("gradient_boosting", 0, {"rounds": 6, "loss": "absolute"}),
+        ("random_forest", 2, {"trees": 6}),
+    ],
 )
-def test_no_result_depends_on_the_number_of_threads(algorithm, params, monkeypatch):
+def test_no_result_depends_on_the_number_of_threads(algorithm, classes, params, monkeypatch):
     monkeypatch.setattr("plainfit_models.trees.boosting.histogram_grower._CELLS_FOR_A_THREAD", 100)
-    table = mixed(6000, classes=2)
-    alone = fit(algorithm, table, **params).predict(table).probabilities
-    for cores in (2, 5):
-        with ThreadPoolExecutor(cores) as pool:
-            model = fit(algorithm, table, Run(map=pool.map, cores=cores), **params)
-        assert_array_equal(model.predict(table).probabilities, alone)
+    table = mixed(6000, classes=classes)
+    table = replace(table, weights=np.random.default_rng(0).uniform(0.5, 2, len(table)))
+    alone = fit(algorithm, table, **params).trees
+    for cores, threads in ((2, 2), (5, 5), (7, 1)):
+        with ThreadPoolExecutor(threads) as pool:
+            shared = fit(algorithm, table, Run(map=pool.map, cores=cores), **params).trees
+        assert_array_equal(shared.thresholds, alone.thresholds)
+        assert_array_equal(shared.values, alone.values)
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_boosting_that_is_cancelled_frees_its_threads(early_stopping, monkeypatch):
+    monkeypatch.setattr("plainfit_models.trees.boosting.histogram_grower._CELLS_FOR_A_THREAD", 100)
+    checks = count()
+
+    def interrupt():
+        if next(checks) == 4:
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(1) as pool:
+        run = Run(map=pool.map, cores=2, interrupt=interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            fit("gradient_boosting", mixed(6000), run, early_stopping=early_stopping)
+        assert pool.submit(lambda: "free").result(timeout=60) == "free"
 
 
 @pytest.mark.parametrize("classes", [0, 2])

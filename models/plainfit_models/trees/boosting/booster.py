@@ -1,7 +1,6 @@
 """One run of gradient boosting, a round at a time."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,19 +9,13 @@ from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.binning import Bins
 from plainfit_models.trees.binary_trees import GrownTree
 from plainfit_models.trees.boosting.histogram_grower import HistogramGrower, TreeSettings
+from plainfit_models.trees.boosting.histogram_kernels import Objective
+from plainfit_models.trees.boosting.loss_kernels import LOSS_CODES
 from plainfit_models.trees.boosting.losses import AbsoluteLoss, Loss
 from plainfit_models.trees.inputs import TreeInputs
 from plainfit_models.trees.tree_model import numbered_classes
 
 _MOST_BINS = 255
-
-
-class Round(NamedTuple):
-    """The derivatives that a round started from, and the tree that it grew for each output."""
-
-    gradients: Array
-    hessians: Array
-    trees: list[GrownTree]
 
 
 class Booster:
@@ -46,9 +39,14 @@ class Booster:
         self.inputs, values = TreeInputs.fit(table, run.seed, most_levels, whole=monotone)
         self.bins, by_input = self._binned(values, held_out, run)
         signs = np.array([monotone.get(each.column.name, 0) for each in self.inputs.inputs], int)
-        self.grower = HistogramGrower(by_input, self.bins, signs, len(table), settings)
         self.start = loss.best_constant(self.y, table.row_weights)
         self.scores = np.repeat(self.start[:, None], by_input.shape[1], axis=1)
+        self.derivatives = np.empty((2, len(self.start), len(table)))
+        # Arrays of any other type would have the kernel compiled again.
+        y = np.array(self.y, float)
+        weights = np.array(() if table.weights is None else table.weights, float)
+        objective = Objective(LOSS_CODES[loss.name], y, weights, self.scores, self.derivatives)
+        self.grower = HistogramGrower(by_input, self.bins, signs, objective, settings, run.cores)
 
     def _binned(
         self, values: list[Array], held_out: Table | None, run: Run
@@ -74,18 +72,18 @@ class Booster:
     def held_out_scores(self) -> Array:
         return self.scores[:, len(self.table) :]
 
-    def boost(self, run: Run) -> Round:
-        """Run one round: fit a tree to each output's gradients, and add it to the scores."""
-        gradients, hessians = self.loss.derivatives(self.training_scores, self.y)
-        if self.table.weights is not None:
-            gradients, hessians = gradients * self.table.weights, hessians * self.table.weights
+    def boost(self) -> list[GrownTree]:
+        """Run one round: fit a tree to each output's gradients, and add it to the scores.
+
+        Afterwards, `derivatives` are the gradients and hessians that the round started from.
+        """
         trees, self.rounds_done = [], self.rounds_done + 1
         for output, scores in enumerate(self.scores):
-            nodes = self.grower.grow(gradients[output], hessians[output], self.rng, run)
+            nodes = self.grower.grow(output, self.rng)
             values = self.learning_rate * self._steps(nodes)
             self.grower.add_tree(values, scores)
             trees.append(GrownTree(self.grower.kept(nodes), values[:, None], output))
-        return Round(gradients, hessians, trees)
+        return trees
 
     def _steps(self, nodes: Array) -> Array:
         longest = self.loss.longest_step
@@ -93,6 +91,6 @@ class Booster:
         if isinstance(self.loss, AbsoluteLoss):
             residuals, weights = self.y - self.training_scores[0], self.table.row_weights
             for leaf in np.flatnonzero(nodes["child"] == 0):
-                rows = self.grower.rows_of(nodes[leaf])
+                rows = self.grower.rows_of(leaf)
                 [steps[leaf]] = self.loss.best_constant(residuals[rows], weights[rows])
         return steps

@@ -48,9 +48,10 @@ class _Fold:
 
 def _advance(rounds: int, fold: _Fold, run: Run) -> Array:
     """Boost, and return each held-out row's weighted loss."""
-    for _ in range(rounds):
-        run.progress(0, "boosting")
-        fold.booster.boost(run)
+    with fold.booster.grower.helped_by(run):
+        for _ in range(rounds):
+            run.progress(0, "boosting")
+            fold.booster.boost()
     losses = fold.booster.loss.of_rows(fold.booster.held_out_scores, fold.y)
     return np.asarray(fold.weights * losses)
 

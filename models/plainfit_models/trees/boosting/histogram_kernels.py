@@ -4,19 +4,34 @@ A row's gradient, hessian and count are held as a pair of whole numbers: the gra
 hessian packed above the count. A node's totals of these are its `sum` and its `packed`. Sums of
 whole numbers are exact, so a child's histogram is exactly its parent's less its sibling's, and no
 result depends on how threads share the rows.
+
+A tree grows by tasks, each of which a `team` does in pieces. For a task on rows, each piece is a
+shard of the table, the same one every time. For the search of splits it is some of the inputs.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, borrowing_kernel, kernel, summing_kernel
+from plainfit_models.core.compiler import (
+    Array,
+    borrowing_kernel,
+    inlined_kernel,
+    kernel,
+    summing_kernel,
+)
+from plainfit_models.trees.boosting import team
+from plainfit_models.trees.boosting.loss_kernels import derive
 from plainfit_models.trees.intrinsics import add_pair, prefetch, random_share
 
 _PREFETCHED = 24
 _LEAST_HESSIAN = 1e-3
+# A quick test must let every winner through, whichever rivals the same thread has seen.
+_ROUNDING_MARGIN = 1 - 1e-9
 # Levels are ordered by their mean gradient as if each had this many more rows with none.
 _LEVEL_SMOOTHING = 10
+_DERIVE, _START_ROWS, _SPLIT_ROWS, _SEARCH_SPLITS, _FIND_LEAVES = range(5)
+_NO_PARENT = -1
 
 
 class BinnedRows(NamedTuple):
@@ -27,6 +42,16 @@ class BinnedRows(NamedTuple):
     offsets: Array
     categorical: Array
     monotone: Array
+
+
+class Objective(NamedTuple):
+    """What the trees are fitted to. `weights` is empty if the rows have none."""
+
+    loss: int
+    y: Array
+    weights: Array
+    scores: Array
+    derivatives: Array
 
 
 class SplitRules(NamedTuple):
@@ -45,7 +70,12 @@ class Units(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """A node's rows are `rows[start:end]`. `routes[node, bin]` is 1 if that bin goes right."""
+    """The arrays that each tree overwrites.
+
+    `stretches[shard, node]` are the start and end, in `rows`, of that shard's rows in the node.
+    `routes[node, bin]` is 1 if that bin goes right. A piece of a task leaves its results in
+    `partial_histograms` or `candidates`. In the end, `leaves` holds the node of every row.
+    """
 
     nodes: Array
     routes: Array
@@ -53,42 +83,53 @@ class Workspace(NamedTuple):
     pairs: Array
     rows: Array
     scratch: Array
+    stretches: Array
+    partial_histograms: Array
+    candidates: Array
+    leaves: Array
 
 
-@borrowing_kernel
-def sample_rows(rows: Array, trained: int, share: float, seed: int) -> int:
-    """Put a share of the first `trained` rows first in `rows`, and return how many they are."""
-    drawn, last = 0, trained - 1
-    for row in range(trained):
-        rows[drawn], rows[last] = row, row
-        is_drawn = share >= 1 or random_share(seed, row) < share or (drawn == 0 and last == 0)
-        drawn, last = drawn + is_drawn, last - (not is_drawn)
-    return drawn
+class Growth(NamedTuple):
+    """All that the team shares.
+
+    The one record in `tree` has the next tree's output, seed and units, and `inputs` are those that
+    it may split on.
+    """
+
+    data: BinnedRows
+    objective: Objective
+    space: Workspace
+    rules: SplitRules
+    row_share: float
+    tree: Array
+    inputs: Array
+    board: Array
 
 
 @summing_kernel
-def pack(gradients: Array, hessians: Array, pairs: Array) -> Units:
-    """Round to the finest units in which no sum can overflow."""
+def _choose_units(tree: Any, gradients: Array, hessians: Array) -> None:
+    """The finest in which no sum can overflow."""
     count_bits, gradient_total, hessian_total = 1, 1e-280, 1e-280
     while 1 << count_bits <= len(gradients):
         count_bits += 1
     for row in range(len(gradients)):
         gradient_total += abs(gradients[row])
         hessian_total += hessians[row]
-    gradient_scale = 2.0 ** np.floor(61 - np.log2(gradient_total))
-    hessian_scale = 2.0 ** np.floor(61 - count_bits - np.log2(hessian_total))
-    for row in range(len(gradients)):
-        pairs[row, 0] = np.int64(gradients[row] * gradient_scale)
-        pairs[row, 1] = (np.int64(hessians[row] * hessian_scale + 0.5) << count_bits) + 1
-    return Units(1 / gradient_scale, 1 / hessian_scale, count_bits)
+    tree["gradient_unit"] = 2.0 ** -np.floor(61 - np.log2(gradient_total))
+    tree["hessian_unit"] = 2.0 ** -np.floor(61 - count_bits - np.log2(hessian_total))
+    tree["count_bits"] = count_bits
 
 
 @borrowing_kernel
-def fill_histogram(
-    data: BinnedRows, inputs: Array, pairs: Array, rows: Array, histogram: Array
-) -> None:
+def _units(tree: Any) -> Units:
+    return Units(tree["gradient_unit"], tree["hessian_unit"], tree["count_bits"])
+
+
+@borrowing_kernel
+def _fill_histogram(growth: Growth, rows: Array, histogram: Array) -> None:
     """Eight rows' bins are read before any is added to, so that the waits for them overlap."""
-    bins, offsets = data.by_row, data.offsets
+    bins, offsets = growth.data.by_row, growth.data.offsets
+    inputs, pairs = growth.inputs, growth.space.pairs
     for input in inputs:
         for index in range(offsets[input], offsets[input + 1]):
             histogram[index, 0] = histogram[index, 1] = 0
@@ -115,6 +156,96 @@ def fill_histogram(
     for row in rows[in_eights:]:
         for input in inputs:
             add_pair(histogram, offsets[input] + bins[row, input], pairs, row)
+
+
+@borrowing_kernel
+def _shard(start: int, end: int, shard: int, space: Workspace) -> tuple[int, int]:
+    """The start and end of one shard's part of these rows."""
+    count, shards = end - start, len(space.stretches)
+    return start + count * shard // shards, start + count * (shard + 1) // shards
+
+
+@borrowing_kernel
+def _derive(growth: Growth, shard: int) -> None:
+    loss, y, weights, scores, derivatives = growth.objective
+    start, end = _shard(0, len(y), shard, growth.space)
+    derive(loss, scores, y, start, end, derivatives)
+    for output in range(len(scores) if len(weights) else 0):
+        for row in range(start, end):
+            derivatives[0, output, row] *= weights[row]
+            derivatives[1, output, row] *= weights[row]
+
+
+@borrowing_kernel
+def _start_rows(growth: Growth, shard: int) -> None:
+    """Round a shard's derivatives to pairs, draw its rows of the root, and make their histogram."""
+    space, tree, share = growth.space, growth.tree[0], growth.row_share
+    units, seed = _units(tree), tree["seed"]
+    start, end = _shard(0, len(space.pairs), shard, space)
+    pairs, rows = space.pairs[start:end], space.rows[start:end]
+    gradients = growth.objective.derivatives[0, tree["output"], start:end]
+    hessians = growth.objective.derivatives[1, tree["output"], start:end]
+    gradient_scale, hessian_scale = 1 / units.gradient, 1 / units.hessian
+    for index in range(len(pairs)):
+        pairs[index, 0] = np.int64(gradients[index] * gradient_scale)
+        pairs[index, 1] = (np.int64(hessians[index] * hessian_scale + 0.5) << units.count_bits) + 1
+    drawn, last, always_drawn = 0, len(rows) - 1, seed % len(space.pairs)
+    for row in range(start, end):
+        rows[drawn], rows[last] = row, row
+        is_drawn = share >= 1 or random_share(seed, row) < share or row == always_drawn
+        drawn, last = drawn + is_drawn, last - (not is_drawn)
+    space.stretches[shard, 0, 0], space.stretches[shard, 0, 1] = start, start + drawn
+    _fill_histogram(growth, rows[:drawn], space.partial_histograms[shard])
+
+
+@borrowing_kernel
+def _split_rows(growth: Growth, shard: int, parent: int) -> None:
+    """Part a shard's rows between the children, and make the smaller child's histogram of them."""
+    space, node = growth.space, growth.space.nodes[parent]
+    stretches, left = space.stretches[shard], node["child"]
+    start, end = stretches[parent, 0], stretches[parent, 1]
+    rows, rights = space.rows[start:end], space.scratch[start:end]
+    bins, routes = growth.data.by_input[node["input"]], space.routes[parent]
+    left_count, right_count = np.uint64(0), np.uint64(0)
+    for index in range(len(rows)):
+        row = rows[index]
+        goes_right = np.uint64(routes[bins[row]])
+        rows[left_count], rights[right_count] = row, row
+        left_count, right_count = left_count + (np.uint64(1) - goes_right), right_count + goes_right
+    middle = np.int64(left_count)
+    lefts, moved = rows[:middle], rows[middle:]
+    for index in range(len(moved)):
+        moved[index] = rights[index]
+    stretches[left, 0], stretches[left, 1] = start, start + middle
+    stretches[left + 1, 0], stretches[left + 1, 1] = start + middle, end
+    left_is_smaller = space.nodes[left]["histogram"] != node["histogram"]
+    _fill_histogram(growth, lefts if left_is_smaller else moved, space.partial_histograms[shard])
+
+
+@borrowing_kernel
+def _walk_to_leaves(growth: Growth, rows: Array) -> None:
+    nodes, routes, bins = growth.space.nodes, growth.space.routes, growth.data.by_row
+    for row in rows:
+        leaf = np.uint32(0)
+        while nodes[leaf]["child"]:
+            goes_right = routes[leaf, bins[row, np.uint32(nodes[leaf]["input"])]]
+            leaf = np.uint32(nodes[leaf]["child"] + goes_right)
+        growth.space.leaves[row] = leaf
+
+
+@borrowing_kernel
+def _find_leaves(growth: Growth, shard: int, node_count: int) -> None:
+    """Note each row's leaf. The rows that were not drawn, or are held out, walk down the tree."""
+    space, trained = growth.space, len(growth.space.pairs)
+    stretches = space.stretches[shard]
+    for leaf in range(node_count):
+        if space.nodes[leaf]["child"] == 0:
+            for row in space.rows[stretches[leaf, 0] : stretches[leaf, 1]]:
+                space.leaves[row] = leaf
+    _, end = _shard(0, trained, shard, space)
+    _walk_to_leaves(growth, space.rows[stretches[0, 1] : end])
+    start, end = _shard(trained, len(space.rows), shard, space)
+    _walk_to_leaves(growth, space.rows[start:end])
 
 
 @borrowing_kernel
@@ -177,7 +308,7 @@ def _search_number(
         for bin in range(np.uint64(first), np.uint64(tried_from)):
             left, packed = left + histogram[bin, 0], packed + histogram[bin, 1]
         best, best_bin, best_left, best_packed = node["gain"], -1, 0, 0
-        to_beat = best + node["fall"]
+        to_beat = (best + node["fall"]) * _ROUNDING_MARGIN
         for bin in range(np.uint64(tried_from), np.uint64(end)):
             left, packed = left + histogram[bin, 0], packed + histogram[bin, 1]
             # Most thresholds lose even before the rules apply, which shows without a division.
@@ -189,7 +320,7 @@ def _search_number(
                 gain = _gain(left, packed, node, sign, rules, units)
                 if gain > best:
                     best, best_bin, best_left, best_packed = gain, int(np.int64(bin)), left, packed
-                    to_beat = best + node["fall"]
+                    to_beat = (best + node["fall"]) * _ROUNDING_MARGIN
         if best_bin >= 0:
             node["gain"], node["input"] = best, input
             node["bin_below"], node["bin_above"] = best_bin, best_bin + 1
@@ -233,59 +364,94 @@ def _search_category(
 
 
 @borrowing_kernel
-def _assess(
-    data: BinnedRows,
-    inputs: Array,
-    space: Workspace,
-    index: int,
-    rules: SplitRules,
-    units: Units,
-    seed: int,
-) -> None:
-    """Find a new leaf's value, and its best split."""
-    node = space.nodes[index]
-    node["child"], node["cover"] = 0, node["end"] - node["start"]
+def _new_leaves(space: Workspace, parent: int) -> tuple[int, int]:
+    """The first of the parent's children and their number. With no parent, the root is new."""
+    return (0, 1) if parent == _NO_PARENT else (np.int64(space.nodes[parent]["child"]), 2)
+
+
+@borrowing_kernel
+def _complete_histograms(growth: Growth, input: int, parent: int) -> None:
+    """Sum the shards' histograms of one input, and leave the parent's with the larger child's."""
+    space, offsets = growth.space, growth.data.offsets
+    start, end = offsets[input], offsets[input + 1]
+    first, _ = _new_leaves(space, parent)
+    smaller = space.histograms[(first + 1) // 2, start:end]
+    for bin in range(len(smaller)):
+        smaller[bin, 0] = smaller[bin, 1] = 0
+    for shard in range(len(space.partial_histograms)):
+        partial = space.partial_histograms[shard, start:end]
+        for bin in range(len(smaller)):
+            add_pair(smaller, bin, partial, bin)
+    if parent != _NO_PARENT:
+        larger = space.histograms[space.nodes[parent]["histogram"], start:end]
+        for bin in range(len(smaller)):
+            larger[bin, 0] -= smaller[bin, 0]
+            larger[bin, 1] -= smaller[bin, 1]
+
+
+@borrowing_kernel
+def _search_splits(growth: Growth, piece: int, parent: int) -> None:
+    """Find each new leaf's best split among this piece's inputs."""
+    data, space, rules = growth.data, growth.space, growth.rules
+    units, seed = _units(growth.tree[0]), growth.tree[0]["seed"]
+    first, count = _new_leaves(space, parent)
+    for side in range(count):
+        space.candidates[piece, side] = space.nodes[first + side]
+    for column in range(piece, len(growth.inputs), len(space.candidates)):
+        input = growth.inputs[column]
+        _complete_histograms(growth, input, parent)
+        for side in range(count):
+            node = space.candidates[piece, side]
+            if node["cover"] < 2 * rules.min_leaf:
+                continue
+            own = space.histograms[node["histogram"], data.offsets[input] : data.offsets[input + 1]]
+            share = random_share(seed, ((first + side + 1) << 32) + int(np.int64(input)))
+            if data.categorical[input]:
+                _search_category(own, input, node, share, rules, units)
+            else:
+                _search_number(own, input, node, data.monotone[input], share, rules, units)
+
+
+@borrowing_kernel
+def _keep_best_splits(space: Workspace, parent: int) -> None:
+    """Give each new leaf the best of the pieces' splits. A tie goes to the earlier input."""
+    first, count = _new_leaves(space, parent)
+    for side in range(count):
+        for piece in range(len(space.candidates)):
+            found, best = space.candidates[piece, side], space.nodes[first + side]
+            is_tied = found["gain"] == best["gain"]
+            if found["gain"] > best["gain"] or (is_tied and found["input"] < best["input"]):
+                space.nodes[first + side] = found
+
+
+@borrowing_kernel
+def _start_leaf(node: Any, rules: SplitRules, units: Units) -> None:
+    """Work out a new leaf's value from its sums."""
+    node["child"], node["cover"] = 0, node["packed"] & ((1 << units.count_bits) - 1)
     node["gradient"] = node["sum"] * units.gradient
     node["hessian"] = (node["packed"] >> units.count_bits) * units.hessian
     curvature = max(node["hessian"], _LEAST_HESSIAN) + rules.l2
     node["value"] = step = _step(node["gradient"], curvature, node)
     node["fall"] = -step * (2 * node["gradient"] + curvature * step)
     node["gain"], node["input"] = 1e-12 * node["fall"], -1  # A gain must beat rounding error.
-    if node["cover"] < 2 * rules.min_leaf:
-        return
-    histogram, offsets = space.histograms[node["histogram"]], data.offsets
-    for input in inputs:
-        own = histogram[offsets[input] : offsets[input + 1]]
-        share = random_share(seed, ((index + 1) << 32) + int(np.int64(input)))
-        if data.categorical[input]:
-            _search_category(own, input, node, share, rules, units)
-        else:
-            _search_number(own, input, node, data.monotone[input], share, rules, units)
 
 
 @borrowing_kernel
-def plant_root(
-    data: BinnedRows,
-    inputs: Array,
-    space: Workspace,
-    count: int,
-    rules: SplitRules,
-    units: Units,
-    seed: int,
-) -> None:
-    """Histogram 0 is that of the first `count` rows."""
-    root = space.nodes[0]
-    root["start"], root["end"], root["histogram"] = 0, count, 0
+def _plant_root(growth: Growth) -> None:
+    """Its sums are those of any one input's bins."""
+    root, partials = growth.space.nodes[0], growth.space.partial_histograms
+    offsets, input = growth.data.offsets, growth.inputs[0]
+    root["histogram"] = root["sum"] = root["packed"] = 0
     root["lowest"], root["highest"] = -np.inf, np.inf
-    root["sum"] = root["packed"] = 0
-    for index in range(data.offsets[inputs[0]], data.offsets[inputs[0] + 1]):
-        root["sum"] += space.histograms[0, index, 0]
-        root["packed"] += space.histograms[0, index, 1]
-    _assess(data, inputs, space, 0, rules, units, seed)
+    for shard in range(len(partials)):
+        for bin in range(offsets[input], offsets[input + 1]):
+            root["sum"] += partials[shard, bin, 0]
+            root["packed"] += partials[shard, bin, 1]
+    _start_leaf(root, growth.rules, _units(growth.tree[0]))
 
 
 @borrowing_kernel
-def choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
+def _choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
     """The leaf whose split gains most, with its routes laid out; or -1 if none gains."""
     best, nodes = -1, space.nodes
     for index in range(node_count):
@@ -306,124 +472,90 @@ def choose_leaf(data: BinnedRows, space: Workspace, node_count: int) -> int:
 
 
 @borrowing_kernel
-def _left_is_smaller(node: Any, units: Units) -> bool:
-    return bool(2 * (node["left_packed"] & ((1 << units.count_bits) - 1)) <= node["cover"])
-
-
-@borrowing_kernel
-def split_rows(
-    data: BinnedRows,
-    inputs: Array,
-    space: Workspace,
-    leaf: int,
-    start: int,
-    end: int,
-    units: Units,
-    histogram: Array,
-) -> int:
-    """In a stretch of the leaf's rows, put those that go left first. Return where the rest start.
-
-    `histogram` is filled from those that go to the smaller child.
-    """
-    rows, rights = space.rows[start:end], space.scratch[start:end]
-    bins, routes = data.by_input[space.nodes[leaf]["input"]], space.routes[leaf]
-    left_count, right_count = np.uint64(0), np.uint64(0)
-    for index in range(len(rows)):
-        row = rows[index]
-        goes_right = np.uint64(routes[bins[row]])
-        rows[left_count], rights[right_count] = row, row
-        left_count, right_count = left_count + (np.uint64(1) - goes_right), right_count + goes_right
-    middle = np.int64(left_count)
-    lefts, moved = rows[:middle], rows[middle:]
-    for index in range(len(moved)):
-        moved[index] = rights[index]
-    smaller = lefts if _left_is_smaller(space.nodes[leaf], units) else moved
-    fill_histogram(data, inputs, space.pairs, smaller, histogram)
-    return start + int(middle)
-
-
-@borrowing_kernel
-def add_children(
-    data: BinnedRows,
-    inputs: Array,
-    space: Workspace,
-    leaf: int,
-    node_count: int,
-    rules: SplitRules,
-    units: Units,
-    seed: int,
-) -> None:
-    """The leaf's rows have been split, and the first free histogram is its smaller child's."""
-    parent, left, right = space.nodes[leaf], space.nodes[node_count], space.nodes[node_count + 1]
-    parent["child"], free = node_count, (node_count + 1) // 2
-    larger, smaller = space.histograms[parent["histogram"]], space.histograms[free]
-    for input in inputs:
-        for index in range(data.offsets[input], data.offsets[input + 1]):
-            larger[index, 0] -= smaller[index, 0]
-            larger[index, 1] -= smaller[index, 1]
-    left["histogram"] = right["histogram"] = parent["histogram"]
-    space.nodes[node_count + (not _left_is_smaller(parent, units))]["histogram"] = free
-    middle = parent["start"] + (parent["left_packed"] & ((1 << units.count_bits) - 1))
-    left["start"], left["end"] = parent["start"], middle
-    right["start"], right["end"] = middle, parent["end"]
+def _add_children(growth: Growth, leaf: int, node_count: int) -> None:
+    """The larger child takes over the leaf's histogram, and the smaller gets the first free one."""
+    nodes, rules, units = growth.space.nodes, growth.rules, _units(growth.tree[0])
+    parent, left, right = nodes[leaf], nodes[node_count], nodes[node_count + 1]
+    parent["child"] = node_count
     left["sum"], left["packed"] = parent["left_sum"], parent["left_packed"]
     right["sum"], right["packed"] = parent["sum"] - left["sum"], parent["packed"] - left["packed"]
     left["lowest"] = right["lowest"] = parent["lowest"]
     left["highest"] = right["highest"] = parent["highest"]
-    sign = data.monotone[parent["input"]]
+    sign = growth.data.monotone[parent["input"]]
     if sign != 0:
         # No later leaf on the lower side may pass one on the higher.
         border = 0.0
         for index in range(node_count, node_count + 2):
-            child = space.nodes[index]
+            child = nodes[index]
             curvature = (child["packed"] >> units.count_bits) * units.hessian + rules.l2
             border += _step(child["sum"] * units.gradient, curvature, parent) / 2
         if sign > 0:
             left["highest"] = right["lowest"] = border
         else:
             left["lowest"] = right["highest"] = border
-    for index in range(node_count, node_count + 2):
-        _assess(data, inputs, space, index, rules, units, seed)
+    _start_leaf(left, rules, units)
+    _start_leaf(right, rules, units)
+    left["histogram"] = right["histogram"] = parent["histogram"]
+    nodes[node_count + (left["cover"] > right["cover"])]["histogram"] = (node_count + 1) // 2
 
 
 @borrowing_kernel
-def grow_tree(
-    data: BinnedRows,
-    inputs: Array,
-    space: Workspace,
-    count: int,
-    rules: SplitRules,
-    units: Units,
-    seed: int,
-) -> int:
-    """Grow a tree on the first `count` of the workspace's rows, and return its number of nodes."""
-    fill_histogram(data, inputs, space.pairs, space.rows[:count], space.histograms[0])
-    plant_root(data, inputs, space, count, rules, units, seed)
-    node_count = int(np.int64(1))  # A literal 1 would have every step compiled twice.
+def _do_pieces(growth: Growth, member: int) -> None:
+    while True:
+        piece, task, node = team.claim(growth.board, member)
+        if piece < 0:
+            return
+        if task == _DERIVE:
+            _derive(growth, piece)
+        elif task == _START_ROWS:
+            _start_rows(growth, piece)
+        elif task == _SPLIT_ROWS:
+            _split_rows(growth, piece, node)
+        elif task == _SEARCH_SPLITS:
+            _search_splits(growth, piece, node)
+        else:
+            _find_leaves(growth, piece, node)
+        team.finish_piece(growth.board)
+
+
+@inlined_kernel
+def _lead(growth: Growth, task: int, node: int) -> None:
+    team.post(growth.board, task, node)
+    _do_pieces(growth, np.int64(0))
+    team.wait_until_finished(growth.board)
+
+
+@borrowing_kernel
+def grow_tree(growth: Growth, member: int) -> int:
+    """Member 0 leads, and returns the number of nodes. Any other helps until it is dismissed."""
+    if member:
+        posts = np.int64(0)
+        while posts >= 0:
+            _do_pieces(growth, member)
+            posts = team.wait_for_post(growth.board, posts)
+        return 0
+    # Literal numbers would have every step compiled twice.
+    space, leaf, node_count = growth.space, np.int64(_NO_PARENT), np.int64(1)
+    derivatives, output = growth.objective.derivatives, growth.tree[0]["output"]
+    if output == 0:  # All of a round's trees are fitted to the scores that it began with.
+        _lead(growth, _DERIVE, leaf)
+    _choose_units(growth.tree[0], derivatives[0, output], derivatives[1, output])
+    _lead(growth, _START_ROWS, leaf)
+    _plant_root(growth)
     while node_count < len(space.nodes):
-        leaf = choose_leaf(data, space, node_count)
+        _lead(growth, _SEARCH_SPLITS, leaf)
+        _keep_best_splits(space, leaf)
+        leaf = _choose_leaf(growth.data, space, node_count)
         if leaf < 0:
             break
-        start, end = space.nodes[leaf]["start"], space.nodes[leaf]["end"]
-        free = space.histograms[(node_count + 1) // 2]
-        split_rows(data, inputs, space, leaf, start, end, units, free)
-        add_children(data, inputs, space, leaf, node_count, rules, units, seed)
+        _add_children(growth, leaf, node_count)
+        _lead(growth, _SPLIT_ROWS, leaf)
         node_count += 2
-    return node_count
+    _lead(growth, _FIND_LEAVES, node_count)
+    return int(node_count)
 
 
 @borrowing_kernel
-def add_tree(data: BinnedRows, space: Workspace, values: Array, scores: Array) -> None:
-    """Add each row's leaf to its score. The rows that the tree was not grown on walk down it."""
-    nodes, rows, bins, routes = space.nodes, space.rows, data.by_row, space.routes
-    for index in range(len(values)):
-        if nodes[index]["child"] == 0:
-            for row in rows[nodes[index]["start"] : nodes[index]["end"]]:
-                scores[row] += values[index]
-    for row in rows[nodes[0]["end"] :]:
-        leaf = np.uint32(0)
-        while nodes[leaf]["child"]:
-            leaf = np.uint32(
-                nodes[leaf]["child"] + routes[leaf, bins[row, np.uint32(nodes[leaf]["input"])]]
-            )
-        scores[row] += values[leaf]
+def add_leaf_values(values: Array, leaves: Array, scores: Array) -> None:
+    for row in range(len(scores)):
+        scores[row] += values[leaves[row]]

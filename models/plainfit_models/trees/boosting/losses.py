@@ -1,4 +1,7 @@
-"""What boosting lowers. Scores are (outputs, rows). A class is its index among those present."""
+"""What boosting lowers. Scores are (outputs, rows). A class is its index among those present.
+
+The losses' derivatives are in `loss_kernels`.
+"""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
@@ -24,10 +27,6 @@ class Loss(ABC):
     @abstractmethod
     def of_rows(self, scores: Array, y: Array) -> Array: ...
 
-    @abstractmethod
-    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        """The gradient and the hessian of each row's loss, by each of its scores."""
-
 
 class SquaredLoss(Loss):
     """½·(y − F)², which the mean lowers."""
@@ -40,9 +39,6 @@ class SquaredLoss(Loss):
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.asarray((scores[0] - y) ** 2 / 2)
 
-    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        return scores - y, np.ones(scores.shape)
-
 
 class AbsoluteLoss(Loss):
     """|y − F|, which the median lowers. It has no curvature, so each leaf takes a median."""
@@ -54,9 +50,6 @@ class AbsoluteLoss(Loss):
 
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.asarray(np.abs(scores[0] - y))
-
-    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        return np.sign(scores - y), np.ones(scores.shape)
 
 
 class PoissonLoss(Loss):
@@ -72,10 +65,6 @@ class PoissonLoss(Loss):
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.asarray(np.exp(scores[0]) - y + y * (np.log(np.maximum(y, 1e-300)) - scores[0]))
 
-    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        means = np.exp(scores)
-        return means - y, means
-
 
 class LogLoss(Loss):
     """−ln P(y). Two classes have one score, the log odds of the second; more have one each."""
@@ -90,17 +79,6 @@ class LogLoss(Loss):
 
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.asarray(-log_softmax(scores.T)[np.arange(len(y)), y])
-
-    def derivatives(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        from plainfit_models.trees.boosting.loss_kernels import (
-            logistic_derivatives,
-            softmax_derivatives,
-        )
-
-        gradients, hessians = np.empty((2, *scores.shape))
-        derive = logistic_derivatives if len(scores) == 1 else softmax_derivatives
-        derive(np.ascontiguousarray(scores), y, gradients, hessians)
-        return gradients, hessians
 
 
 REGRESSION_LOSSES = {loss.name: loss() for loss in (SquaredLoss, AbsoluteLoss, PoissonLoss)}

@@ -10,13 +10,15 @@ from plainfit_models.trees.binary_trees import BinaryTrees, GrownTree
 from plainfit_models.trees.branch_wording import branches
 
 if TYPE_CHECKING:
-    from plainfit_models.trees.boosting.booster import Booster, Round
+    from plainfit_models.trees.boosting.booster import Booster
 
 _MOST_ROUNDS_IN_FULL = 10
 _MOST_ROUNDS = 200
 
 
-def trace_round(run: Run, booster: "Booster", grown: "Round", held_out_loss: float | None) -> None:
+def trace_round(
+    run: Run, booster: "Booster", trees: list[GrownTree], held_out_loss: float | None
+) -> None:
     """Add a round to the run's trace.
 
     A full trace gives the first rounds' figures for every row and node, a step for each tree.
@@ -25,12 +27,12 @@ def trace_round(run: Run, booster: "Booster", grown: "Round", held_out_loss: flo
     in_full = run.full_trace and number <= _MOST_ROUNDS_IN_FULL
     if not in_full:
         if number <= _MOST_ROUNDS:
-            leaves = sum((len(tree.nodes) + 1) // 2 for tree in grown.trees)
+            leaves = sum((len(tree.nodes) + 1) // 2 for tree in trees)
             run.trace(round=number, leaves=leaves, held_out_loss=held_out_loss)
         return
     losses = booster.loss.of_rows(booster.training_scores, booster.y)
-    scored = booster.present[-len(grown.trees) :]
-    for output, tree in enumerate(grown.trees):
+    scored = booster.present[-len(trees) :]
+    for output, tree in enumerate(trees):
         step: dict[str, Any] = {"round": number}
         if len(scored):
             step["class"] = to_text(booster.table.schema.classes[scored[output]])
@@ -38,8 +40,8 @@ def trace_round(run: Run, booster: "Booster", grown: "Round", held_out_loss: flo
             step["start"] = float(booster.start[output])
         run.trace(
             **step,
-            gradients=grown.gradients[output].tolist(),
-            hessians=grown.hessians[output].tolist(),
+            gradients=booster.derivatives[0, output].tolist(),
+            hessians=booster.derivatives[1, output].tolist(),
             tree=_nodes(booster, tree),
             scores=booster.training_scores[output].tolist(),
             loss=float(np.average(losses, weights=booster.table.weights)),
