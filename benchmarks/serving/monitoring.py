@@ -20,7 +20,7 @@ from plainfit.monitoring.baselines import find_baseline
 from plainfit.monitoring.traffic import Entries
 from plainfit.prediction import model_cache
 from plainfit.store import prediction_log, versions
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Records
 from tests.support.drift import CHANGES, Sampler
 from tests.support.servers import Server, ok, until

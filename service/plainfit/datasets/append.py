@@ -15,6 +15,7 @@ from plainfit.tabular import sql
 from plainfit.tabular.formats.detection import open_table
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.values.categories import folded
 from plainfit_models.core.errors import DataWarning, suggestion
 
@@ -41,17 +42,13 @@ def append_file(
     source: Path,
     options: ReadOptions,
     settings: Settings,
-    *,
-    may_lack: bool,
+    policy: Policy,
     may_repeat: bool,
 ) -> Summary:
-    """Write `rows.parquet` beside the source, and `original.parquet` with the columns' names.
-
-    With `may_lack`, a column that the file lacks is missing in its rows, and is no error.
-    """
+    """Write `rows.parquet` beside the source, and `original.parquet` with the columns' names."""
     folder = source.parent
-    added = _read_like(first, source, options, settings)
-    warnings = [*_compare_columns(first, added, may_lack), *_own_warnings(first, added)]
+    added = _read_like(first, source, options, settings, policy)
+    warnings = [*_compare_columns(first, added, policy), *_own_warnings(first, added)]
     columns = [_merged(column, added) for column in first.columns.values()]
     rows, before = folder / "rows.parquet", first.summary["read_as"]
     parts = [*before.get("parts", [first.summary["row_count"]]), added.summary["row_count"]]
@@ -90,7 +87,9 @@ def _lasting_options(first: Part) -> dict[str, Any]:
     return {key: options[key] for key in ("missing", "names") if key in options}
 
 
-def _read_like(first: Part, source: Path, options: ReadOptions, settings: Settings) -> Part:
+def _read_like(
+    first: Part, source: Path, options: ReadOptions, settings: Settings, policy: Policy
+) -> Part:
     """A file that names none of the columns is taken by position, if the first one was."""
     lasting, rows = _lasting_options(first), source.with_name("added.parquet")
     header = first.summary["read_as"].get("header")
@@ -102,17 +101,17 @@ def _read_like(first: Part, source: Path, options: ReadOptions, settings: Settin
         known = set(map(folded, first.columns))
         if isinstance(grid, Grid) and known.isdisjoint(map(folded, grid.names)):
             options = replace(options, names=list(first.columns), header=header)
-    return Part(rows, read_file(source, rows, options, settings, first.columns))
+    return Part(rows, read_file(source, rows, options, settings, first.columns, policy))
 
 
-def _compare_columns(first: Part, added: Part, may_lack: bool) -> list[DataWarning]:
+def _compare_columns(first: Part, added: Part, policy: Policy) -> list[DataWarning]:
     warnings: list[DataWarning] = []
     extra = [name for name in added.columns if name not in first.columns]
     shares_some = len(extra) < len(added.columns)
     for name, column in first.columns.items():
         if name in added.columns:
             _check_booleans(column, added.columns[name])
-        elif shares_some and (may_lack or column["type"] == "identifier"):
+        elif shares_some and (policy.absent == "missing" or column["type"] == "identifier"):
             detail = f"The new rows have no column {quoted(name)}, so it is missing in them."
             warnings.append({"code": "absent_column", "detail": detail, "column": name})
         else:

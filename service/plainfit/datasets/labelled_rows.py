@@ -11,15 +11,14 @@ from plainfit.datasets.storage import StoredRows
 from plainfit.errors import unusable
 from plainfit.tabular import column_names
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.issues import SKIPPED, Issues, Policy
+from plainfit.tabular.issues import Issues
+from plainfit.tabular.policy import REQUEST, SCORING, TEST_TARGET
 from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
-
-_POLICY = Policy(invalid="skip")
 
 
 def labelled_table(
@@ -46,7 +45,7 @@ def whole_table(
     reader = dataset_rows.reader_for(RowReader(schema, readings, sequence), stored.profiles)
     names = reader.needed(stored.profiles, target=True)
     columns = dataset_rows.joined(dataset_rows.chunks(stored, names, reader))
-    batch = reader.read(Columns(columns), _POLICY)
+    batch = reader.read(Columns(columns), SCORING)
     warnings += [*dataset_rows.warnings(stored, reader), *batch.warnings]
     table, weights = batch.table, stored.weights()
     if weights is not None:
@@ -62,13 +61,12 @@ def _targets(
     recipe: Recipe, values: Sequence[Any], schema: Schema, warnings: list[DataWarning]
 ) -> Array:
     """A few unreadable numbers are missing. Many, or a new class, mean another column."""
-    goal, issues = recipe.column, Issues(_POLICY)
+    goal = recipe.column
+    issues = Issues(TEST_TARGET if goal.is_number else REQUEST)
     target = issues.read(recipe, values, ())
-    invalid = [each for each in issues.warnings if each["code"] == "invalid_value"]
-    if len(issues.skipped) > (len(values) / 2 if goal.is_number else 0):
-        detail = invalid[0]["detail"].removesuffix(SKIPPED)
-        raise unusable("label_mismatch", detail.strip(), "dataset")
-    warnings += invalid
+    if faults := issues.faults.get("invalid_value"):
+        raise unusable("label_mismatch", faults[0]["detail"], "dataset")
+    warnings += [each for each in issues.warnings if each["code"] == "invalid_value"]
     strange = list(dict.fromkeys(issues.unseen.get(goal.name, {}).values()))
     if strange and not schema.traits.finds_clusters:
         theirs, ours = (

@@ -18,6 +18,7 @@ from plainfit.tabular.inference.column_types import decide
 from plainfit.tabular.inference.columns import Decision
 from plainfit.tabular.inference.far_values import far_markers, take_as_missing
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import UPLOAD, Policy
 from plainfit.tabular.recipe import Recipe
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import stage_grid, stage_parquet
@@ -36,6 +37,7 @@ def read_file(
     options: ReadOptions,
     settings: Settings,
     like: Mapping[str, Profile] = MappingProxyType({}),
+    policy: Policy = UPLOAD,
 ) -> Summary:
     """Any of the file's columns that is among those in `like` is read by that one's recipe."""
     with (
@@ -51,7 +53,7 @@ def read_file(
             markers.MISSING_WORD if options.missing is None else options.missing
         )
         readings = {name: each["read_as"] for name, each in like.items() if each["distinct"]}
-        decisions = decide(cells, grid, _used(grid, tallies), options, readings)
+        decisions = decide(cells, grid, _used(grid, tallies), options, readings, policy)
         weights = grid.weights if any(weight != 1 for weight in grid.weights) else []
         columns = _store(cells, decisions, weights, database, destination)
         may_infer_markers = options.missing is None and not like

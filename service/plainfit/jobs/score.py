@@ -23,6 +23,7 @@ from plainfit.store.database import Connection
 from plainfit.tabular import column_names
 from plainfit.tabular.grid import Grid, Row, unreadable
 from plainfit.tabular.notation import RowNotations
+from plainfit.tabular.policy import SCORING
 from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.sent_rows import SentFile
 from plainfit_models.core.errors import DataWarning
@@ -67,15 +68,13 @@ def score_file(job: JobContext) -> Outcome:
     loaded = load(job.store, job.find_version())
     grid, count, notations, rows = _rows_of_file(job, loaded)
     is_whole = loaded.model.schema.traits.reads_sequences
-    size, overrides = (
-        sys.maxsize if is_whole else chunk_rows(len(grid.names)),
-        notations.overrides(),
-    )
+    size = sys.maxsize if is_whole else chunk_rows(len(grid.names))
+    overrides, notes = notations.choose_all()
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
     pieces = (files.as_columns(grid, chunk, overrides) for chunk in _chunks(rows, size))
     lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
     scored = scored_datasets.of_sent_cells(lines, grid.names, notations.decimal(), job.scratch)
-    return _outcome(job, scored, grid.warnings + notations.warnings() + job.run.warnings + warnings)
+    return _outcome(job, scored, grid.warnings + notes + job.run.warnings + warnings)
 
 
 def _rows_of_file(
@@ -87,10 +86,10 @@ def _rows_of_file(
     file = SentFile(path, options, job.store.settings, job.scratch, reader.features)
     grid = file.open()
     column_names.require(reader.features, grid.names, "file")
-    lines, notations = array("q"), RowNotations(grid, options, reader.recipes.values())
+    lines, notations = array("q"), RowNotations(grid, options, reader.recipes.values(), SCORING)
     for chunk in _chunks(grid.rows, chunk_rows(len(grid.names))):
         lines.extend(line for line, _ in chunk)
-        notations.note(chunk)
+        notations.note_rows(chunk)
     if not lines:
         raise unreadable("empty_file", "The file has no rows of data.")
     left_out = file.left_out(grid, lines)
@@ -106,7 +105,7 @@ def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
 def _scorer(
     job: JobContext, loaded: LoadedModel, names: Iterable[str], keeps_cells: bool
 ) -> Scorer:
-    options = Options.among(job.request | {"invalid": "skip"}).for_table()
+    options = Options.among(job.request | {"invalid": SCORING.invalid}).for_table()
     return Scorer(loaded, options, list(names), job.request.get("prefix", ""), keeps_cells)
 
 

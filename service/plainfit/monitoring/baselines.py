@@ -14,7 +14,7 @@ from plainfit.prediction import model_cache
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.records import Json
 from plainfit.store import Store, counts, datasets, versions
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Columns
 from plainfit_models.core.model import Model
 from plainfit_models.core.schema import Column

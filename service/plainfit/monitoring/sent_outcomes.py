@@ -13,9 +13,9 @@ from plainfit.prediction.ids import ID_COLUMN, id_text
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular import column_names
-from plainfit.tabular.grid import Grid, Row, TypedCell, check_rows, quoted
-from plainfit.tabular.notation import RowNotations
+from plainfit.tabular.grid import Grid, TypedCell, check_rows, quoted
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import OUTCOMES
 from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.errors import DataWarning
@@ -40,39 +40,26 @@ def of_file(
     """A file of answers with the truth added will do: its ids, and a column named as the target."""
     target = target_of(version.record) or Column("actual", "text")
     grid, left_out = files.read_grid(("id", "actual"), path, options, settings)
-    ids, actuals = (_index(grid, names) for names in ((ID_COLUMN, "id"), ("actual", target.name)))
-    both = tuple(Column(grid.names[index], "text") for index in {ids, actuals})
-    rows = list(
-        files.with_readable(RowReader(Schema(both, "clustering"), {}, None), grid, left_out)
-    )
-    column = Column(grid.names[actuals], target.type, target.levels)
+    ids, actuals = _column(grid, ID_COLUMN, "id"), _column(grid, "actual", target.name)
+    both = Schema(tuple(Column(name, "text") for name in {ids, actuals}), "clustering")
+    rows = list(files.with_readable(RowReader(both, {}, None), grid, left_out))
+    column = Column(actuals, target.type, target.levels)
     recipe = Recipe(column, version.readings.get(target.name, {}))
-    recipe, warnings = _in_files_notation(recipe, grid, rows, options)
+    table, warnings = files.raw_table([recipe], grid, rows, options, OUTCOMES)
+    recipe = recipe.in_notation(table.notations.get(actuals, {}))
+    pairs = enumerate(zip(table.values[ids], table.values[actuals], strict=True))
     found = _by_id(
-        (index, str(cells[ids]), _as_json_would(cells[actuals], recipe))
-        for index, (_, cells) in enumerate(rows)
-        if cells[ids] or cells[actuals]
+        (index, str(id), _as_json_would(cell, recipe)) for index, (id, cell) in pairs if id or cell
     )
-    return found, grid.warnings + warnings
+    return found, warnings
 
 
-def _index(grid: Grid, names: Sequence[str]) -> int:
-    """Of the first of these columns that the file has."""
+def _column(grid: Grid, *names: str) -> str:
+    """The first of these columns that the file has, as it spells it."""
     for sent in column_names.best(names, grid.names).values():
-        return grid.names.index(sent)
+        return sent
     detail = f"The file has no column {' or '.join(map(quoted, dict.fromkeys(names)))}."
     raise unusable("absent_column", detail, "file")
-
-
-def _in_files_notation(
-    recipe: Recipe, grid: Grid, rows: list[Row], options: ReadOptions
-) -> tuple[Recipe, list[DataWarning]]:
-    """Outcomes are stored, so a number that is in doubt is refused, as it is in an upload."""
-    notations = RowNotations(grid, options, [recipe])
-    notations.note(rows)
-    notations.raise_if_in_doubt(rows)
-    notation = notations.overrides().get(recipe.column.name, {})
-    return recipe.in_notation(notation), notations.warnings()
 
 
 def _as_json_would(cell: str, recipe: Recipe) -> Value:

@@ -14,11 +14,11 @@ from plainfit.settings import Settings
 from plainfit.tabular import reader_process
 from plainfit.tabular.formats.unpacking import unpack
 from plainfit.tabular.grid import Grid, Row, without_last
-from plainfit.tabular.issues import Policy
 from plainfit.tabular.notation import RowNotations
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import REQUEST, Policy
 from plainfit.tabular.raw_table import Columns
-from plainfit.tabular.recipe import Reading
+from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.sent_rows import SentFile
 from plainfit_models.core.errors import DataWarning
@@ -36,7 +36,8 @@ def read_file(
 ) -> tuple[Columns, list[DataWarning]]:
     """A request's file, and the warnings of reading it."""
     grid, left_out = read_grid(reader.features, path, options, settings)
-    return _raw_table(reader, grid, list(with_readable(reader, grid, left_out)), options)
+    rows = list(with_readable(reader, grid, left_out))
+    return raw_table(reader.recipes.values(), grid, rows, options, REQUEST)
 
 
 def read_as_pandas_would(
@@ -51,7 +52,8 @@ def read_as_pandas_would(
     last_lines = takewhile(is_empty, (line.strip(b" \r") for line in reversed(lines)))
     empty_row = 0, [""] * len(grid.names)
     ending = [empty_row for line in last_lines if line]  # A grid leaves these out.
-    columns, warnings = _raw_table(reader, grid, [*grid.rows, *ending], options)
+    rows = [*grid.rows, *ending]
+    columns, warnings = raw_table(reader.recipes.values(), grid, rows, options, REQUEST)
     return replace(columns, empty_rows=()), warnings
 
 
@@ -66,12 +68,14 @@ def read_grid(
     return reader_process.read_sent(file) if binary else file.read()
 
 
-def _raw_table(
-    reader: RowReader, grid: Grid, rows: list[Row], options: ReadOptions
+def raw_table(
+    recipes: Collection[Recipe], grid: Grid, rows: list[Row], options: ReadOptions, policy: Policy
 ) -> tuple[Columns, list[DataWarning]]:
-    notations = RowNotations(grid, options, reader.recipes.values())
-    notations.note(rows)
-    return as_columns(grid, rows, notations.overrides()), grid.warnings + notations.warnings()
+    """The rows as columns, with the notation in which each recipe is to read them."""
+    notations = RowNotations(grid, options, recipes, policy)
+    notations.note_rows(rows)
+    overrides, warnings = notations.choose_all(rows)
+    return as_columns(grid, rows, overrides), grid.warnings + warnings
 
 
 def as_columns(grid: Grid, rows: Sequence[Row], notations: Mapping[str, Reading]) -> Columns:

@@ -13,7 +13,7 @@ from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.predictor import Caller, Options, Predictor
 from plainfit.records import Json
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.recipe import Invalid
 from plainfit.tabular.row_reader import Batch, RowReader

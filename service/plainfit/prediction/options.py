@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from plainfit.errors import unusable
 from plainfit.tabular.grid import quoted
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit_models.core.errors import suggestion
 from plainfit_models.core.schema import Value, to_text
 from plainfit_models.core.tasks import TASKS, Task

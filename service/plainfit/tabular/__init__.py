@@ -7,5 +7,6 @@
 | `notation` | A file's decimal mark and order of dates are chosen |
 | `inference` | An upload's columns get their types and recipes |
 | `recipe` | A value is read by its column's recipe, with the parsers in `values` |
-| `row_reader`, `issues` | Rows become a model's table, under a policy for what is amiss |
+| `policy` | Each road says what becomes of a value or a column that does not fit |
+| `row_reader`, `issues` | Rows become a model's table, with the errors and warnings of a policy |
 """

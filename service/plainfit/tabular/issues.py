@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from plainfit.errors import Fault, Problem
 from plainfit.tabular.column_names import listed, misspellings
 from plainfit.tabular.grid import quoted
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
 from plainfit_models.core.schema import Column, to_text
@@ -20,7 +21,7 @@ ABSENT: Any = object()
 Unseen = dict[str, dict[int, str]]
 """The categories that training never held, by column and then by row."""
 
-SKIPPED = "Such rows get no answer."
+_MISSING = "It was taken as missing."
 _MOST_NAMED = 20
 _REMEDIES = {
     "absent_column": "Send null for a missing value, or add ?absent=missing.",
@@ -28,15 +29,6 @@ _REMEDIES = {
     "invalid_exposure": "Correct it, or add ?invalid=skip.",
     "unseen_category": "Leave out ?unseen=error to take it as missing.",
 }
-
-
-@dataclass(frozen=True)
-class Policy:
-    """What an absent column, a new category and an unreadable value do."""
-
-    absent: Literal["error", "missing"] = "error"
-    unseen: Literal["missing", "error"] = "missing"
-    invalid: Literal["error", "skip"] = "error"
 
 
 @dataclass
@@ -61,10 +53,9 @@ class Issues:
             hint = "" if has_many else misspellings([column.name], spare)
             detail = f"The column {quoted(column.name)} is absent.{hint}"
             refused = self.policy.absent == "error"
-            self._note("absent_column", column, dict.fromkeys(absent, detail), refused)
+            self._note("absent_column", column, dict.fromkeys(absent, detail), refused, _MISSING)
         if invalid:
-            self.skipped |= invalid.keys()
-            self._note("invalid_value", column, invalid, self.policy.invalid == "error")
+            self._note_invalid("invalid_value", column, invalid, len(values))
         if column.type == "categorical" and (
             rows := np.flatnonzero(cells > recipe.missing).tolist()
         ):
@@ -73,7 +64,8 @@ class Issues:
                 row: f"{quoted(column.name)} never held {quoted(value)} in training."
                 for row, value in unseen.items()
             }
-            self._note("unseen_category", column, details, self.policy.unseen == "error")
+            outcome = "It was taken as a rare symbol." if column.symbols else _MISSING
+            self._note("unseen_category", column, details, self.policy.unseen == "error", outcome)
             cells[rows] = recipe.missing + column.symbols
         return cells
 
@@ -81,10 +73,9 @@ class Issues:
         """A row whose exposure is missing or negative has no answer."""
         rows = [row for row in np.flatnonzero(~(cells >= 0)).tolist() if row not in self.skipped]
         if rows:
-            self.skipped.update(rows)
             said = f"The exposure {quoted(column.name)} must be a number of 0 or more"
             details = {row: f"{said} (row {row})." for row in rows}
-            self._note("invalid_exposure", column, details, self.policy.invalid == "error")
+            self._note_invalid("invalid_exposure", column, details, len(cells))
 
     def skip_empty(self, rows: Sequence[int]) -> None:
         self.skipped.update(rows)
@@ -108,18 +99,22 @@ class Issues:
                 raise Problem(422, code, f"{detail} {remedy}", faults[:100])
         return self.warnings
 
-    def _note(self, code: str, column: Column, details: dict[int, str], refused: bool) -> None:
+    def _note_invalid(self, code: str, column: Column, details: dict[int, str], rows: int) -> None:
+        outcome = _MISSING
+        if self.policy.invalid != "missing":
+            self.skipped |= details.keys()
+            outcome = "Such rows get no answer."
+        self._note(code, column, details, self.policy.refuses_invalid(len(details), rows), outcome)
+
+    def _note(
+        self, code: str, column: Column, details: dict[int, str], refused: bool, outcome: str
+    ) -> None:
         rows = list(details)
         if refused:
             shown = rows[: 1 if code == "absent_column" else _MOST_NAMED]
             faults = [Fault(detail=details[row], row=row, column=column.name) for row in shown]
             self.faults.setdefault(code, []).extend(faults)
             return
-        outcome = "It was taken as missing."
-        if code in ("invalid_value", "invalid_exposure"):
-            outcome = SKIPPED
-        elif code == "unseen_category" and column.symbols:
-            outcome = "It was taken as a rare symbol."
         self.warnings.append(
             DataWarning(
                 code=code,

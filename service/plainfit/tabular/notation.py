@@ -5,14 +5,16 @@ prove, or else the recipe, or else the file's format.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from plainfit.errors import Problem
 from plainfit.tabular import column_names
 from plainfit.tabular.grid import Grid, Row, quoted, unreadable
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.recipe import Reading, Recipe, settles
 from plainfit.tabular.values.dates import DAY_FIRST, DOTTED_MONTH_FIRST, MONTH_FIRST, order_of
 from plainfit.tabular.values.numbers import DECIMAL_BESIDE, Number, parse_quantity
@@ -20,6 +22,9 @@ from plainfit_models.core.errors import DataWarning
 
 OPTIONS = {"numeric": "decimal", "date": "date_format"}
 """The types of column that have a notation, and the option that gives it."""
+
+FirstLine = Callable[[Collection[str]], tuple[int, str]]
+"""Finds the first line on which a column has one of some texts, and that text."""
 
 _ROWS_FOR_HINTS = 20
 _ALL_ONES = str.maketrans("23456789", "11111111")
@@ -48,13 +53,10 @@ class Evidence:
     dotted: set[str | None] = field(default_factory=set)
 
     def note(self, texts: Sequence[str]) -> None:
-        if self.kind == "date":
-            self._note_dates(texts)
-        else:
-            self._note_numbers(texts)
+        """Of texts that show the same, only the first is read."""
+        (self._note_dates if self.kind == "date" else self._note_numbers)(texts[::-1])
 
     def _note_numbers(self, texts: Sequence[str]) -> None:
-        """Numbers that differ only in their digits show the same, so one of each shape is read."""
         shapes = "\0".join(texts).translate(_ALL_ONES).split("\0")
         for text in dict(zip(shapes, texts, strict=False)).values():
             if not (number := parse_quantity(text.strip())):
@@ -65,7 +67,8 @@ class Evidence:
                 self.proofs.setdefault("," if number.point is None else ".", text)
 
     def _note_dates(self, texts: Sequence[str]) -> None:
-        starts = {found.group(1, 2, 3): found.string for found in _matches(texts)}
+        matches = filter(None, map(_DAY_AND_MONTH.match, texts))
+        starts = {found.group(1, 2, 3): found.string for found in matches}
         for (first, separator, second), text in starts.items():
             order = None
             if (int(first) > 12) != (int(second) > 12):
@@ -76,10 +79,6 @@ class Evidence:
                 self.proofs.setdefault(order, text)
             elif int(first) != int(second):
                 self.doubtful[text] = None
-
-
-def _matches(texts: Iterable[str]) -> Iterable[re.Match[str]]:
-    return filter(None, map(_DAY_AND_MONTH.match, texts))
 
 
 class Choice(NamedTuple):
@@ -131,8 +130,8 @@ class Choice(NamedTuple):
 class Notations:
     """The evidence of one source's columns. All of it must be noted before any is chosen."""
 
-    def __init__(self, grid: Grid, options: ReadOptions) -> None:
-        self.delimiter: str | None = grid.read_as.get("delimiter")
+    def __init__(self, grid: Grid, options: ReadOptions, policy: Policy) -> None:
+        self._policy, self._delimiter = policy, grid.read_as.get("delimiter")
         pattern = options.date_format or ""
         order = pattern if "%" in pattern else order_of(pattern)
         self._given = {"numeric": options.decimal, "date": order}
@@ -140,25 +139,21 @@ class Notations:
         self._shared: dict[str, dict[str, str]] = {kind: {} for kind in OPTIONS}
         self._hints = {kind: Evidence(kind) for kind in OPTIONS}
 
-    def note(self, name: str, kind: str, texts: Sequence[str]) -> None:
+    def note(self, name: str, kind: str, texts: Sequence[str], date_format: str) -> None:
         """Some of a column's distinct cells, less any that their source had typed."""
         evidence = self._columns.setdefault(name, Evidence(kind))
-        evidence.note(texts)
+        if kind != "date" or "%" not in date_format:  # A pattern may put the year first.
+            evidence.note(texts)
         self._shared[kind] |= evidence.proofs
 
-    def note_hints(self, texts: Sequence[str]) -> None:
-        """Cells of columns that are not read. They can raise a doubt, and settle nothing."""
-        for evidence in self._hints.values():
-            evidence.note(texts)
-
-    def proved_decimal(self) -> str | None:
-        """The mark that was given, or the only one that the columns proved."""
-        proved = self._shared["numeric"]
-        return self._given["numeric"] or (min(proved) if len(proved) == 1 else None)
-
-    def choose(self, name: str, reading: Reading | None) -> Choice:
+    def choose(self, name: str, reading: Reading | None, first_line: FirstLine) -> Choice:
         """For a column that has been noted. `reading` is its recipe, if it has one yet."""
-        evidence = self._columns[name]
+        choice = self._weigh(self._columns[name], reading)
+        if self._policy.ambiguous == "error" and choice.is_in_doubt:
+            raise _ambiguity(name, *first_line(choice.evidence.doubtful))
+        return choice
+
+    def _weigh(self, evidence: Evidence, reading: Reading | None) -> Choice:
         given, proofs = self._given[evidence.kind], evidence.proofs or self._shared[evidence.kind]
         known = None if reading is None else _notation_of(evidence.kind, reading)
         if evidence.dotted and "%" not in (given or ""):
@@ -183,23 +178,25 @@ class Notations:
         return Choice(None, "nothing", evidence)
 
     def _suggests_points(self, evidence: Evidence) -> bool:
-        if self.delimiter in (None, ","):
+        if self._delimiter in (None, ","):
             return True
-        return self.delimiter != ";" and not any("," in text for text in evidence.doubtful)
+        return self._delimiter != ";" and not any("," in text for text in evidence.doubtful)
 
     def _rival(self, kind: str, notation: str) -> str | None:
         suggested = set(self._hints[kind].proofs)
-        if not suggested and kind == "numeric" and self.delimiter in DECIMAL_BESIDE:
-            suggested = {DECIMAL_BESIDE[self.delimiter]}
+        if not suggested and kind == "numeric" and self._delimiter in DECIMAL_BESIDE:
+            suggested = {DECIMAL_BESIDE[self._delimiter]}
         return min(suggested) if len(suggested) == 1 and notation not in suggested else None
 
 
-class RowNotations:
+class RowNotations(Notations):
     """The notations of a file whose rows are read by recipes that exist already."""
 
-    def __init__(self, grid: Grid, options: ReadOptions, recipes: Collection[Recipe]) -> None:
-        self.notations, self._has_hints = Notations(grid, options), False
-        self._is_typed = grid.is_typed
+    def __init__(
+        self, grid: Grid, options: ReadOptions, recipes: Collection[Recipe], policy: Policy
+    ) -> None:
+        super().__init__(grid, options, policy)
+        self._is_typed, self._has_hints = grid.is_typed, False
         indices = {name: index for index, name in enumerate(grid.names)}
         sent = column_names.best([recipe.column.name for recipe in recipes], grid.names)
         self._recipes = {
@@ -208,50 +205,49 @@ class RowNotations:
             if recipe.column.type in OPTIONS and recipe.column.name in sent
         }
 
-    def note(self, rows: Sequence[Row]) -> None:
+    def note_rows(self, rows: Sequence[Row]) -> None:
         """All of the file's rows must be noted, at once or some at a time."""
         for index, recipe in self._recipes.items():
+            column, reading = recipe.column, recipe.reading
             texts = _untyped(cells[index] for _, cells in rows)
-            if "%" in recipe.reading.get("date_format", ""):  # A pattern may put the year first.
-                texts = []
-            if special := {*recipe.replacements, *recipe.reading.get("missing", ())}:
+            if special := {*recipe.replacements, *reading.get("missing", ())}:
                 texts = [text for text in texts if text not in special]
-            self.notations.note(recipe.column.name, recipe.column.type, texts)
+            self.note(column.name, column.type, texts, reading.get("date_format", ""))
+        # Columns that are not read can raise a doubt, and settle nothing.
         for _, cells in () if self._has_hints else rows[:_ROWS_FOR_HINTS]:
-            others = (cell for index, cell in enumerate(cells) if index not in self._recipes)
-            self.notations.note_hints(_untyped(others))
+            others = _untyped(c for index, c in enumerate(cells) if index not in self._recipes)
+            for evidence in self._hints.values():
+                evidence.note(others)
         self._has_hints = True
 
-    def _choices(self) -> Iterator[tuple[int, Recipe, Choice]]:
-        for index, recipe in self._recipes.items():
-            yield index, recipe, self.notations.choose(recipe.column.name, recipe.reading)
+    def choose_all(self, rows: Sequence[Row] = ()) -> tuple[dict[str, Reading], list[DataWarning]]:
+        """What the file overrules in each recipe, by its name, and the warnings of that.
 
-    def overrides(self) -> dict[str, Reading]:
-        """By the recipes' names. A pattern of dates gives way only to an option."""
-        return {
-            recipe.column.name: choice.overrides
-            for _, recipe, choice in self._choices()
-            if choice.basis == "option" or "%" not in recipe.reading.get("date_format", "")
-        }
+        A policy that refuses an ambiguous cell needs the `rows`, to name its line.
+        """
+        overrides, warnings = {}, []
+        for index, recipe in self._recipes.items():
+            name, reading = recipe.column.name, recipe.reading
+            choice = self.choose(name, reading, partial(_first_line, rows, index))
+            if choice.basis == "option" or "%" not in reading.get("date_format", ""):
+                overrides[name] = choice.overrides  # A pattern gives way only to an option.
+            if warning := choice.warning(name, reading):
+                warnings.append(warning)
+        return overrides, warnings
 
     def decimal(self) -> str | None:
         """The mark of the file as a whole, if anything settles it."""
         if self._is_typed:
             return "."
-        if proved := self.notations.proved_decimal():
-            return proved
+        given, proved = self._given["numeric"], self._shared["numeric"]
+        if given or len(proved) == 1:
+            return given or min(proved)
         marks = {recipe.reading.get("decimal") for recipe in self._recipes.values()}
-        return "." if "," not in marks and self.notations.delimiter != ";" else None
+        return "." if "," not in marks and self._delimiter != ";" else None
 
-    def warnings(self) -> list[DataWarning]:
-        found = (c.warning(recipe.column.name, recipe.reading) for _, recipe, c in self._choices())
-        return list(filter(None, found))
 
-    def raise_if_in_doubt(self, rows: Sequence[Row]) -> None:
-        for index, recipe, choice in self._choices():
-            for line, cells in rows if choice.is_in_doubt else ():
-                if cells[index] in choice.evidence.doubtful:
-                    raise ambiguity(recipe.column.name, cells[index], line)
+def _first_line(rows: Sequence[Row], index: int, texts: Collection[str]) -> tuple[int, str]:
+    return next((line, cells[index]) for line, cells in rows if cells[index] in texts)
 
 
 def _untyped(cells: Iterable[str]) -> list[str]:
@@ -266,7 +262,7 @@ def _notation_of(kind: str, reading: Reading) -> str | None:
     return date_format if date_format == DOTTED_MONTH_FIRST else order_of(date_format)
 
 
-def ambiguity(name: str, text: str, line: int) -> Problem:
+def _ambiguity(name: str, line: int, text: str) -> Problem:
     """The refusal of a cell that is in doubt."""
     start = f"In {quoted(name)}, {quoted(text)} on line {line} could"
     if number := parse_quantity(text):

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from plainfit.tabular import column_names
-from plainfit.tabular.issues import ABSENT, Issues, Policy, Unseen
+from plainfit.tabular.issues import ABSENT, Issues, Unseen
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit_models.core.errors import DataWarning

@@ -9,7 +9,7 @@ from plainfit.errors import Problem
 from plainfit.rendering.figures import label, number, signed
 from plainfit.rendering.traces import WIDEST, trace_tables
 from plainfit.tabular.column_names import require
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.row_reader import Records, RowReader
 from plainfit_models import catalog
 from plainfit_models.core.run import Run

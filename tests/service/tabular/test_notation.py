@@ -9,8 +9,8 @@ from pytest import approx
 
 from plainfit.prediction import files
 from plainfit.settings import Settings
-from plainfit.tabular.issues import Policy
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema
 from tests.support.scoring import QUICKLY, column, score_file, workbook

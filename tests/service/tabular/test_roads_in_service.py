@@ -9,7 +9,7 @@ from pytest import approx
 
 import plainfit
 from plainfit.tabular import column_names
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plainfit.errors import Problem
-from plainfit.tabular.issues import Policy
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.raw_table import Records
 from plainfit.tabular.row_decoder import RowDecoder
 from plainfit.tabular.row_reader import RowReader

@@ -7,8 +7,9 @@ from plainfit.tabular.grid import Grid, quoted
 from plainfit.tabular.inference import conversions, numbered_dates, readings
 from plainfit.tabular.inference.columns import Decision, InferredColumn, SourceColumn
 from plainfit.tabular.inference.survey import Survey
-from plainfit.tabular.notation import Choice, Notations, ambiguity
+from plainfit.tabular.notation import Notations
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.policy import UPLOAD, Policy
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values import markers
@@ -23,21 +24,24 @@ def decide(
     tallies: Mapping[int, Tally],
     options: ReadOptions,
     earlier: Mapping[str, Reading],
+    policy: Policy,
 ) -> list[Decision]:
-    """For the tallied columns. One that has an `earlier` recipe, from its dataset, keeps it."""
-    columns, notations = [], Notations(grid, options)
+    """For the tallied columns.
+
+    One that has an `earlier` recipe, from its dataset, keeps it and is held to the `policy`.
+    """
+    columns, notations = [], Notations(grid, options, policy)
     for index, tally in tallies.items():
-        name = grid.names[index]
+        name, unread = grid.names[index], Survey(tally.counts)
         wanted = options.types.get(name) or grid.declared.get(index)
-        unread = Survey(tally.counts)
-        columns.append(SourceColumn(cells, grid, index, wanted, earlier.get(name), tally, unread))
+        reading, held_to = (earlier[name], policy) if name in earlier else (None, UPLOAD)
+        columns.append(SourceColumn(cells, grid, index, wanted, reading, held_to, tally, unread))
     for column in columns:
         if not column.wanted or column.wanted in NUMBER_TYPES:
             _find_kind(column, options)
         if column.kind and column.has_notation:
-            is_pattern = column.kind == "date" and "%" in _date_format(column, options)
-            texts = () if is_pattern else column.survey.parsed(column.kind)
-            notations.note(column.name, column.kind, [t for t in texts if not is_marked(t)])
+            texts = [text for text in column.survey.parsed(column.kind) if not is_marked(text)]
+            notations.note(column.name, column.kind, texts, _date_format(column, options))
     return [_decide(column, notations, options) for column in columns]
 
 
@@ -89,7 +93,9 @@ def _decide(column: SourceColumn, notations: Notations, options: ReadOptions) ->
     kind = column.kind or column.wanted
     type = cast(ColumnType, "categorical" if kind in (None, "string") else kind)
     if column.kind:
-        choice = _notation(column, notations) if column.has_notation else None
+        choice = None
+        if column.has_notation:
+            choice = notations.choose(column.name, column.earlier, column.first_line)
         reading, notation = readings.infer(column, choice, options)
         recipe = Recipe(Column(column.name, type), reading).in_notation(notation)
         is_guess = bool(choice and choice.basis == "format" and choice.evidence.doubtful)
@@ -102,16 +108,6 @@ def _decide(column: SourceColumn, notations: Notations, options: ReadOptions) ->
         column.grid.warnings.append(markers.warning(column.name, found, count))
     inferred = InferredColumn(column.name, type, reading, column.wanted in (None, "string"))
     return Decision(inferred, conversion, column.tally)
-
-
-def _notation(column: SourceColumn, notations: Notations) -> Choice:
-    """A file whose cells could be read two ways is refused."""
-    choice, survey = notations.choose(column.name, column.earlier), column.survey
-    if choice.is_in_doubt:
-        parsed = survey.numbers if column.kind == "numeric" else survey.moments
-        line, text = column.first_line([text for text, each in parsed.items() if each.is_ambiguous])
-        raise ambiguity(column.name, text, line)
-    return choice
 
 
 def _words(column: SourceColumn, options: ReadOptions) -> tuple[Reading, Conversion]:

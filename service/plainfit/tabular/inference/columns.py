@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from plainfit.tabular.grid import Grid
 from plainfit.tabular.inference.survey import Survey
+from plainfit.tabular.policy import Policy
 from plainfit.tabular.recipe import Reading
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values.typed import unmarked
@@ -25,6 +26,7 @@ class SourceColumn:
     index: int
     wanted: str | None
     earlier: Reading | None
+    policy: Policy
     tally: Tally
     survey: Survey
     kind: str | None = None

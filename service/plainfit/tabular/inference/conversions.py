@@ -1,6 +1,7 @@
 """Applying a recipe to the distinct texts of a column that is to be stored.
 
-A text that the recipe cannot read is a stray. It becomes missing, and the dataset keeps it.
+A text that the recipe cannot read is a stray. Unless the policy refuses the column, it becomes
+missing, and the dataset keeps it.
 """
 
 import math
@@ -19,8 +20,6 @@ from plainfit.tabular.values.times import spell_exact_time
 from plainfit.tabular.values.typed import is_marked, unmarked
 
 _STORED_AS = {"numeric": "DOUBLE", "date": "TIMESTAMP", "time": "VARCHAR"}
-_MOST_APPENDED_STRAYS = 0.05
-"""A greater share of strays in appended rows means that they are another column's."""
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 200, 100
 
 
@@ -92,7 +91,7 @@ def _report_strays(
 ) -> None:
     name, (line, text) = quoted(column.name), column.first_line(strays)
     count = column.survey.rows(strays)
-    if column.earlier is not None and count > _MOST_APPENDED_STRAYS * column.cells.row_count:
+    if column.policy.refuses_invalid(count, column.cells.row_count):
         detail = (
             f"{name} is {column.kind} in the dataset, but the new rows have other values "
             f"({count:,}). On line {line}, {quoted(text)} {_why(text, recipe)}. "
