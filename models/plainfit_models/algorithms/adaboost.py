@@ -56,7 +56,7 @@ class AdaBoost(Learner):
 
     def seconds(self, schema: Schema, rows: int) -> float:
         depth = self._depth(len(schema.classes))
-        return self.rounds * (1e-4 * 2.0**depth + 5e-9 * rows * len(schema.features) * depth)
+        return self.rounds * depth * (3e-4 + 5e-9 * rows * len(schema.features))
 
     def _depth(self, classes: int) -> int:
         return self.max_depth or (1 if classes <= 2 else math.ceil(math.log2(classes)) + 1)
@@ -72,7 +72,7 @@ class AdaBoost(Learner):
         rules = SplitRules("own", self._depth(classes), highest_gain, measure=self.criterion)
         grower, answers = TreeGrower(table, rules), np.empty(len(table), dtype=np.int64)
         prior = table.row_weights / table.row_weights.sum()
-        vote, trees, alphas = RunningVote(table, present), [], list[float]()
+        vote, levels, alphas = RunningVote(table, present), [], list[float]()
         curve = _ErrorCurve(run, has_bound=classes == 2 and self.loss == "exponential")
 
         distribution = prior
@@ -88,11 +88,11 @@ class AdaBoost(Learner):
                 alpha = _alpha(epsilon, classes)
             else:
                 alpha = _line_search(vote.belief_in(answers), ~wrong, prior)
-            trees.append(tree)
+            levels += tree
             alphas.append(alpha)
             vote.add(answers, alpha)
             rules_of_tree = rules_text(
-                tree, table.schema, None if run.full_trace else _TRACED_LEAVES
+                FlatTrees.of(table.schema, tree), None if run.full_trace else _TRACED_LEAVES
             )
             curve.record(rules_of_tree, epsilon, alpha, float(prior @ vote.mistaken), distribution)
             if epsilon == 0:
@@ -102,11 +102,11 @@ class AdaBoost(Learner):
             else:
                 distribution = _normalised(prior * (1 - vote.belief_in(table.y)))
 
-        if not trees:
+        if not alphas:
             return Constant.fit(table, run)
         return AdaBoostModel(
             table.schema,
-            forest=FlatTrees.of(table.schema, trees),
+            forest=FlatTrees.of(table.schema, levels),
             alphas=np.array(alphas),
             present=present,
             sharpness=2 / (classes - 1) if self.loss == "exponential" else 1.0,

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import log2, sqrt
+from math import sqrt
 from statistics import NormalDist
+
+import numpy as np
 
 from plainfit_models.algorithms.id3 import entropy
 from plainfit_models.core.learner import Learner
@@ -11,12 +13,12 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.params import param
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import NUMBER_TYPES
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.decision.candidates import Candidates, first_highest
-from plainfit_models.trees.decision.growth_trace import GrowthTrace
-from plainfit_models.trees.decision.induction import SplitRules, TreeGrower
-from plainfit_models.trees.decision.tree import DecisionTree, FlatTrees, Node
+from plainfit_models.trees.decision.growth_trace import grow_and_trace
+from plainfit_models.trees.decision.induction import SplitRules
+from plainfit_models.trees.decision.tree import DecisionTree, FlatTrees
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ class C45(Learner):
         return fit_with_date_parts(self._grow, table, run, "thresholds")
 
     def _grow(self, table: Table, run: Run) -> DecisionTree:
-        few_levels = [len(column.levels) < 0.3 * len(table) for column in table.schema.features]
-        averaged = few_levels if any(few_levels) else [True] * len(few_levels)
+        few_levels = np.array([len(c.levels) < 0.3 * len(table) for c in table.schema.features])
+        averaged = few_levels if few_levels.any() else ~few_levels
         rules = SplitRules(
             missing="spread",
             max_depth=self.max_depth,
@@ -64,51 +66,41 @@ class C45(Learner):
             least_share=0.1 / len(table.schema.classes),
             cut_at_value=True,
         )
-        trace = GrowthTrace(table.schema, run, entropy)
-        root = TreeGrower(table, rules).grow(table.row_weights, run, trace)
-        grown = len(root.breadth_first())
-        if self.confidence is not None:
-            _prune(root, self.confidence)
-        run.trace(node="pruned", nodes_grown=grown, nodes=len(root.breadth_first()))
-        return DecisionTree(table.schema, FlatTrees.of(table.schema, [root]))
+        grown = grow_and_trace(table, rules, run, entropy)
+        tree = grown if self.confidence is None else _prune(grown, self.confidence)
+        run.trace(node="pruned", nodes_grown=len(grown.counts), nodes=len(tree.counts))
+        return DecisionTree(table.schema, tree)
 
 
-def _best_ratio(candidates: Candidates, weight: float, averaged: list[bool]) -> int | None:
-    """The column with the best gain ratio among those of at least average gain, or None.
+def _best_ratio(candidates: Candidates, weights: Array, averaged: Array) -> Array:
+    """Each node's column with the best gain ratio among those of at least average gain, or -1.
 
     A numeric column's gain is penalised for its choice of threshold. Categories of many levels stay
     out of the average.
     """
-    gains, valid = candidates.gains, []
-    for column, tried in enumerate(candidates.tried):
-        if tried > 1:
-            gains[column] -= log2(tried) / weight
-        if tried == 1 or (tried and gains[column] > 1e-12):
-            valid.append(column)
-    counted = [gains[column] for column in valid if averaged[column]]
-    if not counted:
-        return None
-    average_gain = sum(counted) / len(counted)
-    ratios = ((j, candidates.gain_ratio(j)) for j in valid if gains[j] >= average_gain - 1e-3)
-    return first_highest(ratios, floor=0)
+    gains, tried = candidates.gains, candidates.tried
+    gains -= np.log2(np.maximum(tried, 1)) / weights[:, None]
+    is_valid = (tried == 1) | (gains > 1e-12)
+    counted = (is_valid & averaged).sum(axis=1, keepdims=True)
+    average_gain = (gains * (is_valid & averaged)).sum(axis=1, keepdims=True) / counted.clip(1)
+    is_eligible = is_valid & (counted > 0) & (gains >= average_gain - 1e-3)
+    return first_highest(candidates.gain_ratios() * is_eligible, floor=0)
 
 
-def _prune(root: Node, confidence: float) -> None:
+def _prune(tree: FlatTrees, confidence: float) -> FlatTrees:
     """Prune bottom-up, comparing a node's actual and pessimistic errors with its subtree's."""
     z = NormalDist().inv_cdf(1 - confidence)
-    errors: dict[Node, tuple[float, float]] = {}
-    for node in reversed(root.breadth_first()):
-        rows = sum(node.counts)
-        made = rows - max(node.counts)
-        feared = upper_errors(rows, made, confidence, z)
-        if node.children:
-            below = [errors.pop(child) for child in node.children]
-            made_below, feared_below = map(sum, zip(*below, strict=True))
-            if made_below >= made - 1e-3 or feared <= feared_below + 0.1:
-                node.make_leaf()
-            else:
-                made, feared = made_below, feared_below
-        errors[node] = made, feared
+    rows, made = tree.totals.tolist(), (tree.totals - tree.counts.max(axis=1)).tolist()
+    feared = [upper_errors(n, errors, confidence, z) for n, errors in zip(rows, made, strict=True)]
+    is_leaf, firsts = tree.branches == 0, [*tree.firsts.tolist(), len(rows)]
+    for node in reversed(np.flatnonzero(tree.branches).tolist()):
+        children = slice(firsts[node], firsts[node + 1])
+        made_below, feared_below = sum(made[children]), sum(feared[children])
+        if made_below >= made[node] - 1e-3 or feared[node] <= feared_below + 0.1:
+            is_leaf[node] = True
+        else:
+            made[node], feared[node] = made_below, feared_below
+    return tree.pruned(is_leaf)
 
 
 def upper_errors(rows: float, errors: float, confidence: float, z: float) -> float:

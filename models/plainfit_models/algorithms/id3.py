@@ -1,7 +1,7 @@
 """ID3 (Mitchell, chapter 3).
 
-`entropy` and `information_gain` are the book's definitions. `TreeGrower` has the book's recursion,
-and finds the same gain for all columns at once in compiled code, which the tests hold to these.
+`entropy` and `information_gain` are the book's definitions. `TreeGrower` grows the book's tree a
+level at a time, and finds the same gains in compiled code, which the tests hold to these.
 """
 
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ from plainfit_models.core.schema import NUMBER_TYPES
 from plainfit_models.core.table import Table
 from plainfit_models.preprocessing.date_parts import fit_with_date_parts
 from plainfit_models.trees.decision.candidates import highest_gain
-from plainfit_models.trees.decision.growth_trace import GrowthTrace
-from plainfit_models.trees.decision.induction import SplitRules, TreeGrower
-from plainfit_models.trees.decision.tree import DecisionTree, FlatTrees
+from plainfit_models.trees.decision.growth_trace import grow_and_trace
+from plainfit_models.trees.decision.induction import SplitRules
+from plainfit_models.trees.decision.tree import DecisionTree
 
 
 def entropy(counts: Sequence[float]) -> float:
@@ -66,7 +66,6 @@ class ID3(Learner):
 
     def _grow(self, table: Table, run: Run) -> DecisionTree:
         rules = SplitRules(missing="commonest", max_depth=self.max_depth, choose=highest_gain)
-        trace = GrowthTrace(table.schema, run, entropy)
-        root = TreeGrower(table, rules).grow(table.row_weights, run, trace)
-        run.trace(node="finished", nodes=len(root.breadth_first()))
-        return DecisionTree(table.schema, FlatTrees.of(table.schema, [root]))
+        tree = grow_and_trace(table, rules, run, entropy)
+        run.trace(node="finished", nodes=len(tree.counts))
+        return DecisionTree(table.schema, tree)

@@ -10,6 +10,7 @@ from plainfit_models.algorithms.id3 import information_gain
 from plainfit_models.core.run import Run
 from plainfit_models.probability.discretization import mdl_cuts
 from plainfit_models.probability.factors import Memberships
+from plainfit_models.trees.decision import induction
 from tests.support.tables import fit, table_of
 
 
@@ -44,6 +45,28 @@ def test_the_compiled_search_finds_the_gain_that_id3_defines():
     assert run.traced[0]["entropy"] == approx(entropy(y))
     assert found["level"]["gain"] == approx(gain(level))
     assert found["number"]["gain"] == approx(max(gain(number > cut) for cut in range(8)))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [("id3", {}), ("c45", {"confidence": None}), ("adaboost", {"rounds": 3, "max_depth": 4})],
+)
+def test_a_tree_is_the_same_whether_its_nodes_are_split_together_or_one_by_one(
+    algorithm, params, monkeypatch
+):
+    cells = np.random.default_rng(0).integers(5, size=(4, 300))
+    a, b, c, noise = ([cell or None for cell in column] for column in cells.tolist())
+    y = (cells[:3].sum(axis=0) + (cells[3] == 0)) // 4
+    values = {"a": a, "b": b, "c": [cell and str(cell) for cell in c], "d": noise, "y": y.tolist()}
+
+    def grown():
+        model = fit(algorithm, table_of(values, "y"), run := Run(full_trace=True), **params)
+        assert len(model.forest.counts) > 30
+        return model.describe(), run.traced
+
+    together = grown()
+    monkeypatch.setattr(induction, "_LARGEST_BATCH", 0)
+    assert grown() == together
 
 
 def test_the_mdl_rule():

@@ -1,34 +1,40 @@
-"""The tests that a node of a decision tree could make, and the choice among them."""
+"""The tests that the nodes of a decision tree could make, and the choice among them."""
 
-from collections.abc import Iterable
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from plainfit_models.core.table import Array
+
 
 class Candidates(NamedTuple):
-    """Each column's best split of a node. A column with none has `tried` 0."""
+    """Each column's best split of each node, as (nodes, columns). Where it has none, `tried` is 0.
 
-    gains: list[float]
-    split_information: list[float]
-    lows: list[float]
-    highs: list[float]
-    tried: list[float]
+    A cut lies between the codes `lows` and `highs`.
+    """
 
-    def gain_ratio(self, column: int) -> float:
-        return self.gains[column] / max(self.split_information[column], 1e-12)
+    gains: Array
+    split_information: Array
+    lows: Array
+    highs: Array
+    tried: Array
 
-
-def first_highest(scores: Iterable[tuple[int, float]], floor: float = -np.inf) -> int | None:
-    """The first index with the highest score above `floor`. Rounding error breaks no tie."""
-    best = None
-    for index, score in scores:
-        if score > floor + 1e-12:
-            best, floor = index, score
-    return best
+    def gain_ratios(self) -> Array:
+        return np.asarray(self.gains / np.maximum(self.split_information, 1e-12))
 
 
-def highest_gain(candidates: Candidates, weight: float) -> int | None:
+def first_highest(scores: Array, floor: float = -np.inf) -> Array:
+    """In each row, the first index with the highest score above `floor`, or else -1."""
+    from plainfit_models.trees.decision import split_kernels
+
+    return split_kernels.first_highest(scores, float(floor))
+
+
+def highest_gain(candidates: Candidates, weights: Array) -> Array:
     """Even a gain of 0 will do: it may open the way, as in XOR."""
-    return first_highest(compress(enumerate(candidates.gains), candidates.tried))
+    return first_highest(np.where(candidates.tried, candidates.gains, -np.inf))
+
+
+def majorities(counts: Array) -> Array:
+    """Each node's weightiest class."""
+    return first_highest(counts / counts.sum(axis=1, keepdims=True))

@@ -1,11 +1,11 @@
-"""The search for each column's best split of a tree's node.
+"""The search for each column's best split of some nodes of a tree.
 
 Unsigned indices spare the check for negative ones, and the loops take no slices, which are costly.
 """
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, kernel
+from plainfit_models.core.compiler import Array, borrowing_kernel, kernel
 
 ENTROPY, GINI, ERROR = 0, 1, 2
 _SLACK = 1e-9
@@ -37,7 +37,7 @@ def _from_parts(total: float, part: float, measure: int) -> float:
     return total - part / total if measure == GINI else total - part
 
 
-@kernel
+@borrowing_kernel
 def _impurity(counts: Array, code: int, measure: int) -> tuple[float, float]:
     """The impurity of one code's class weights times their total, and that total."""
     total = part = 0.0
@@ -62,7 +62,7 @@ def _tally(
         cells, span = counts.reshape(-1), (size + 1) * width
         cells[: copies * span] = 0
         for i in range(len(rows)):
-            index = (i & (copies - 1)) * span + codes[np.uint32(rows[i])] * width + classes[i]
+            index = (i & (copies - 1)) * span + codes[rows[i]] * width + classes[i]
             cells[np.uint64(index)] += weights[i]
         for copy in range(1, copies):
             for index in range(span):
@@ -70,7 +70,7 @@ def _tally(
         return size
     keys, last = np.empty(len(rows), np.int64), -1
     for i in range(len(rows)):
-        keys[i] = int(codes[np.uint32(rows[i])]) * 2**32 + i
+        keys[i] = int(codes[rows[i]]) * 2**32 + i
     keys.sort()
     for key in keys:
         code, i = int(key) >> 32, int(key) & 0xFFFFFFFF
@@ -86,7 +86,7 @@ def _tally(
     return last
 
 
-@kernel
+@borrowing_kernel
 def _in_two(
     counts: Array, last: int, sums: Array, total: float, ordered: bool, measure: int, least: float
 ) -> tuple[float, int, int, int, float]:
@@ -122,6 +122,46 @@ def _in_two(
     return best, low, high, tried, share
 
 
+@borrowing_kernel
+def _best_split(
+    counts: Array,
+    last: int,
+    sums: Array,
+    ordered: bool,
+    measure: int,
+    binary: bool,
+    least: float,
+    least_share: float,
+) -> tuple[float, float, int, int, int]:
+    """From one column's tally: the gain and the split information, both times the node's weight,
+    the places in the tally of the codes on each side, and the splits tried.
+    """
+    for c in range(sums.shape[1]):
+        weight = 0.0
+        for code in range(last):
+            weight += counts[code, c]
+        sums[0, c], sums[1, c] = weight, 0
+    before, known = _impurity(sums, 0, measure)
+    gaps, unknown = _impurity(counts, last, measure)
+    spread = _with_class(0.0, unknown, ENTROPY)
+    if ordered or binary:
+        floor = max(least, min(25.0, least_share * known))
+        after, low, high, tried, share = _in_two(counts, last, sums, known, ordered, measure, floor)
+        spread = _with_class(_with_class(spread, share, ENTROPY), known - share, ENTROPY)
+    else:
+        after, low, high, heavy = 0.0, 0, 0, 0
+        for code in range(last):
+            impurity, weight = _impurity(counts, code, measure)
+            after, spread = after + impurity, _with_class(spread, weight, ENTROPY)
+            heavy += weight > 0 and weight >= least - _SLACK
+        tried = int(heavy >= 2)
+    if binary:
+        for c in range(sums.shape[1]):
+            sums[0, c] += counts[last, c]
+        before = _impurity(sums, 0, measure)[0] - gaps
+    return before - after, _from_parts(known + unknown, spread, ENTROPY), low, high, tried
+
+
 @kernel
 def best_splits(
     codes: Array,
@@ -133,46 +173,42 @@ def best_splits(
     binary: bool,
     least: float,
     least_share: float,
+    nodes: Array,
     rows: Array,
     weights: Array,
+    bounds: Array,
 ) -> Array:
-    """Rows of gain, split information, low code, high code and splits tried: one for each column.
+    """The fields of `Candidates`, which are 0 for all but the `nodes` that may be split.
 
     `codes[column]` runs up to `sizes[column]`, which means missing. `counts` is room to work in.
     Two branches must weigh `least`; those of a cut also `least_share` of the node, up to 25. A
     `binary` split sets one category against the rest, and gives missing values a branch.
     """
-    found, sums = np.zeros((5, len(codes))), np.empty((2, counts.shape[1]))
-    seen, classes, total = np.empty(sizes.max() + 2, dtype=np.int32), y[rows], weights.sum()
-    for column in range(len(codes)):
-        last = _tally(codes[column], sizes[column], rows, weights, classes, counts, seen)
-        for c in range(sums.shape[1]):
-            weight = 0.0
-            for code in range(last):
-                weight += counts[code, c]
-            sums[0, c], sums[1, c] = weight, 0
-        before, known = _impurity(sums, 0, measure)
-        gaps, unknown = _impurity(counts, last, measure)
-        spread = _with_class(0.0, unknown, ENTROPY)
-        if ordered[column] or binary:
-            floor = max(least, min(25.0, least_share * known))
-            after, low, high, tried, share = _in_two(
-                counts, last, sums, known, ordered[column], measure, floor
+    found, sums = np.zeros((5, len(bounds) - 1, len(codes))), np.empty((2, counts.shape[1]))
+    seen = np.empty(sizes.max() + 2, dtype=np.int32)
+    for node in nodes:
+        own_rows = rows[bounds[node] : bounds[node + 1]]
+        own_weights = weights[bounds[node] : bounds[node + 1]]
+        classes, total = y[own_rows], own_weights.sum()
+        for j in range(len(codes)):
+            last = _tally(codes[j], sizes[j], own_rows, own_weights, classes, counts, seen)
+            gain, information, low, high, tried = _best_split(
+                counts, last, sums, ordered[j], measure, binary, least, least_share
             )
-            spread = _with_class(_with_class(spread, share, ENTROPY), known - share, ENTROPY)
-            found[2, column], found[3, column] = seen[max(low, 0)], seen[max(high, 0)]
-        else:
-            after, heavy = 0.0, 0
-            for code in range(last):
-                impurity, weight = _impurity(counts, code, measure)
-                after, spread = after + impurity, _with_class(spread, weight, ENTROPY)
-                heavy += weight > 0 and weight >= least - _SLACK
-            tried = int(heavy >= 2)
-        if binary:
-            for c in range(sums.shape[1]):
-                sums[0, c] += counts[last, c]
-            before = _impurity(sums, 0, measure)[0] - gaps
-        if tried:
-            found[0, column], found[4, column] = (before - after) / total, tried
-            found[1, column] = _from_parts(known + unknown, spread, ENTROPY) / total
+            if tried:
+                found[0, node, j], found[1, node, j] = gain / total, information / total
+                found[2, node, j], found[3, node, j] = seen[low], seen[high]
+                found[4, node, j] = tried
     return found
+
+
+@kernel
+def first_highest(scores: Array, floor: float) -> Array:
+    """In each row, the first index with the highest score. Rounding error breaks no tie."""
+    best = np.full(len(scores), -1)
+    for row in range(len(scores)):
+        highest = floor
+        for index in range(scores.shape[1]):
+            if scores[row, index] > highest + 1e-12:
+                best[row], highest = index, scores[row, index]
+    return best

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,35 +15,34 @@ from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, Schema, to_text
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
+from plainfit_models.trees.decision.candidates import Candidates
 from plainfit_models.trees.decision.routes import SPREAD, STOP
 
 _MOST_LEAVES_SHOWN = 20
 
 
-@dataclass(eq=False, slots=True)
-class Node:
-    """A node while its tree grows.
+class Level(NamedTuple):
+    """Some neighbouring nodes of one depth. A leaf has the column -1, and no slots.
 
-    `routes` gives the branch for each level of a category, or for "at most" and "above" a
-    threshold, and lastly for a missing value.
+    A node has a slot in `routes` for each level of a category, or for "at most" and "above" a
+    threshold, and lastly for a missing value. The slot holds the branch that such a value takes.
+    Only a full trace keeps the `candidates`.
     """
 
-    counts: list[float]
-    column: int = -1
-    threshold: float = np.nan
-    gain: float = 0.0
-    gain_ratio: float = 0.0
-    routes: Sequence[int] = ()
-    children: Sequence["Node"] = ()
+    depth: int
+    counts: Array
+    columns: Array
+    thresholds: Array
+    gains: Array
+    branches: Array
+    slots: Array
+    routes: Array
+    candidates: Candidates | None = None
 
-    def breadth_first(self) -> list["Node"]:
-        nodes = [self]
-        for node in nodes:
-            nodes.extend(node.children)
-        return nodes
-
-    def make_leaf(self) -> None:
-        self.column, self.routes, self.children = -1, (), ()
+    @classmethod
+    def of_leaves(cls, depth: int, counts: Array) -> "Level":
+        none, gains = np.zeros(len(counts), np.int64), np.zeros((len(counts), 2))
+        return cls(depth, counts, none - 1, none * np.nan, gains, none, none, np.zeros(0, np.int32))
 
 
 def branch_text(column: Column, threshold: float, routes: Sequence[int], route: int) -> str:
@@ -75,22 +74,52 @@ class FlatTrees(Stored, kind="forest"):
     routes: Array
 
     @classmethod
-    def of(cls, schema: Schema, roots: Sequence[Node]) -> Self:
-        nodes = list(roots)
-        for node in nodes:
-            nodes.extend(node.children)
-        branches = np.array([len(node.children) for node in nodes])
+    def of(cls, schema: Schema, levels: Sequence[Level]) -> Self:
+        """From the levels of one tree, or of several trees in turn."""
+        in_order = sorted(levels, key=lambda level: level.depth)
+        roots = np.arange(sum(level.depth == 0 for level in levels))
+        fields = zip(*(level[1:-1] for level in in_order), strict=True)
+        return cls._linked(schema, roots, *map(np.concatenate, fields))
+
+    @classmethod
+    def _linked(
+        cls,
+        schema: Schema,
+        roots: Array,
+        counts: Array,
+        columns: Array,
+        thresholds: Array,
+        gains: Array,
+        branches: Array,
+        slots: Array,
+        routes: Array,
+    ) -> Self:
+        """From nodes in breadth-first order, which tells where each one's children are."""
+        firsts, starts = len(roots) + branches.cumsum() - branches, np.append(0, slots.cumsum())
         return cls(
-            schema,
-            np.arange(len(roots)),
-            np.array([node.counts for node in nodes]),
-            np.array([node.column for node in nodes]),
-            np.array([node.threshold for node in nodes]),
-            np.array([(node.gain, node.gain_ratio) for node in nodes]),
-            len(roots) + np.cumsum(branches) - branches,
-            branches,
-            np.cumsum([0, *(len(node.routes) for node in nodes)]),
-            np.array([route for node in nodes for route in node.routes], dtype=np.int32),
+            schema, roots, counts, columns, thresholds, gains, firsts, branches, starts, routes
+        )
+
+    def pruned(self, is_leaf: Array) -> Self:
+        """These trees with some nodes made into leaves, and all below those dropped."""
+        kept, is_split = np.ones(len(is_leaf), dtype=bool), ~is_leaf
+        start, end = 0, len(self.roots)
+        while start < end:
+            is_split[start:end] &= kept[start:end]
+            below = is_split[start:end].repeat(self.branches[start:end])
+            start, end = end, end + len(below)
+            kept[start:end] = below
+        slots = np.diff(self.starts)
+        return self._linked(
+            self.schema,
+            self.roots,
+            self.counts[kept],
+            np.where(is_split, self.columns, -1)[kept],
+            self.thresholds[kept],
+            self.gains[kept],
+            (self.branches * is_split)[kept],
+            (slots * is_split)[kept],
+            self.routes[is_split.repeat(slots)],
         )
 
     @cached_property
