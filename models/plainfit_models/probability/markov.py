@@ -29,12 +29,28 @@ class HMMParameters(Stored, kind="chain"):
         first, *rest = (f.log_likelihoods(table[f.column.name]) for f in self.factors)
         return sum(rest, first)
 
+    def _emissions(self, table: Table) -> tuple[Array, Array]:
+        """Each step's likelihood in each state over the largest, and the logarithm of that largest.
+
+        A long sequence of one column of symbols needs them worked out only once for each symbol.
+        """
+        from plainfit_models.probability import markov_kernels
+
+        first, *rest = self.factors
+        codes = len(first.column.levels) + 2  # With those of a missing and an unseen symbol.
+        by_symbol = not rest and first.column.type == "categorical" and codes < len(table)
+        logs = first.log_likelihoods(np.arange(codes)) if by_symbol else self.emission_logs(table)
+        peaks = markov_kernels.take_peaks(logs)
+        emitted = np.exp(logs, out=logs)
+        if by_symbol:
+            cells = table[first.column.name]
+            return emitted.take(cells, axis=0), peaks.take(cells)
+        return emitted, peaks
+
     def _forward(self, table: Table) -> tuple[Array, Array, Array]:
         from plainfit_models.probability import markov_kernels
 
-        logs = self.emission_logs(table)
-        peaks = markov_kernels.take_peaks(logs)
-        emitted = np.exp(logs, out=logs)
+        emitted, peaks = self._emissions(table)
         alphas, scales = markov_kernels.forward(
             self.start, self.transitions, emitted, bounds(table)
         )
