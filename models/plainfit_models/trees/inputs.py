@@ -13,6 +13,7 @@ from plainfit_models.core.splits import k_fold
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table
 from plainfit_models.preprocessing.calendar import CalendarPart, calendar_part
+from plainfit_models.preprocessing.seasonality import find_cycles
 from plainfit_models.preprocessing.target_encoding import TargetEncoding, target_matrix
 from plainfit_models.trees.text_score import TextScore
 
@@ -28,6 +29,7 @@ _LEAST_SPANS: dict[CalendarPart, float] = {
     "day_of_month": 60,
     "hour": 1,
 }
+_YEARLY = {"month", "day_of_year"}
 
 
 class Input(NamedTuple):
@@ -66,7 +68,7 @@ class TreeInputs(Stored, kind="tree_inputs"):
         """The rules, and the training rows' values of each input. Dates in `whole` get no parts."""
         features = table.schema.features
         calendar = {
-            column.name: _useful_parts(table[column.name])
+            column.name: _useful_parts(table, column)
             for column in features
             if column.type == "date" and column.name not in whole
         }
@@ -146,10 +148,18 @@ def _numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name} {number}" for number in range(1, count + 1)]
 
 
-def _useful_parts(days: Array) -> tuple[CalendarPart, ...]:
-    known = days[~np.isnan(days)]
-    return tuple(
+def _useful_parts(table: Table, date: Column) -> tuple[CalendarPart, ...]:
+    """A model of later rows gets the parts of a year only if the target follows a yearly cycle.
+
+    Otherwise they stand in for a trend, and send next spring's rows back to last spring's level.
+    """
+    known = table[date.name][~table.missing(date)]
+    parts = tuple(
         part
         for part, least_span in _LEAST_SPANS.items()
         if len(known) and np.ptp(known) >= least_span and np.ptp(calendar_part(known, part)) > 0
     )
+    if table.order is None or _YEARLY.isdisjoint(parts):
+        return parts
+    follows_year = any(each.column == date and each.part in _YEARLY for each in find_cycles(table))
+    return parts if follows_year else tuple(part for part in parts if part not in _YEARLY)
