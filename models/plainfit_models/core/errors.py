@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NotRequired, TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 MOST_ROW_INDICES = 100
 """The most rows that a warning lists."""
 
@@ -34,6 +37,11 @@ class DataWarning(TypedDict):
     count: NotRequired[int]
     row_indices: NotRequired[list[int]]
     line: NotRequired[int]
+
+
+def about_rows(warning: DataWarning, rows: NDArray[np.int64]) -> DataWarning:
+    """The warning with the number of these rows, and the first of them."""
+    return warning | {"count": len(rows), "row_indices": np.sort(rows)[:MOST_ROW_INDICES].tolist()}
 
 
 def suggestion(typed: str, valid: Iterable[str]) -> str:

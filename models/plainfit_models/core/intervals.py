@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from plainfit_models.core.error_growth import ErrorGrowth, Leads
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.integrity import ANY_LENGTH, FieldChecks
 from plainfit_models.core.stored import Stored
@@ -49,20 +50,29 @@ class Intervals(Stored, kind="intervals"):
     """Conformal intervals: answer ± quantile of `scores` × the product of the row's `factors`.
 
     The scores are held-out errors, each divided by factors that were fitted without it, in order.
-    Each stands for an equal share of the held-out rows' weight.
+    Each stands for an equal share of the held-out rows' weight. Any `growth` is one more factor.
     """
 
     factors: tuple[ErrorFactor, ...]
     scores: Array
     non_negative: bool
+    growth: ErrorGrowth | None = None
 
     @classmethod
     def fit(
-        cls, tested: Table, answers: Array, non_negative: bool, rng: np.random.Generator
+        cls,
+        tested: Table,
+        answers: Array,
+        non_negative: bool,
+        rng: np.random.Generator,
+        leads: Leads | None = None,
     ) -> Self:
-        rows = rng.permutation(len(tested))[:_MOST_ROWS]
-        tested, answers = tested.take(rows), answers[rows]
         errors = np.minimum(np.abs(answers - tested.y), 1e100)
+        growth = ErrorGrowth.fit(leads, errors) if leads else None
+        if leads and growth:
+            errors = errors / growth.at(leads.values)
+        rows = rng.permutation(len(tested))[:_MOST_ROWS]
+        tested, answers, errors = tested.take(rows), answers[rows], errors[rows]
         candidates = _candidates(tested, answers)
         scores, folds = errors.copy(), np.arange(len(rows)) % _FOLDS
         for fold in range(_FOLDS):
@@ -70,7 +80,7 @@ class Intervals(Stored, kind="intervals"):
             for factor in _select_factors(candidates, errors, ~own):
                 scores[own] /= factor.of(tested, answers)[own]
         factors = _select_factors(candidates, errors, folds >= 0)
-        return cls(factors, _even_quantiles(scores, tested.row_weights), non_negative)
+        return cls(factors, _even_quantiles(scores, tested.row_weights), non_negative, growth)
 
     def quantile(self, level: float) -> float:
         count = len(self.scores)
@@ -85,6 +95,8 @@ class Intervals(Stored, kind="intervals"):
         reach = np.full(len(table), self.quantile(level))
         for factor in self.factors:
             reach *= factor.of(table, answers)
+        if self.growth:
+            reach *= self.growth.of(table)
         least = 0 if self.non_negative else -np.inf
         centres = np.maximum(answers, least)
         return np.column_stack([np.maximum(centres - reach, least), centres + reach])

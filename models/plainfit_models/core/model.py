@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit_models.core.attribution import Attribution, by_revealing
 from plainfit_models.core.descriptions import Clusters, Description
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.explanations import (
     Contribution,
     Contributions,
@@ -51,6 +52,12 @@ class Model(Stored, ABC):
     def ranges(self, table: Table, answers: Array, level: float) -> Array | None:
         """(rows, 2): what holds the truth for the share `level` of rows, if the model can say."""
         return self.intervals.around(table, answers, level) if self.intervals else None
+
+    def input_warnings(self, table: Table, earlier: list[DataWarning]) -> list[DataWarning]:
+        """How these rows are unlike those that it was trained and tested on."""
+        found = self.usual_inputs.warnings(table, earlier) if self.usual_inputs else []
+        growth = self.intervals and self.intervals.growth
+        return found + growth.warnings(table) if growth else found
 
     def scored_rows(self, table: Table) -> Table:
         """Labelled rows with the targets that its answers estimate, such as a month's total."""
@@ -166,6 +173,8 @@ class Model(Stored, ABC):
             else:
                 fits = column.is_number and len(factor.factors) > len(factor.edges) + 1
             checks.require(fits, "intervals")
+        if growth := self.intervals and self.intervals.growth:
+            checks.require(columns[growth.column].is_number, "intervals")
 
     def check_outputs(self, outputs: int, checks: FieldChecks) -> None:
         """Require one output for a number or for two classes, or else one for each `present`."""

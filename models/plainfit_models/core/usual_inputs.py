@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from plainfit_models.core.anonymity import rounded_range
-from plainfit_models.core.errors import MOST_ROW_INDICES, DataWarning
+from plainfit_models.core.errors import DataWarning, about_rows
 from plainfit_models.core.integrity import FieldChecks
 from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
@@ -90,7 +90,7 @@ class UsualInputs(Stored, kind="usual_inputs"):
                 "so the answer is a guess. Check the value and its unit."
             )
             warning = DataWarning(code="out_of_range", detail=detail, column=column.name)
-            found.append(_of_rows(warning, table.rows[rows]))
+            found.append(about_rows(warning, table.rows[rows]))
         return found
 
     @cached_property
@@ -119,7 +119,7 @@ class UsualInputs(Stored, kind="usual_inputs"):
                     "training nearly always had it. Check where the rows come from."
                 )
                 warning = DataWarning(code="unusually_missing", detail=detail, column=column.name)
-                found.append(_of_rows(warning, table.rows[gaps[index]]))
+                found.append(about_rows(warning, table.rows[gaps[index]]))
         return found
 
     def check_fields(self, checks: FieldChecks) -> None:
@@ -127,8 +127,3 @@ class UsualInputs(Stored, kind="usual_inputs"):
         extremes = checks.numbers("extremes", len(self.numbers), 2)
         for column, ends in zip(self.numbers, extremes, strict=True):
             checks.require(column.is_number and are_cells(ends, column, 2), "extremes")
-
-
-def _of_rows(warning: DataWarning, rows: Array) -> DataWarning:
-    warning["count"], warning["row_indices"] = len(rows), np.sort(rows)[:MOST_ROW_INDICES].tolist()
-    return warning

@@ -20,6 +20,8 @@ Method = Literal[
 MOST_ROWS_FOR_FOLDS = 5000
 MOST_ROWS_FOR_OWN_FOLDS = 100_000
 FORWARD_FOLDS = 5
+PERIOD_SHARE = 1 / 8
+"""Where a time is found, the share of the rows that each tested period holds."""
 TEST_FRACTION = 0.2
 LONGEST_LEAVE_ONE_OUT = 3600
 
@@ -29,7 +31,8 @@ class Plan:
     """A method of evaluation with its options. `forward` needs a table that has an order.
 
     `segments` holds the columns to give scores by, for every row of the dataset that is tested.
-    With a `series`, the table's order is in days, and the baseline is the seasonal naive.
+    `time` names the columns that order the table, the largest unit first. With a `series`, that
+    order is in days, and the baseline is the seasonal naive.
     """
 
     method: Method
@@ -43,6 +46,7 @@ class Plan:
     costs: Costs | None = None
     abstain_below: float | None = None
     min_accuracy: float | None = None
+    time: tuple[str, ...] = ()
     series: Series | None = None
 
     def fits(self, rows: int) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit_models.core import descriptions
+from plainfit_models.core.error_growth import Leads
 from plainfit_models.core.intervals import Intervals
 from plainfit_models.core.learner import Choice, Learner, Refit
 from plainfit_models.core.model import Model
@@ -79,8 +80,9 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
             )
         tested, answers = table.take(rows), repeats[0]
         report = _of_held_out(table, repetitions, rows, repeats, plan)
+        leads = _leads(model, table, plan, repetitions[0], rows)
     else:
-        tested = table if plan.test is None else plan.test
+        tested, leads = table if plan.test is None else plan.test, None
         answers = model.predict(tested)
         report = _of_test_set(tested, answers, table)
     report["method"] = plan.method
@@ -91,7 +93,7 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
     if plan.learning_curve or plan.importance:
         _add_extras(report, learner, table, plan, rest)
     if table.schema.traits.answers_numbers and plan.method != "training_set":
-        model = _with_intervals(model, table, tested, answers, run)
+        model = _with_intervals(model, table, tested, answers, leads, run)
     return Trained(model, seconds, report, chosen)
 
 
@@ -99,12 +101,18 @@ def _feature_names(model: Model) -> set[str]:
     return {column.name for column in model.schema.features}
 
 
+def _leads(model: Model, table: Table, plan: Plan, splits: Splits, tested: Array) -> Leads | None:
+    """None unless the model reads the time, since it would not know how far ahead a row is."""
+    is_read = plan.time and any(column.name == plan.time[0] for column in model.schema.numbers)
+    return Leads.of(table, plan.time[0], splits, tested) if is_read else None
+
+
 def _with_intervals(
-    model: Model, trained: Table, tested: Table, answers: Predictions, run: Run
+    model: Model, trained: Table, tested: Table, answers: Predictions, leads: Leads | None, run: Run
 ) -> Model:
     non_negative = bool(min(trained.y.min(), tested.y.min()) >= 0)
     tested, rng = tested.select(_feature_names(model)), np.random.default_rng(run.seed)
-    return replace(model, intervals=Intervals.fit(tested, answers.values, non_negative, rng))
+    return replace(model, intervals=Intervals.fit(tested, answers.values, non_negative, rng, leads))
 
 
 def _choose(

@@ -92,8 +92,7 @@ def forecast(
     found = outlook(model, question, admit)
     answers = Answers([], [*found.forecasts.tolist()], warnings + found.warnings)
     answers.intervals, answers.found = found.bounds.tolist(), Predictions(found.forecasts)
-    if model.usual_inputs:
-        answers.warnings += model.usual_inputs.warnings(found.table, answers.warnings)
+    answers.warnings += model.input_warnings(found.table, answers.warnings)
     batch = Batch(found.table, len(found.table), [])
     predictor.announce(loaded, batch, answers, Options(interval=level), caller)
     types = [column.type for column in model.schema.features]

@@ -68,8 +68,8 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
         toward = _classes_to_explain(model, found, options.toward)
         answers.reasons = placed(reasons(model, asked, toward, options.reasons))
         answers.reason_count = options.reasons
-    if model.usual_inputs and len(table.rows):
-        answers.warnings += model.usual_inputs.warnings(table, batch.warnings)
+    if len(table.rows):
+        answers.warnings += model.input_warnings(table, batch.warnings)
     if found.log_likelihoods is not None:
         pairs = zip(batch.sequences, found.log_likelihoods.tolist(), strict=False)
         answers.sequences = [{"id": id, "log_likelihood": figure} for id, figure in pairs]

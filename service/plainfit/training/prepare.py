@@ -24,6 +24,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Column
 from plainfit_models.core.splits import can_split_by_group_and_time
 from plainfit_models.core.table import Table
+from plainfit_models.evaluation.plan import PERIOD_SHARE
 from plainfit_models.structure.duplicates import duplicate_groups
 from plainfit_models.structure.finding import Structure, find_structure, order_of
 
@@ -165,7 +166,8 @@ def _with_method(evaluate: Evaluate, given: Evaluate, usual: Evaluate, rows: int
     if usual.method != "cross_validation":
         return replace(evaluate, method=usual.method)
     folds = given.folds or (2 if rows >= _ENOUGH_ROWS_FOR_RECENT_FOLDS else 4)
-    return replace(evaluate, method="forward", folds=folds, test_fraction=min(folds / 8, 0.5))
+    fraction = min(folds * PERIOD_SHARE, 0.5)
+    return replace(evaluate, method="forward", folds=folds, test_fraction=fraction)
 
 
 def _about_ignored_time(structure: Structure) -> DataWarning:

@@ -59,7 +59,8 @@ class Evaluate:
     def plan(self) -> Plan:
         """The library's plan for options that have been resolved."""
         planned = {each.name for each in fields(Plan)}
-        return Plan(**{key: value for key, value in self.to_json().items() if key in planned})
+        options = {key: value for key, value in self.to_json().items() if key in planned}
+        return Plan(**options, time=self.time)
 
 
 @dataclass(frozen=True)
