@@ -106,9 +106,11 @@ class Forecaster(Model, kind="forecaster"):
         """A row with no time is for the next period. An unknown series is answered as a typical."""
         query, is_unknown = self._query(table)
         is_closed = self.panel.layout.calendar.is_closed(self._days(table, query.series))
+        is_far = query.periods > self.panel.origins[query.series] + self.panel.layout.horizon
         warnings = (
             *_warning(is_unknown, _UNKNOWN, code="unknown_series"),
             *_warning(is_closed, _CLOSED, code="between_periods"),
+            *_warning(is_far, _FAR, code="beyond_horizon"),
         )
         return Predictions(self.forecast(self.completed(query)), warnings=warnings)
 
@@ -196,6 +198,10 @@ _UNKNOWN = (
     'own, send their "history" to /forecast.'
 )
 _CLOSED = "fall when the series never had a row, and got the forecast of the next period."
+_FAR = (
+    "are further ahead than the model was tested, so their errors will be larger than its score "
+    'says, and their intervals are wider. Retrain it on newer rows, or with a longer "horizon".'
+)
 
 
 def _warning(rows: Array, what: str, code: str) -> list[DataWarning]:

@@ -29,7 +29,10 @@ MOST_KNOWN = 50
 
 @dataclass(frozen=True)
 class Options:
-    """The `forecast` of a training request. None means "find it"."""
+    """The `forecast` of a training request. None means "find it".
+
+    A horizon that is found is a season, or the `share_ahead` of the table's periods if longer.
+    """
 
     horizon: int | None = None
     time: tuple[str, ...] | None = None
@@ -39,6 +42,7 @@ class Options:
     absent: Absent | None = None
     combine: Combine | None = None
     step: Step | None = None
+    share_ahead: float = 0
 
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> Self:
@@ -80,7 +84,10 @@ def find_panel(table: Table, options: Options, warnings: list[DataWarning]) -> P
         )
         raise Refusal("invalid_parameter", detail, "forecast.step")
     calendar = calendar_of(days, _STEP_DAYS[options.step] if options.step else row_step)
-    usual_horizon = calendar.season if calendar.season > 1 else _HORIZON_WITHOUT_SEASON
+    usual_horizon = max(
+        calendar.season if calendar.season > 1 else _HORIZON_WITHOUT_SEASON,
+        round(options.share_ahead * len(np.unique(calendar.periods(days)))),
+    )
     known = tuple(columns[n] for n in options.known if n in columns and n not in keys)
     layout = Layout(
         time=time,

@@ -66,8 +66,7 @@ def outlook(model: Forecaster, question: Question, admit: Admit = lambda *_: Non
         newer = newer.take(moved)
         parts.append((model.moved_to(newer), np.arange(len(newer)), newer.ends))
     if len(own):
-        origins = np.where(panel.has_stopped[own], panel.ends[own], panel.last_period)
-        parts.append((model, own, origins))
+        parts.append((model, own, panel.origins[own]))
     found = [_periods_after(*part, horizon, question) for part in parts]
     if horizon > panel.layout.horizon:
         detail = (

@@ -86,6 +86,11 @@ class Panel(Stored, kind="panel"):
         """Whether each series ended more than a horizon before the last period."""
         return np.asarray(self.ends < self.last_period - self.layout.horizon)
 
+    @cached_property
+    def origins(self) -> Array:
+        """The period that each series is forecast from: the last, or its own if it has stopped."""
+        return np.where(self.has_stopped, self.ends, self.last_period)
+
     @property
     def value_counts(self) -> Array:
         """How many of each series' values surely came from rows, and not from an absent period."""

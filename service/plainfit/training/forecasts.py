@@ -18,6 +18,7 @@ from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
+from plainfit_models.evaluation.plan import PERIOD_SHARE
 from plainfit_models.evaluation.report import Trained
 from plainfit_models.forecasting import training
 from plainfit_models.forecasting.layout import Layout
@@ -63,6 +64,9 @@ def fit(
     learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
     request, outline = resolve_forecast(dataset, request, learner)
     table, options = _table(stored, outline, run), Options.from_json(request.forecast or {})
+    is_unasked = asked.forecast is None and asked.task is None and request.algorithm == "auto"
+    if is_unasked:  # It is then tested as far ahead as any other model of these rows would be.
+        options = replace(options, share_ahead=PERIOD_SHARE)
     run.progress(0, "compiling the kernels")  # Compiling would use the time limit up.
     warm(FOR_FORECASTS)
     run.seed, run.full_trace, started = request.seed, request.trace == "full", time.perf_counter()
@@ -76,7 +80,7 @@ def fit(
     )
     layout = model.panel.layout
     features = list(dict.fromkeys(each.name for each in (*layout.inputs, *layout.attributes)))
-    if asked.forecast is None and asked.task is None and request.algorithm == "auto":
+    if is_unasked:
         run.warn(_about_series(options))
     else:
         run.warnings += _about_unused(table, features, layout.calendar.step_name)

@@ -255,6 +255,16 @@ def test_auto_forecasts_a_series_unasked_and_its_other_columns_are_known(server)
     assert other["task"] == "regression" and "forecast" not in other["request"]
 
 
+def test_a_series_that_is_forecast_unasked_is_tested_an_eighth_ahead_and_says_so_beyond(server):
+    days = [date(2024, 1, 1) + timedelta(n) for n in range(181)]
+    sold = 100 + np.random.default_rng(0).normal(size=160).cumsum()
+    rows = [{"day": day, "sold": y} for day, y in zip(days, sold, strict=False)]
+    version = server.train(server.upload(as_csv(rows)), "auto", "sold", params={"time_limit": 5})
+    assert version["request"]["forecast"]["horizon"] == 20
+    [warning] = server.predict(version, [{"day": str(day)} for day in days[179:]])["warnings"]
+    assert (warning["code"], warning["row_indices"]) == ("beyond_horizon", [1])
+
+
 def test_a_retraining_keeps_the_series_and_versions_are_compared_on_later_rows(server, version):
     changes = {"algorithm": "seasonal_naive", "forecast": {"horizon": 3}}
     naive = server.result(server.api.post(f"{server.path(version)}/retrain", json=changes))
