@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainfit.tabular.formats.body import Kind, Sample, is_comment
+from plainfit.tabular.formats.body import Kind, Sample, is_comment, kind_of
+from plainfit.tabular.totals.labels import says_note
 
 Spans = Mapping[int, Sequence[range]]
 """For a line, the columns that each of its merged cells covers."""
@@ -25,6 +26,33 @@ class Header(NamedTuple):
 
     rows: range
     names: list[str]
+
+
+def below_facts(sample: Sample, block: range) -> range:
+    """The block, less any lines of a label and its value that have no header under them.
+
+    `Source, Visits` may be a header, so the lines must show two signs of being facts. If one could
+    be data, as `Account, 123` could, they must also have a gap under them.
+    """
+    is_full = sample.fits & (sample.filled >= min(sample.usually_filled, 3))
+    data = (index for index in block if is_full[index] and not says_note(sample.cells[index][0]))
+    lines = [i for i in range(block.start, next(data, block.start)) if sample.filled[i] > 1]
+    if not lines or (sample.filled[lines] > 2).any() or holds_units(sample, last := lines[-1]):
+        return block
+    has_gap = sample.apart[last + 1]
+    if sample.fits[lines].any() and not has_gap:
+        return block
+    label, value = filter(None, sample.cells[last])
+    is_stated = says_note(label) and kind_of(value) >= Kind.PROSE
+    is_labelled = label.endswith(":") and not value.endswith(":")
+    is_listed = last > 0 and sample.filled[last - 1] == 2 and not sample.apart[last]
+    has_corner = sample.kinds[last, sample.used.argmax()] != Kind.BLANK
+    signs = [
+        has_gap or all(map(sample.is_fact, lines)),
+        is_stated or is_labelled or is_listed,
+        has_corner and sample.used.sum() > 2,
+    ]
+    return range(last + 1, block.stop) if sum(map(bool, signs)) > 1 else block
 
 
 def find_header(sample: Sample, block: range, spans: Spans, sure: bool = False) -> Header | None:

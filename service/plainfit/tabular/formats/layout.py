@@ -6,7 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from plainfit.tabular.formats.body import Kind, Sample, is_comment, kind_of
-from plainfit.tabular.formats.headers import Header, Spans, find_header, holds_units, stacked
+from plainfit.tabular.formats.headers import (
+    Header,
+    Spans,
+    below_facts,
+    find_header,
+    holds_units,
+    stacked,
+)
 from plainfit.tabular.grid import Row, distinct_names, ragged, shown, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 from plainfit_models.core.errors import DataWarning
@@ -153,6 +160,8 @@ def _find_top(
 ) -> tuple[int, Header | None]:
     """The index of the table's first row, and its header. Names that are known settle both."""
     block = sample.largest_block() if options.skip_rows is None else sample.blocks()[0]
+    if options.skip_rows is None and not options.header:
+        block = below_facts(sample, block)
     header = find_header(sample, block, spans, sure=bool(options.names))
     known = {name.casefold() for name in options.names or expected}
     searched = [block.start] if options.names else range(min(len(sample.cells), 30))

@@ -115,6 +115,49 @@ def test_the_table_is_found(name, form):
     assert ("skipped_row" in found.warnings) == bool(above or between or below)
 
 
+FACTS = {
+    "a date last": [["Source", "Farm survey"], ["Updated", day(0)]],
+    "words last": [["Updated", day(0)], ["Source", "Farm survey"]],
+    "colons": [["Station:", "Hill Farm"], ["Owner:", "A Smith"]],
+    "one line": [["Station:", "Hill Farm"]],
+    "any labels, then a gap": [["Report"], ["Station", "Hill Farm"], ["Owner", "A Smith"], []],
+}
+
+
+@pytest.mark.parametrize("form", SAVERS)
+@pytest.mark.parametrize("table", [PAIRS, PRICES, LANDS], ids=["pairs", "prices", "lands"])
+@pytest.mark.parametrize("name", FACTS)
+def test_facts_above_rows_with_no_header_give_no_names(name, table, form):
+    names = [f"column_{n + 1}" for n in range(len(table[0]))]
+    found = read(SAVERS[form]([*FACTS[name], *table[1]]))
+    assert found.columns == columns_of(names, table[1])
+    assert {"no_header", "skipped_row"} <= found.warnings.keys()
+
+
+@pytest.mark.parametrize("form", SAVERS)
+def test_a_fact_that_holds_a_number_is_no_row(form):
+    found = read(SAVERS[form]([["Owner", "A Smith"], ["Account", 12345678], [], *LANDS[1]]))
+    assert found.columns == columns_of(["column_1", "column_2", "column_3"], LANDS[1])
+
+
+@pytest.mark.parametrize(
+    ("above", "names", "between"),
+    [
+        ([], ["Source", "Visits"], []),
+        ([], ["Source", "Visits"], [[]]),
+        ([["Updated", day(0)], []], ["Source", "Visits"], []),
+        ([], ["Land:", "Supply:"], []),
+        ([], ["Land", "Supply"], [[]]),
+        ([], ["Land", "Supply"], [["(name)", "(t)"], []]),
+        ([], ["Land", "Supply"], [["Note:", "provisional"]]),
+    ],
+)
+def test_a_header_that_looks_like_a_fact_stays(above, names, between):
+    found = read(as_csv([*above, names, *between, *PAIRS[1]]))
+    assert list(found.columns) == names
+    assert found.columns[names[1]][-12:] == [row[1] for row in PAIRS[1]]
+
+
 def test_one_warning_gives_the_lines():
     found = read(as_csv([["Title"], ["More"], [], LANDS[0], *LANDS[1], [], *FOOTNOTES]))
     assert found.lines["skipped_row"] == [1]
