@@ -1,4 +1,4 @@
-"""`python -m tests.release.reference` writes docs/reference.md from the code."""
+"""`python -m tests.release.reference` writes the manual's pages that come from the code."""
 
 import dataclasses
 import inspect
@@ -7,67 +7,75 @@ import json
 from plainfit.settings import Settings
 from plainfit.web.api.system import GROUPS
 from plainfit_models import catalog
-from plainfit_models.core.params import in_words
 from tests.support.tables import ROOT
 
-PAGE = ROOT / "docs" / "reference" / "settings.md"
+FOLDER = ROOT / "docs" / "reference"
 
 
 def _table(headings, rows):
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(
-        "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines
-    )
+    lines = [f"| {' | '.join(cells)} |" for cells in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
 
 
-def _size(value):
+def _literal(value):
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def _setting_default(value):
     for unit, size in (("GiB", 2**30), ("MiB", 2**20)):
         if type(value) is int and value and value % size == 0:
             return f"{value // size} {unit}"
-    return f"`{json.dumps(value, default=str).strip(chr(34))}`" if value != "" else ""
+    return _literal(value if isinstance(value, bool) else str(value)) if value != "" else ""
 
 
-def _algorithms():
-    for entry in catalog.listing():
-        yield f"### {entry['name']}"
-        yield inspect.getdoc(catalog.LEARNERS[entry["name"]])
-        yield f"Tasks: {', '.join(entry['tasks'])}."
-        rows = [
-            [
-                f"`{name}`",
-                f"`{json.dumps(each['default'])}`" if "default" in each else "required",
-                each["description"],
-                in_words(each),
-            ]
-            for name, each in entry["params"]["properties"].items()
-        ]
-        yield _table(["Parameter", "Default", "Meaning", "Takes"], rows)
-
-
-def text():
-    settings = [
-        [f"`PLAINFIT_{each.name.upper()}`", _size(each.default), each.metadata["help"]]
+def _settings():
+    yield "# Settings"
+    yield "A flag of `plainfit serve` wins over its variable. Sizes are given in bytes."
+    rows = [
+        [f"`PLAINFIT_{each.name.upper()}`", _setting_default(each.default), each.metadata["help"]]
         for each in dataclasses.fields(Settings)
     ]
-    routes = [
+    yield _table(["Variable", "Default", "Meaning"], rows)
+
+
+def _routes():
+    yield "# Routes"
+    yield "`/docs` on a running service has every request and reply."
+    rows = [
         [f"`{route.method} {route.path}`", route.role or "none", inspect.getdoc(route.view)]
         for group in GROUPS
         for route in group.routes
     ]
-    parts = [
-        "# Reference",
-        "Written from the code by `python -m tests.release.reference`.",
-        "## Settings",
-        "A flag wins over its variable. Sizes are given in bytes.",
-        _table(["Variable", "Default", "Meaning"], settings),
-        "## Routes",
-        "`/docs` on a running service has every request and reply.",
-        _table(["Route", "Least role", "Does"], routes),
-        "## Algorithms",
-        *_algorithms(),
-    ]
-    return "\n\n".join(parts) + "\n"
+    yield _table(["Route", "Least role", "Does"], rows)
+
+
+def _parameter(name, schema):
+    default = _literal(schema["default"]) if "default" in schema else "required"
+    forms = [schema, schema.get("items", {}), *schema.get("anyOf", ())]
+    choices = ", ".join(_literal(choice) for form in forms for choice in form.get("enum", ()))
+    line = f"- `{name}` ({default}): {schema['description']}"
+    return f"{line} The choices are {choices}." if choices else line
+
+
+def _parameters():
+    yield "# Parameters"
+    yield (
+        "Each [algorithm](algorithms.md) has its formula, and then its parameters with their "
+        "defaults in brackets.\n`GET /algorithms` also gives their types and bounds."
+    )
+    for entry in catalog.listing():
+        yield f"## {entry['name']}"
+        summary_and_formula = inspect.getdoc(catalog.LEARNERS[entry["name"]]).replace("\n\n", "\n")
+        parameters = [_parameter(*each) for each in entry["params"]["properties"].items()]
+        yield "\n".join([summary_and_formula, *parameters])
+
+
+def pages():
+    """The text of each page, by its path."""
+    parts = {"settings": _settings(), "routes": _routes(), "parameters": _parameters()}
+    return {FOLDER / f"{name}.md": "\n\n".join(each) + "\n" for name, each in parts.items()}
 
 
 if __name__ == "__main__":
-    PAGE.write_text(text())
+    for path, text in pages().items():
+        path.write_text(text)

@@ -17,7 +17,10 @@ from tests.release import reference, surface
 from tests.support.servers import Server, environment
 from tests.support.tables import ROOT
 
-PAGES = {path.stem: path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
+PAGES = {
+    path.relative_to(ROOT).as_posix().removeprefix("docs/").removesuffix(".md"): path
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+}
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
 
 
@@ -79,7 +82,8 @@ def test_an_installed_copy_does_the_main_job(source, tmp_path):
 
 
 def test_the_reference_is_what_the_code_says():
-    assert reference.PAGE.read_text() == reference.text()
+    for path, text in reference.pages().items():
+        assert path.read_text() == text, "Run python -m tests.release.reference."
 
 
 def test_every_code_and_algorithm_is_explained():
@@ -87,16 +91,34 @@ def test_every_code_and_algorithm_is_explained():
         firsts = re.findall(r"(?m)^\| (`.*?) \|", text)
         return set(re.findall(r"`(\w+)`", " ".join(firsts)))
 
-    assert rows_of(PAGES["codes"].read_text()) == surface.codes()
-    choosing = PAGES["algorithms"].read_text().split("\n## ")[1]
+    assert rows_of(PAGES["reference/codes"].read_text()) == surface.codes()
+    choosing = PAGES["reference/algorithms"].read_text().split("\n## ")[1]
     assert rows_of(choosing) == set(catalog.LEARNERS)
 
 
+def links():
+    """Each link within the manual, as its page, the file that it leads to, and any anchor."""
+    for page in PAGES.values():
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            yield page, (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    """Of a page's headings, as GitHub spells them."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
 def test_every_link_leads_somewhere():
-    links = [
-        (page, link)
-        for page in PAGES.values()
-        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page, target, anchor in links()
+        if not target.exists() or (anchor and anchor not in anchors(target))
     ]
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
-    assert {page.parent / link for page, link in links} >= set(PAGES.values()) - {PAGES["README"]}
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for page, target, _ in links() if page == PAGES["README"]}
+    assert set(PAGES.values()) - listed == {PAGES["README"]}
