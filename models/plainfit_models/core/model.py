@@ -59,7 +59,7 @@ class Model(Stored, ABC):
         growth = self.intervals and self.intervals.growth
         return found + growth.warnings(table) if growth else found
 
-    def scored_rows(self, table: Table) -> Table:
+    def scored_rows(self, table: Table, are_logged: bool = False) -> Table:
         """Labelled rows with the targets that its answers estimate, such as a month's total."""
         return table
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.errors import DataWarning, about_rows
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Column, to_text
-from plainfit_models.core.table import Table
+from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.calibration import Reliability
-from plainfit_models.evaluation.overlap import rows_trained_on
 from plainfit_models.evaluation.series import Series
 
 # Below this a table is an exercise, or too small for two scores to be told apart.
@@ -108,10 +107,14 @@ def about_series(series: Series) -> DataWarning:
     return {"code": "time_series", "detail": detail, "column": series.time[0]}
 
 
-def about_overlap(trained: Table, test: Table) -> Iterator[DataWarning]:
-    if trained.offsets is not None:
-        return
-    if len(shared := rows_trained_on(trained, test)):
-        detail = f"{len(shared):,} of the {len(test):,} test rows were also trained on."
-        rows = test.rows[shared[:20]].tolist()
-        yield {"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}
+def about_overlap(
+    test: Table, shared: Array, model: str = "the model", are_all_known: bool = True
+) -> list[DataWarning]:
+    """`shared` has the indices of the test rows that were trained on, as far as those are known."""
+    if not len(shared):
+        return []
+    detail = (
+        f"{'' if are_all_known else 'At least '}{len(shared):,} of the {len(test):,} rows match "
+        f"rows that {model} was trained on, so its score flatters it."
+    )
+    return [about_rows({"code": "test_overlap", "detail": detail}, test.rows[shared])]

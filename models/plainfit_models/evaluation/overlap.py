@@ -37,18 +37,37 @@ def matches_by_chance(known: Array, count: int) -> tuple[float, float]:
 def rows_trained_on(trained: Table, test: Table) -> Array:
     """The indices of the test rows that equal a training row, unless chance would explain them.
 
-    Among rows that repeat by nature, copies show as a long run of matches.
+    A sequence counts as one row. Among rows that repeat by nature, copies show as a long run of
+    matches. A sample of the training rows matches few test rows, but many of its own are matched.
     """
-    known, tested = fingerprints(trained.select(test.columns)), fingerprints(test)
-    shared = np.flatnonzero(np.isin(tested, known))
-    expected, deviation = matches_by_chance(known, len(tested))
-    if len(shared) > expected + 3 * deviation:
-        return shared
+    known, tested = _of_examples(trained.select(test.columns)), _of_examples(test)
     length = min(_TELLING_RUN, len(known), len(tested))
-    return shared if np.isin(_runs(tested, length), _runs(known, length)).any() else shared[:0]
+    are_copies = (
+        _match_beyond_chance(known, tested)
+        or (len(known) < len(tested) and _match_beyond_chance(tested, known))
+        or np.isin(_runs(tested, length), _runs(known, length)).any()
+    )
+    return np.flatnonzero(np.isin(tested, known)[test.examples()] & are_copies)
+
+
+def _of_examples(table: Table) -> Array:
+    """A fingerprint for each row, or else for each sequence."""
+    if table.offsets is None:
+        return fingerprints(table)
+    positions = np.arange(len(table)) - table.offsets[table.examples()]
+    terms = fingerprints(table) * _multipliers(positions.max() + 1)[positions]
+    return np.add.reduceat(terms, table.offsets[:-1])
+
+
+def _match_beyond_chance(known: Array, others: Array) -> bool:
+    expected, deviation = matches_by_chance(known, len(others))
+    return bool(np.isin(others, known).sum() > expected + 3 * deviation)
 
 
 def _runs(prints: Array, length: int) -> Array:
     """A fingerprint for each run of so many rows, which depends on their order."""
-    multipliers = np.cumprod(np.full(length, _GOLDEN_RATIO))
-    return np.asarray(sliding_window_view(prints, length) @ multipliers)
+    return np.asarray(sliding_window_view(prints, length) @ _multipliers(length))
+
+
+def _multipliers(count: int) -> Array:
+    return np.cumprod(np.full(count, _GOLDEN_RATIO))

@@ -27,6 +27,7 @@ from plainfit_models.evaluation import (
     weak_segments,
 )
 from plainfit_models.evaluation.decisions import DecisionRule
+from plainfit_models.evaluation.overlap import rows_trained_on
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.scoring import Report
 from plainfit_models.evaluation.series import seasonal_naive
@@ -85,6 +86,8 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
         tested, leads = table if plan.test is None else plan.test, None
         answers = model.predict(tested)
         report = _of_test_set(tested, answers, table)
+        if plan.test is not None:
+            report["warnings"] += cautions.about_overlap(tested, rows_trained_on(table, tested))
     report["method"] = plan.method
     _add_decisions(report, tested.select(_feature_names(model)), answers, plan)
     if plan.min_accuracy is not None:
@@ -131,11 +134,12 @@ def _choose(
 
 
 def evaluate_stored(
-    model: Model, plan: Plan, rule: DecisionRule, trained: Table | None, run: Run
+    model: Model, plan: Plan, rule: DecisionRule, trained: Table, own_scores: Report, run: Run
 ) -> Report:
     """A model's report on the plan's test set, under another threshold if the `rule` has one.
 
     A threshold that costs choose is scored by five folds, each tested on what the others chose.
+    `own_scores` take the place of the usual `metrics` and `baseline`, as a forecast's do.
     """
     assert plan.test is not None
     table = plan.test
@@ -144,7 +148,7 @@ def evaluate_stored(
     given = model.predict(table)
     threshold = rule.fit(table, given).threshold if rule != DecisionRule() else None
     rows, answers = rule.cross_fitted(table, given, run.seed)
-    report = _of_test_set(table.take(rows), answers, trained)
+    report = _of_test_set(table.take(rows), answers, trained) | own_scores
     if threshold is not None:
         report["threshold"] = threshold
     _add_decisions(report, table.take(rows), answers, plan)
@@ -159,12 +163,9 @@ def _unsupervised(model: Model, table: Table, run: Run) -> Report:
     return report | {"metrics": scoring.unsupervised(model, table, run.rng), "baseline": {}}
 
 
-def _of_test_set(table: Table, answers: Predictions, trained: Table | None) -> Report:
+def _of_test_set(table: Table, answers: Predictions, trained: Table) -> Report:
     report: Report = {"method": "test_set", "row_count": len(table), "warnings": []}
-    report |= scoring.supervised(table, answers, table if trained is None else trained)
-    if trained is not None and trained is not table:
-        report["warnings"] += cautions.about_overlap(trained, table)
-    return report
+    return report | scoring.supervised(table, answers, trained)
 
 
 def _add_decisions(report: Report, tested: Table, answers: Predictions, plan: Plan) -> None:

@@ -1,5 +1,6 @@
 """From a table's rows to a panel: one value for each series and period."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -94,10 +95,7 @@ def period_rows(table: Table, layout: Layout, warnings: list[DataWarning]) -> Pe
 
 
 def period_totals(table: Table, layout: Layout) -> Table:
-    """The earliest row of each series and whole period, with the total of their targets.
-
-    The rows' order changes neither, so totals that were trained on can be known by their values.
-    """
+    """The earliest row of each series and whole period, with the total of their targets."""
     table = dated_rows(table.take(~np.isnan(table.y)), layout.time, [])
     table = _in_whole_periods(table, layout, [])
     table = table.take(np.lexsort((table.y, layout.time.days(table))))
@@ -105,6 +103,13 @@ def period_totals(table: Table, layout: Layout) -> Table:
     _, firsts, group = np.unique(cells, axis=1, return_index=True, return_inverse=True)
     totals = np.bincount(group, table.y)[group]
     return replace(table, target=totals).take(firsts[table.rows[firsts].argsort()])
+
+
+def latest_outcomes(table: Table, names: Sequence[str]) -> Table:
+    """Of the rows that agree in these columns, the last that has a target, or else the last."""
+    best_first = np.argsort(~np.isnan(table.y), kind="stable")[::-1]
+    firsts = np.unique(key_codes(table, names)[best_first], return_index=True)[1]
+    return table.take(np.sort(best_first[firsts]))
 
 
 def _in_whole_periods(table: Table, layout: Layout, warnings: list[DataWarning]) -> Table:

@@ -14,7 +14,7 @@ from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
 from plainfit_models.core.schema import Value
 from plainfit_models.core.table import Array, Table
-from plainfit_models.forecasting.assembling import is_given, keys_of, period_totals
+from plainfit_models.forecasting.assembling import is_given, keys_of, latest_outcomes, period_totals
 from plainfit_models.forecasting.blending import blend
 from plainfit_models.forecasting.method import Member
 from plainfit_models.forecasting.panel import Panel, Query
@@ -102,9 +102,15 @@ class Forecaster(Model, kind="forecaster"):
         periods = self.panel.layout.calendar.periods(np.where(is_dated, days, 0))
         return np.asarray(is_dated & (periods <= self.panel.last_period))
 
+    def rows_trained_on(self, table: Table) -> Array:
+        """The indices of the rows whose series and period it learned from."""
+        query, is_unknown = self.query_of(table)
+        starts, ends = self.panel.starts[query.series], self.panel.ends[query.series]
+        return np.flatnonzero(~is_unknown & (starts <= query.periods) & (query.periods <= ends))
+
     def predict(self, table: Table) -> Predictions:
         """A row with no time is for the next period. An unknown series is answered as a typical."""
-        query, is_unknown = self._query(table)
+        query, is_unknown = self.query_of(table)
         is_closed = self.panel.layout.calendar.is_closed(self._days(table, query.series))
         is_far = query.periods > self.panel.origins[query.series] + self.panel.layout.horizon
         warnings = (
@@ -116,7 +122,7 @@ class Forecaster(Model, kind="forecaster"):
 
     def ranges(self, table: Table, answers: Array, level: float) -> Array:
         """An unknown series may be as large or as small as the known ones are."""
-        query, is_unknown = self._query(table)
+        query, is_unknown = self.query_of(table)
         bounds = self.bounds(query, answers, level)
         if is_unknown.any():
             low, high = np.quantile(self._levels, [(1 - level) / 2, (1 + level) / 2])
@@ -124,9 +130,14 @@ class Forecaster(Model, kind="forecaster"):
             bounds[is_unknown, 1] = np.maximum(bounds[is_unknown, 1], high)
         return bounds
 
-    def scored_rows(self, table: Table) -> Table:
-        is_summed = self.panel.layout.combine == "sum" and table.target is not None
-        return period_totals(table, self.panel.layout) if is_summed else table
+    def scored_rows(self, table: Table, are_logged: bool = False) -> Table:
+        """A log's outcomes are totals already, and it has a period each time that it was asked."""
+        layout = self.panel.layout
+        if table.target is None:
+            return table
+        if are_logged:
+            return latest_outcomes(table, [*layout.time.names, *(c.name for c in layout.keys)])
+        return period_totals(table, layout) if layout.combine == "sum" else table
 
     @cached_property
     def _levels(self) -> Array:
@@ -151,7 +162,7 @@ class Forecaster(Model, kind="forecaster"):
             return np.where(is_missing, layout.calendar.dates(self.panel.ends[series] + 1), days)
         return days
 
-    def _query(self, table: Table) -> tuple[Query, Array]:
+    def query_of(self, table: Table) -> tuple[Query, Array]:
         """The rows' query, and whether each is of a series that the model does not have."""
         layout = self.panel.layout
         keys, _, key_of_row = keys_of(table, layout)

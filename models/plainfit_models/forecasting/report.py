@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from plainfit_models.core.table import Array
+from plainfit_models.core.run import Run
+from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.scoring import Report
-from plainfit_models.forecasting.backtest import Backtest
+from plainfit_models.forecasting.backtest import Backtest, Fold
 from plainfit_models.forecasting.blending import kinds_among
+from plainfit_models.forecasting.forecaster import Forecaster
 from plainfit_models.forecasting.ranges import USUAL_LEVEL, Ranges
+from plainfit_models.forecasting.seasonal_naive import SeasonalNaive
 
 _MOST_SERIES, _MOST_POINTS = 200, 1000
+_POWERS = {"mase": 1, "rmsse": 2}
 
 
 def ranges_by_kind(test: Backtest, forecasts: Array, rows: Array) -> tuple[Ranges, Ranges]:
@@ -50,6 +54,27 @@ def report_of(test: Backtest, forecasts: Array, baseline: Array) -> Report:
     }
 
 
+def later_scores(model: Forecaster, table: Table) -> Report:
+    """A stored model's `metrics` and `baseline` on later rows, with the end of training as origin.
+
+    A series that it does not have has no scale, and so no part in `mase` and `rmsse`.
+    """
+    panel, (query, is_unknown) = model.panel, model.query_of(table)
+    test = Backtest(panel, [Fold(panel, np.arange(len(panel)), query, table.y)])
+    forecasts, every = model.predict(table).values, np.ones(len(table), dtype=bool)
+    lows, highs = model.ranges(table, forecasts, USUAL_LEVEL).T
+
+    def figures(answers: Array) -> dict[str, Any]:
+        scaled = {name: mase(test, answers, ~is_unknown, power) for name, power in _POWERS.items()}
+        return _figures(test, answers, every) | scaled
+
+    coverage = float(np.mean((lows <= table.y) & (table.y <= highs)))
+    return {
+        "metrics": figures(forecasts) | {"coverage": coverage},
+        "baseline": figures(test.forecasts(SeasonalNaive(), Run())) | {"repeats": repeated(test)},
+    }
+
+
 def repeated(test: Backtest) -> str:
     """What the seasonal naive repeats."""
     calendar = test.panel.layout.calendar
@@ -84,8 +109,7 @@ def _figures(test: Backtest, forecasts: Array, rows: Array) -> dict[str, Any]:
     actual, errors = test.actual[rows], np.abs(forecasts - test.actual)[rows]
     total, squared = np.abs(actual).sum(), float(np.mean(errors**2))
     return {
-        "mase": mase(test, forecasts, rows),
-        "rmsse": mase(test, forecasts, rows, power=2),
+        **{name: mase(test, forecasts, rows, power) for name, power in _POWERS.items()},
         "mae": float(errors.mean()),
         "rmse": squared**0.5,
         "wape": float(errors.sum() / total) if total else None,

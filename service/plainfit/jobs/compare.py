@@ -9,7 +9,6 @@ import numpy as np
 from plainfit.datasets.labelled_rows import rows_with_target, whole_table
 from plainfit.datasets.storage import StoredRows
 from plainfit.jobs.context import JobContext, Outcome
-from plainfit.jobs.evaluate import training_rows
 from plainfit.monitoring.log_table import APART, ROWS, log_table
 from plainfit.prediction import model_cache
 from plainfit.prediction.model_cache import LoadedModel
@@ -22,13 +21,13 @@ from plainfit.training.new_rows import held_out_answers, rows_added
 from plainfit.training.objections import Evidence, objection
 from plainfit.training.spec import TrainingRequest
 from plainfit.training.tables import with_weights
+from plainfit.training.trained_rows import TrainedRows
 from plainfit_models.clustering.numbering import renumbered_like
 from plainfit_models.core.errors import DataWarning, Refusal
 from plainfit_models.core.schema import Schema, to_text
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import comparison, metrics
 from plainfit_models.evaluation.comparison import Answered
-from plainfit_models.evaluation.overlap import rows_trained_on
 
 
 @dataclass
@@ -54,9 +53,12 @@ class Contender:
             raise Refusal("too_few_rows", detail, "dataset")
         return table
 
-    def answer(self, table: Table) -> Answered:
+    def trained_rows(self, job: JobContext) -> TrainedRows:
+        return TrainedRows.of(job, self.version, self.loaded, self.schema)
+
+    def answer(self, table: Table, is_log: bool) -> Answered:
         model = self.loaded.model
-        table = model.scored_rows(table)
+        table = model.scored_rows(table, is_log)
         answers = model.predict(replace(table, schema=model.schema, target=None))
         if self.schema != model.schema:
             answers = comparison.with_classes(answers, len(self.schema.classes))
@@ -84,7 +86,8 @@ def compare(job: JobContext) -> Outcome:
         evidence = Evidence(None, row_count, len(tables[0]), len(tables[1]), 0)
         weight = contenders[1].request.weight or contenders[0].request.weight
         tables = [with_weights(table, stored, weight) for table in tables]
-    first, second = map(Contender.answer, contenders, tables)
+    is_log = "dataset" not in job.request or job.is_log(job.request["dataset"])
+    first, second = map(Contender.answer, contenders, tables, (is_log, is_log))
     on_new_rows = job.request.get("new_rows")
     if on_new_rows:
         second = _on_new_rows(job, contenders, first, second)
@@ -113,7 +116,7 @@ def compare(job: JobContext) -> Outcome:
     if len(labelled) and not on_new_rows:
         job.run.progress(0.7, "looking for rows that were trained on")
         of_first, of_second = (
-            _about_overlap(job, contender, rows_with_target(answered.table, []))
+            contender.trained_rows(job).about_overlap(rows_with_target(answered.table, []))
             for contender, answered in zip(contenders, (first, second), strict=True)
         )
         warnings += of_first + of_second
@@ -127,10 +130,10 @@ def _on_new_rows(
 ) -> Answered:
     """The second version's held-out answers, to the rows that the first was not trained on."""
     old, new = contenders
-    if (trained := training_rows(job, old.version, old.schema)) is None:
+    if not (trained := old.trained_rows(job)).is_whole:
         detail = f"The dataset of {old.version.reference} is gone, so no row is known to be new."
         raise Refusal("unknown_dataset", detail, "new_rows")
-    added = rows_added(trained, rows_with_target(first.table, []))
+    added = rows_added(trained.table, rows_with_target(first.table, []))
     rows, answers = held_out_answers(
         job, new.version.record, new.loaded.model, np.intersect1d(added, second.table.rows)
     )
@@ -232,19 +235,3 @@ def _judge(
     if not low <= 0 <= high:
         second_wins = (value < 0) == (metric in metrics.LOWER_IS_BETTER)
         result["better"] = result["models"][second_wins]["model"]
-
-
-def _about_overlap(job: JobContext, contender: Contender, test: Table) -> list[DataWarning]:
-    """Rows are known by their values, so it does not matter how they came to be in a dataset."""
-    version, at_least = contender.version, ""
-    trained = training_rows(job, version, contender.schema)
-    if trained is None:  # Only the model's sample of them is left.
-        trained, at_least = contender.loaded.artifact.sample, "At least "
-    if trained.target is None or not len(shared := rows_trained_on(trained, test)):
-        return []
-    detail = (
-        f"{at_least}{len(shared):,} of the {len(test):,} rows match rows that "
-        f"{version.reference} was trained on, so its score flatters it."
-    )
-    rows = test.rows[shared[:20]].tolist()
-    return [{"code": "test_overlap", "detail": detail, "count": len(shared), "row_indices": rows}]

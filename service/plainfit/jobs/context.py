@@ -43,6 +43,11 @@ class JobContext:
         """The file from which a dataset was read."""
         return self.store.blobs.fetch(self._find_dataset(id).original_blob, self.scratch)
 
+    def is_log(self, id: str) -> bool:
+        """Whether a dataset holds a model's logged rows, and no others."""
+        dataset = self._find_dataset(id)
+        return bool(dataset.log_rows_blob) and not dataset.record.get("appended_to")
+
     def _find_dataset(self, id: str) -> datasets.StoredDataset:
         with self.store.database.open() as connection:
             return datasets.find(connection, id)

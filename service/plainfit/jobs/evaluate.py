@@ -1,20 +1,19 @@
 """The job that evaluates a stored version on a dataset."""
 
 from plainfit.datasets.labelled_rows import labelled_table
-from plainfit.errors import Outage, Problem
 from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import model_cache
 from plainfit.prediction.options import check_two_classes
 from plainfit.records import Json
-from plainfit.store import versions
 from plainfit.training.segment_columns import segment_table
-from plainfit.training.spec import Evaluate, TrainingRequest
+from plainfit.training.spec import Evaluate
 from plainfit.training.tables import with_weights
-from plainfit_models.core.schema import Schema
-from plainfit_models.core.table import Table
+from plainfit.training.trained_rows import TrainedRows
 from plainfit_models.evaluation import report
 from plainfit_models.evaluation.decisions import Costs, DecisionRule
 from plainfit_models.evaluation.plan import Plan
+from plainfit_models.forecasting.forecaster import Forecaster
+from plainfit_models.forecasting.report import later_scores
 
 
 def evaluate(job: JobContext) -> Outcome:
@@ -24,11 +23,10 @@ def evaluate(job: JobContext) -> Outcome:
     model, sequence = loaded.model, loaded.reader.sequence
     with job.open_dataset(asked["dataset"]) as (_, stored):
         test = labelled_table(stored, model.schema, version.readings, sequence, job.run.warnings)
-        test = with_weights(
-            model.scored_rows(test), stored, version.record["request"].get("weight")
-        )
+        test = model.scored_rows(test, job.is_log(asked["dataset"]))
+        test = with_weights(test, stored, version.record["request"].get("weight"))
         segments = segment_table(stored, options)
-    trained = training_rows(job, version, model.schema)
+    trained = TrainedRows.of(job, version, loaded, model.schema)
     rule = DecisionRule(asked.get("threshold"), _costs(asked))
     if rule != DecisionRule():
         has_probabilities = model.predict(test.take(slice(1))).probabilities is not None
@@ -41,24 +39,10 @@ def evaluate(job: JobContext) -> Outcome:
         costs=rule.costs or _costs(version.record["request"]),
         abstain_below=model.abstain_below,
     )
-    evaluation = report.evaluate_stored(model, plan, rule, trained, job.run)
-    evaluation["warnings"] += job.run.warnings
+    own_scores = later_scores(model, test) if isinstance(model, Forecaster) else {}
+    evaluation = report.evaluate_stored(model, plan, rule, trained.table, own_scores, job.run)
+    evaluation["warnings"] = trained.about_overlap(test) + evaluation["warnings"] + job.run.warnings
     return Outcome(lambda _: evaluation)
-
-
-def training_rows(job: JobContext, version: versions.StoredVersion, schema: Schema) -> Table | None:
-    """As they would be scored. None if the version's dataset is deleted or damaged."""
-    request = TrainingRequest.from_json(version.record["request"])
-    try:
-        with job.open_dataset(version.record["dataset"]) as (_, stored):
-            table = labelled_table(stored, schema, version.readings, request.sequence, [])
-            if schema.traits.forecasts:
-                table = model_cache.load(job.store, version).model.scored_rows(table)
-            return with_weights(table, stored, request.weight)
-    except Outage:
-        raise
-    except Problem:
-        return None
 
 
 def _costs(request: Json) -> Costs | None:

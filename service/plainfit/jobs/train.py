@@ -42,7 +42,7 @@ def train(job: JobContext) -> Outcome:
             request = forecasts.as_forecast(prepared.request, asked, prepared.table)
         if request.forecast is not None:
             return _outcome(
-                job, dataset, asked, *forecasts.fit(dataset, stored, request, asked, run)
+                job, dataset, asked, *forecasts.fit(job, dataset, stored, request, asked)
             )
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate)
         _, learner, table = prepared

@@ -8,6 +8,7 @@ import numpy as np
 
 from plainfit.datasets.labelled_rows import rows_with_target
 from plainfit.datasets.storage import StoredRows
+from plainfit.jobs.context import JobContext
 from plainfit.records import Dataset, Json
 from plainfit.tabular.grid import quoted
 from plainfit.training.forecast_request import resolve_forecast
@@ -21,6 +22,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.evaluation.plan import PERIOD_SHARE
 from plainfit_models.evaluation.report import Trained
 from plainfit_models.forecasting import training
+from plainfit_models.forecasting.assembling import latest_outcomes
 from plainfit_models.forecasting.layout import Layout
 from plainfit_models.forecasting.method import Method
 from plainfit_models.forecasting.options import MOST_KNOWN, Options, varying_columns
@@ -59,11 +61,18 @@ def as_forecast(request: TrainingRequest, asked: TrainingRequest, table: Table) 
 
 
 def fit(
-    dataset: Dataset, stored: StoredRows, request: TrainingRequest, asked: TrainingRequest, run: Run
+    job: JobContext,
+    dataset: Dataset,
+    stored: StoredRows,
+    request: TrainingRequest,
+    asked: TrainingRequest,
 ) -> Fitted:
+    run = job.run
     learner = catalog.parse({"algorithm": request.algorithm, "params": request.params})
     request, outline = resolve_forecast(dataset, request, learner)
     table, options = _table(stored, outline, run), Options.from_json(request.forecast or {})
+    if job.is_log(dataset["id"]) and options.time and options.keys is not None:
+        table = latest_outcomes(table, [*options.time, *options.keys])
     is_unasked = asked.forecast is None and asked.task is None and request.algorithm == "auto"
     if is_unasked:  # It is then tested as far ahead as any other model of these rows would be.
         options = replace(options, share_ahead=PERIOD_SHARE)

@@ -116,7 +116,7 @@ def comparison(store: Store, body: Json) -> Order:
 def _check_new_rows(first: Version, second: Version) -> None:
     if first["dataset"] == second["dataset"]:
         raise unusable("incomparable", "Both were trained on the same dataset.", "new_rows")
-    if not TASKS[second["task"]].is_supervised or "forecast" in second["request"]:
+    if not TASKS[second["task"]].is_supervised or "forecast" in (first["task"], second["task"]):
         detail = "Rows can be held out only of a model that predicts each by itself."
         raise unusable("incomparable", detail, "new_rows")
 

@@ -54,3 +54,20 @@ def test_copied_rows_are_told_from_rows_that_match_by_chance(values):
     assert set(rows_trained_on(trained, table.take(slice(550, None)))) >= set(range(50))
     if values > 2:  # Of 16 possible rows, a shuffled copy is just like a fresh draw.
         assert len(rows_trained_on(trained, trained.take(rng.permutation(600)))) == 600
+
+
+def test_a_small_sample_of_the_training_rows_shows_that_a_large_table_was_trained_on():
+    rng = np.random.default_rng(4)
+    table = table_of_matrix(rng.normal(size=(100_000, 2)), rng.integers(2, size=100_000))
+    sample = table.take(slice(None, None, 200))
+    assert rows_trained_on(sample, table).tolist() == list(range(0, 100_000, 200))
+
+
+def test_sequences_are_matched_whole():
+    rng = np.random.default_rng(5)
+    symbols = table_of_matrix(rng.integers(2, size=(3000, 1)), rng.integers(2, size=3000))
+    trained, test = (
+        symbols.take(rows).in_sequences(np.arange(1800) // 30)
+        for rows in (slice(1800), slice(1200, None))
+    )
+    assert rows_trained_on(trained, test).tolist() == list(range(600))

@@ -55,15 +55,13 @@ def test_a_forest_of_later_rows_still_learns_a_yearly_cycle():
 
 def test_rows_far_ahead_get_wider_intervals_and_a_warning_only_where_errors_grow():
     old, far = shapes.orders(np.random.default_rng(0))
-    old, near = (
-        old[old.ordered < "2023-11-01"],
-        old[old.ordered.between("2023-11-01", "2023-11-20")],
-    )
+    old = old[old.ordered < "2023-11-20"]
+    old, near = shapes.cut(old, old.ordered < "2023-11-01")
     forest, far = trained(FOREST, old).model, in_order(far)
     assert share_held(forest, far) >= 0.85
-    [warning] = forest.intervals.growth.warnings(far)
+    [warning] = forest.input_warnings(far, [])
     assert (warning["code"], warning["count"]) == ("beyond_horizon", len(far))
-    assert not forest.intervals.growth.warnings(in_order(near))
+    assert not forest.input_warnings(in_order(near), [])
     assert trained(LinearRegression(), old).model.intervals.growth is None
 
 

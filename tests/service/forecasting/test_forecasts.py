@@ -202,23 +202,6 @@ def test_a_sheet_with_months_across_the_top_is_trained_on_and_moved_on(server):
     ]
 
 
-def test_summed_orders_that_were_trained_on_are_recognised_in_any_order(server):
-    start = date(2022, 1, 1)
-    orders = [{"day": start + timedelta(n // 2), "amount": 10 + n % 7 / 10} for n in range(2 * 730)]
-    forecast = {"combine": "sum", "step": "month", "horizon": 2}
-    first = server.train(
-        server.upload(as_csv(orders)), "seasonal_naive", "amount", forecast=forecast
-    )
-    server.result(server.api.post(f"{server.path(first)}/retrain", json={"algorithm": "theta"}))
-    tested, name = server.upload(as_csv(orders[:729:-1]))["id"], first["name"]
-    for route, body in (
-        ("/evaluations", {"model": name}),
-        ("/comparisons", {"models": [f"{name}@1", f"{name}@2"]}),
-    ):
-        found = server.result(server.api.post(route, json=body | {"dataset": tested}))
-        assert {w["count"] for w in found["warnings"] if w["code"] == "test_overlap"} == {12}
-
-
 def test_a_log_of_forecasts_is_not_appended_to_a_dataset(server):
     dataset = server.upload(as_csv(sales(seed=2)))
     version = server.train(dataset, "seasonal_naive", "sold", forecast={"horizon": 2})
