@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,7 @@ from plainfit.cli import (
     watching,
 )
 from plainfit.cli.printing import say
+from plainfit.processes import collect_rarely
 
 app = typer.Typer(
     help="Upload a table, train a classic machine-learning model, and serve its predictions.",
@@ -41,7 +43,25 @@ for group in (
     app.add_typer(group.app)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        say(f"plainfit {version('plainfit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    collect_rarely()
     try:
         app(prog_name="plainfit")
     except BrokenPipeError:

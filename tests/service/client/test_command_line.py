@@ -3,11 +3,13 @@ import json
 import re
 import signal
 import subprocess
+import tomllib
 
 import pytest
 
 from tests.support.servers import ENDLESS, PLAINFIT, TENNIS, environment, fresh_name, ok, until
 from tests.support.stores import free_ports
+from tests.support.tables import ROOT
 
 
 @pytest.fixture
@@ -37,6 +39,12 @@ def test_predictions_are_csv_and_warnings_go_apart(plainfit, tennis_model):
     done = plainfit("predict", tennis_model["name"], "-", given=rows)
     assert [row["prediction"] for row in csv.DictReader(done.stdout.splitlines())] == ["no", "yes"]
     assert '"gale"' in done.stderr and done.returncode == 0
+
+
+def test_the_version_needs_no_service():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    printed = subprocess.check_output([*PLAINFIT, "--version"], env=environment(), text=True)
+    assert printed == f"plainfit {project['version']}\n"
 
 
 def test_json_is_for_scripts(plainfit, tennis_model):
