@@ -1,5 +1,6 @@
 """What a process sets up for itself as it starts, and how its parent notices it dying."""
 
+import atexit
 import gc
 import os
 import signal
@@ -55,3 +56,4 @@ def collect_rarely() -> None:
     """Spare the collector all that is loaded. Rows and trees are many objects, and no cycle."""
     gc.freeze()
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # Or leaving would walk every object again, several times.

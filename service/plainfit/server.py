@@ -181,6 +181,7 @@ def _run_web(settings: Settings, descriptor: int) -> None:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     if sys.argv[1] == "web":
         die_with_parent(int(sys.argv[2]))  # At once, since a restart needs the port.
         _run_web(Settings.from_environment(), int(sys.argv[3]))
