@@ -183,6 +183,7 @@ def test_naive_bayes_on_text_messages(server):
     assert accuracy(version) >= 0.984
 
 
+@pytest.mark.slow
 def test_old_faithful(server):
     dataset = server.upload(public_file("faithful.csv"))
     for k in (2, "auto"):
@@ -274,7 +275,11 @@ def test_titanic_trains_as_it_is(server):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "params"), [("svm", {"kernel": "linear"}), ("logistic_regression", {})]
+    ("algorithm", "params"),
+    [
+        pytest.param("svm", {"kernel": "linear"}, marks=pytest.mark.slow),
+        ("logistic_regression", {}),
+    ],
 )
 def test_reuters_corn_beats_the_baseline(server, algorithm, params):
     train, test = (

@@ -83,7 +83,7 @@ def test_local_lines_beat_one_line_on_cpu():
     [
         ("feature_selection", {"learner": BAYES}),
         ("grid_search", {"learner": {"algorithm": "knn"}}),
-        ("auto", {"time_limit": 4}),
+        pytest.param("auto", {"time_limit": 4}, marks=pytest.mark.slow),
     ],
 )
 @pytest.mark.parametrize(

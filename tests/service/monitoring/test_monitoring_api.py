@@ -181,7 +181,10 @@ def test_the_log_as_a_dataset_has_the_rows_as_sent_and_trains_without_a_leak(ser
 
 @pytest.mark.parametrize(
     "content",
-    ["id,actual\nT1,yes\n7,no\n", "Results\n\nPLAY;Prediction_ID;id\n YES ;T1;a\n;;\nNo;7;b\n"],
+    [
+        pytest.param("id,actual\nT1,yes\n7,no\n", marks=pytest.mark.slow),
+        "Results\n\nPLAY;Prediction_ID;id\n YES ;T1;a\n;;\nNo;7;b\n",
+    ],
     ids=["clean", "as saved"],
 )
 def test_outcomes_come_in_a_file(server, served, content):

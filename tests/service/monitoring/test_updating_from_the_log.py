@@ -19,7 +19,11 @@ def logged_version(server, **request):
 
 @pytest.mark.parametrize(
     "use",
-    [{"weight": "other"}, {"evaluate": {"group": "other"}}, {"evaluate": {"order_by": "other"}}],
+    [
+        {"weight": "other"},
+        pytest.param({"evaluate": {"group": "other"}}, marks=pytest.mark.slow),
+        pytest.param({"evaluate": {"order_by": "other"}}, marks=pytest.mark.slow),
+    ],
     ids=["weight", "group", "order"],
 )
 def test_a_version_that_needs_an_unlogged_column_is_refused_and_nothing_changes(server, use):

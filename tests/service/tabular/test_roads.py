@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from tests.support.marks import slow_but_for
 from tests.support.scoring import QUICKLY
 from tests.support.servers import fresh_name, ok
 
@@ -192,7 +193,7 @@ def test_a_comparison(server, drawn):
     assert compared["models"][0]["metrics"]["mae"] == approx(sum(errors) / ROWS)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", slow_but_for(["csv"], FORMATS))
 def test_outcomes_and_the_log(server, drawn, format):
     version = server.train(drawn.dataset, "linear_regression", "y", **QUICKLY)
     name, ids = version["name"], [f"row {index}" for index in range(ROWS)]

@@ -13,38 +13,43 @@ from plainfit.store import Store, loose_blobs, sweeping
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A service of this file's own, for the tests that harm it and then mend it."""
+    with Server(tmp_path_factory.mktemp("stores")) as running:
+        yield running
+
+
 def blobs(server):
     return set(server.data.glob("blobs/*-*"))
 
 
-def test_a_damaged_model_is_caught_before_it_is_loaded(tmp_path):
-    with Server(tmp_path) as server:
-        tennis, before = server.upload(TENNIS), blobs(server)
-        version = server.train(tennis, "naive_bayes", "play")
-        [file] = blobs(server) - before
-        whole = file.read_bytes()
-        file.write_bytes(whole.replace(b"sunny", b"funny"))
-        refused(server.ask(version, [SUNNY]), 503, "damaged_blob", "checksum")
-        file.write_bytes(whole)
-        assert server.predict(version, [SUNNY])["predictions"] == ["no"]
+def test_a_damaged_model_is_caught_before_it_is_loaded(server):
+    tennis, before = server.upload(TENNIS), blobs(server)
+    version = server.train(tennis, "naive_bayes", "play")
+    [file] = blobs(server) - before
+    whole = file.read_bytes()
+    file.write_bytes(whole.replace(b"sunny", b"funny"))
+    refused(server.ask(version, [SUNNY]), 503, "damaged_blob", "checksum")
+    file.write_bytes(whole)
+    assert server.predict(version, [SUNNY])["predictions"] == ["no"]
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux's limit on files")
-def test_a_disk_that_takes_no_more_gives_a_503_and_recovers(tmp_path):
+def test_a_disk_that_takes_no_more_gives_a_503_and_recovers(server):
     def limit_files(size):
         for process in server.part("web"):
             process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
 
-    with Server(tmp_path) as server:
-        version = server.train(tennis := server.upload(TENNIS), "naive_bayes", "play")
-        answers, before = server.predict(version, [SUNNY]), blobs(server)
-        limit_files(100)
-        for response in (server.send(CHURN), server.submit(tennis, "id3", "play")):
-            refused(response, 503, "unavailable", "disk")
-            assert response.headers["Retry-After"]
-        assert (server.predict(version, [SUNNY]), blobs(server)) == (answers, before)
-        limit_files(psutil.RLIM_INFINITY)
-        assert server.train(server.upload(CHURN), "naive_bayes", "churned")["version"] == 1
+    version = server.train(tennis := server.upload(TENNIS), "naive_bayes", "play")
+    answers, before = server.predict(version, [SUNNY]), blobs(server)
+    limit_files(100)
+    for response in (server.send(CHURN), server.submit(tennis, "id3", "play")):
+        refused(response, 503, "unavailable", "disk")
+        assert response.headers["Retry-After"]
+    assert (server.predict(version, [SUNNY]), blobs(server)) == (answers, before)
+    limit_files(psutil.RLIM_INFINITY)
+    assert server.train(server.upload(CHURN), "naive_bayes", "churned")["version"] == 1
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ import pytest
 from plainfit_models import catalog
 from tests.golden.write import KEY
 from tests.models.contract import cases
+from tests.support.marks import slow_but_for
 from tests.support.servers import CHURN, Server, fresh_name, ok, refused
 from tests.support.tables import ROOT
 
@@ -50,7 +51,13 @@ def mixed(server):
     return {task: upload(task) for task in ("classification", "regression")}
 
 
-@pytest.mark.parametrize("algorithm", cases.ROW_LEARNERS)
+OF_EACH_KIND = (
+    *("auto", "naive_bayes", "c45", "linear_regression", "gradient_boosting", "knn"),
+    *("kmeans", "hierarchical", "hmm", "outliers"),
+)
+
+
+@pytest.mark.parametrize("algorithm", slow_but_for(OF_EACH_KIND, cases.ROW_LEARNERS))
 def test_every_algorithm_s_page_renders_with_its_plots_and_its_reasons(server, mixed, algorithm):
     task = catalog.LEARNERS[algorithm].tasks[0]
     dataset, spec = mixed.get(task, mixed["classification"]), cases.spec_for(algorithm, task)
