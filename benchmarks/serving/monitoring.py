@@ -145,7 +145,8 @@ def _fill_log(server: Server) -> None:
         ids = [f"order-{number}-{row}" for row in range(len(entries.ids))]
         copy = replace(entries, ids=ids, times=np.full(len(ids), at))
         segment = segments.save(store, secrets.token_hex(16), MODEL["name"], 1, copy)
-        truths = (rng.random(len(ids)) < copy.probabilities[:, 1]) * 1.0
+        truths = segments.Truths.unknown(len(ids))
+        truths.values[:] = rng.random(len(ids)) < copy.probabilities[:, 1]
         with store.database.write() as connection:
             prediction_log.add(connection, segments.with_outcomes(store, segment, copy, truths))
 

@@ -52,12 +52,13 @@ def from_log(
     since: Since = None,
     until: Until = None,
     prefix: Annotated[str | None, Option(help="Put before the log's own columns.")] = None,
+    option: Pairs = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a dataset of a model's logged rows and their outcomes."""
-    options = only_given(since=since, until=until, prefix=prefix)
+    options = only_given(since=since, until=until, prefix=prefix) | key_values(option)
     _show_dataset(connect(url, key).dataset_from_log(model, name, append_to, **options), as_json)
 
 

@@ -55,7 +55,7 @@ def train(job: JobContext) -> Outcome:
     if request.evaluate.time == request.structure.time:
         plan = replace(plan, series=request.structure.series)
     if request.evaluate.dataset is not None:
-        plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, table))
+        plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, request, table))
     learner = set_up_fit(job, request, learner, table)
     run.full_trace = request.trace == "full"
     trained = report.train_and_evaluate(learner, table, plan, run)
@@ -64,8 +64,8 @@ def train(job: JobContext) -> Outcome:
     return _outcome(job, dataset, asked, request, table, trained)
 
 
-def _readings(dataset: Dataset, table: Table) -> dict[str, Reading]:
-    used = {*table.columns, table.schema.target.name if table.schema.target else None}
+def _readings(dataset: Dataset, request: TrainingRequest, table: Table) -> dict[str, Reading]:
+    used = {*table.columns, request.target, request.weight}
     return {c["name"]: c["read_as"] for c in dataset["columns"] if c["name"] in used}
 
 
@@ -113,7 +113,7 @@ def _outcome(
         record["abstain_below"] = model.abstain_below
     if trained.chosen:
         record["chosen"] = trained.chosen.spec()
-    version = versions.StoredVersion(record, _readings(dataset, table), blob)
+    version = versions.StoredVersion(record, _readings(dataset, request, table), blob)
     baseline = baseline_of(model, table, trained.report)
 
     def commit(connection: Connection) -> Version:

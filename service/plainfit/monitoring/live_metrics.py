@@ -13,10 +13,10 @@ from plainfit.store import Store, prediction_log, versions
 from plainfit.store.database import day_of
 from plainfit.store.prediction_log import Segment
 from plainfit_models.core.errors import DataWarning
+from plainfit_models.core.model import Model
 from plainfit_models.core.predictions import Predictions
-from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Array, Table
-from plainfit_models.evaluation import metrics
+from plainfit_models.evaluation import abstention, metrics
 from plainfit_models.evaluation.decisions import Costs
 from plainfit_models.evaluation.metrics import Figures
 
@@ -33,7 +33,9 @@ class DayScore(TypedDict):
 class LiveScore(TypedDict):
     """Metrics on the `row_count` rows with an outcome, and those `promised` at training.
 
-    Both include `cost`, the mean cost of a row, if the version was trained with costs.
+    Both include `cost`, the mean cost of a row, if the version was trained with costs. If it leaves
+    unsure rows unanswered, they include the share that it `answered`, and `answered_accuracy`.
+    An outcome counts as one row, unless it was sent with a weight.
     """
 
     version: int
@@ -53,6 +55,7 @@ class _Scored(NamedTuple):
 
     row_count: int
     truths: Array
+    weights: Array
     answers: Array
     probabilities: Array
 
@@ -72,11 +75,13 @@ class _Reader:
             with self.losses.skipping(segment := segments.current(self._store, listed)):
                 if not (outcomes := segments.read_outcomes(self._store, segment)):
                     continue
-                truths, times = outcomes.truths[~np.isnan(outcomes.truths)], outcomes.times
-                if len(within := np.flatnonzero((times >= self._since) & (times < self._until))):
+                known = ~np.isnan(outcomes.truths)
+                truths, weights = (each[known] for each in outcomes.as_truths())
+                is_within = (outcomes.times >= self._since) & (outcomes.times < self._until)
+                if len(within := np.flatnonzero(is_within & (weights != 0))):
                     rows = within[_some(len(within), share, rng)]
                     answers, probabilities = outcomes.answers[rows], outcomes.probabilities[rows]
-                    yield _Scored(len(within), truths[rows], answers, probabilities)
+                    yield _Scored(len(within), truths[rows], weights[rows], answers, probabilities)
 
 
 def live_scores(store: Store, name: str, since: float, until: float) -> LiveScores:
@@ -104,10 +109,10 @@ def segments_with_outcomes(store: Store, name: str, since: float, until: float) 
 def _of_version(store: Store, reader: _Reader, found: list[Segment]) -> LiveScore | None:
     with store.database.open() as connection:
         version = versions.find(connection, f"{found[0].name}@{found[0].version}")
-    schema, rng = model_cache.load(store, version).model.schema, np.random.default_rng(0)
+    model, rng = model_cache.load(store, version).model, np.random.default_rng(0)
     priced = version.record["request"].get("costs")
     costs = Costs(**priced) if priced else None
-    most = 2 * MOST_SCORED / max(len(schema.classes), 2)
+    most = 2 * MOST_SCORED / max(len(model.labels), 2)
     share = most / sum(segment.outcome_count for segment in found)
     days, kept = list[DayScore](), list[_Scored]()
     for day, group in groupby(found, lambda segment: day_of(segment.first_at)):
@@ -116,7 +121,7 @@ def _of_version(store: Store, reader: _Reader, found: list[Segment]) -> LiveScor
         day_share = max(share, most / 100 / sum(segment.outcome_count for segment in of_day))
         if parts := list(reader.read(of_day, day_share, rng)):
             scored = _joined(parts)
-            figures = _figures(schema, scored, costs)
+            figures = _figures(model, scored, costs)
             days.append(DayScore(day=day, row_count=scored.row_count, metrics=figures))
             kept.append(_thinned(scored, share / min(day_share, 1), rng))
     if not kept:
@@ -125,7 +130,7 @@ def _of_version(store: Store, reader: _Reader, found: list[Segment]) -> LiveScor
     return LiveScore(
         version=version.record["version"],
         row_count=whole.row_count,
-        metrics=_figures(schema, whole, costs),
+        metrics=_figures(model, whole, costs),
         promised=_promised(version.record),
         days=days,
     )
@@ -133,10 +138,16 @@ def _of_version(store: Store, reader: _Reader, found: list[Segment]) -> LiveScor
 
 def _promised(version: Version) -> Figures | None:
     evaluation = version["evaluation"] or {}
-    figures: Figures | None = evaluation.get("metrics")
-    if figures and "cost" in evaluation:
-        return figures | {"cost": evaluation["cost"]["per_row"]}
-    return figures
+    figures: Figures = dict(evaluation.get("metrics", {}))
+    if "cost" in evaluation:
+        figures["cost"] = evaluation["cost"]["per_row"]
+    if "abstention" in evaluation:
+        figures |= _as_metrics(evaluation["abstention"])
+    return figures or None
+
+
+def _as_metrics(of_abstention: Figures) -> Figures:
+    return {"answered": of_abstention["answered"], "answered_accuracy": of_abstention["accuracy"]}
 
 
 def _some(count: int, share: float, rng: np.random.Generator) -> Array | slice:
@@ -157,14 +168,17 @@ def _joined(parts: Sequence[_Scored]) -> _Scored:
     return _Scored(sum(row_counts), *map(np.concatenate, arrays))
 
 
-def _figures(schema: Schema, scored: _Scored, costs: Costs | None) -> Figures:
+def _figures(model: Model, scored: _Scored, costs: Costs | None) -> Figures:
     """The metrics of the answers, and of the probabilities of the rows that were given any."""
-    _, truths, answers, probabilities = scored
-    target = truths.astype(np.int32) if schema.classes else truths
-    table = Table(schema, {}, np.arange(len(truths)), target)
+    _, truths, weights, answers, probabilities = scored
+    target = truths.astype(np.int32) if model.labels else truths
+    table = Table(model.schema, {}, np.arange(len(truths)), target, np.nan_to_num(weights, nan=1))
     figures = metrics.of_answers(table, Predictions(answers))
     if len(given := np.flatnonzero(np.isfinite(probabilities).any(axis=1))):
         figures |= metrics.of_probabilities(table.take(given), probabilities[given])
+        if least := model.abstain_below:
+            found = Predictions(answers[given], probabilities[given])
+            figures |= _as_metrics(abstention.figures(table.take(given), found, least, None))
     if costs:
         figures["cost"] = costs.of_answers(table, answers)["per_row"]
     return {name: None if value is None else float(value) for name, value in figures.items()}

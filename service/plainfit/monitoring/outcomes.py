@@ -49,38 +49,50 @@ def target_of(record: Version) -> Column | None:
     return Column(record["target"], "categorical" if classes else "numeric", classes)
 
 
+def weight_of(record: Version) -> str | None:
+    """The column that weighed a version's training rows."""
+    name: str | None = record["request"].get("weight")
+    return name
+
+
 def record_outcomes(
     store: Store,
     name: str,
     actuals: Actuals,
+    weights: Mapping[str, float],
     sent_at: float,
     since: float | None = None,
     until: float | None = None,
 ) -> Matches:
     """Store outcomes by id. Only None withdraws one. Doing this twice changes nothing.
 
-    `since` and `until` are the period of the predictions that the ids mean.
+    `since` and `until` are the period of the predictions that the ids mean. `weights` are by id,
+    and are values of the latest version's weight column.
     """
     upkeep.compact(store, name, _WORTH_MERGING)
     with store.database.open() as connection:
         start = max(since or 0, prediction_log.kept_since(connection, name))
     end = math.inf if until is None else until
     period = Period(start, end, is_given=(since, until) != (None, None), sent_at=sent_at)
-    return segments.retried(lambda: _record(store, name, actuals, period))
+    return segments.retried(lambda: _record(store, name, actuals, weights, period))
 
 
-def _record(store: Store, name: str, actuals: Actuals, period: Period) -> Matches:
-    losses, truths = segments.Losses(), _Truths(store, name, actuals)
-    given = {id: None for id in actuals if not truths.is_blank(id)}
+def _record(
+    store: Store, name: str, actuals: Actuals, weights: Mapping[str, float], period: Period
+) -> Matches:
+    losses, readings = segments.Losses(), _Readings(store, name, actuals)
+    given = {id: None for id in actuals if not readings.is_blank(id)}
     matches = find_predictions(store, name, given, period, losses)
     by_segment = defaultdict[str, dict[str, Match]](dict)
     for id, match in matches.items():
-        if truths.fits(match.segment.version, id):
+        if readings.fits(match.segment.version, id):
             by_segment[match.segment.id][id] = match
     for of_segment in by_segment.values():
         segment = next(iter(of_segment.values())).segment
-        known = truths.of_version(segment.version)
-        _store(store, segment, {each.row: known[id] for id, each in of_segment.items()}, losses)
+        known = readings.of_version(segment.version)
+        own = weights if segment.version in readings.weighed_alike else {}
+        by_row = {each.row: (known[id], own.get(id, np.nan)) for id, each in of_segment.items()}
+        _store(store, segment, by_row, losses)
     matched = {id for of_segment in by_segment.values() for id in of_segment}
     withdrawn = sum(actuals[id] is None for id in matched)
     unknown = [id for id in given if id not in matched]
@@ -95,11 +107,13 @@ def _record(store: Store, name: str, actuals: Actuals, period: Period) -> Matche
 
 
 def _store(
-    store: Store, segment: Segment, by_row: dict[int, float], losses: segments.Losses
+    store: Store, segment: Segment, by_row: dict[int, tuple[float, float]], losses: segments.Losses
 ) -> None:
+    """Each row gets a truth and a weight."""
     segment = segments.current(store, segment)
     entries, truths = segments.read_rows(store, segment, losses)
-    truths[list(by_row)] = list(by_row.values())
+    rows = list(by_row)
+    truths.values[rows], truths.weights[rows] = np.transpose(list(by_row.values()))
     segments.swap(store, [segment], segments.with_outcomes(store, segment, entries, truths))
 
 
@@ -113,10 +127,11 @@ def _about_blanks(ids: list[str]) -> list[DataWarning]:
     return [DataWarning(code="blank_outcome", detail=detail, count=len(ids))]
 
 
-class _Truths:
+class _Readings:
     """The outcomes as each version reads them, since versions may have different classes.
 
-    A value that neither a logged version nor the latest can read is refused.
+    A value that neither a logged version nor the latest can read is refused. `weighed_alike` has
+    the numbers of the versions whose weight column is the latest's.
     """
 
     def __init__(self, store: Store, name: str, actuals: Actuals) -> None:
@@ -125,6 +140,7 @@ class _Truths:
             logged = [each["version"] for each in prediction_log.totals(connection, name)]
             latest = versions.find(connection, f"{name}@latest")
         self._by_version = {latest.record["version"]: _as_truths(latest, actuals)}
+        self._weight, self.weighed_alike = weight_of(latest.record), {latest.record["version"]}
         for number in logged:
             self.of_version(number)
         for id, value in actuals.items():
@@ -137,6 +153,8 @@ class _Truths:
                 is_kept = number in versions.numbers(connection, self._name)
                 version = versions.find(connection, f"{self._name}@{number}") if is_kept else None
             self._by_version[number] = _as_truths(version, self._actuals) if version else {}
+            if version and weight_of(version.record) == self._weight:
+                self.weighed_alike.add(number)
         return self._by_version[number]
 
     def is_blank(self, id: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import orjson
@@ -62,9 +62,20 @@ class Losses:
             self._by_cause[damage.cause] = DataWarning(code=damage.code, detail=detail, count=count)
 
 
+class Truths(NamedTuple):
+    """For each row of a segment, a number or a class's code, and its weight. NaN if not sent."""
+
+    values: Array
+    weights: Array
+
+    @classmethod
+    def unknown(cls, row_count: int) -> Self:
+        return cls(*np.full((2, row_count), np.nan))
+
+
 @dataclass
 class Outcomes:
-    """A segment's outcomes. `truths` has a number or a class's code for each row, or NaN.
+    """A segment's outcomes. `truths` and any `weights` have a cell for each row, as in `Truths`.
 
     The other arrays repeat what scoring needs of the rows that have a truth.
     """
@@ -73,13 +84,18 @@ class Outcomes:
     times: Array
     answers: Array
     probabilities: Array
+    weights: Array | None = None
 
     @classmethod
-    def of(cls, entries: Entries, truths: Array) -> Self:
-        known = ~np.isnan(truths)
-        return cls(
-            truths, entries.times[known], entries.answers[known], entries.probabilities[known]
-        )
+    def of(cls, entries: Entries, truths: Truths) -> Self:
+        known = ~np.isnan(truths.values)
+        scored = entries.times[known], entries.answers[known], entries.probabilities[known]
+        weights = None if np.isnan(truths.weights).all() else truths.weights
+        return cls(truths.values, *scored, weights)
+
+    def as_truths(self) -> Truths:
+        unsent = np.full(len(self.truths), np.nan)
+        return Truths(self.truths, unsent if self.weights is None else self.weights)
 
 
 def save(
@@ -104,13 +120,14 @@ def save(
     return Segment(id, name, version, *period, len(entries.ids), entries.size, *blobs)
 
 
-def with_outcomes(store: Store, segment: Segment, entries: Entries, truths: Array) -> Segment:
+def with_outcomes(store: Store, segment: Segment, entries: Entries, truths: Truths) -> Segment:
     """Write a blob of outcomes, and give the record that would have it."""
     outcomes = Outcomes.of(entries, truths)
     if not len(outcomes.times):
         return segment._replace(outcomes_blob=None, outcome_count=0)
+    arrays = {name: array for name, array in vars(outcomes).items() if array is not None}
     with store.scratch() as scratch:
-        blob = _add_arrays(store, scratch, vars(outcomes), compressed=False)
+        blob = _add_arrays(store, scratch, arrays, compressed=False)
     return segment._replace(outcomes_blob=blob, outcome_count=len(outcomes.times))
 
 
@@ -155,14 +172,14 @@ def read_outcomes(store: Store, segment: Segment) -> Outcomes | None:
     return Outcomes(**_read(store, segment, segment.outcomes_blob, _arrays))
 
 
-def read_truths(store: Store, segment: Segment) -> Array:
+def read_truths(store: Store, segment: Segment) -> Truths:
     outcomes = read_outcomes(store, segment)
-    return outcomes.truths if outcomes else np.full(segment.row_count, np.nan)
+    return outcomes.as_truths() if outcomes else Truths.unknown(segment.row_count)
 
 
-def read_rows(store: Store, segment: Segment, losses: Losses) -> tuple[Entries, Array]:
+def read_rows(store: Store, segment: Segment, losses: Losses) -> tuple[Entries, Truths]:
     """A segment's entries and truths. If its outcomes are lost, its rows are read without them."""
-    truths = np.full(segment.row_count, np.nan)
+    truths = Truths.unknown(segment.row_count)
     with losses.skipping(segment):
         truths = read_truths(store, segment)
     return read_entries(store, segment), truths

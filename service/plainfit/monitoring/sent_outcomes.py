@@ -1,13 +1,13 @@
 """Outcomes as callers send them: as objects, or in a file."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from plainfit.errors import unusable
-from plainfit.monitoring.outcomes import target_of
+from plainfit.monitoring.outcomes import target_of, weight_of
 from plainfit.prediction import files
 from plainfit.prediction.ids import ID_COLUMN, id_text
 from plainfit.settings import Settings
@@ -25,18 +25,31 @@ Actuals = dict[str, Value | None]
 """By id. None withdraws an outcome, and the empty text says that there is none yet."""
 
 
-def of_objects(rows: Sequence[Mapping[str, Any]], settings: Settings) -> Actuals:
+class Sent(NamedTuple):
+    """`weights` are by id, and come from the version's weight column, if it has one."""
+
+    actuals: Actuals
+    weights: dict[str, float]
+
+
+def of_objects(
+    rows: Sequence[Mapping[str, Any]], version: StoredVersion, settings: Settings
+) -> Sent:
     check_rows(len(rows), settings)
     for index, row in enumerate(rows):
         if "id" not in row or not isinstance(row.get("actual", ...), str | int | float | None):
             detail = f'Outcome {index} needs an "id", and one value as its "actual".'
             raise unusable("invalid_request", detail, "outcomes")
-    return _by_id((index, row["id"], row["actual"]) for index, row in enumerate(rows))
+    actuals = _by_id((index, row["id"], row["actual"]) for index, row in enumerate(rows))
+    weights = dict[str, float]()
+    for recipe in _weight_recipes(version, {key for row in rows for key in row}):
+        weights = _weights(((row["id"], row.get(recipe.column.name)) for row in rows), recipe)
+    return Sent(actuals, weights)
 
 
 def of_file(
     path: Path, options: ReadOptions, version: StoredVersion, settings: Settings
-) -> tuple[Actuals, list[DataWarning]]:
+) -> tuple[Sent, list[DataWarning]]:
     """A file of answers with the truth added will do: its ids, and a column named as the target."""
     target = target_of(version.record) or Column("actual", "text")
     grid, left_out = files.read_grid(("id", "actual"), path, options, settings)
@@ -45,13 +58,44 @@ def of_file(
     rows = list(files.with_readable(RowReader(both, {}, None), grid, left_out))
     column = Column(actuals, target.type, target.levels)
     recipe = Recipe(column, version.readings.get(target.name, {}))
-    table, warnings = files.raw_table([recipe], grid, rows, options, OUTCOMES)
+    of_weight = _weight_recipes(version, grid.names)
+    table, warnings = files.raw_table([recipe, *of_weight], grid, rows, options, OUTCOMES)
     recipe = recipe.in_notation(table.notations.get(actuals, {}))
     pairs = enumerate(zip(table.values[ids], table.values[actuals], strict=True))
     found = _by_id(
         (index, str(id), _as_json_would(cell, recipe)) for index, (id, cell) in pairs if id or cell
     )
-    return found, warnings
+    weights = dict[str, float]()
+    for each in of_weight:
+        cells = zip(table.values[ids], table.values[each.column.name], strict=True)
+        weights = _weights(cells, each.in_notation(table.notations.get(each.column.name, {})))
+    return Sent(found, weights), warnings
+
+
+def _weight_recipes(version: StoredVersion, names: Collection[str]) -> list[Recipe]:
+    """One for the version's weight column if that was sent, and otherwise none."""
+    weight = weight_of(version.record)
+    sent = column_names.best([weight], [*names]).values() if weight else ()
+    return [
+        Recipe(Column(name, "numeric"), version.readings.get(weight or "", {})) for name in sent
+    ]
+
+
+def _weights(cells: Iterable[tuple[Any, Any]], recipe: Recipe) -> dict[str, float]:
+    """From pairs of an id and a weight. A blank one is none."""
+    weights = {}
+    for index, (id, cell) in enumerate(cells):
+        weight = -1.0
+        with suppress(Invalid):
+            weight = recipe.read(cell)
+        if weight < 0:
+            detail = (
+                f"The weight of outcome {index}, {quoted(str(cell))}, is no number of 0 or more."
+            )
+            raise unusable("invalid_weight", detail, "outcomes")
+        if id != "" and not math.isnan(weight):
+            weights[id_text(id, index, "outcomes")] = weight
+    return weights
 
 
 def _column(grid: Grid, *names: str) -> str:

@@ -186,8 +186,10 @@ def _sequences(requests: Sequence[Request]) -> list[str]:
 
 
 def _probabilities(requests: Sequence[Request]) -> Array:
-    width = len(requests[0].loaded.labels)
-    if not 0 < width <= _MOST_LOGGED_CLASSES:
+    """Of very many classes they are kept only if they decide which rows are answered."""
+    loaded = requests[0].loaded
+    width = len(loaded.labels)
+    if not width or (width > _MOST_LOGGED_CLASSES and not loaded.model.abstain_below):
         return np.empty((sum(len(each.found.values) for each in requests), 0))
     given = ((each.found.probabilities, len(each.found.values)) for each in requests)
     return np.concatenate(

@@ -60,6 +60,6 @@ def _merge(store: Store, run: list[Segment]) -> None:
     if len(whole) < 2:
         return
     entries = Entries.joined([entries for entries, _ in whole.values()])
-    truths = np.concatenate([truths for _, truths in whole.values()])
+    truths = segments.Truths(*np.hstack([truths for _, truths in whole.values()]))
     merged = segments.save(store, run[0].name, run[0].version, entries, compressed=True)
     segments.swap(store, list(whole), segments.with_outcomes(store, merged, entries, truths))

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import accuracy_score
 
 from plainfit import Client, PlainfitError
 from plainfit.store.database import day_of
 from tests.service.monitoring.in_process import days_ago
 from tests.service.monitoring.traffic import CUSTOMERS, log_of, report, send_outcomes, set_log
-from tests.support.servers import SUNNY, ok
+from tests.support.servers import SUNNY, ok, refused
 
 RAINY = SUNNY | {"outlook": "rain"}
 
@@ -107,3 +108,28 @@ def test_the_live_score_has_the_cost_of_the_mistakes(server, churn):
     live = report(server, version)["live"]
     assert {1, 7} <= set(paid) and live["metrics"]["cost"] == pytest.approx(np.mean(paid))
     assert live["promised"]["cost"] == version["evaluation"]["cost"]["per_row"]
+
+
+def test_the_live_score_heeds_weights_and_says_what_an_unsure_version_answered(server, churn):
+    request = {"weight": "support_tickets", "abstain_below": 0.8}
+    set_log(server, version := server.train(churn, "naive_bayes", "churned", **request))
+    answers, path = server.predict(version, CUSTOMERS), f"/models/{version['name']}/outcomes"
+    sent = [
+        {"id": id, "actual": row["churned"], "support_tickets": [None, 0, 2.5][index % 3]}
+        for index, (id, row) in enumerate(zip(answers["ids"], CUSTOMERS, strict=True))
+    ]
+    negative = [sent[0] | {"support_tickets": -1}]
+    refused(server.api.post(path, json={"outcomes": negative}), 422, "invalid_weight")
+    ok(server.api.post(path, json={"outcomes": sent}))
+    weights, truths = np.resize([1, 0, 2.5], len(sent)), [row["churned"] for row in CUSTOMERS]
+    likeliest = [max(each, key=each.get) for each in answers["probabilities"]]
+    is_answered = np.array([each is not None for each in answers["predictions"]])
+    expected = {
+        "accuracy": accuracy_score(truths, likeliest, sample_weight=weights),
+        "answered": np.average(is_answered, weights=weights),
+        "answered_accuracy": accuracy_score(truths, likeliest, sample_weight=weights * is_answered),
+    }
+    live, promised = report(server, version)["live"], version["evaluation"]["abstention"]
+    assert 0 < expected["answered"] < 1
+    assert {name: live["metrics"][name] for name in expected} == pytest.approx(expected)
+    assert live["promised"]["answered_accuracy"] == promised["accuracy"]

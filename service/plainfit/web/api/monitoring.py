@@ -96,11 +96,11 @@ def send_outcomes(name: str, query: Json) -> Matches:
     sent_at = time.time()
     with store().database.open() as connection:
         version = _latest(connection, name)
-    actuals, warnings, options = _sent_outcomes(version, query)
+    sent, warnings, options = _sent_outcomes(version, query)
     period = {key: options.get(key) for key in ("since", "until")}
     with bodies.file_work():
         matches: Matches = child.run(
-            store(), record_outcomes, name=name, actuals=actuals, sent_at=sent_at, **period
+            store(), record_outcomes, name=name, sent_at=sent_at, **sent._asdict(), **period
         )
     matches["warnings"][:0] = warnings
     return matches
@@ -108,13 +108,13 @@ def send_outcomes(name: str, query: Json) -> Matches:
 
 def _sent_outcomes(
     version: versions.StoredVersion, query: Json
-) -> tuple[sent_outcomes.Actuals, list[DataWarning], Json]:
+) -> tuple[sent_outcomes.Sent, list[DataWarning], Json]:
     """With the warnings of reading them, and the request's options, also from its form."""
     settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
     if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
         body = bodies.checked(_OUTCOMES, bodies.parse_rows(bodies.raw_body(), service(), caller()))
         rows = Records.checked(body["outcomes"], "outcomes").rows
-        return sent_outcomes.of_objects(rows, settings), [], query
+        return sent_outcomes.of_objects(rows, version, settings), [], query
     with bodies.file_of_rows() as (path, form):
         options = query | bodies.checked(_OPTIONS, form)
         reading = files.read_options(options)

@@ -5,12 +5,11 @@ The training job's page then leads to the promotion page, which compares the two
 
 from plainfit.errors import Problem, unusable
 from plainfit.jobs import queue
-from plainfit.monitoring.log_dataset import dataset_of_log
+from plainfit.monitoring.log_dataset import dataset_of_log, unlogged_split_columns
 from plainfit.records import Dataset, Json, Version
 from plainfit.registry import aliases
 from plainfit.tabular.column_names import listed
 from plainfit.training import validate
-from plainfit.training.spec import TrainingRequest
 from plainfit.web import bodies
 from plainfit.web.api.monitoring import get_log
 from plainfit.web.context import grant, snapshot, store
@@ -29,13 +28,14 @@ routes = Routes("Pages", prefix="")
 @routes.add("GET", "/ui/models/<model>/update")
 def update_page(model: str) -> str:
     version = snapshot().version(model).record
+    unlogged = unlogged_split_columns(version)
     return render_tab(
         "update.html",
         version,
         newest=dataset_lists.newest_for(version),
         served=snapshot().version(version["name"]).record,
         log=None if TASKS[version["task"]].forecasts else get_log(version["name"]),
-        unlogged=_about_unlogged_columns(version),
+        unlogged=listed(unlogged) if unlogged else None,
     )
 
 
@@ -48,8 +48,6 @@ def update_with_file(model: str) -> Json:
 @routes.add("POST", "/ui/models/<model>/update/log")
 def update_with_log(model: str) -> Json:
     version = snapshot().version(model).record
-    if detail := _about_unlogged_columns(version):
-        raise unusable("unknown_column", detail)
     options = {"log": version["name"], "append_to": _newest(version)["id"]}
     with bodies.file_work() as scratch:
         dataset = dataset_of_log(store(), scratch, options, None)
@@ -61,19 +59,6 @@ def update(model: str) -> Json:
     """Retrains on the newest dataset as it is, for rows that were added before."""
     version = snapshot().version(model).record
     return _retrain(version, _newest(version))
-
-
-def _about_unlogged_columns(version: Version) -> str | None:
-    """Why it cannot learn from its log, if it weighs, groups or orders its rows by no input."""
-    request = TrainingRequest.from_json(version["request"])
-    needed = filter(None, [request.weight, request.evaluate.group, *request.evaluate.time])
-    logged = {request.target, request.sequence, *(each["name"] for each in version["features"])}
-    if not (lacking := [name for name in needed if name not in logged]):
-        return None
-    return (
-        f"The log lacks {listed(lacking)}, which version {version['version']} needs to weigh, "
-        "group or order its rows. Update it with a file."
-    )
 
 
 def _newest(version: Version) -> Dataset:
