@@ -1,9 +1,10 @@
 """A file as rows of text, whatever its format was."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -84,21 +85,25 @@ def unreadable(
     return Problem(422, code, detail, [placed] if len(placed) > 1 else [])
 
 
-def ragged(line: int, found: int, width: int, header: bool) -> Problem:
-    advice = (
-        "Quote values that hold the delimiter" if found > width else "Give every row all its fields"
-    )
-    other = "header" if header else "table"
-    detail = (
-        f"Line {line} has {found} field{'s' * (found != 1)} and the {other} has {width}. "
-        f'{advice}, or set "delimiter", "quote" or "skip_rows".'
-    )
-    return unreadable("ragged_rows", detail, line)
-
-
 def too_large(what: str, limit: int, setting: str) -> Problem:
     detail = f"{what} is over the limit of {limit:,}, which PLAINFIT_{setting.upper()} sets."
     return Problem(413, "too_large", detail)
+
+
+def check_rows(count: int, settings: Settings) -> None:
+    """Refuse a request to predict that has too many rows."""
+    if count > settings.max_prediction_rows:
+        raise too_large("The number of rows", settings.max_prediction_rows, "max_prediction_rows")
+
+
+def check_columns(count: int, settings: Settings) -> None:
+    if count > settings.max_columns:
+        raise too_large("The number of columns", settings.max_columns, "max_columns")
+
+
+def check_unpacked_size(size: int, settings: Settings) -> None:
+    if size > (limit := settings.max_unpacked_bytes):
+        raise too_large("The file's size once unpacked", limit, "max_unpacked_bytes")
 
 
 def encodable(text: str) -> str:
@@ -113,6 +118,15 @@ def quoted(text: str) -> str:
 def shown(cells: Sequence[str]) -> str:
     """A row, in a message."""
     return quoted(" ".join(filter(None, map(str.strip, cells))))
+
+
+def row_warning(row: Row, what: str, code: str = "skipped_row") -> DataWarning:
+    return {"code": code, "detail": f"Line {row[0]} ({shown(row[1])}) {what}.", "line": row[0]}
+
+
+def skipped_column(name: str, why: str) -> DataWarning:
+    detail = f"{quoted(name)} {why}, and was left out."
+    return {"code": "skipped_column", "detail": detail, "column": name}
 
 
 def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[str]:
@@ -133,8 +147,11 @@ def distinct_names(typed: Sequence[str], warnings: list[DataWarning]) -> list[st
     return list(names)
 
 
-def without_last(rows: Iterable[Row], count: int) -> Iterator[Row]:
-    """All but the last `count` rows that hold something, and any empty ones that then end them."""
+def without_last(rows: Iterable[Row], count: int) -> Generator[Row, None, list[Row]]:
+    """Yield all but the last `count` rows that hold something, and return those.
+
+    An empty row goes with the next row that holds something, or else is dropped.
+    """
     waiting: deque[list[Row]] = deque()
     stretch: list[Row] = []
     for row in rows:
@@ -144,9 +161,4 @@ def without_last(rows: Iterable[Row], count: int) -> Iterator[Row]:
             stretch = []
             if len(waiting) > count:
                 yield from waiting.popleft()
-
-
-def check_rows(count: int, settings: Settings) -> None:
-    """Refuse a request to predict that has too many rows."""
-    if count > settings.max_prediction_rows:
-        raise too_large("The number of rows", settings.max_prediction_rows, "max_prediction_rows")
+    return list(chain.from_iterable(waiting))

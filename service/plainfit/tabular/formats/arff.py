@@ -10,9 +10,9 @@ from plainfit.tabular.formats.java_dates import read_java_date
 from plainfit.tabular.grid import (
     Grid,
     Row,
+    check_columns,
     distinct_names,
     quoted,
-    too_large,
     unreadable,
     without_last,
 )
@@ -99,9 +99,7 @@ def _attribute(tokens: list[str], line: int) -> Attribute:
     if kind == "date":
         return Attribute(name, "date", {}, " ".join(tokens[3:]))
     if kind == "relational":
-        detail = (
-            f"{quoted(name)} is a relational attribute: a table within a cell. Flatten it first."
-        )
+        detail = f"{quoted(name)} is a relational attribute: a table in a cell. Flatten it first."
         raise unreadable("invalid_arff", detail, line, name)
     if kind not in ("numeric", "real", "integer", "string"):
         raise _wrong(line, f"gives {quoted(name)} the unknown type {quoted(kind)}")
@@ -109,19 +107,18 @@ def _attribute(tokens: list[str], line: int) -> Attribute:
 
 
 def read_arff(text: Text, options: ReadOptions, settings: Settings) -> Grid:
-    lines, attributes = _lines(text), []
+    lines = ((n, tokens) for n, line in enumerate(text.lines(), 1) if (tokens := _tokens(line, n)))
+    attributes = []
     for line, tokens in lines:
-        keyword = tokens[0].lower()
+        first = tokens[0]
+        keyword = first.lower()
         if keyword == "@data":
             break
         if keyword == "@attribute":
             attributes.append(_attribute(tokens, line))
         elif keyword != "@relation":
-            raise _wrong(
-                line, f"starts with {quoted(tokens[0])}, not @relation, @attribute or @data"
-            )
-        if len(attributes) > settings.max_columns:
-            raise too_large("The number of columns", settings.max_columns, "max_columns")
+            raise _wrong(line, f"starts with {quoted(first)}, not @relation, @attribute or @data")
+        check_columns(len(attributes), settings)
     else:
         raise unreadable("invalid_arff", "The file has no @data line.")
     if not attributes:
@@ -131,13 +128,6 @@ def read_arff(text: Text, options: ReadOptions, settings: Settings) -> Grid:
     grid.declared = {index: attribute.type for index, attribute in enumerate(attributes)}
     grid.rows = _rows(without_last(lines, options.skip_last_rows), attributes, grid.weights)
     return grid
-
-
-def _lines(text: Text) -> Iterator[Row]:
-    with text.path.open(encoding="utf-8") as file:
-        for line, content in enumerate(file, 1):
-            if tokens := _tokens(content, line):
-                yield line, tokens
 
 
 def _rows(lines: Iterator[Row], attributes: list[Attribute], weights: list[float]) -> Iterator[Row]:

@@ -71,6 +71,7 @@ class Sample:
         body, self.types = _largest_agreeing(kinds, self.weights)
         self.used = (kinds[body] > 0).mean(axis=0) > 0.2
         self.usually_filled = np.median(self.filled[body])
+
         figures, words = kinds >= Kind.NUMBER, (kinds == Kind.WORD) | is_prose
         dates_over_numbers = (kinds == Kind.MOMENT) & (self.types == Kind.NUMBER)
         self.misfits = (words & (self.types >= Kind.NUMBER)) | dates_over_numbers
@@ -78,20 +79,21 @@ class Sample:
         self.like = (figures & (self.types >= Kind.NUMBER) & ~self.misfits).sum(axis=1)
         self.holds_prose = is_prose[body].mean(axis=0) >= 0.3
         self.stray_prose = (is_prose & ~self.holds_prose).any(axis=1)
-        ends = [line + "".join(cells).count("\n") for line, cells in rows]
-        gaps = np.subtract(self.lines[1:], ends[:-1]).clip(1)
-        self.apart = np.append(False, gaps > (np.median(gaps) if len(gaps) > 3 else 1))
-        is_full = self.filled >= min(self.usually_filled, 3)
-        agrees = self.like > self.unlike + self.stray_prose if self.like.any() else is_full
-        labelled = [cells[0].endswith(":") or cells[0][:2] in ("# ", "//") for cells in self.cells]
-        facts = ~is_full & [says_note(cells[0]) for cells in self.cells]
-        self.fits = agrees & (self.filled > self.usually_filled / 2) & ~(facts | labelled)
+        self.apart = _follow_a_gap(rows)
+        self.is_full = self.filled >= min(self.usually_filled, 3)
+        self.fits = self._surely_data()
+
         for index in np.flatnonzero(self.like).tolist():
-            if (
-                not index or self.apart[index] or not self.fits[index - 1]
-            ) and self._has_numbered_headings(index):
+            follows_data = index and self.fits[index - 1] and not self.apart[index]
+            if not follows_data and self._has_numbered_headings(index):
                 self.unlike[index] += self.like[index]
                 self.like[index], self.fits[index] = 0, False
+
+    def _surely_data(self) -> Array:
+        agrees = self.like > self.unlike + self.stray_prose if self.like.any() else self.is_full
+        labelled = [cells[0].endswith(":") or cells[0][:2] in ("# ", "//") for cells in self.cells]
+        facts = ~self.is_full & [says_note(cells[0]) for cells in self.cells]
+        return np.asarray(agrees & (self.filled > self.usually_filled / 2) & ~(facts | labelled))
 
     def _has_numbered_headings(self, index: int) -> bool:
         """Whether a row's numbers are headings: years, or a count such as 1, 2, 3, 4."""
@@ -186,6 +188,13 @@ class Sample:
             if (opens or index == start - 1) and self.is_note(index):
                 start = index
         return start
+
+
+def _follow_a_gap(rows: list[Row]) -> Array:
+    """For each row, whether more empty lines stand above it than the file has between most rows."""
+    ends = [line + "".join(cells).count("\n") for line, cells in rows]
+    gaps = np.subtract([line for line, _ in rows[1:]], ends[:-1]).clip(1)
+    return np.append(False, gaps > (np.median(gaps) if len(gaps) > 3 else 1))
 
 
 def _largest_agreeing(kinds: Array, weights: Array) -> tuple[Array, Array]:

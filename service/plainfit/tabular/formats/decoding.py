@@ -1,6 +1,7 @@
 """From a text file's bytes to UTF-8, and which format that text is in."""
 
 import re
+from collections.abc import Iterator
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -23,13 +24,17 @@ _KNOWN = "Send CSV, TSV, ARFF, Excel, OpenDocument, JSON, Parquet or SQLite."
 
 
 class Text(NamedTuple):
-    """A file in UTF-8 whose `lines` end in a line feed, less any blank ones at its end."""
+    """A file in UTF-8 whose lines end in a line feed. Blank ones at its end are not counted."""
 
     path: Path
     encoding: str
     head: str
-    lines: int
+    line_count: int
     longest_line: int
+
+    def lines(self) -> Iterator[str]:
+        with self.path.open(encoding="utf-8") as file:
+            yield from file
 
 
 def decode(path: Path, encoding: str | None, scratch: Path) -> Text:

@@ -13,11 +13,12 @@ from plainfit.tabular.formats.aligned import Alignment
 from plainfit.tabular.formats.body import Kind, is_comment, kind_of
 from plainfit.tabular.formats.decoding import Text
 from plainfit.tabular.formats.layout import HEAD_ROWS, Layout, find_layout
-from plainfit.tabular.grid import Grid, RegularText, Row, too_large, unreadable
+from plainfit.tabular.grid import Grid, RegularText, Row, check_columns, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
 
 LONGEST_LINE = 32 * MIB
 _NO_DELIMITER = "\x1f"
+_QUOTES_ARE_TEXT = 'The quotes do not enclose fields, so they were kept as text. "quote" sets this.'
 csv.field_size_limit(LONGEST_LINE)
 
 
@@ -38,23 +39,22 @@ class Dialect:
         """The rows of a sample that hold something. Its last quote may be open."""
         return (row for row in self.split(lines, skip, strict=False) if any(row[1]))
 
-    def split(self, lines: Iterable[str], skip: int, strict: bool = True) -> Iterator[Row]:
-        """The rows, with their cells stripped. A blank line is no row, but `,,` and `""` are."""
-        lines = islice(lines, skip, None)
+    def _as_csv(self, lines: Iterable[str]) -> Iterable[str]:
         if self.spaces:
             lines = (line.replace("\t", "  ").strip() + "\n" for line in lines)
         if self.spaces > 1:
             lines = (re.sub("  +", "\t", line) for line in lines)
         if self.tidy:
-            padding = re.compile(
-                rf"(?<={re.escape(self.quote)}) +(?={re.escape(self.delimiter)}|$)"
-            )
-            lines = (
-                padding.sub("", line).replace("\\" + self.quote, self.quote * 2) for line in lines
-            )
+            quote = self.quote
+            padding = re.compile(rf"(?<={re.escape(quote)}) +(?={re.escape(self.delimiter)}|$)")
+            lines = (padding.sub("", line).replace("\\" + quote, quote * 2) for line in lines)
+        return lines
+
+    def split(self, lines: Iterable[str], skip: int, strict: bool = True) -> Iterator[Row]:
+        """The rows, with their cells stripped. A blank line is no row, but `,,` and `""` are."""
         latest = ""
         reader = csv.reader(
-            (latest := text for text in lines),
+            (latest := text for text in self._as_csv(islice(lines, skip, None))),
             delimiter="\t" if self.spaces > 1 else self.delimiter,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
@@ -87,10 +87,9 @@ def check_lines(text: Text, settings: Settings) -> None:
     if text.longest_line < MIB:
         return
     most = settings.max_columns + settings.max_cell_bytes  # A cell may hold delimiters as text.
-    with text.path.open(encoding="utf-8") as file:
-        for line in (line for line in file if len(line) > most):
-            if max(map(re.sub(r'"[^"]*"', "", line).count, ",;\t|")) > most:
-                raise too_large("The number of columns", settings.max_columns, "max_columns")
+    for line in (line for line in text.lines() if len(line) > most):
+        delimiters = max(map(re.sub(r'"[^"]*"', "", line).count, ",;\t|"))
+        check_columns(delimiters - settings.max_cell_bytes, settings)
 
 
 def read_delimited(
@@ -98,30 +97,25 @@ def read_delimited(
 ) -> Grid:
     skip = options.skip_rows or 0
     with text.path.open(encoding="utf-8") as file:
-        sample = (
-            list(islice(file, skip, skip + 1)) + file.readlines(MIB // 4) + list(islice(file, 20))
-        )
+        sample = [*islice(file, skip, skip + 1), *file.readlines(MIB // 4), *islice(file, 20)]
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
     if sample and (stated := re.fullmatch(r'"?sep=(.)"?\1*\s*', sample[0], re.IGNORECASE)):
         delimiter, skip, sample = delimiter or stated[1], skip + 1, sample[1:]
-    sample = [""] * skip + sample if skip <= text.lines else []
+    sample = [""] * skip + sample if skip <= text.line_count else []
     dialect = _guess(sample, skip, delimiter, options.quote)
     head = list(islice(dialect.filled_rows(sample, skip), HEAD_ROWS))
-    if max((len(cells) for _, cells in head), default=0) > settings.max_columns:
-        raise too_large("The number of columns", settings.max_columns, "max_columns")
+    check_columns(max((len(cells) for _, cells in head), default=0), settings)
     layout = find_layout(head, options, expected)
     read_as = {
         "format": "tsv" if dialect.delimiter == "\t" else "csv",
         "delimiter": "," if dialect.delimiter == _NO_DELIMITER else dialect.delimiter,
         "quote": dialect.quote,
         "encoding": text.encoding,
-        "header": bool(layout.header),
-        "skip_rows": layout.skipped,
     }
-    grid = Grid(layout.names, (), read_as, layout.warnings)
+    grid = Grid(layout.names, (), read_as | layout.read_as, layout.warnings)
     grid.rows = _rows(text, dialect, layout, grid, fixed=options.quote is not None)
     padded_quotes = dialect.quote and f"{dialect.delimiter} {dialect.quote}" in "".join(sample)
-    runs_to_the_end = layout.stop > text.lines and not options.skip_last_rows
+    runs_to_the_end = layout.stop > text.line_count and not options.skip_last_rows
     if dialect.delimiter != " " and not padded_quotes and runs_to_the_end:
         first = next((line for line, _ in head if line >= layout.start), layout.start)
         grid.regular = RegularText(
@@ -129,7 +123,7 @@ def read_delimited(
             dialect.delimiter,
             dialect.quote,
             first - 1,
-            text.lines - first + 1,
+            text.line_count - first + 1,
             layout.header[-1] if layout.header else None,
             layout.without_notes,
         )
@@ -186,16 +180,11 @@ def _is_figure(cell: str) -> bool:
 
 def _rows(text: Text, dialect: Dialect, layout: Layout, grid: Grid, fixed: bool) -> Iterator[Row]:
     if dialect.quote:
-        settled = _with_quoting(text, dialect, layout, fixed)
-        if not settled.quote:
+        dialect = _with_quoting(text, dialect, layout, fixed)
+        if not dialect.quote:
             grid.read_as["quote"] = ""
-            detail = (
-                'The quotes do not enclose fields, so they were kept as text. "quote" sets this.'
-            )
-            grid.warnings.append({"code": "quotes_are_text", "detail": detail})
-        dialect = settled
-    with text.path.open(encoding="utf-8") as file:
-        yield from layout.fitted(dialect.split(file, layout.skipped))
+            grid.warnings.append({"code": "quotes_are_text", "detail": _QUOTES_ARE_TEXT})
+    yield from layout.fitted(dialect.split(text.lines(), layout.skipped))
     if dialect.alignment:
         grid.warnings += dialect.alignment.warnings()
 
@@ -205,12 +194,11 @@ def _with_quoting(text: Text, dialect: Dialect, layout: Layout, fixed: bool) -> 
 
     def trial(way: Dialect) -> tuple[Problem | None, Counter[int]]:
         """What stops the reading, or else how many rows have each number of line breaks."""
-        with text.path.open(encoding="utf-8") as file:
-            try:
-                rows = replace(layout, warnings=[]).fitted(way.split(file, layout.skipped))
-                return None, Counter("".join(cells).count("\n") for _, cells in rows)
-            except Problem as problem:
-                return problem, Counter()
+        rows = replace(layout, warnings=[]).fitted(way.split(text.lines(), layout.skipped))
+        try:
+            return None, Counter("".join(cells).count("\n") for _, cells in rows)
+        except Problem as problem:
+            return problem, Counter()
 
     with text.path.open(encoding="utf-8") as file:
         if not any(dialect.quote in chunk for chunk in iter(lambda: file.read(MIB), "")):

@@ -10,8 +10,7 @@ from plainfit.tabular.formats.delimited import check_lines, read_delimited
 from plainfit.tabular.formats.json_tables import read_json
 from plainfit.tabular.formats.sqlite_files import read_sqlite
 from plainfit.tabular.formats.unpivot import unpivoted
-from plainfit.tabular.formats.workbooks import read_workbook
-from plainfit.tabular.grid import Grid, too_large, unreadable
+from plainfit.tabular.grid import Grid, check_columns, unreadable
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.totals.search import without_totals
 
@@ -62,13 +61,14 @@ def open_table(
     elif binary == "sqlite":
         grid = read_sqlite(path, options, settings, expected)
     elif binary:
+        from plainfit.tabular.formats.workbooks import read_workbook
+
         grid = read_workbook(path, binary, options, expected)
     else:
-        grid = _read_text(
-            decoding.decode(path, options.encoding, scratch), options, settings, expected
-        )
-    if len(grid.names) > settings.max_columns:
-        raise too_large("The number of columns", settings.max_columns, "max_columns")
+        text = decoding.decode(path, options.encoding, scratch)
+        grid = _read_text(text, options, settings, expected)
+        grid.warnings += decoding.guess_warnings(text, options.encoding)
+    check_columns(len(grid.names), settings)
     if options.names and not grid.is_laid_out:
         rename(grid, options.names)
     # ARFF's row of "?" is data, and has a weight.
@@ -82,17 +82,13 @@ def _read_text(
 ) -> Grid:
     kind = options.format or decoding.text_format(text.head)
     if kind in ("json", "jsonl"):
-        grid = read_json(text, options, settings, expected)
-    elif kind == "arff":
-        check_lines(text, settings)
-        grid = read_arff(text, options, settings)
-    elif kind in ("csv", "tsv"):
-        check_lines(text, settings)
-        grid = read_delimited(text, options, settings, expected)
-    else:
+        return read_json(text, options, settings, expected)
+    if kind not in ("arff", "csv", "tsv"):
         raise unreadable("invalid_option", f'The file is text, and not {kind}. Leave "format" out.')
-    grid.warnings += decoding.guess_warnings(text, options.encoding)
-    return grid
+    check_lines(text, settings)
+    if kind == "arff":
+        return read_arff(text, options, settings)
+    return read_delimited(text, options, settings, expected)
 
 
 def rename(grid: Grid, names: list[str]) -> None:

@@ -34,8 +34,8 @@ def below_facts(sample: Sample, block: range) -> range:
     `Source, Visits` may be a header, so the lines must show two signs of being facts. If one could
     be data, as `Account, 123` could, they must also have a gap under them.
     """
-    is_full = sample.fits & (sample.filled >= min(sample.usually_filled, 3))
-    data = (index for index in block if is_full[index] and not says_note(sample.cells[index][0]))
+    is_data = sample.fits & sample.is_full
+    data = (index for index in block if is_data[index] and not says_note(sample.cells[index][0]))
     lines = [i for i in range(block.start, next(data, block.start)) if sample.filled[i] > 1]
     if not lines or (sample.filled[lines] > 2).any() or holds_units(sample, last := lines[-1]):
         return block

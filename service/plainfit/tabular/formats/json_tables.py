@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from plainfit.settings import Settings
 from plainfit.tabular.formats.decoding import Text
-from plainfit.tabular.formats.typed_values import CellConverter, grid_with_layout
-from plainfit.tabular.grid import Grid, distinct_names, too_large, unreadable, without_last
+from plainfit.tabular.formats.typed_values import grid_with_layout, grid_with_names
+from plainfit.tabular.grid import Grid, check_columns, too_large, unreadable
 from plainfit.tabular.options import ReadOptions
 
 
@@ -22,10 +23,9 @@ def read_json(
     kind = {"format": "jsonl" if by_line else "json", "encoding": text.encoding}
 
     def lines() -> Iterator[tuple[int, Any]]:
-        with text.path.open(encoding="utf-8") as file:
-            for line, content in enumerate(file, 1):
-                if content.strip():
-                    yield line, _loads(content, line, settings)
+        for line, content in enumerate(text.lines(), 1):
+            if content.strip():
+                yield line, _loads(content, line, settings)
 
     if by_line:
         return _records(lines, kind, options, settings)
@@ -59,13 +59,13 @@ def check_depth(value: Any, settings: Settings) -> None:
     for _ in range(settings.max_json_depth + 1):
         if not (holders := [each for each in level if isinstance(each, dict | list)]):
             return
-        level = [
-            item for each in holders for item in (each.values() if isinstance(each, dict) else each)
-        ]
+        contents = (each.values() if isinstance(each, dict) else each for each in holders)
+        level = list(chain.from_iterable(contents))
     raise too_deep(settings)
 
 
 def _items(value: Any) -> list[Any]:
+    """The records, or the rows as lists, that a JSON value holds."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -74,13 +74,12 @@ def _items(value: Any) -> list[Any]:
     if len(tables := [each for each in lists if each and isinstance(each[0], dict)]) == 1:
         return tables[0]
     columns = [list(each.values()) if isinstance(each, dict) else each for each in value.values()]
-    if all(isinstance(each, list) for each in columns) and len(set(map(len, columns))) == 1:
-        if lists or (
-            len({tuple(each) for each in value.values()}) == 1 and "0" in next(iter(value.values()))
-        ):
-            return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-        return list(value.values())
-    return [value]
+    if not all(isinstance(each, list) for each in columns) or len(set(map(len, columns))) != 1:
+        return [value]
+    first, *others = map(list, value.values())
+    if lists or ("0" in first and all(keys == first for keys in others)):  # Keyed by column.
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return list(value.values())
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -104,11 +103,6 @@ def _records(
             detail = f'Record {line} is not an object such as {{"column": "value"}}.'
             raise unreadable("invalid_json", detail, line)
         keys.update(_flat(record))
-        if len(keys) > settings.max_columns:
-            raise too_large("The number of columns", settings.max_columns, "max_columns")
-    converter = CellConverter()
+        check_columns(len(keys), settings)
     rows = ((line, list(map(dict(_flat(record)).get, keys))) for line, record in records())
-    as_text = without_last(converter.rows(rows), options.skip_last_rows)
-    grid = Grid([], as_text, read_as, booleans=converter.booleans)
-    grid.names = distinct_names(list(keys), grid.warnings)
-    return grid
+    return grid_with_names(list(keys), rows, read_as, options)

@@ -1,10 +1,13 @@
 """Where a table lies among its file's rows. All that is not its header or body is left out."""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
 
+from plainfit.errors import Problem
 from plainfit.tabular.formats.body import Kind, Sample, is_comment, kind_of
 from plainfit.tabular.formats.headers import (
     Header,
@@ -14,7 +17,7 @@ from plainfit.tabular.formats.headers import (
     holds_units,
     stacked,
 )
-from plainfit.tabular.grid import Row, distinct_names, ragged, shown, unreadable, without_last
+from plainfit.tabular.grid import Row, distinct_names, row_warning, shown, unreadable, without_last
 from plainfit.tabular.options import ReadOptions
 from plainfit_models.core.errors import DataWarning
 
@@ -46,6 +49,10 @@ class Layout:
     def skipped(self) -> int:
         return self.head[0][0] - 1
 
+    @property
+    def read_as(self) -> dict[str, Any]:
+        return {"header": bool(self.header), "skip_rows": self.skipped}
+
     def fitted(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The data's rows, each with one cell for each name."""
         width, previous = len(self.names), self.start
@@ -57,22 +64,19 @@ class Layout:
             elif len(cells) == width:
                 yield line, cells
             elif any(cells[width:]) or (len(cells) < self.least and any(cells)):
-                raise ragged(line, len(cells), width, bool(self.header))
+                raise _ragged(line, len(cells), width, bool(self.header))
             else:
                 yield line, (cells + [""] * width)[:width]
 
     def _above_notes(self, rows: Iterable[Row]) -> Iterator[Row]:
-        tail, filled, later = deque[Row](), 0, range(0)
-        below = (row for row in rows if row[0] >= self.start)
-        for row in without_last(below, self.options.skip_last_rows):
-            if row[0] >= self.stop:
-                later = range(int(self.stop), row[0] + 1)
-                continue
-            tail.append(row)
-            filled += any(row[1])
-            while filled > TAIL_ROWS:
-                filled -= any(tail[0][1])
-                yield tail.popleft()
+        """The rows from `start` to `stop`. The last ones wait until any notes among them show."""
+        tail, later = list[Row](), range(0)
+        below = without_last((r for r in rows if r[0] >= self.start), self.options.skip_last_rows)
+        for is_inside, group in groupby(below, lambda row: row[0] < self.stop):
+            if is_inside:
+                tail = yield from without_last(group, TAIL_ROWS)
+            else:
+                later = range(int(self.stop), max(line for line, _ in group) + 1)
         if kept := self.without_notes([row for row in tail if any(row[1])], later):
             yield from (row for row in tail if row[0] <= kept[-1][0])
 
@@ -88,8 +92,7 @@ class Layout:
 
     def skip(self, row: Row, why: str) -> None:
         if len(self.warnings) < 100:
-            detail = f"Line {row[0]} ({shown(row[1])}) {why}, and was left out."
-            self.warnings.append({"code": "skipped_row", "detail": detail, "line": row[0]})
+            self.warnings.append(row_warning(row, f"{why}, and was left out"))
 
     def without_notes(self, tail: list[Row], later: range = range(0)) -> list[Row]:
         """The last rows, less what is under the table. One warning gives all that lies outside."""
@@ -115,6 +118,23 @@ def _outside_warning(outside: list[range]) -> DataWarning:
         '"skip_rows" sets where it starts, and "keep_rows" keeps all that is under it.'
     )
     return {"code": "skipped_row", "detail": detail, "count": count, "line": outside[0][0]}
+
+
+def _ragged(line: int, found: int, width: int, header: bool) -> Problem:
+    fields, other = "field" if found == 1 else "fields", "header" if header else "table"
+    advice = (
+        "Quote values that hold the delimiter" if found > width else "Give every row all its fields"
+    )
+    detail = (
+        f"Line {line} has {found} {fields} and the {other} has {width}. "
+        f'{advice}, or set "delimiter", "quote" or "skip_rows".'
+    )
+    return unreadable("ragged_rows", detail, line)
+
+
+def head_of(rows: Iterable[Row]) -> Iterator[Row]:
+    """The first rows that hold something, in which the table is sought."""
+    return islice((row for row in rows if any(row[1])), HEAD_ROWS)
 
 
 def find_layout(
@@ -146,7 +166,8 @@ def find_layout(
         warnings=warnings,
         options=options,
     )
-    for index in range(body, stop - 1) if header and not options.keep_rows else ():
+    under_header = range(body, stop - 1) if header and not options.keep_rows else ()
+    for index in under_header:
         is_note = sample.filled[index] == 1 < width and sample.is_note(index)
         if sample.fits[index] or not (is_note or holds_units(sample, index)):
             break
@@ -186,7 +207,7 @@ def _first_of_body(sample: Sample, block: range) -> int:
         if sample.filled[first - 1] == 1 < width or is_comment(cells) or sample.is_fact(first - 1):
             break
         if len(cells) < width:
-            raise ragged(sample.lines[first], width, len(cells), True)
+            raise _ragged(sample.lines[first], width, len(cells), True)
         first -= 1
     return first
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, NamedTuple, Self
-from xml.etree.ElementTree import Element, iterparse, parse
+from xml.etree.ElementTree import fromstring, iterparse
 
 from plainfit.tabular.grid import TypedCell
 
@@ -73,7 +73,7 @@ def xlsx_formats(path: Path, sheet: str) -> Iterator[RowFormats]:
 
 def _xlsx_styles(archive: zipfile.ZipFile) -> dict[str, NumberFormat]:
     """The formats that are not plain, by the number that a cell's `s` gives."""
-    root = _xml(archive, "xl/styles.xml")
+    root = fromstring(archive.read("xl/styles.xml"))
     custom = root.iterfind("{*}numFmts/{*}numFmt")
     patterns = _BUILT_IN | {each.get("numFmtId"): each.get("formatCode", "") for each in custom}
     used = (patterns.get(each.get("numFmtId"), "") for each in root.iterfind("{*}cellXfs/{*}xf"))
@@ -83,17 +83,12 @@ def _xlsx_styles(archive: zipfile.ZipFile) -> dict[str, NumberFormat]:
 
 def _xlsx_part(archive: zipfile.ZipFile, sheet: str) -> str:
     """The name of a sheet's file in the archive."""
-    sheets = _xml(archive, "xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
     attributes = {each.get("name"): each.attrib for each in sheets}[sheet]
     [relation] = (value for name, value in attributes.items() if name.endswith("}id"))
-    relations = _xml(archive, "xl/_rels/workbook.xml.rels")
+    relations = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = {each.get("Id"): each.get("Target", "") for each in relations}[relation]
     return "xl/" + target.lstrip("/").removeprefix("xl/")
-
-
-def _xml(archive: zipfile.ZipFile, name: str) -> Element:
-    with archive.open(name) as content:
-        return parse(content).getroot()
 
 
 def _xlsx_rows(content: IO[bytes], styles: dict[str, NumberFormat]) -> Iterator[RowFormats]:
@@ -101,14 +96,12 @@ def _xlsx_rows(content: IO[bytes], styles: dict[str, NumberFormat]) -> Iterator[
     for _, row in iterparse(content):
         if row.tag.endswith("}row"):
             line = int(row.get("r", line + 1))
-            yield (
-                line,
-                {
-                    _column_index(cell.get("r", ""), position): styles[style]
-                    for position, cell in enumerate(row)
-                    if (style := cell.get("s", "0")) in styles
-                },
-            )
+            formats = {
+                _column_index(cell.get("r", ""), position): styles[style]
+                for position, cell in enumerate(row)
+                if (style := cell.get("s", "0")) in styles
+            }
+            yield line, formats
             row.clear()
 
 

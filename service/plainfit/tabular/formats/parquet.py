@@ -12,9 +12,10 @@ from plainfit.tabular.grid import (
     Grid,
     Row,
     TypedCell,
+    check_columns,
+    check_unpacked_size,
     distinct_names,
-    quoted,
-    too_large,
+    skipped_column,
     unreadable,
     without_last,
 )
@@ -69,20 +70,15 @@ def _refusing_damage() -> Iterator[None]:
 
 def _describe(database: Database, path: Path, settings: Settings) -> tuple[Grid, str, int]:
     sizes = "SELECT sum(total_uncompressed_size) FROM parquet_metadata(?)"
-    if (one(database, sizes, str(path))[0] or 0) > settings.max_unpacked_bytes:
-        raise too_large(
-            "The file's size once unpacked", settings.max_unpacked_bytes, "max_unpacked_bytes"
-        )
+    check_unpacked_size(one(database, sizes, str(path))[0] or 0, settings)
     source = parquet_source(path)
     columns = database.execute(f"DESCRIBE FROM {source}").fetchall()
-    if len(columns) > settings.max_columns:
-        raise too_large("The number of columns", settings.max_columns, "max_columns")
+    check_columns(len(columns), settings)
     grid, cells = Grid([], (), {"format": "parquet"}), list[str]()
     names = distinct_names([column[0] for column in columns], grid.warnings)
     for number, (name, (_, kind, *_)) in enumerate(zip(names, columns, strict=True), 1):
         if kind.endswith("]") or kind.startswith("MAP"):
-            detail = f"{quoted(name)} holds lists, not single values, and was left out."
-            grid.warnings.append({"code": "skipped_column", "detail": detail, "column": name})
+            grid.warnings.append(skipped_column(name, "holds lists, not single values"))
             continue
         index = len(cells)
         text, declared = _as_text(f"#{number}", kind)

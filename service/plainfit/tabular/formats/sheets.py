@@ -1,9 +1,10 @@
 """Choosing one of a workbook's sheets, or of a database's tables."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from plainfit.tabular.grid import Grid, quoted, unreadable
+from plainfit.tabular.options import ReadOptions
 from plainfit_models.core.errors import suggestion
 
 
@@ -14,7 +15,41 @@ class Candidate(NamedTuple):
     size: float
 
 
-def choose_table(tables: Mapping[str, Candidate], expected: Collection[str]) -> str:
+class Choice(NamedTuple):
+    """The table to read, all that were on offer, and the others that hold something."""
+
+    name: str
+    offered: list[str]
+    passed_over: list[str]
+
+    def note_on(self, grid: Grid) -> None:
+        grid.read_as["sheet"] = self.name
+        if len(self.offered) > 1:
+            grid.read_as["sheets"] = self.offered
+        if self.passed_over:
+            listed = ", ".join(map(quoted, self.passed_over[:9]))
+            detail = f'The sheet {quoted(self.name)} was read. Set "sheet" for {listed}.'
+            grid.warnings.append({"code": "several_sheets", "detail": detail})
+
+
+def choose_table(
+    names: list[str],
+    measure: Callable[[str], Candidate],
+    options: ReadOptions,
+    expected: Collection[str],
+    hidden: Collection[str] = (),
+) -> Choice:
+    """A hidden table is read only if the option `sheet` names it, or all are hidden."""
+    offered = [name for name in names if name not in hidden] or names
+    if options.sheet is not None:
+        return Choice(_named(names, options.sheet), offered, [])
+    tables = {name: measure(name) for name in offered} if len(offered) > 1 else {}
+    filled = {name: table for name, table in tables.items() if table.size}
+    chosen = _likeliest(filled, expected) if filled else offered[0]
+    return Choice(chosen, offered, [name for name in filled if name != chosen])
+
+
+def _likeliest(tables: Mapping[str, Candidate], expected: Collection[str]) -> str:
     """The first that has most of the `expected` columns, or else the largest.
 
     Tables with the same columns, such as one for each year, count as one, and the first is chosen.
@@ -31,7 +66,7 @@ def choose_table(tables: Mapping[str, Candidate], expected: Collection[str]) -> 
     )
 
 
-def named_table(names: list[str], wanted: str) -> str:
+def _named(names: list[str], wanted: str) -> str:
     """The table that the option `sheet` means, by its name or its number."""
     numbered = {str(number): name for number, name in enumerate(names, 1)}
     known = numbered | {name.casefold(): name for name in names}
@@ -39,13 +74,3 @@ def named_table(names: list[str], wanted: str) -> str:
         detail = f"There is no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
         raise unreadable("invalid_option", detail)
     return known[wanted.casefold()]
-
-
-def note_choice(grid: Grid, chosen: str, names: list[str], passed_over: list[str]) -> None:
-    grid.read_as["sheet"] = chosen
-    if len(names) > 1:
-        grid.read_as["sheets"] = names
-    if passed_over:
-        listed = ", ".join(map(quoted, passed_over[:9]))
-        detail = f'The sheet {quoted(chosen)} was read. Set "sheet" for {listed}.'
-        grid.warnings.append({"code": "several_sheets", "detail": detail})

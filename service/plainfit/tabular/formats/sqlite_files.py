@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from plainfit.settings import Settings
-from plainfit.tabular.formats.sheets import Candidate, choose_table, named_table, note_choice
-from plainfit.tabular.formats.typed_values import CellConverter
-from plainfit.tabular.grid import Grid, distinct_names, quoted, too_large, unreadable, without_last
+from plainfit.tabular.formats.sheets import Candidate, choose_table
+from plainfit.tabular.formats.typed_values import grid_with_names
+from plainfit.tabular.grid import Grid, check_unpacked_size, skipped_column, unreadable
 from plainfit.tabular.options import ReadOptions
 
 # Views, virtual tables and computed columns would run the file's own SQL, so they are not read.
@@ -18,6 +18,7 @@ _TABLES = (
     r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY rowid"
 )
 _COLUMNS = "SELECT name, upper(type) FROM pragma_table_xinfo(?) WHERE hidden IN (0, 3)"
+_DAMAGED = "The SQLite file is damaged or cut short. Copy it again while nothing writes to it."
 
 
 def read_sqlite(
@@ -27,40 +28,26 @@ def read_sqlite(
         names = [name for (name,) in database.execute(_TABLES)]
         if not names:
             raise unreadable("empty_file", "The database has no tables.")
-        if options.sheet is None:
-            tables = {name: _measure(database, name) for name in names}
-            filled = {name: table for name, table in tables.items() if table.size}
-            chosen = choose_table(filled or tables, expected)
-        else:
-            chosen, filled = named_table(names, options.sheet), {}
-        types = dict(database.execute(_COLUMNS, [chosen]))
-    converter = CellConverter()
-    grid = Grid([], (), {"format": "sqlite"}, booleans=converter.booleans)
-    for name in [name for name, kind in types.items() if kind == "BLOB"]:
-        del types[name]
-        detail = f"{quoted(name)} holds bytes, and was left out."
-        grid.warnings.append({"code": "skipped_column", "detail": detail, "column": name})
-    grid.names = distinct_names(list(types), grid.warnings)
-    rows = converter.rows(_rows(path, chosen, types, settings))
-    grid.rows = without_last(rows, options.skip_last_rows)
-    note_choice(grid, chosen, names, [name for name in filled if name != chosen])
+        choice = choose_table(names, lambda name: _measure(database, name), options, expected)
+        columns = dict(database.execute(_COLUMNS, [choice.name]))
+    types = {name: kind for name, kind in columns.items() if kind != "BLOB"}
+    rows = _rows(path, choice.name, types, settings)
+    grid = grid_with_names(list(types), rows, {"format": "sqlite"}, options)
+    grid.warnings += [skipped_column(name, "holds bytes") for name in columns if name not in types]
+    choice.note_on(grid)
     return grid
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    address = f"{path.absolute().as_uri()}?immutable=1"
     try:
-        with closing(
-            sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
-        ) as opened:
+        with closing(sqlite3.connect(address, uri=True)) as opened:
             opened.execute("PRAGMA trusted_schema = OFF")
             opened.execute("PRAGMA cell_size_check = ON")
             yield opened
     except (sqlite3.Error, UnicodeDecodeError):
-        detail = (
-            "The SQLite file is damaged or cut short. Copy it again while nothing writes to it."
-        )
-        raise unreadable("damaged_file", detail) from None
+        raise unreadable("damaged_file", _DAMAGED) from None
 
 
 def _measure(database: sqlite3.Connection, table: str) -> Candidate:
@@ -82,10 +69,7 @@ def _rows(
                 values[index] = bool(row[index]) if row[index] in (0, 1) else values[index]
             # A column's default is stored once, however many rows it fills.
             size += sum(len(value) if isinstance(value, str) else 1 for value in values)
-            if size > settings.max_unpacked_bytes:
-                raise too_large(
-                    "The table's size", settings.max_unpacked_bytes, "max_unpacked_bytes"
-                )
+            check_unpacked_size(size, settings)
             yield line, values
 
 

@@ -8,9 +8,8 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-from plainfit.errors import Problem
 from plainfit.settings import MIB, Settings
-from plainfit.tabular.grid import quoted, too_large, unreadable
+from plainfit.tabular.grid import check_unpacked_size, quoted, unreadable
 
 _BINARY = {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "xls", b"SQLite format 3\0": "sqlite"}
 """Formats by their first bytes."""
@@ -42,8 +41,7 @@ def unpack(path: Path, scratch: Path, settings: Settings) -> tuple[Path, str | N
 
 def _unzip(path: Path, destination: Path, settings: Settings) -> str | None:
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > settings.max_unpacked_bytes:
-            raise _too_much(settings)
+        check_unpacked_size(sum(member.file_size for member in archive.infolist()), settings)
         names = archive.namelist()
         if any(name.startswith("xl/workbook.") for name in names):
             return "xlsx"
@@ -58,18 +56,12 @@ def _unzip(path: Path, destination: Path, settings: Settings) -> str | None:
     return None
 
 
-def _too_much(settings: Settings) -> Problem:
-    return too_large(
-        "The file's size once unpacked", settings.max_unpacked_bytes, "max_unpacked_bytes"
-    )
-
-
 def _copy(packed: IO[bytes], destination: Path, settings: Settings) -> None:
     """Unpack to a file. It is measured first, so that one past the limit never reaches disk."""
     size = 0
     while chunk := packed.read(MIB):  # Larger pieces unpack up to three times slower.
-        if (size := size + len(chunk)) > settings.max_unpacked_bytes:
-            raise _too_much(settings)
+        size += len(chunk)
+        check_unpacked_size(size, settings)
     packed.seek(0)
     with destination.open("wb") as file:
         shutil.copyfileobj(packed, file, MIB)

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from plainfit.tabular.formats.body import Kind, kind_of
-from plainfit.tabular.grid import Grid, Row, distinct_names, quoted, unreadable
+from plainfit.tabular.grid import Grid, Row, distinct_names, skipped_column, unreadable
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.totals.labels import says_mean, says_sum
-from plainfit.tabular.totals.search import ListedRows, rows_of_totals
+from plainfit.tabular.totals.search import without_totals
 
 _YEAR = r"(?:1[89]|20)\d\d"
 _PART_OF_YEAR = (
@@ -38,7 +38,7 @@ def unpivoted(wide: Grid, options: ReadOptions) -> Grid:
     names = distinct_names([*(wide.names[key] for key in keys), "period", *values], wide.warnings)
 
     def long_rows() -> Iterator[Row]:
-        for line, cells in _without_totals(wide, options):
+        for line, cells in without_totals(iter(wide.rows), wide, options):
             kept, suffix = [cells[key] for key in keys], "" if year is None else f" {cells[year]}"
             for period in periods:
                 found = [cells[at[period]] if period in at else "" for at in measures.values()]
@@ -67,14 +67,7 @@ def _keys(wide: Grid, of_periods: set[int]) -> list[int]:
     keys, first = [], min(of_periods)
     for index, name in enumerate(wide.names):
         if index > first and index not in of_periods and (says_sum(name) or says_mean(name)):
-            detail = f"{quoted(name)} sums up the periods, and was left out."
-            wide.warnings.append({"code": "skipped_column", "detail": detail, "column": name})
+            wide.warnings.append(skipped_column(name, "sums up the periods"))
         elif index not in of_periods:
             keys.append(index)
     return keys
-
-
-def _without_totals(wide: Grid, options: ReadOptions) -> Iterable[Row]:
-    rows = list(wide.rows)
-    totals = set(rows_of_totals(ListedRows(rows), wide, options))
-    return (row for index, row in enumerate(rows) if index not in totals)

@@ -28,13 +28,6 @@ _DOUBT = 2.0
 """A row that falls short by no more than this is reported."""
 
 
-class Verdict(NamedTuple):
-    """Indices of rows: the totals, and those that may be totals and are kept."""
-
-    totals: list[int]
-    doubtful: list[int]
-
-
 class Family(NamedTuple):
     """Ascending indices among the rows that remain, and whether their label picked them."""
 
@@ -42,7 +35,8 @@ class Family(NamedTuple):
     by_label: bool = False
 
 
-def judge(sheet: Sheet) -> Verdict:
+def judge(sheet: Sheet) -> tuple[list[int], list[int]]:
+    """The indices of the totals, and of the rows that may be totals and are kept."""
     search = _Search(sheet)
     totals: list[int] = []
     for _ in range(_MOST_LEVELS):
@@ -50,7 +44,7 @@ def judge(sheet: Sheet) -> Verdict:
             break
         totals += search.remaining[found].tolist()
         search.remaining = np.delete(search.remaining, found)
-    return Verdict(sorted(totals), sorted(search.suspicious() - set(totals)))
+    return sorted(totals), sorted(search.suspicious() - set(totals))
 
 
 class _Search:

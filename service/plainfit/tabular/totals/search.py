@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from plainfit.tabular.grid import Grid, Row, shown, without_last
+from plainfit.tabular.grid import Grid, Row, row_warning, without_last
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.totals import labels
 from plainfit.tabular.totals.judgement import END_ROWS, judge
@@ -41,15 +41,17 @@ class ListedRows(NamedTuple):
 
 
 def without_totals(
-    rows: Iterator[Row], grid: Grid, options: ReadOptions, most: int
+    rows: Iterator[Row], grid: Grid, options: ReadOptions, most_to_predict: int | None = None
 ) -> Iterator[Row]:
-    """Rows to predict, less their totals. Only the first `most` are held and searched.
+    """The rows less their totals. Of rows to predict, only so many are held and searched.
 
-    A doubtful row gets an answer like any other and spoils nothing, so it needs no warning.
+    A doubtful row to predict gets an answer like any other and spoils nothing, so it needs no
+    warning.
     """
-    held = list(islice(rows, most))
+    held = list(islice(rows, most_to_predict))
     totals = set(rows_of_totals(ListedRows(held), grid, options))
-    grid.warnings[:] = [each for each in grid.warnings if each["code"] != "possible_total"]
+    if most_to_predict:
+        grid.warnings[:] = [each for each in grid.warnings if each["code"] != "possible_total"]
     held.reverse()  # Each row is let go as it is handed on.
     released = (held.pop() for _ in range(len(held)))
     kept = chain((row for index, row in enumerate(released) if index not in totals), rows)
@@ -103,16 +105,15 @@ def _may_have_totals(ends: Sheet) -> bool:
         return True
     if ((like_a_mean == filled) & (filled >= np.where(blank, 1, 3))).any():
         return True
-    return bool(judge(ends).totals)
+    totals, _ = judge(ends)
+    return bool(totals)
 
 
 def _notes_under(table: Table, total: int) -> list[int]:
     """The rows after the last total, if each is only a remark or two, or a further summary."""
     indices = range(total + 1, table.row_count)
-    if len(indices) > _MOST_NOTES:
-        return []
-    rows = [cells for _, cells in table.rows(indices)]
-    if not all(map(_is_note, rows)):
+    rows = [cells for _, cells in table.rows(indices[:_MOST_NOTES])]
+    if len(indices) > _MOST_NOTES or not all(map(_is_note, rows)):
         return []
     return [index for index, cells in zip(indices, rows, strict=True) if any(cells)]
 
@@ -124,10 +125,7 @@ def _is_note(cells: list[str]) -> bool:
 
 def _warnings(table: Table, indices: list[int], code: str, what: str) -> list[DataWarning]:
     rows = table.rows(indices[: _MOST_WARNINGS + 1])
-    warnings = [
-        DataWarning(code=code, detail=f"Line {line} ({shown(cells)}) {what}.", line=line)
-        for line, cells in rows
-    ]
+    warnings = [row_warning(row, what, code) for row in rows]
     if (more := len(indices) - len(rows)) > 0:
         warnings[-1]["detail"] += f" The same goes for {more:,} later lines."
         warnings[-1]["count"] = more + 1

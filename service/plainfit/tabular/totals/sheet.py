@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,9 +28,8 @@ class Labels(NamedTuple):
     @classmethod
     def of(cls, cells: Sequence[str]) -> Self:
         indices = {text: index for index, text in enumerate(dict.fromkeys(cells))}
-        return cls(
-            list(indices), np.fromiter(map(indices.__getitem__, cells), np.int32, len(cells))
-        )
+        codes = np.fromiter(map(indices.__getitem__, cells), np.int32, len(cells))
+        return cls(list(indices), codes)
 
     def each(self, function: Callable[[str], object], kind: type = bool) -> Array:
         """Apply a function once to each distinct text, and return its result for each row."""
@@ -56,8 +55,7 @@ def amount(cell: str, decimal: str) -> float:
     return np.nan if seconds is None else seconds
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """The indices of the columns that are worth reading, and the decimal mark to read them by."""
 
     amounts: list[int]
@@ -85,11 +83,9 @@ class Columns:
         return cls(amounts[:most], labels[:_MOST_LABELS], decimal or found)
 
     def read(self, column: Callable[[int], Sequence[str]]) -> Sheet:
-        amounts = [self._amounts(column(index)) for index in self.amounts]
+        read = partial(amount, decimal=self.decimal)
+        amounts = [Labels.of(column(index)).each(read, float) for index in self.amounts]
         return Sheet(np.column_stack(amounts), [Labels.of(column(index)) for index in self.labels])
-
-    def _amounts(self, cells: Sequence[str]) -> Array:
-        return Labels.of(cells).each(lambda cell: amount(cell, self.decimal), float)
 
 
 def _proved_mark(cell: str) -> str:
