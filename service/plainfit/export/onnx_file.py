@@ -1,10 +1,15 @@
 """A version as an ONNX graph that follows its columns' recipes."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any, TypeVar
 
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.errors import Refusal
+
+Sent = TypeVar("Sent", str, float)
+_CASES = str.lower, str.upper, str.title, str.capitalize
 
 
 def to_bytes(loaded: LoadedModel) -> bytes:
@@ -16,20 +21,32 @@ def to_bytes(loaded: LoadedModel) -> bytes:
 
 
 def obstacle(loaded: LoadedModel) -> str | None:
-    """Why the model cannot be exported, or None if it can. Only converting it tells for sure."""
+    """Why the model cannot be exported, or None if it can."""
+    from plainfit_models.export.onnx.coverage import check_covered
+
     try:
-        to_bytes(loaded)
+        check_covered(loaded.model)
     except Refusal as refusal:
         return refusal.detail
     return None
 
 
 def _substitutes(recipe: Recipe) -> dict[str, int] | dict[float, float]:
-    """The spellings that training had, and the numbers that are replaced or mean missing."""
-    if recipe.column.type == "categorical":
-        return {spelling or "": code for spelling, code in recipe.known_codes().items()}
-    numbers = dict[float, float]()
-    for number in sorted(recipe.special_numbers()) if recipe.column.type == "numeric" else ():
+    """A category's spellings, and the numbers that are replaced or mean missing.
+
+    ONNX cannot fold letter case, so the graph lists each spelling in all the usual cases.
+    """
+    if recipe.column.type != "categorical":
+        return _as_read(recipe, recipe.special_numbers() if recipe.column.type == "numeric" else ())
+    known = {spelling or "": code for spelling, code in recipe.known_codes().items()}
+    cased = _as_read(recipe, {change(spelling) for spelling in known for change in _CASES})
+    return {spelling: code for spelling, code in cased.items() if code < recipe.missing} | known
+
+
+def _as_read(recipe: Recipe, values: Iterable[Sent]) -> dict[Sent, Any]:
+    """The cell that the recipe makes of each value that it can read."""
+    cells = {}
+    for value in sorted(values):
         with suppress(Invalid):
-            numbers[number] = recipe.read(number)
-    return numbers
+            cells[value] = recipe.read(value)
+    return cells

@@ -9,11 +9,10 @@ from onnx import TensorProto, helper
 from plainfit_models.core.model import Model
 from plainfit_models.core.schema import Column, Value, to_text
 from plainfit_models.core.table import Array
+from plainfit_models.export.onnx.coverage import OUTPUTS, check_covered
 from plainfit_models.export.onnx.exporters import outputs_of
-from plainfit_models.export.onnx.graph import ML_DOMAIN, Graph, Tensor, cannot_export
+from plainfit_models.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from plainfit_models.export.onnx.preprocessing import Rows
-
-_OUTPUTS = ("prediction", "probabilities")
 
 Substitutes = Mapping[str, int] | Mapping[float, float]
 """Values that a column reads in its own way: a spelling's code, or the number for a number."""
@@ -21,15 +20,9 @@ Substitutes = Mapping[str, int] | Mapping[float, float]
 
 def to_onnx(model: Model, substitutes: Mapping[str, Substitutes]) -> bytes:
     """`substitutes` are by column. A model that cannot be written exactly is refused."""
+    check_covered(model)
     features = model.schema.features
-    if model.abstain_below:
-        raise cannot_export('An ONNX graph cannot leave a row unanswered, as "abstain_below" asks.')
-    for column in features:
-        if column.type == "text":
-            raise cannot_export(f'ONNX export does not cover text, which "{column.name}" holds.')
-        if column.name in _OUTPUTS:
-            raise cannot_export(f'The column "{column.name}" has the name of an ONNX output.')
-    graph = Graph({*_OUTPUTS, *(column.name for column in features)})
+    graph = Graph({*OUTPUTS, *(column.name for column in features)})
     columns = {c.name: _input(graph, c, substitutes.get(c.name, {})) for c in features}
     values, probabilities = outputs_of(model, Rows(graph, columns))
     if not model.labels:

@@ -13,14 +13,13 @@ from plainfit_models.algorithms.logistic_regression import LogisticRegressionMod
 from plainfit_models.algorithms.neural_network import Network
 from plainfit_models.algorithms.random_forest import RandomForestModel
 from plainfit_models.algorithms.regression_tree import RegressionTreeModel
-from plainfit_models.clustering.hierarchy import Dendrogram
 from plainfit_models.core.constant import Constant
 from plainfit_models.core.exposure import PerExposure
 from plainfit_models.core.model import Model
 from plainfit_models.core.table import Array
 from plainfit_models.evaluation.calibration import LEAST_PROBABILITY
 from plainfit_models.export.onnx import preprocessing, trees
-from plainfit_models.export.onnx.graph import Tensor, cannot_export
+from plainfit_models.export.onnx.graph import Tensor
 from plainfit_models.export.onnx.preprocessing import Rows, design_times
 from plainfit_models.geometry.distances import HALF_ROOT
 from plainfit_models.linear.scores import LinearPredictor
@@ -62,20 +61,7 @@ EXPORTERS: dict[str, Callable[[Any, Rows], Outputs]] = {}
 
 
 def outputs_of(model: Model, rows: Rows) -> Outputs:
-    if model.kind not in EXPORTERS:
-        raise cannot_export(f"ONNX export does not cover {_algorithm_of(model)}.")
     return EXPORTERS[model.kind](model, rows)
-
-
-def _algorithm_of(model: Model) -> str:
-    """An algorithm's models are in its own file. Decision trees and hierarchies are not."""
-    if model.schema.traits.forecasts:
-        return 'forecasts. For a model that it covers, train with "task": "regression"'
-    if model.kind == "decision_tree":
-        return '"id3" and "c45"'
-    if isinstance(model, Dendrogram):
-        return '"hierarchical"'
-    return f'"{type(model).__module__.rpartition(".")[2]}"'
 
 
 def _exports(*classes: type[Model]) -> Callable[[Exporter], Exporter]:
@@ -165,8 +151,6 @@ def _log_likelihoods(factor: Factor, cells: Tensor) -> Tensor:
 def _kmeans(model: KMeansModel, rows: Rows) -> Outputs:
     """‖x − c‖², less what the levels add to ‖x‖², which is the same for every centre."""
     design, numbers = model.metric.design, len(model.metric.design.means)
-    if model.metric.distance != "euclidean" or design.cycles:
-        raise cannot_export("ONNX export covers only the plain Euclidean distance of k-means.")
     weights = -2 * HALF_ROOT * model.centres.T
     weights[:numbers] = 0
     squared = design_times(design, rows, weights, (model.centres[:, numbers:] ** 2).sum(axis=1))
@@ -237,15 +221,20 @@ def _thresholded(model: Thresholded, rows: Rows) -> Outputs:
     return Outputs(reached.where(np.array(positive), np.array(1 - positive)), probabilities)
 
 
-def _weighted_sum(models: list[Model], weights: Array, rows: Rows) -> Tensor:
-    pairs = zip(models, weights.tolist(), strict=True)
-    terms = [outputs_of(model, rows).figures() * weight for model, weight in pairs if weight]
+def members_of(model: EnsembleModel | PosteriorVote) -> list[tuple[Model, float]]:
+    """Those whose weight can change an answer, each with that weight."""
+    pairs = zip(model.models, model.weights.tolist(), strict=True)
+    return [(member, weight) for member, weight in pairs if weight > 1e-15]
+
+
+def _weighted_sum(model: EnsembleModel | PosteriorVote, rows: Rows) -> Tensor:
+    terms = [outputs_of(member, rows).figures() * weight for member, weight in members_of(model)]
     return rows.graph.op("Sum", *terms)
 
 
 @_exports(EnsembleModel)
 def _ensemble(model: EnsembleModel, rows: Rows) -> Outputs:
-    mean = _weighted_sum(model.models, model.weights, rows)
+    mean = _weighted_sum(model, rows)
     if not model.labels:
         return Outputs(mean.op("Max", 0) if model.non_negative else mean)
     if model.temperature == 1:
@@ -256,8 +245,7 @@ def _ensemble(model: EnsembleModel, rows: Rows) -> Outputs:
 
 @_exports(PosteriorVote)
 def _posterior_vote(model: PosteriorVote, rows: Rows) -> Outputs:
-    counted = np.where(model.weights > 1e-15, model.weights, 0)
-    return Outputs.most_probable(_weighted_sum(model.models, counted, rows))
+    return Outputs.most_probable(_weighted_sum(model, rows))
 
 
 @_exports(TransformedModel)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit_models.core.table import Array
-from plainfit_models.export.onnx.graph import ML_DOMAIN, Tensor, cannot_export
+from plainfit_models.export.onnx.graph import ML_DOMAIN, Tensor
 from plainfit_models.export.onnx.preprocessing import Rows, calendar_part
 from plainfit_models.preprocessing.target_encoding import TargetEncoding
 from plainfit_models.trees.binary_trees import BinaryTrees
-from plainfit_models.trees.decision.routes import SPREAD, STOP
+from plainfit_models.trees.decision.routes import STOP
 from plainfit_models.trees.decision.tree import FlatTrees
 from plainfit_models.trees.inputs import MOST_LEVELS, TreeInputs
 
@@ -141,8 +141,6 @@ def _of_binary(trees: BinaryTrees, inputs: TreeInputs, targets: Array, weights: 
 
 def votes(forest: FlatTrees, alphas: Array, rows: Rows) -> Tensor:
     """Σ α over the trees that answer each class. A split of many branches is a chain of tests."""
-    if (forest.routes == SPREAD).any():
-        raise cannot_export("ONNX's trees cannot send a missing value down every branch.")
     ensemble, added = _Ensemble(), dict[int, int]()
     for index in reversed(range(len(forest.branches))):
         routes = forest.routes[forest.starts[index] : forest.starts[index + 1]].tolist()
