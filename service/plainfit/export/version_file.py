@@ -9,7 +9,7 @@ from plainfit.monitoring.baselines import Baseline, fits
 from plainfit.names import is_id, is_name
 from plainfit.prediction.examples import example_row
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.records import Version
+from plainfit.records import Json, Version
 from plainfit.rendering.text import description_text, verdict
 from plainfit.store.migrations.old_records import with_asked
 from plainfit.store.versions import StoredVersion
@@ -35,9 +35,18 @@ def write(
     file: IO[bytes], version: StoredVersion, artifact: Artifact, baseline: Baseline | None = None
 ) -> None:
     """Aliases belong to the service that it leaves."""
-    record = {**version.record, "aliases": []}
+    evaluation = _without_rows(version.record["evaluation"])
+    record = {**version.record, "aliases": [], "evaluation": evaluation}
     manifest = {"version": record, "readings": version.readings, "baseline": baseline}
     model_file.write(file, artifact, manifest)
+
+
+def _without_rows(evaluation: Json | None) -> Json | None:
+    """Its lists of rows give their true targets, which whoever gets the file must not learn."""
+    if evaluation is None:
+        return None
+    kept = {key: value for key, value in evaluation.items() if key != "residuals"}
+    return kept | {key: [] for key in ("mistakes", "mislabelled") if key in kept}
 
 
 def read(file: IO[bytes], most_bytes: float = math.inf) -> VersionFile:

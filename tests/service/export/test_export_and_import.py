@@ -53,6 +53,10 @@ def path(client, version, tmp_path_factory):
     return path
 
 
+def as_exported(version):
+    return version | {"evaluation": version["evaluation"] | {"mistakes": []}}
+
+
 def run(*arguments, **settings):
     command = [*PLAINFIT, *map(str, arguments)]
     return subprocess.run(command, env=environment(**settings), capture_output=True, check=True)
@@ -65,7 +69,7 @@ def test_another_service_answers_as_the_first_did(client, version, path, tmp_pat
         Client(other.url, "a" * 32) as admin,
     ):
         imported = admin.import_model(path)
-        assert imported == version | {"created_at": imported["created_at"]}
+        assert imported == as_exported(version) | {"created_at": imported["created_at"]}
         answers = admin.predict(imported, ROWS, explain=True)
         assert answers == client.predict(version, ROWS, explain=True)
         assert admin.import_model(path.read_bytes())["version"] == 2
@@ -113,9 +117,18 @@ def test_a_file_says_whether_it_holds_rows(server, client, fees, algorithm, para
     refused(response, 422, "cannot_export", "note")
 
 
+def test_a_file_lists_no_training_rows_target(server, client):
+    pay = np.random.default_rng(0).normal(50_000, 9000, 80).round(2)
+    dataset = server.upload("grade,pay\n" + "".join(f"{n % 7}.5,{y}\n" for n, y in enumerate(pay)))
+    trained = server.train(dataset, "linear_regression", "pay")
+    record = members_of(client.export_model(trained))["plainfit.json"].decode()
+    shown = json.dumps(json.loads(record)["version"])
+    assert all(str(y) in json.dumps(trained) for y in pay) and not any(str(y) in shown for y in pay)
+
+
 def test_a_graph_follows_the_recipe_of_its_columns(client, version):
     session = session_of(client.export_model(version, "onnx"))
-    plans = np.array([["Pluss"], ["basic"], ["gold"]], dtype=object)
+    plans = np.array([["Pluss"], ["BASIC"], ["gold"]], dtype=object)
     found = session.run(None, {"fee": np.array([[12.5], [-999], [np.nan]]), "plan": plans})
     expected = client.predict(version, ROWS)
     assert found[0].tolist() == expected["predictions"]
@@ -125,7 +138,7 @@ def test_a_graph_follows_the_recipe_of_its_columns(client, version):
 
 def test_a_loaded_file_answers_as_the_service_does(client, version, path):
     model = plainfit.load(path)
-    assert model.version == version
+    assert model.version == as_exported(version)
     for options in ({}, {"explain": True}, {"threshold": 0.01}, {"reasons": 2, "toward": "no"}):
         assert model.predict(ROWS, **options) == client.predict(version, ROWS, **options)
     columns = {"fee": [3.5, None], "plan": ["plus", None]}
