@@ -20,6 +20,7 @@ from plainfit_models.core.table import Array
 
 _TOKENS_A_BATCH = 512
 _MOST_CHARACTERS_A_TOKEN, _USUAL_CHARACTERS_A_TOKEN = 16, 4
+_LARGEST_BYTES, _WIDEST = 2**30, 4096
 _SECONDS_A_TOKEN = 2e-4
 _SECONDS_BEFORE_PROJECTING = 1.0
 
@@ -50,15 +51,26 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
     @classmethod
     def from_files(cls, name: str, graph: Path, tokenizer: Path) -> Self:
         encoder = cls(name, np.memmap(graph, mode="r"), tokenizer.read_text(encoding="utf-8"))
+        encoder._check_size()
         if fault := encoder._graph_fault():
             raise Refusal("unusable_encoder", f"Its graph {fault}.")
         encoder.open()
         return encoder
 
+    @property
+    def size(self) -> int:
+        """In bytes, as it is stored."""
+        return self.graph.nbytes + len(self.tokenizer)
+
+    def _check_size(self) -> None:
+        """Every web worker that serves it holds it in memory."""
+        if self.size > _LARGEST_BYTES:
+            detail = f"A sentence encoder may be up to {_LARGEST_BYTES / 2**20:,.0f} MiB."
+            raise Refusal("too_large", f"{detail} This one is {self.size / 2**20:,.0f} MiB.")
+
     def open(self) -> None:
         """Load it now, and not on first use, and check that it gives a vector."""
-        if not self.width:
-            raise Refusal("unusable_encoder", "Its graph gives no vector for a token.")
+        _ = self.width
 
     @cached_property
     def _runtime(self) -> tuple[Any, Any]:
@@ -82,7 +94,11 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
     @cached_property
     def width(self) -> int:
         """The length of a vector."""
-        return len(self._encode(_Batch([""], np.zeros((1, 1), np.int64)))[0])
+        width = len(self._encode(_Batch([""], np.zeros((1, 1), np.int64)))[0])
+        if not 0 < width <= _WIDEST:
+            detail = f"The encoder's vectors have {width:,} numbers, and may have 1 to {_WIDEST:,}."
+            raise Refusal("unusable_encoder", detail)
+        return width
 
     @cached_property
     def _remembered(self) -> dict[str, Array]:
@@ -184,5 +200,6 @@ class SentenceEncoder(Stored, kind="sentence_encoder"):
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
         checks.of_type("graph", np.uint8, ANY_LENGTH)
+        self._check_size()
         checks.require(not self._graph_fault(), "graph")
         checks.require(2 < self.most_tokens <= _TOKENS_A_BATCH, "most_tokens")

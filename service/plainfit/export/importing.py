@@ -34,7 +34,7 @@ def import_version(
     surprises = _surprises(store, record)
     if surprises and confirm:
         confirm(record["name"], surprises)
-    blob = store.blobs.add(model_cache.save(store, loaded.artifact, path.with_name("model")))
+    blob = model_cache.save(store, loaded.artifact, path.parent)
     version = versions.StoredVersion(record, readings, blob)
     with store.database.write(cached=True) as connection:
         if not (earlier := retries.recall(connection, retry)):

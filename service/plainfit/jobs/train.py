@@ -87,7 +87,7 @@ def _outcome(
         return Outcome(lambda _: {**(trained.report or {}), "warnings": warnings})
     model = trained.model
     artifact = Artifact(model, run.traced, _sample(table, model.schema))
-    blob = job.store.blobs.add(model_cache.save(job.store, artifact, job.scratch / "model"))
+    blob = model_cache.save(job.store, artifact, job.scratch)
     record = Version(
         name=request.name,
         version=0,

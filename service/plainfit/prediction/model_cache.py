@@ -17,7 +17,7 @@ from plainfit.prediction import stored_encoders
 from plainfit.prediction.cost import CostEstimator
 from plainfit.prediction.quotas import ThreadQuota
 from plainfit.registry import keys
-from plainfit.store import Store, prediction_log, versions
+from plainfit.store import Store, prediction_log, shared_blobs, versions
 from plainfit.store.database import Connection
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.row_decoder import RowDecoder
@@ -54,11 +54,16 @@ class LoadedModel:
         return RowDecoder(self.model.schema.features)
 
 
-def save(store: Store, model: Artifact, path: Path) -> Path:
+def save(store: Store, model: Artifact, scratch: Path) -> str:
+    """Store a model, and return its blob."""
     import joblib
 
-    joblib.dump(stored_encoders.with_references(artifact.to_plain(model), store), path)
-    return path
+    plain, encoder_files = stored_encoders.with_references(artifact.to_plain(model), scratch)
+    joblib.dump(plain, scratch / "model")
+    blob = store.blobs.add(scratch / "model")
+    for path in encoder_files:
+        shared_blobs.keep(store, path, holder=blob)
+    return blob
 
 
 def load(
@@ -170,7 +175,8 @@ class ModelCache:
                 self._models[version.blob], loaded.used_at = loaded, time.monotonic()
                 self._drop_replaced(idle_since=loaded.used_at - _IDLE_SECONDS)
                 total = sum(each.size for each in self._models.values())
-                while total > self.store.settings.model_cache_bytes and len(self._models) > 1:
+                limit = self.store.settings.model_cache_bytes
+                while total + stored_encoders.extra_bytes() > limit and len(self._models) > 1:
                     total -= self._models.popitem(last=False)[1].size
         return loaded
 

@@ -37,7 +37,7 @@ _MAY_BE_LOST = [
     for column in tables.BLOB_COLUMNS
     if column.table in (tables.log_segments, tables.shared_blobs)
 ]
-"""Nobody can delete a part of a log or an encoder, so a lost one must not stop every backup."""
+"""Nobody can delete a part of a log or an encoder by itself, so a lost one stops no backup."""
 
 
 class Backup(NamedTuple):

@@ -10,9 +10,9 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from plainfit.errors import Problem
-from plainfit.store import Store, counts, jobs, loose_blobs, prediction_log
+from plainfit.store import Store, counts, jobs, loose_blobs, prediction_log, shared_blobs
 from plainfit.store.database import Connection
-from plainfit.store.tables import BLOB_COLUMNS, state
+from plainfit.store.tables import BLOB_COLUMNS, state, versions
 
 
 def referenced(connection: Connection) -> set[str]:
@@ -83,6 +83,15 @@ def expire_monitoring(store: Store) -> None:
     discard(store, blobs)
 
 
+def release_shared_blobs(store: Store) -> None:
+    """A model's blob holds its encoder, even before its version commits. So does the setting."""
+    with store.database.write() as connection:
+        notes, now = loose_blobs.listing(connection), time.time()
+        in_flight = {note.name for note in notes} - {n.name for n in notes if n.due_at <= now}
+        models = named_in(connection, [versions.c.blob]) | in_flight
+        shared_blobs.release_except(connection, models | {store.settings.text_encoder})
+
+
 def sweep_blobs(store: Store) -> None:
     """Delete the loose blobs that are due, and forget those that a record names."""
     with store.database.snapshot() as connection:
@@ -102,4 +111,5 @@ def sweep(store: Store) -> None:
         jobs.give_up_blobs(connection)
     expire_jobs(store)
     expire_monitoring(store)
+    release_shared_blobs(store)
     sweep_blobs(store)

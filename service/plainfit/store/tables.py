@@ -31,7 +31,7 @@ loose_blobs = _table("loose_blobs", name=sa.String, due_at=sa.Double)
 """Blobs that were begun or given up. From `due_at` on, each is deleted unless a record names it."""
 
 shared_blobs = _table("shared_blobs", key=sa.String, blob=sa.String)
-"""Files that many versions use. A key means the blob of its newest row."""
+"""Files that many versions use. The key names a holder and its file."""
 
 datasets = _table(
     "datasets",

@@ -7,8 +7,6 @@ from typing import Any
 
 from plainfit.jobs.context import JobContext
 from plainfit.prediction import stored_encoders
-from plainfit.store import shared_blobs
-from plainfit.store.blobs import DamagedBlob
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.model import Model
 from plainfit_models.core.run import Run
@@ -54,7 +52,7 @@ def _encoder(job: JobContext, name: str) -> SentenceEncoder:
         raise _Unavailable('Run: pip install "plainfit[text]".')
     job.run.progress(0, "loading the sentence encoder")
     is_folder = Path(name).is_dir()
-    if not is_folder and (stored := _stored(job, name)):
+    if not is_folder and (stored := stored_encoders.find_download(job.store, name)):
         return stored
     try:
         folder = Path(name) if is_folder else _download(name, job.scratch / "encoder", job.run)
@@ -65,17 +63,8 @@ def _encoder(job: JobContext, name: str) -> SentenceEncoder:
         cause = " ".join(str(error).split())[:200]
         raise _Unavailable(f'Check PLAINFIT_TEXT_ENCODER, which is "{name}": {cause}') from error
     if not is_folder:
-        stored_encoders.keep(job.store, encoder, key=name)
+        stored_encoders.keep_download(job.store, encoder, name)
     return encoder
-
-
-def _stored(job: JobContext, name: str) -> SentenceEncoder | None:
-    """A damaged copy counts as none, so that it is fetched again and mended."""
-    checksum = shared_blobs.find(job.store, name)
-    try:
-        return stored_encoders.load(job.store, checksum) if checksum else None
-    except DamagedBlob:
-        return None
 
 
 def _download(name: str, folder: Path, run: Run) -> Path:

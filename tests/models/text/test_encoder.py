@@ -20,6 +20,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.table import Table
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
+from plainfit_models.export.structure import check_structure
 from plainfit_models.text.encoder import SentenceEncoder
 from tests.support.encoders import ANIMALS, TOOLS, read_encoder, sightings, write_encoder
 from tests.support.tables import need, table_of
@@ -146,3 +147,10 @@ def test_the_default_encoder_matches_its_authors_weights_alone_and_in_a_batch():
         expected = bert(weights, [*tokens[: most["max_seq_length"] - 1], end])
         assert_allclose(vector, expected, atol=1e-5)
         assert_allclose(encoder.vectors([text])[0], vector, atol=1e-7)
+
+
+def test_an_encoder_of_over_a_gibibyte_is_refused(tmp_path):
+    write_encoder(tmp_path)
+    huge = replace(read_encoder(tmp_path), graph=np.broadcast_to(np.uint8(0), 2**30))
+    with pytest.raises(Refusal, match="up to 1,024 MiB"):
+        check_structure(huge)

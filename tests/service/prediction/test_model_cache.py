@@ -61,15 +61,14 @@ def test_a_model_is_charged_for_what_it_holds_once_in_use(tmp_path, learner, lev
     target = Column("sold", "categorical", ("no", "yes"))
     schema = Schema((Column("item", "categorical", names),), "classification", target)
     table = Table.of(schema, {"item": names, "sold": ["no", "yes"] * (levels // 2)})
-    path = model_cache.save(
-        None, Artifact(learner.fit(table, Run()), [], table.take(slice(9))), tmp_path / "m"
-    )
-    blobs = SimpleNamespace(fetch=lambda *_: path)
+    blobs = SimpleNamespace(add=str, fetch=lambda name, _: tmp_path / name)
     store = SimpleNamespace(scratch=nullcontext, blobs=blobs)
+    artifact = Artifact(learner.fit(table, Run()), [], table.take(slice(9)))
+    blob = model_cache.save(store, artifact, tmp_path)
     record = {"name": "m", "version": 1, "request": {}}
 
     def load_and_use():
-        loaded = model_cache.load(store, StoredVersion(record, {}, "m"))
+        loaded = model_cache.load(store, StoredVersion(record, {}, blob))
         rows = Records([{"item": "Item 1"}, {"item": "ITEM 2"}, {"item": "other"}])
         loaded.model.predict(loaded.reader.read(rows, DEFAULTS).table)
         return loaded

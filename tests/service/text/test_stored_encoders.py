@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import plainfit
+from plainfit.monitoring import upkeep
 from plainfit.settings import Settings
 from tests.support.encoders import ANIMALS, TOOLS, sightings, write_encoder
 from tests.support.servers import Server, ok
@@ -106,3 +107,17 @@ def test_a_damaged_encoder_is_left_out_of_a_backup_and_mended_by_training(tmp_pa
     with restored:
         restored.train(dataset, "text_linear", "kind", **WITH_ENCODER)
         assert restored.predict(version, UNSEEN) == answers
+
+
+@pytest.mark.slow
+def test_an_encoder_is_deleted_with_the_last_version_that_uses_it(tmp_path):
+    write_encoder(folder := tmp_path / "encoder")
+    graph = (folder / "onnx" / "model.onnx").read_bytes()
+    with Server(tmp_path / "data", text_encoder=folder) as service:
+        dataset = service.upload(SIGHTINGS)
+        both = [service.train(dataset, "text_linear", "kind", **WITH_ENCODER) for _ in range(2)]
+        for version, copies in zip(both, (1, 0), strict=True):
+            assert service.predict(version, UNSEEN)["predictions"] == ["a", "b"]
+            ok(service.api.delete(service.path(version)), 204)
+            upkeep.sweep(service.store())
+            assert len(blobs_holding(service, graph)) == copies

@@ -7,7 +7,7 @@ import pytest
 
 from plainfit.monitoring import upkeep
 from plainfit.store import backup, loose_blobs, migrations, shared_blobs
-from plainfit.store.blobs import DamagedBlob, checksum
+from plainfit.store.blobs import DamagedBlob, checksum, checksum_in
 from tests.golden.test_golden import RELEASES
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, ok, refused
 
@@ -115,18 +115,23 @@ def test_a_missing_folder_is_not_ready_and_takes_no_upload(tmp_path):
         assert server.predict(version, [SUNNY])["predictions"] == ["no"]
 
 
-def test_a_shared_blob_is_stored_once_and_survives_sweeping_and_a_restore(tmp_path, monkeypatch):
-    monkeypatch.setattr(loose_blobs, "IN_FLIGHT_SECONDS", 0)
-    migrations.prepare(store := Server(tmp_path / "first").store())
-    for path, key in ((TENNIS, "encoder"), (TENNIS, ""), (CHURN, "encoder")):
-        assert shared_blobs.keep(store, path, key) == checksum(path)
+def test_a_shared_blob_is_stored_once_and_lasts_as_long_as_a_holder(tmp_path):
+    migrations.prepare(store := Server(tmp_path / "first", text_encoder="named").store())
+    (model := tmp_path / "model").write_text("a model whose version has yet to commit")
+    in_flight = store.blobs.add(model)
+    for path, holder in ((TENNIS, "named"), (TENNIS, in_flight), (CHURN, in_flight)):
+        shared_blobs.keep(store, path, holder)
     upkeep.sweep(store)
-    assert len(list(store.blobs.listing())) == 2
+    assert len(list(store.blobs.listing())) == 3
+    with store.database.write() as connection:
+        loose_blobs.give_up(connection, [in_flight])
+    upkeep.sweep(store)
+    assert [checksum_in(blob) for blob in store.blobs.listing()] == [checksum(TENNIS)]
     shared_blobs.fetch(store, checksum(TENNIS), tmp_path).write_text("damaged")
     with pytest.raises(DamagedBlob):
         shared_blobs.fetch(store, checksum(TENNIS), tmp_path)
-    shared_blobs.keep(store, TENNIS)
+    shared_blobs.keep(store, TENNIS, "named")
     backup.back_up(store, tmp_path / "backup.tar")
     backup.restore(copy := Server(tmp_path / "copy").store(), tmp_path / "backup.tar")
     assert shared_blobs.fetch(copy, checksum(TENNIS), tmp_path).read_bytes() == TENNIS.read_bytes()
-    assert [shared_blobs.find(copy, key) for key in ("encoder", "other")] == [checksum(CHURN), None]
+    assert shared_blobs.find(copy, "named", TENNIS.name) == checksum(TENNIS)
