@@ -37,7 +37,7 @@ def borrowing_kernel(function: Function) -> Function:
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A short kernel that calls long ones, which Numba would otherwise optimise again for it."""
+    """A short kernel whose code is copied into its callers, and not compiled by itself."""
     return _compiled(function, inline="always")
 
 

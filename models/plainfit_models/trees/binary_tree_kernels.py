@@ -2,49 +2,65 @@
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, kernel
+from plainfit_models.core.compiler import Array, borrowing_kernel, inlined_kernel, kernel
 
-_WALKS = 64
+_ROWS_IN_CACHE = 1024
 
 
 @kernel
+def bits_of(numbers: Array, is_category: Array) -> Array:
+    bits = np.empty(numbers.shape, np.uint64)
+    for row in range(len(numbers)):
+        for input in range(len(is_category)):
+            number = numbers[row, input]
+            if is_category[input]:
+                bits[row, input] = np.uint64(1) << np.uint64(number)
+            else:
+                bits[row, input] = np.isnan(number)
+    return bits
+
+
+@inlined_kernel
+def _descend(tests: Array, numbers: Array, bits: Array, node: np.uint64) -> np.uint64:
+    test = tests[node]
+    is_above = numbers[test["input"]] > test["threshold"]
+    is_listed = (bits[test["input"]] & test["mask"]) != 0
+    return np.uint64(test["child"]) + np.uint64(is_above | is_listed)
+
+
+@inlined_kernel
+def _find_leaves(tests: Array, roots: Array, x: Array, bits: Array) -> tuple[np.uint64, ...]:
+    """One row descends eight trees in step and without branches, so that their waits overlap."""
+    a, b, c, d = roots[0], roots[1], roots[2], roots[3]
+    e, f, g, h = roots[4], roots[5], roots[6], roots[7]
+    moved = True
+    while moved:
+        before = a + b + c + d + e + f + g + h
+        a, b = _descend(tests, x, bits, a), _descend(tests, x, bits, b)
+        c, d = _descend(tests, x, bits, c), _descend(tests, x, bits, d)
+        e, f = _descend(tests, x, bits, e), _descend(tests, x, bits, f)
+        g, h = _descend(tests, x, bits, g), _descend(tests, x, bits, h)
+        moved = a + b + c + d + e + f + g + h > before
+    return a, b, c, d, e, f, g, h
+
+
+@borrowing_kernel
 def add_trees(
-    starts: Array,
+    tests: Array,
+    roots: Array,
     outputs: Array,
-    depths: Array,
-    inputs: Array,
-    thresholds: Array,
-    masks: Array,
-    children: Array,
     values: Array,
     numbers: Array,
     bits: Array,
     sums: Array,
 ) -> None:
-    """Many walks descend in step and without branches, so that their waits for memory overlap.
-
-    They are a block of rows in one tree or, where the rows are few, those rows in several trees.
-    """
-    nodes, rows = np.empty(_WALKS, np.uint32), np.empty(_WALKS, np.uint32)
-    for first_row in range(0, len(numbers), _WALKS):
-        row_count = min(len(numbers) - first_row, _WALKS)
-        trees_at_once = _WALKS // row_count
-        for walk in range(_WALKS):
-            rows[walk] = first_row + walk % row_count
-        for first_tree in range(0, len(outputs), trees_at_once):
-            trees = range(first_tree, min(first_tree + trees_at_once, len(outputs)))
-            walks, depth = 0, 0
-            for tree in trees:
-                nodes[walks : walks + row_count] = starts[tree]
-                walks, depth = walks + row_count, max(depth, depths[tree])
-            for _ in range(depth):
-                for walk in range(walks):
-                    node, row = nodes[walk], rows[walk]
-                    above = numbers[row, inputs[node]] > thresholds[node]
-                    listed = (bits[row, inputs[node]] & masks[node]) != 0
-                    nodes[walk] = children[node] + np.uint32(above | listed)
-            for tree in trees:
-                first_walk = (tree - first_tree) * row_count
+    """`roots` has the trees' first nodes in rows of eight, of which the last may have spares."""
+    for first_row in range(0, len(numbers), _ROWS_IN_CACHE):
+        for group in range(len(roots)):
+            own_outputs = outputs[8 * group : 8 * group + 8]
+            for row in range(first_row, min(first_row + _ROWS_IN_CACHE, len(numbers))):
+                leaves = _find_leaves(tests, roots[group], numbers[row], bits[row])
                 for index in range(values.shape[1]):
-                    for walk in range(first_walk, first_walk + row_count):
-                        sums[rows[walk], outputs[tree] + index] += values[nodes[walk], index]
+                    for tree in range(len(own_outputs)):
+                        output = np.uint64(own_outputs[tree] + index)
+                        sums[row, output] += values[leaves[tree], index]

@@ -102,17 +102,23 @@ class BinaryTrees(Stored, kind="binary_trees"):
     def output_count(self) -> int:
         return int(self.outputs.max() + self.values.shape[1])
 
-    @property
-    def _tests(self) -> tuple[Array, Array, Array, Array]:
-        return self.inputs, self.thresholds, self.masks, self.children
+    @cached_property
+    def _walked(self) -> tuple[Array, Array]:
+        """Each node's test as one record, and the roots in rows of eight, for `add_trees`."""
+        fields = {"threshold": self.thresholds, "mask": self.masks}
+        fields |= {"input": self.inputs, "child": self.children}
+        tests = np.empty(len(self.inputs), [(name, each.dtype) for name, each in fields.items()])
+        for name, each in fields.items():
+            tests[name] = each
+        roots = np.pad(self.starts[:-1], (0, -len(self) % 8), "edge")
+        return tests, roots.astype(np.uint64).reshape(-1, 8)
 
     def sums(self, numbers: Array, bits: Array) -> Array:
         """What the trees add up to, as (rows, outputs)."""
         from plainfit_models.trees.binary_tree_kernels import add_trees
 
         sums = np.zeros((len(numbers), self.output_count))
-        trees = self.starts, self.outputs, self.depths
-        add_trees(*trees, *self._tests, self.values, numbers, bits, sums)
+        add_trees(*self._walked, self.outputs, self.values, numbers, bits, sums)
         return sums
 
     @cached_property
@@ -136,7 +142,8 @@ class BinaryTrees(Stored, kind="binary_trees"):
         points, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
         rule = (points + 1) / 2, weights / 2
         found = np.zeros(numbers.shape)
-        trees = self.starts, self.outputs, *self._tests, self.values, self.covers
+        tests = self.inputs, self.thresholds, self.masks, self.children
+        trees = self.starts, self.outputs, *tests, self.values, self.covers
         add_shapley_values(*trees, *rule, numbers, bits, np.ascontiguousarray(mixes), found)
         return found
 

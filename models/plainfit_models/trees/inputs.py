@@ -106,12 +106,13 @@ class TreeInputs(Stored, kind="tree_inputs"):
     def _values(self, table: Table, encoded: dict[str, Array]) -> list[Array]:
         values = list[Array]()
         for column in self.schema.features:
-            cells = table[column.name]
-            if column.name in encoded:
-                values += list(encoded[column.name].T)
+            name = column.name
+            if name in encoded:
+                values.extend(encoded[name].T)
             else:
-                values.append(cells)
-                values += [calendar_part(cells, p) for p in self.calendar.get(column.name, ())]
+                values.append(table.columns[name])
+            if name in self.calendar:
+                values += [calendar_part(table[name], part) for part in self.calendar[name]]
         return values
 
     @cached_property
@@ -120,9 +121,10 @@ class TreeInputs(Stored, kind="tree_inputs"):
 
     def matrices(self, table: Table) -> tuple[Array, Array]:
         """The rows' numbers and bits, each (rows, inputs), as `BinaryTrees` tests them."""
-        numbers = np.array(self.values(table), dtype=np.float64).T.copy()
-        codes = np.where(self._is_category, numbers, 0).astype(np.uint64)
-        return numbers, (self._is_category | np.isnan(numbers)).astype(np.uint64) << codes
+        from plainfit_models.trees.binary_tree_kernels import bits_of
+
+        numbers = np.ascontiguousarray(np.array(self.values(table), dtype=np.float64).T)
+        return numbers, bits_of(numbers, self._is_category)
 
     def check_fields(self, checks: FieldChecks) -> None:
         """Check that `matrices` will come out as wide as `inputs` is long."""

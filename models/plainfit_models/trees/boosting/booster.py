@@ -90,7 +90,7 @@ class Booster:
         steps: Array = np.minimum(np.maximum(nodes["value"], -longest), longest)
         if isinstance(self.loss, AbsoluteLoss):
             residuals, weights = self.y - self.training_scores[0], self.table.row_weights
-            for leaf in np.flatnonzero(nodes["child"] == 0):
+            for leaf in np.flatnonzero(nodes["child"] == 0).tolist():
                 rows = self.grower.rows_of(leaf)
                 [steps[leaf]] = self.loss.best_constant(residuals[rows], weights[rows])
         return steps

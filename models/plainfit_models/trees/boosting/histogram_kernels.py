@@ -366,7 +366,7 @@ def _search_category(
 @borrowing_kernel
 def _new_leaves(space: Workspace, parent: int) -> tuple[int, int]:
     """The first of the parent's children and their number. With no parent, the root is new."""
-    return (0, 1) if parent == _NO_PARENT else (np.int64(space.nodes[parent]["child"]), 2)
+    return (0, 1) if parent == _NO_PARENT else (int(np.int64(space.nodes[parent]["child"])), 2)
 
 
 @borrowing_kernel
@@ -521,7 +521,7 @@ def _do_pieces(growth: Growth, member: int) -> None:
 @inlined_kernel
 def _lead(growth: Growth, task: int, node: int) -> None:
     team.post(growth.board, task, node)
-    _do_pieces(growth, np.int64(0))
+    _do_pieces(growth, int(np.int64(0)))
     team.wait_until_finished(growth.board)
 
 
@@ -529,13 +529,13 @@ def _lead(growth: Growth, task: int, node: int) -> None:
 def grow_tree(growth: Growth, member: int) -> int:
     """Member 0 leads, and returns the number of nodes. Any other helps until it is dismissed."""
     if member:
-        posts = np.int64(0)
+        posts = int(np.int64(0))
         while posts >= 0:
             _do_pieces(growth, member)
             posts = team.wait_for_post(growth.board, posts)
         return 0
     # Literal numbers would have every step compiled twice.
-    space, leaf, node_count = growth.space, np.int64(_NO_PARENT), np.int64(1)
+    space, leaf, node_count = growth.space, int(np.int64(_NO_PARENT)), int(np.int64(1))
     derivatives, output = growth.objective.derivatives, growth.tree[0]["output"]
     if output == 0:  # All of a round's trees are fitted to the scores that it began with.
         _lead(growth, _DERIVE, leaf)
@@ -552,7 +552,7 @@ def grow_tree(growth: Growth, member: int) -> int:
         _lead(growth, _SPLIT_ROWS, leaf)
         node_count += 2
     _lead(growth, _FIND_LEAVES, node_count)
-    return int(node_count)
+    return node_count
 
 
 @borrowing_kernel
