@@ -9,8 +9,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 
@@ -31,13 +32,15 @@ def leave_event_loop() -> None:
         raise _WouldBlock
 
 
-async def call_without_blocking(threads: Executor, work: Callable[[], Result]) -> Result:
+async def call_without_blocking(
+    threads: Executor, work: Callable[[*Arguments], Result], *arguments: *Arguments
+) -> Result:
     """Do the work at once or, if it would block, on one of the threads."""
     _this_thread.is_event_loop = True
     try:
-        return work()
+        return work(*arguments)
     except _WouldBlock:
         pass
     finally:
         _this_thread.is_event_loop = False
-    return await asyncio.get_running_loop().run_in_executor(threads, work)
+    return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)

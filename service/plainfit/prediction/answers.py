@@ -82,6 +82,15 @@ class Answers:
             len(self.predictions) * len(self.keys) > 2 * _PIECE_VALUES
         )
 
+    def part(self, rows: slice) -> "Answers":
+        """Some rows' answers, out of those that were made under the default options."""
+        part = Answers(self.keys, self.predictions[rows], [])
+        if whole := self.probabilities:
+            own = whole.source(rows)
+            part.probabilities = Probabilities(own.__getitem__, len(own), whole.labels)
+        part.scores, part.ids = self.scores and self.scores[rows], self.ids and self.ids[rows]
+        return part
+
     def by_class(self) -> Iterator[list[dict[str, float] | None]]:
         """Each row's probabilities under their classes, in pieces."""
         keys = self.keys

@@ -1,5 +1,6 @@
 """What a web worker keeps in memory, and how it stays true."""
 
+import math
 import random
 import threading
 import time
@@ -143,18 +144,29 @@ class Snapshot:
 
 class ModelCache:
     def __init__(self, store: Store) -> None:
-        self.store, self.latest = store, Snapshot(store, -1)
+        self.store, self._last_look = store, (-math.inf, Snapshot(store, -1))
         self._models: OrderedDict[str, LoadedModel] = OrderedDict()
         self._using, self._loading = threading.Lock(), threading.Lock()
         self._patient = ThreadQuota(store.settings.threads // 8)
         self._fetching_since: float | None = None
 
-    def now(self) -> Snapshot:
-        """Records no older than every change that has been acknowledged."""
-        changes, snapshot = self.store.database.changes(), self.latest
-        if snapshot.changes != changes:
-            snapshot = self.latest = Snapshot(self.store, changes)
+    def now(self, asked_at: float = math.inf) -> Snapshot:
+        """Records no older than any change that was acknowledged before a request came.
+
+        Requests that come together share one look at the database. That needs `asked_at`, a time
+        on the monotonic clock by which the request had come.
+        """
+        looked_at, snapshot = self._last_look
+        if looked_at <= asked_at:
+            looked_at, changes = time.monotonic(), self.store.database.changes()
+            if snapshot.changes != changes:
+                snapshot = Snapshot(self.store, changes)
+            self._last_look = looked_at, snapshot
         return snapshot
+
+    @property
+    def latest(self) -> Snapshot:
+        return self._last_look[1]
 
     def model(self, version: StoredVersion) -> LoadedModel:
         return self._used(version.blob) or self._load(version)

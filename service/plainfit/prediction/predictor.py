@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 from plainfit.blocking import leave_event_loop
 from plainfit.errors import unusable
@@ -52,28 +53,61 @@ class Predictor:
     def predict(
         self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
     ) -> Answers:
-        """A single row is never taken to be costly, though it may be too slow for the loop."""
-        count, explain = len(rows), options.explain
-        self.check_limits(count, explain)
+        self.check_limits(len(rows), options.explain)
         if options.ids is not None or options.id_column is not None:
             options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
-        work: Work = "reasons" if options.reasons else "explanations" if explain else "answers"
-        clock = time.perf_counter  # A thread's own time is truer, but takes a system call.
-        if not loaded.cost.is_quick(count, work):
-            leave_event_loop()
-            clock = time.thread_time
-            if count > 1:
-                self.expect_work(loaded.cost.seconds(count, work), caller)
+        batch, answers = self._answer(loaded, rows, options, caller)
+        self.announce(loaded, batch, answers, options, caller)
+        if options.explain and caller.role == "predict":
+            redact_explanations(loaded, batch.table, answers)
+        return answers
+
+    def predict_together(
+        self, loaded: LoadedModel, requests: Sequence[Records | Columns], caller: Caller
+    ) -> list[Answers] | None:
+        """What `predict` gives each request under the default options, from one call of the model.
+
+        It is None, and nothing has been counted, unless all the rows are plain. A warning belongs
+        to one request, as an error does.
+        """
+        if (rows := loaded.reader.joined(requests)) is None:
+            return None
+        self.check_limits(len(rows))
+        batch, answers = self._answer(loaded, rows, DEFAULTS, caller)
+        if answers.warnings:
+            return None
+        self.announce(loaded, batch, answers, DEFAULTS, caller)
+        edges = accumulate(map(len, requests), initial=0)
+        return [answers.part(slice(start, end)) for start, end in pairwise(edges)]
+
+    def _answer(
+        self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
+    ) -> tuple[Batch, Answers]:
+        work: Work = "explanations" if options.explain else "answers"
+        work = "reasons" if options.reasons else work
+        clock = self._take_turn(loaded, len(rows), work, caller)
         batch = loaded.reader.read(rows, options)
         shown = model_shown(loaded, caller.role)
         check_periods(shown, batch.table, caller.role)
         started = clock()
         answers = infer(shown, batch, options)
         loaded.cost.record(len(batch.table), work, clock() - started)
-        self.announce(loaded, batch, answers, options, caller)
-        if explain and caller.role == "predict":
-            redact_explanations(loaded, batch.table, answers)
-        return answers
+        return batch, answers
+
+    def _take_turn(
+        self, loaded: LoadedModel, count: int, work: Work, caller: Caller
+    ) -> Callable[[], float]:
+        """Move work that has not proved quick to a thread, and return the clock to time it by.
+
+        A thread's own time is truer, but takes a system call. A single row is never taken to be
+        costly, though it may be too slow for the loop.
+        """
+        if loaded.cost.is_quick(count, work):
+            return time.perf_counter
+        leave_event_loop()
+        if count > 1:
+            self.expect_work(loaded.cost.seconds(count, work), caller)
+        return time.thread_time
 
     def announce(
         self, loaded: LoadedModel, batch: Batch, answers: Answers, options: Options, caller: Caller

@@ -86,6 +86,26 @@ class RowReader:
             _group(batch, [None if each is ABSENT else each for each in ids or [None] * count])
         return batch
 
+    def joined(self, parts: Sequence[Records | Columns]) -> Columns | None:
+        """Several requests' JSON rows as one table, or None if that could change how one is read.
+
+        So each must have rows, with every feature under its exact name, and they form no sequences.
+        """
+        if self.schema.traits.reads_sequences or not all(map(len, parts)):
+            return None
+        rows = list[tuple[Any, ...]]()
+        try:
+            for part in parts:
+                if isinstance(part, Records):
+                    rows += map(self._cells_of, part.rows)
+                else:
+                    rows += zip(*self._cells_of(part.values), strict=True)
+        except KeyError:
+            return None
+        are_checked = all(isinstance(each, Columns) and each.are_numbers_checked for each in parts)
+        columns = dict(zip(self._names, zip(*rows, strict=True), strict=False))
+        return Columns(columns, are_numbers_checked=are_checked)
+
     def _as_columns(self, rows: Records | Columns) -> Columns:
         """Under the model's own names. Any others stay, in case one is a feature misspelt."""
         if isinstance(rows, Records):

@@ -1,8 +1,8 @@
 """What a view can reach."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 from wsgiref.types import WSGIEnvironment
 
 from flask import Response, after_this_request, current_app, g, request
@@ -18,6 +18,7 @@ from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.row_reader import RowReader
+from plainfit.web.streaming import Reply
 
 
 class Service:
@@ -36,6 +37,15 @@ class Service:
         self.predictor = Predictor(settings, [self.recorder.observe, *observers])
         self.waits = ThreadQuota(settings.threads // 4)
         self.files = ThreadQuota(settings.threads // 4)
+
+
+class Question(NamedTuple):
+    """What a request's body asks of a model, and how its protocol makes a reply of the answers."""
+
+    loaded: LoadedModel
+    rows: Records | Columns
+    options: Options
+    reply: Callable[[Answers], Reply]
 
 
 @dataclass
@@ -76,6 +86,10 @@ class Call:
     def predict(self, rows: Records | Columns, options: Options) -> Answers:
         return self.service.predictor.predict(self.loaded, rows, options, self.caller)
 
+    def answer(self, question: Question) -> Reply:
+        loaded, rows, options, reply = question
+        return reply(self.service.predictor.predict(loaded, rows, options, self.caller))
+
 
 def service() -> Service:
     found: Service = current_app.extensions["plainfit"]
@@ -103,11 +117,6 @@ def grant() -> Grant:
 def model_named(reference: str) -> tuple[StoredVersion, LoadedModel]:
     version = snapshot().version(reference)
     return version, service().cache.model(version)
-
-
-def model_to_call(reference: str) -> LoadedModel:
-    """The one that is to answer this request, which may be an alias's canary."""
-    return service().cache.model(snapshot().version_to_call(reference))
 
 
 def call_to(reference: str) -> Call:

@@ -1,5 +1,6 @@
 """Refusing a JSON body by its counts, before each of its items costs memory and time."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -38,11 +39,16 @@ def check_items(schema: Schema, given: Any, settings: Settings) -> None:
     marshmallow would check every one before it looked at their number. What a schema leaves
     unchecked, such as rows, is not counted.
     """
-    total, most = 0, max(settings.max_columns, _FEWEST_ALLOWED)
+    total = 0
     for length in _lengths(schema, given):
         total += length
-        if length > most or total > _ITEMS_FOR_EACH_COLUMN * most:
-            raise too_large("The number of keys or items", most, "max_columns")
+        check_length(max(length, math.ceil(total / _ITEMS_FOR_EACH_COLUMN)), settings)
+
+
+def check_length(length: int, settings: Settings) -> None:
+    """Refuse a list or an object with more items than the widest table has columns."""
+    if length > (most := max(settings.max_columns, _FEWEST_ALLOWED)):
+        raise too_large("The number of keys or items", most, "max_columns")
 
 
 def _lengths(kind: Schema | fields.Field[Any] | None, value: Any) -> Iterator[int]:

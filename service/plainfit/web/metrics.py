@@ -1,15 +1,17 @@
 """Each request's id, its line in the log, and Prometheus's figures."""
 
 import os
+import random
 import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
 
 from flask import Response, g, request
@@ -19,7 +21,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from plainfit import readiness
 from plainfit.errors import Problem
-from plainfit.logs import log
+from plainfit.logs import log_each
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.store import Store, jobs
 from plainfit.tabular.row_reader import Batch
@@ -63,42 +65,60 @@ def _allocate_room(path: Path) -> None:
 
 def request_id(environ: WSGIEnvironment) -> str:
     given: str = environ.get("HTTP_X_REQUEST_ID", "")
-    return given if _GIVEN_ID.fullmatch(given) else os.urandom(8).hex()
+    return given if given and _GIVEN_ID.fullmatch(given) else random.randbytes(8).hex()
 
 
-def headers(id: str) -> list[tuple[str, str]]:
+def headers(id: str) -> dict[str, str]:
     """Those of every reply."""
-    return [("X-Request-Id", id), ("X-Content-Type-Options", "nosniff")]
+    return {"X-Request-Id": id, "X-Content-Type-Options": "nosniff"}
 
 
-def record(
-    id: str,
-    method: str,
-    path: str,
-    route: str | None,
-    status: int,
-    started: float,
-    key_name: str | None,
-) -> None:
-    seconds = time.perf_counter() - started
+class Answered(NamedTuple):
+    """A request that has been answered. `route` is None if its path matched none."""
+
+    id: str
+    method: str
+    path: str
+    route: str | None
+    status: int
+    seconds: float
+    key_name: str | None
+
+    def for_log(self) -> dict[str, Any]:
+        path = ascii(self.path[:200])[1:-1] if self.route else "(no route)"
+        fields = {
+            "request_id": self.id,
+            "method": self.method,
+            "path": path,
+            "status": self.status,
+            "ms": round(self.seconds * 1000, 1),
+        }
+        return fields | {"key_name": self.key_name} if self.key_name else fields
+
+
+def record(requests: Sequence[Answered]) -> None:
+    """Count some requests, and write their lines in the log."""
+    times = defaultdict[tuple[str, int], list[float]](list)
+    for each in requests:
+        times[each.route or "other", each.status].append(each.seconds)
     with suppress(OSError):  # The figures are kept in files, whose loss must fail no request.
-        _series(_REQUESTS, route or "other", status).inc()
-        _series(_SECONDS, route or "other").observe(seconds)
-    path, ms = ascii(path[:200])[1:-1] if route else "(no route)", round(seconds * 1000, 1)
-    by = {"key_name": key_name} if key_name else {}
-    log("request", request_id=id, method=method, path=path, status=status, ms=ms, **by)
+        for (route, status), own in times.items():
+            _series(_REQUESTS, route, status).inc(len(own))
+            histogram = _series(_SECONDS, route)
+            for seconds in own:
+                histogram.observe(seconds)
+    log_each("request", [each.for_log() for each in requests])
 
 
 def begin() -> None:
-    g.request_id, g.started = request_id(request.environ), time.perf_counter()
+    g.request_id, g.started = request_id(request.environ), time.monotonic()
 
 
 def finish(response: Response) -> Response:
     response.headers.update(headers(g.request_id))
-    status, key_name = response.status_code, g.grant.key_name if "grant" in g else None
-    record(
-        g.request_id, request.method, request.path, request.endpoint, status, g.started, key_name
-    )
+    asked = g.request_id, request.method, request.path, request.endpoint
+    seconds, key_name = time.monotonic() - g.started, g.grant.key_name if "grant" in g else None
+    record([Answered(*asked, response.status_code, seconds, key_name)])
     return response
 
 

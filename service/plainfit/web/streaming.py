@@ -1,14 +1,26 @@
-"""JSON whose long lists are made and sent in pieces."""
+"""Replies that need no Flask, and JSON whose long lists are made and sent in pieces."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 Pieces = Iterable[list[Any]]
 _GAP = b"\0"
 """JSON never holds this byte, so it can mark where a list is to go."""
+
+
+class Reply(NamedTuple):
+    """A view may return one, since Flask takes such a tuple. A `Response` costs far more."""
+
+    content: bytes | Iterator[bytes]
+    status: int
+    headers: dict[str, str]
+
+
+def json_reply(value: Any, streamed: bool = False) -> Reply:
+    return Reply(json_content(value, streamed), 200, {"Content-Type": "application/json"})
 
 
 def json_content(value: Any, streamed: bool) -> bytes | Iterator[bytes]:

@@ -29,7 +29,10 @@ def _made_parseable(request: bytes) -> bytes:
 
 
 class Connection(HttpToolsProtocol):
-    """A request's `scope["state"]["closed"]` is an event that says when its client has gone."""
+    """A request's `scope["state"]` has the time that it `arrived_at`, on the monotonic clock.
+
+    It also has `closed`, an event that says when the client has gone.
+    """
 
     def __init__(self, config: Config, server_state: ServerState) -> None:
         self._closed = threading.Event()
@@ -53,6 +56,7 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_head, self._in_body = False, True
         self._unanswered += 1
+        self.scope["state"]["arrived_at"] = time.monotonic()
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:

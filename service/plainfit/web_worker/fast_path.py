@@ -6,27 +6,28 @@ Flask views call: on the event loop if that is quick, and otherwise on a thread.
 """
 
 import asyncio
+import math
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 from wsgiref.types import WSGIEnvironment
 
-from flask import Response
-
-from plainfit.blocking import call_without_blocking, leave_event_loop
+from plainfit.blocking import call_without_blocking
 from plainfit.prediction.predictor import Caller
 from plainfit.settings import MIB
 from plainfit.web import auth, metrics, problems
 from plainfit.web.api import json_rows
 from plainfit.web.api.predictions import PREDICT, may_want_a_file
 from plainfit.web.api.protocols import mlflow, open_inference
-from plainfit.web.context import Call, Service
+from plainfit.web.context import Call, Question, Service
 from plainfit.web.routing import PREFIX
+from plainfit.web.streaming import Reply
 from plainfit.web_worker.asgi import Application, Message, Receive, RequestBody, Send
+from plainfit.web_worker.batching import Batcher
 
 _LARGEST_BODY, _LARGEST_BODY_ON_THE_LOOP = MIB, 2**15
 _UNUSUAL = frozenset(("HTTP_ORIGIN", "HTTP_SEC_FETCH_SITE", "HTTP_COOKIE", "HTTP_CONTENT_ENCODING"))
@@ -36,7 +37,7 @@ _JSON = ("application/json",)
 
 class _Route(NamedTuple):
     path: str
-    answer: Callable[[Call, bytes], Response]
+    read_question: Callable[[Call, bytes], Question]
     media_types: tuple[str, ...] = _JSON
     answer_error: problems.ErrorReply = problems.as_json
 
@@ -45,17 +46,18 @@ class _Request(NamedTuple):
     route: _Route
     model: str
     headers: WSGIEnvironment
+    scope: Message
     body: RequestBody
     caller: Caller
 
 
 _ROUTES = [
-    _Route(PREFIX + PREDICT, json_rows.answer),
-    _Route(mlflow.routes.prefix + mlflow.INVOKE, mlflow.answer, _JSON, mlflow.answer_error),
+    _Route(PREFIX + PREDICT, json_rows.read_question),
+    _Route(mlflow.routes.prefix + mlflow.INVOKE, mlflow.read_question, _JSON, mlflow.answer_error),
     *(
         _Route(
             open_inference.routes.prefix + path,
-            open_inference.answer,
+            open_inference.read_question,
             (*_JSON, "application/octet-stream", ""),
             open_inference.answer_error,
         )
@@ -86,6 +88,8 @@ class FastPath:
         self._fallback, self._service = fallback, service
         self._threads = ThreadPoolExecutor(max(service.settings.threads, 2))
         self._largest_body = min(_LARGEST_BODY, service.settings.max_prediction_bytes)
+        self._batcher = Batcher(service.predictor, self._threads)
+        self._unrecorded: list[metrics.Answered] = []
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         is_plain_post = scope["method"] == "POST" and not scope["query_string"]
@@ -98,9 +102,9 @@ class FastPath:
                 _wsgi_name(name): value.decode("latin-1") for name, value in scope["headers"]
             }
             if self._is_usual(found[0], headers):
-                request = _Request(*found, headers, RequestBody(receive), Caller("predict"))
+                request = _Request(*found, headers, scope, RequestBody(receive), Caller("predict"))
                 with closing(request.caller):
-                    return await self._serve(request, scope, send)
+                    return await self._serve(request, send)
         return await self._fallback(scope, receive, send)
 
     def _is_usual(self, route: _Route, headers: WSGIEnvironment) -> bool:
@@ -109,52 +113,67 @@ class FastPath:
             headers.get("HTTP_CONTENT_TYPE", "").partition(";")[0] in route.media_types
             and length.isdecimal()
             and int(length) <= self._largest_body
-            and headers.keys().isdisjoint(_UNUSUAL)
+            and _UNUSUAL.isdisjoint(headers)
             and not may_want_a_file(headers.get("HTTP_ACCEPT", ""))
         )
 
-    async def _serve(self, request: _Request, scope: Message, send: Send) -> None:
-        started, id = time.perf_counter(), metrics.request_id(request.headers)
+    async def _serve(self, request: _Request, send: Send) -> None:
+        """In steps, so that starting one again on a thread does not draw the canary again."""
+        route, _, headers, scope, body, caller = request
+        started, id = time.monotonic(), metrics.request_id(headers)
         try:
-            response = await self._answer(request)
+            call = await call_without_blocking(self._threads, self._admit, request)
+            reply = await self._answer(route, call, await body.read())
         except Exception as error:
-            response = problems.response_to(error, id, request.route.answer_error)
-            await request.body.discard_rest()
-        endpoint, key_name = f"POST {request.route.path}", request.caller.key_name
-        metrics.record(id, "POST", scope["path"], endpoint, response.status_code, started, key_name)
-        await self._send(response, id, scope, send)
+            response = problems.response_to(error, id, route.answer_error)
+            reply = Reply(response.get_data(), response.status_code, dict(response.headers))
+            await body.discard_rest()
+        asked = id, "POST", scope["path"], f"POST {route.path}"
+        seconds = time.monotonic() - started
+        self._record_soon(metrics.Answered(*asked, reply.status, seconds, caller.key_name))
+        await self._send(reply, id, scope, send)
 
-    async def _answer(self, request: _Request) -> Response:
-        """In two steps, so that starting again on a thread does not draw the canary again."""
-        route, model, headers, body, caller = request
+    def _admit(self, request: _Request) -> Call:
+        _, model, headers, scope, _, caller = request
         service = self._service
+        snapshot = service.cache.now(scope.get("state", {}).get("arrived_at", math.inf))
+        grant = auth.grant_of_program(headers, snapshot.access_policy(), service.settings)
+        caller.role, caller.key_name = grant.role, grant.key_name
+        auth.check_model(grant, model)
+        return Call.to(model, service, snapshot, caller, headers)
 
-        def admit() -> Call:
-            snapshot = service.cache.now()
-            grant = auth.grant_of_program(headers, snapshot.access_policy(), service.settings)
-            caller.role, caller.key_name = grant.role, grant.key_name
-            auth.check_model(grant, model)
-            return Call.to(model, service, snapshot, caller, headers)
+    async def _answer(self, route: _Route, call: Call, content: bytes) -> Reply:
+        threads = self._threads
+        if len(content) > _LARGEST_BODY_ON_THE_LOOP:
+            return await asyncio.get_running_loop().run_in_executor(
+                threads, lambda: call.answer(route.read_question(call, content))
+            )
+        question = await call_without_blocking(threads, route.read_question, call, content)
+        if answers := await self._batcher.answers(question, call.caller):
+            return await call_without_blocking(threads, question.reply, answers)
+        return await call_without_blocking(threads, call.answer, question)
 
-        def answer() -> Response:
-            if len(content) > _LARGEST_BODY_ON_THE_LOOP:
-                leave_event_loop()
-            return route.answer(call, content)
+    def _record_soon(self, answered: metrics.Answered) -> None:
+        """The requests of one turn of the loop are recorded together, once they are answered."""
+        if not self._unrecorded:
+            asyncio.get_running_loop().call_soon(self._record)
+        self._unrecorded.append(answered)
 
-        call = await call_without_blocking(self._threads, admit)
-        content = await body.read()
-        return await call_without_blocking(self._threads, answer)
+    def _record(self) -> None:
+        answered, self._unrecorded = self._unrecorded, []
+        metrics.record(answered)
 
-    async def _send(self, response: Response, id: str, scope: Message, send: Send) -> None:
-        pairs = (*response.headers, *metrics.headers(id))
-        headers = [(name.encode(), value.encode("latin-1")) for name, value in pairs]
-        await send(
-            {"type": "http.response.start", "status": response.status_code, "headers": headers}
-        )
-        if not response.is_streamed:
-            return await send({"type": "http.response.body", "body": response.get_data()})
+    async def _send(self, reply: Reply, id: str, scope: Message, send: Send) -> None:
+        content, status, given = reply
+        given |= metrics.headers(id)
+        if isinstance(content, bytes):
+            given["Content-Length"] = str(len(content))
+        headers = [(name.encode(), value.encode("latin-1")) for name, value in given.items()]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        if isinstance(content, bytes):
+            return await send({"type": "http.response.body", "body": content})
         loop, closed = asyncio.get_running_loop(), scope["state"]["closed"]
-        pieces: Iterator[bytes] = filter(None, response.iter_encoded())
+        pieces = filter(None, content)
         while not closed.is_set() and (
             piece := await loop.run_in_executor(self._threads, next, pieces, b"")
         ):

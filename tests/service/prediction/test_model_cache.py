@@ -82,3 +82,12 @@ def test_a_model_is_charged_for_what_it_holds_once_in_use(tmp_path, learner, lev
     finally:
         tracemalloc.stop()
     assert held <= loaded.size <= 3 * held + 100_000
+
+
+def test_a_look_at_the_database_serves_only_the_requests_that_came_before_it(monkeypatch):
+    clock, changes = SimpleNamespace(now=10, monotonic=lambda: clock.now), iter(range(9))
+    monkeypatch.setattr(model_cache, "time", clock)
+    database = SimpleNamespace(changes=lambda: next(changes))
+    cache = model_cache.ModelCache(SimpleNamespace(settings=Settings(), database=database))
+    assert [cache.now(asked_at).changes for asked_at in (8, 9, 10)] == [0, 0, 1]
+    assert cache.now().changes == 2

@@ -149,3 +149,75 @@ def test_only_what_is_known_to_be_quick_is_done_on_the_loop(server, tennis_model
         monkeypatch.setattr("plainfit.prediction.cost._QUICK_SECONDS", quick_seconds)
         post_to(fast_path, f"/api/v1{server.path(tennis_model)}/predict", {"rows": [SUNNY] * rows})
     assert on_loop == [False, True, False, True, False]
+
+
+def post_at_once(fast_path, requests):
+    """Each request is a path, a body and a key."""
+
+    async def send():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(fast_path)) as client:
+            posts = (
+                client.post(
+                    f"http://localhost{path}", json=body, headers={"Authorization": f"Bearer {key}"}
+                )
+                for path, body, key in requests
+            )
+            return await asyncio.gather(*posts)
+
+    return [(reply.status_code, reply.json()) for reply in asyncio.run(send())]
+
+
+@pytest.fixture
+def batching(server, tennis_model, monkeypatch):
+    """A fast path whose model has proved quick, and the role and row count of each prediction."""
+    monkeypatch.setattr("plainfit.prediction.cost._QUICK_SECONDS", 60)
+    seen = []
+
+    def observe(loaded, batch, answers, options, caller):
+        seen.append((caller.role, batch.count))
+
+    settings = Settings(data_dir=server.data, predict_key="p", admin_key="a", max_prediction_rows=9)
+    fast_path = FastPath(passed_on, Service(settings, [observe]))
+    path = f"/api/v1{server.path(tennis_model)}/predict"
+    post_at_once(fast_path, [(path, {"rows": [SUNNY] * 9}, "p")])
+    seen.clear()
+    return fast_path, path, seen
+
+
+OVERCAST = SUNNY | {"outlook": "overcast"}
+
+
+def test_requests_of_every_protocol_share_one_call_of_the_model(batching, tennis_model):
+    fast_path, path, seen = batching
+    requests = [
+        (path, {"rows": [SUNNY]}, "p"),
+        (path, {"rows": [OVERCAST, SUNNY, OVERCAST]}, "p"),
+        (f"/mlflow/{tennis_model['name']}/invocations", {"instances": [OVERCAST]}, "p"),
+        (f"/v2/models/{tennis_model['name']}/infer", {"inputs": [TENSOR]}, "p"),
+        (path, {"rows": [OVERCAST]}, "a"),
+    ]
+    alone = [post_at_once(fast_path, [each])[0] for each in requests]
+    seen.clear()
+    assert post_at_once(fast_path, requests) == alone
+    assert sorted(seen) == [("admin", 1), ("predict", 6)]
+    assert alone[1][1]["predictions"] == ["yes", "no", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "counted"),
+    [
+        ({"rows": [SUNNY | {"wind": "gale"}]}, 3),
+        ({"rows": [{name.upper(): value for name, value in OVERCAST.items()}]}, 3),
+        ({"rows": [OVERCAST], "explain": True}, 3),
+        ({"rows": [OVERCAST] * 8}, 10),
+        ({"rows": [SUNNY | {"wind": ["weak"]}]}, 2),
+        ({"rows": [{}]}, 2),
+        ({"rows": []}, 2),
+    ],
+)
+def test_no_request_is_changed_by_those_that_came_with_it(batching, odd, counted):
+    fast_path, path, seen = batching
+    requests = [(path, body, "p") for body in ({"rows": [SUNNY]}, odd, {"rows": [OVERCAST]})]
+    together = post_at_once(fast_path, requests)
+    assert sum(count for _, count in seen) == counted
+    assert together == [post_at_once(fast_path, [each])[0] for each in requests]

@@ -11,7 +11,7 @@ from plainfit.records import Json
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import CSV, XLSX, answer_file
 from plainfit.web.api.schemas.forecasts import ForecastOptions, NextPeriods, Outlook
-from plainfit.web.context import caller, model_to_call, service
+from plainfit.web.context import call_to, caller, service
 from plainfit.web.routing import Routes, reply
 from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.schema import Value
@@ -41,7 +41,7 @@ class NextForecasts(TypedDict):
 )
 def forecast(model: str, query: Json) -> Response:
     """Forecast the next periods. The body is JSON, or a file of rows that came after training."""
-    loaded = model_to_call(model)
+    loaded = call_to(model).loaded
     asked, warnings = sent_request(loaded, query)
     found = forecasts.forecast(loaded, asked, service().predictor, caller())
     found.answers.warnings[:0] = warnings

@@ -1,6 +1,6 @@
 """Our own JSON protocol for predictions, shared by the Flask view and the fast path."""
 
-from flask import Response
+from functools import partial
 
 from plainfit.errors import unusable
 from plainfit.prediction import replies
@@ -13,26 +13,30 @@ from plainfit.tabular.formats.json_tables import check_depth
 from plainfit.tabular.raw_table import Records
 from plainfit.web import bodies
 from plainfit.web.api.schemas.predictions import Prediction
-from plainfit.web.context import Call
+from plainfit.web.context import Call, Question
 from plainfit.web.json_limits import check_containers
-from plainfit.web.streaming import json_content
+from plainfit.web.streaming import Reply, json_reply
 
 BODY = Prediction()
 _QUICKLY_PARSED_BYTES = MIB // 2
 
 
-def answer(call: Call, content: bytes) -> Response:
-    """The reply to a request with no query. Plain rows are decoded straight into columns."""
+def read_question(call: Call, content: bytes) -> Question:
+    """For a request with no query. Plain rows are decoded straight into columns."""
     loaded = call.loaded
     _expect_parsing(call, content)
     if not loaded.reader.sequence and (columns := loaded.decoder.decode(content)) is not None:
-        return encode(loaded, call.predict(columns, DEFAULTS))
-    return encode(loaded, call.predict(*decode(call, content, {})))
+        return Question(loaded, columns, DEFAULTS, partial(encode, loaded))
+    return Question(loaded, *_parse(call, content, {}), partial(encode, loaded))
 
 
 def decode(call: Call, content: bytes, query: Json) -> tuple[Records, Options]:
     """A request's rows and options. The body's options win over the query's."""
     _expect_parsing(call, content)
+    return _parse(call, content, query)
+
+
+def _parse(call: Call, content: bytes, query: Json) -> tuple[Records, Options]:
     settings = call.service.settings
     body = bodies.parse_json(content, settings)
     if isinstance(body, list):
@@ -53,6 +57,5 @@ def _expect_parsing(call: Call, content: bytes) -> None:
         call.service.predictor.expect_work(seconds, call.caller)
 
 
-def encode(loaded: LoadedModel, answers: Answers) -> Response:
-    content = json_content(replies.as_json(loaded, answers), streamed=answers.is_large)
-    return Response(content, content_type="application/json")
+def encode(loaded: LoadedModel, answers: Answers) -> Reply:
+    return json_reply(replies.as_json(loaded, answers), streamed=answers.is_large)

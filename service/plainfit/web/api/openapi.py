@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from importlib.metadata import version
 from inspect import cleandoc
-from typing import Any
+from typing import Any, is_typeddict
 
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
@@ -38,8 +38,10 @@ class Writer:
         """The JSON Schema of a request's body.
 
         `given` is a marshmallow schema, a list whose fields make one form, a tuple of alternatives,
-        or a JSON Schema already.
+        a `TypedDict`, or a JSON Schema already.
         """
+        if is_typeddict(given):
+            return self.components.of(given)
         if isinstance(given, Schema):
             return self.components.named(
                 type(given).__name__, self.converter.schema2jsonschema(given)

@@ -15,6 +15,7 @@ from plainfit.web.api.model_contract import model_document
 from plainfit.web.api.schemas.predictions import PredictionOptions
 from plainfit.web.context import call_to, grant, model_named, service
 from plainfit.web.routing import Routes
+from plainfit.web.streaming import Reply
 from plainfit_models.core.errors import DataWarning
 
 routes = Routes("Predicting")
@@ -47,7 +48,7 @@ _FILES = (
     },
     replies={200: (replies.Answers, CSV, XLSX)},
 )
-def predict(model: str, query: Json) -> Response:
+def predict(model: str, query: Json) -> Response | Reply:
     """Predict rows, sent as JSON or a file. `Accept: text/csv` returns them with their answers."""
     call, kind = call_to(model), request.mimetype
     loaded = call.loaded

@@ -1,5 +1,6 @@
 """MLflow's scoring protocol, so that a caller of `mlflow models serve` changes only its URL."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NotRequired, TypedDict
 
@@ -8,6 +9,7 @@ from flask import Response, request
 from plainfit.errors import Problem, unusable
 from plainfit.prediction import files
 from plainfit.prediction.answers import Answers
+from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import DEFAULTS, Options
 from plainfit.records import Json
 from plainfit.settings import Settings
@@ -15,8 +17,9 @@ from plainfit.tabular.grid import check_rows
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web import bodies
 from plainfit.web.api.answer_files import warning_header
-from plainfit.web.context import Call, call_to, model_named
+from plainfit.web.context import Call, Question, call_to, model_named
 from plainfit.web.routing import Routes, reply
+from plainfit.web.streaming import Reply, json_reply
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _CODES = {
@@ -62,33 +65,34 @@ INVOKE = "/<model>/invocations"
     },
     replies={200: Scores},
 )
-def invoke(model: str) -> Response:
+def invoke(model: str) -> Reply:
     """Predict from `dataframe_split`, `dataframe_records`, `instances`, `inputs` or CSV."""
     call = call_to(model)
     if request.is_json:
-        return answer(call, bodies.raw_body())
+        return call.answer(read_question(call, bodies.raw_body()))
     if request.mimetype != "text/csv":
         raise Problem(415, "unsupported_format", "Send application/json or text/csv.")
     with bodies.file_of_rows() as (path, _):
         rows, warnings = files.read_as_pandas_would(call.reader, path, call.service.settings)
     answers = call.predict(rows, DEFAULTS)
     answers.warnings[:0] = warnings
-    return _reply(call, answers)
+    return _reply(call.loaded, answers)
 
 
-def answer(call: Call, content: bytes) -> Response:
-    """The reply to a JSON body."""
+def read_question(call: Call, content: bytes) -> Question:
+    """From a JSON body."""
     body = bodies.parse_rows(content, call.service, call.caller)
     rows, params = _rows(body, call.reader.features, call.service.settings), body.get("params")
-    options = Options(ids=params.get("ids")) if isinstance(params, dict) else DEFAULTS
-    return _reply(call, call.predict(rows, options))
+    ids = params.get("ids") if isinstance(params, dict) else None
+    loaded, options = call.loaded, DEFAULTS if ids is None else Options(ids=ids)
+    return Question(loaded, rows, options, partial(_reply, loaded))
 
 
-def _reply(call: Call, answers: Answers) -> Response:
-    response = reply({"predictions": answers.predictions, **answers.extras()})
-    response.headers["X-Model"] = f"{call.loaded.name}@{call.loaded.version}"
-    response.headers.update(warning_header(answers.warnings))
-    return response
+def _reply(loaded: LoadedModel, answers: Answers) -> Reply:
+    found = json_reply({"predictions": answers.predictions, **answers.extras()})
+    found.headers["X-Model"] = f"{loaded.name}@{loaded.version}"
+    found.headers.update(warning_header(answers.warnings))
+    return found
 
 
 def _rows(body: Json, features: list[str], settings: Settings) -> Records | Columns:

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib.metadata import version as installed
 from itertools import chain
-from typing import Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
+import msgspec
 import orjson
 from flask import Response
-from marshmallow import EXCLUDE, Schema, fields, validate
+from msgspec import Meta
 
 from plainfit import readiness
 from plainfit.errors import Problem
 from plainfit.prediction.answers import Answers
 from plainfit.prediction.model_cache import LoadedModel
-from plainfit.prediction.options import Options
+from plainfit.prediction.options import DEFAULTS, Options
 from plainfit.records import Json
 from plainfit.settings import Settings
 from plainfit.store import versions
@@ -22,9 +24,10 @@ from plainfit.tabular.grid import check_rows, quoted
 from plainfit.tabular.raw_table import Columns
 from plainfit.web import bodies
 from plainfit.web.api.protocols import tensors
-from plainfit.web.context import Call, call_to, model_named, store
+from plainfit.web.context import Call, Question, call_to, model_named, store
+from plainfit.web.json_limits import check_length
 from plainfit.web.routing import Routes, reply
-from plainfit.web.streaming import json_content, json_pieces
+from plainfit.web.streaming import Reply, json_pieces, json_reply
 from plainfit_models.core.schema import to_text
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
@@ -41,37 +44,22 @@ def answer_error(problem: Problem) -> Response:
 routes = Routes("Open Inference Protocol", "/v2", InferenceError, answer_error)
 
 
-class InferenceOutput(Schema):
-    name = fields.String(required=True)
-    parameters = fields.Dict(allow_none=True)
-
-    class Meta:
-        unknown = EXCLUDE
+class InferenceOutput(TypedDict):
+    name: str
+    parameters: NotRequired[Json | None]
 
 
 class InferenceInput(InferenceOutput):
-    shape = fields.List(
-        fields.Integer(strict=True, validate=validate.Range(0, 2**31)),
-        required=True,
-        validate=validate.Length(1, 2),
-    )
-    datatype = fields.String(required=True)
-    data = fields.Raw(metadata={"type": "array", "items": {}})
+    shape: Annotated[list[Annotated[int, Meta(ge=0, le=2**31)]], Meta(min_length=1, max_length=2)]
+    datatype: str
+    data: NotRequired[Any]
 
 
-class Inference(Schema):
-    id = fields.String(allow_none=True)
-    parameters = fields.Dict(allow_none=True)
-    inputs = fields.List(fields.Nested(InferenceInput), required=True, validate=validate.Length(1))
-    outputs = fields.List(
-        fields.Nested(InferenceOutput), allow_none=True, validate=validate.Length(0, 9)
-    )
-
-    class Meta:
-        unknown = EXCLUDE
-
-
-_INFERENCE = Inference()
+class Inference(TypedDict):
+    id: NotRequired[str | None]
+    parameters: NotRequired[Json | None]
+    inputs: Annotated[list[InferenceInput], Meta(min_length=1)]
+    outputs: NotRequired[Annotated[list[InferenceOutput], Meta(max_length=9)] | None]
 
 
 def _paths(end: str) -> tuple[str, str]:
@@ -155,45 +143,54 @@ def model_metadata(model: str, version: str | None = None) -> Json:
     "POST",
     *INFER,
     role="predict",
-    accepts={"application/json": _INFERENCE},
+    accepts={"application/json": Inference},
     replies={200: (Json, "application/octet-stream")},
 )
-def infer(model: str, version: str | None = None) -> Response:
+def infer(model: str, version: str | None = None) -> Reply:
     """Predict from one tensor for each column, or from one of [rows, features]."""
-    return answer(call_to(_reference(model, version)), bodies.raw_body(compressible=True))
+    call = call_to(_reference(model, version))
+    return call.answer(read_question(call, bodies.raw_body(compressible=True)))
 
 
-def answer(call: Call, content: bytes) -> Response:
+def read_question(call: Call, content: bytes) -> Question:
     features, settings = call.reader.features, call.service.settings
     stated = call.headers.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", "")
     length = int(stated) if stated.isdecimal() and len(stated) < 20 else len(content)
-    sent = bodies.parse_rows(content[:length], call.service, call.caller)
-    body = bodies.checked(_INFERENCE, sent, settings)
+    body = _checked(bodies.parse_rows(content[:length], call.service, call.caller), settings)
     width = len(features) if len(body["inputs"]) == 1 else 1
-    for each in body["inputs"]:
-        check_rows(math.prod(each["shape"]) // width, settings)
+    check_rows(max(math.prod(each["shape"]) for each in body["inputs"]) // width, settings)
     columns = _columns(list(tensors.decode(body["inputs"], content[length:])), features)
-    return _reply(body, call.loaded, call.predict(columns, _options(body, settings)))
+    loaded = call.loaded
+    return Question(loaded, columns, _options(body, settings), partial(_reply, body, loaded))
+
+
+def _checked(sent: Any, settings: Settings) -> Json:
+    """marshmallow would take several times as long over each tensor as the model does."""
+    for tensor_list in sent.values() if isinstance(sent, dict) else ():
+        if isinstance(tensor_list, list):
+            check_length(len(tensor_list), settings)
+    try:
+        return dict(msgspec.convert(sent, Inference))
+    except msgspec.ValidationError as error:
+        raise tensors.malformed(f"The body is not an inference request. {error}.") from None
 
 
 def _options(body: Json, settings: Settings) -> Options:
     """The protocol's parameters are single values, so a list of ids may come as JSON text."""
-    ids = (body.get("parameters") or {}).get("ids")
+    if (ids := (body.get("parameters") or {}).get("ids")) is None:
+        return DEFAULTS
     return Options(ids=bodies.parse_json(ids.encode(), settings) if isinstance(ids, str) else ids)
 
 
-def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Response:
+def _reply(body: Json, loaded: LoadedModel, answers: Answers) -> Reply:
     head, binary = _contents(body, loaded, answers)
     if not binary:
-        return Response(json_content(head, answers.is_large), content_type="application/json")
+        return json_reply(head, answers.is_large)
     # A header states the JSON's length. It may be too long to hold, so it is made twice.
     length = sum(map(len, json_pieces(_contents(body, loaded, answers)[0])))
     pieces = chain(json_pieces(head), *binary)
-    return Response(
-        pieces if answers.is_large else b"".join(pieces),
-        headers={_JSON_LENGTH: str(length)},
-        mimetype="application/octet-stream",
-    )
+    headers = {_JSON_LENGTH: str(length), "Content-Type": "application/octet-stream"}
+    return Reply(pieces if answers.is_large else b"".join(pieces), 200, headers)
 
 
 def _contents(

@@ -35,11 +35,10 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
     """Binary tensors follow the JSON, in the order of their inputs."""
     start = 0
     for each in inputs:
-        name = quoted(each["name"])
-        kind = each["datatype"]
+        name, kind = each["name"], each["datatype"]
         size = (each.get("parameters") or {}).get("binary_data_size")
         if kind != "BYTES" and kind not in _NUMBERS:
-            raise malformed(f"{name} has the unknown datatype {quoted(kind)}.")
+            raise malformed(f"{quoted(name)} has the unknown datatype {quoted(kind)}.")
         count = math.prod(each["shape"])
         values: list[Any] | Array
         try:
@@ -48,10 +47,11 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
             else:
                 values, start = _from_bytes(binary[start : start + size], kind, count), start + size
             if len(values) != count:
-                raise malformed(f"The size of {name} is not the shape {each['shape']}.")
-            yield Tensor(each["name"], each["shape"], _as_typed(values, kind))
+                raise malformed(f"The size of {quoted(name)} is not the shape {each['shape']}.")
+            yield Tensor(name, each["shape"], _as_typed(values, kind))
         except (KeyError, TypeError, ValueError, OverflowError, struct.error):
-            raise malformed(f"The data of {name} is missing, cut short, or not {kind}.") from None
+            detail = f"The data of {quoted(name)} is missing, cut short, or not {kind}."
+            raise malformed(detail) from None
     if start != len(binary):
         raise malformed(f"The inputs take {start} binary bytes, and {len(binary)} were sent.")
 
@@ -59,7 +59,7 @@ def decode(inputs: Sequence[Json], binary: bytes) -> Iterator[Tensor]:
 def _flattened(data: Any) -> list[Any]:
     if not isinstance(data, list):
         raise TypeError
-    while data and all(isinstance(item, list) for item in data):
+    while data and type(data[0]) is list and {list}.issuperset(map(type, data)):
         data = [value for item in data for value in item]
     return list(data)
 
