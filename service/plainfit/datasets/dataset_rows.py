@@ -30,7 +30,7 @@ def reader_for(reader: RowReader, profiles: Mapping[str, Profile]) -> RowReader:
 def chunks(stored: StoredRows, names: Sequence[str], reader: RowReader) -> Iterator[Chunk]:
     """Typed values with their units, or the file's own text where the dataset kept that."""
     recipes = reader.recipes_among(names)
-    for values, kept in stored.chunks_with_kept(names):
+    for values, kept in stored.chunks(names):
         for name, recipe in recipes.items():
             cells = _typed(values[name], stored.profiles[name], recipe)
             for row, text in enumerate(kept.get(name, ())):

@@ -1,24 +1,25 @@
 """Each column's profile, and the types that only counts can tell: text and identifiers.
 
-A column that was tallied whole is profiled from its tally. Any other is read back from the dataset.
+Words that an upload has tallied whole are not counted again. Any other column is read back.
 """
 
 import heapq
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from plainfit.datasets.profile import MOST_LISTED, Count, Profile, type_to_read
 from plainfit.tabular import sql
-from plainfit.tabular.inference.columns import Decision, InferredColumn
+from plainfit.tabular.inference.columns import InferredColumn
 from plainfit.tabular.sql import Database, one
-from plainfit.tabular.values.dates import days
 from plainfit.tabular.values.numbers import json_numbers
-from plainfit.tabular.values.times import read_time
 from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType, Value
 from plainfit_models.core.table import Array
 from plainfit_models.preprocessing.words import UNSPACED_LETTERS
@@ -32,8 +33,6 @@ _INNER_EDGES = np.arange(1, 10)
 _LETTERS_IN_A_WORD = 3
 # Past this, listing values that seldom repeat would make a dataset's record tens of megabytes.
 _MOST_COLUMNS_LISTED_IN_FULL = 1000
-_LONG_COLUMN = 100_000
-"""Columns of so many rows are fetched one at a time."""
 
 
 class Figures(NamedTuple):
@@ -44,12 +43,12 @@ class Figures(NamedTuple):
 
 
 class Words(NamedTuple):
-    """`length` is the mean number of words in a distinct value. `top` is the commonest first."""
+    """`gaps` are those between the words of all distinct values. `top` has negated counts."""
 
     known: int
     distinct: int
-    length: float
-    top: list[tuple[str, int]]
+    gaps: float
+    top: list[tuple[int, str]]
 
 
 def profiles(
@@ -57,26 +56,29 @@ def profiles(
     dataset: Path,
     columns: Sequence[InferredColumn],
     rows: int,
-    decisions: Sequence[Decision] = (),
     first_index: int = 0,
+    passes: int = 1,
 ) -> list[Profile]:
-    """Of the dataset's columns from `first_index` on. An upload's `decisions` hold its tallies."""
+    """Of the dataset's columns from `first_index` on.
+
+    Each of several `passes` counts a share of a column's distinct values, so holds fewer at once.
+    """
     source, is_wide = sql.parquet_source(dataset), len(columns) > _MOST_COLUMNS_LISTED_IN_FULL
-    tallied = {i: each for i, each in enumerate(decisions) if each.conversion.values is not None}
     indexed = dict(enumerate(columns, first_index))
-    untallied = {
-        i: c.type for i, c in indexed.items() if c.type in NUMBER_TYPES and i not in tallied
-    }
-    stored = stored_figures(database, dataset, untallied, rows)
-    found = []
+    types = {index: each.type for index, each in indexed.items() if each.type in NUMBER_TYPES}
+    stored, found = stored_figures(database, dataset, types, rows), []
     for index, column in indexed.items():
-        decision = tallied.get(index)
-        if column.type in NUMBER_TYPES:
-            figures = _tallied_figures(decision) if decision else next(stored)
-            found.append(_profile_of_figures(column, figures, rows, is_wide))
-        else:
-            words = _tallied_words(decision) if decision else _stored_words(database, source, index)
+        if index in types:
+            cell = sql.as_figure(f"c{index}", column.type)
+            parts = (
+                _Parts(database, _counts(source, cell, passes)) if passes > 1 else [next(stored)]
+            )
+            found.append(_profile_of_figures(column, parts, rows, is_wide))
+        elif column.words is None:
+            words = _stored_words(database, _counts(source, f"c{index}", passes))
             found.append(_profile_of_words(column, words, rows))
+        else:
+            found.append(_profile_of_words(column, _tallied_words(column.words), rows))
     return found
 
 
@@ -91,13 +93,23 @@ def profiles_as_stored(
     return [new | {"type": old["type"]} for new, old in zip(counted, columns, strict=True)]
 
 
-def _tallied_figures(decision: Decision) -> Figures:
-    stored = decision.conversion.values or {}
-    as_figure: Any = {"date": days, "time": read_time}.get(decision.column.type, float)
-    figures = np.fromiter(map(as_figure, stored.values()), float, len(stored))
-    counts = np.fromiter(map(decision.tally.counts.__getitem__, stored), float, len(stored))
-    values, indices = np.unique(figures, return_inverse=True)
-    return Figures(values, np.bincount(indices, counts).astype(int))
+def _counts(source: str, cell: str, passes: int) -> list[str]:
+    """For each pass, SQL for its share of the values, as `cell`, and their rows, as `n`."""
+    counts = f"SELECT {cell} AS cell, count(*) AS n FROM {source} WHERE cell NOTNULL"
+    shares = [f"hash(cell) % {passes} = {n}" for n in range(passes)] if passes > 1 else ["true"]
+    return [f"{counts} AND {share} GROUP BY 1" for share in shares]
+
+
+@dataclass
+class _Parts:
+    """A column's figures in parts that have no value in common, fetched anew for each loop."""
+
+    database: Database
+    queries: list[str]
+
+    def __iter__(self) -> Iterator[Figures]:
+        for query in self.queries:
+            yield Figures(*self.database.execute(f"{query} ORDER BY 1").fetchnumpy().values())
 
 
 def stored_figures(
@@ -105,34 +117,29 @@ def stored_figures(
 ) -> Iterator[Figures]:
     """Of the columns with these indices and types, in their order."""
     source = sql.parquet_source(dataset)
-    for batch in sql.batches(list(types), rows if rows < _LONG_COLUMN else sql.BATCH_CELLS):
+    for batch in sql.batches(list(types), rows):
         cells = ", ".join(f"{sql.as_figure(f'c{i}', types[i])} AS c{i}" for i in batch)
         for column in database.execute(f"SELECT {cells} FROM {source}").fetchnumpy().values():
-            yield Figures(*np.unique(np.ma.compressed(column), return_counts=True))
+            known = column.compressed() if isinstance(column, np.ma.MaskedArray) else column
+            yield Figures(*np.unique(known, return_counts=True))
 
 
-def _tallied_words(decision: Decision) -> Words:
-    counts = Counter[str]()
-    for text, word in (decision.conversion.values or {}).items():
-        counts[word] += decision.tally.counts[text]
+def _tallied_words(counts: Counter[str]) -> Words:
     joined = "".join(counts)
     unspaced = 0 if joined.isascii() else len(re.findall(f"[{UNSPACED_LETTERS}]", joined))
-    length = 1 + (joined.count(" ") + unspaced / _LETTERS_IN_A_WORD) / max(len(counts), 1)
-    top = heapq.nsmallest(MOST_LISTED, counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    return Words(counts.total(), len(counts), length, [(word[:1000], n) for word, n in top])
+    gaps = joined.count(" ") + unspaced / _LETTERS_IN_A_WORD
+    top = heapq.nsmallest(MOST_LISTED, ((-rows, word) for word, rows in counts.items()))
+    return Words(counts.total(), len(counts), gaps, top)
 
 
-def _stored_words(database: Database, source: str, index: int) -> Words:
-    counted = f"SELECT c{index} AS cell, count(*) AS n FROM {source} WHERE cell NOTNULL GROUP BY 1"
+def _stored_words(database: Database, queries: list[str]) -> Words:
     letters = f"length(regexp_replace(cell, '[^{UNSPACED_LETTERS}]', '', 'g'))"
     unspaced = f"if(strlen(cell) = length(cell), 0, {letters} / {_LETTERS_IN_A_WORD})"
-    known, distinct, length, top = one(
-        database,
-        "SELECT coalesce(sum(n), 0), count(*), "
-        f"avg(1 + strlen(cell) - strlen(replace(cell, ' ', '')) + {unspaced}), "
-        f"min((-n, cell), {MOST_LISTED}) FROM ({counted})",
-    )
-    return Words(known, distinct, length, [(word[:1000], -negated) for negated, word in top or ()])
+    spaces = "strlen(cell) - strlen(replace(cell, ' ', ''))"
+    sums = f"sum(n), count(*), sum({spaces} + {unspaced}), min((-n, cell), {MOST_LISTED})"
+    parts = [one(database, f"SELECT {sums} FROM ({query})") for query in queries]
+    known, distinct, gaps, tops = (filter(None, each) for each in zip(*parts, strict=True))
+    return Words(sum(known), sum(distinct), sum(gaps), sorted(chain(*tops))[:MOST_LISTED])
 
 
 def _profile(inferred: InferredColumn, missing: int, distinct: int) -> Profile:
@@ -149,25 +156,31 @@ def _profile(inferred: InferredColumn, missing: int, distinct: int) -> Profile:
 def _profile_of_words(inferred: InferredColumn, words: Words, rows: int) -> Profile:
     found = _profile(inferred, rows - words.known, words.distinct)
     if inferred.is_guessed and words.known:
-        share = words.distinct / words.known
-        phrases = words.length >= 3 and share > 0.7 and words.known >= 10
-        sentences = words.length >= 4.5 and (share > 0.3 or words.distinct > 200)
+        share, length = words.distinct / words.known, 1 + words.gaps / words.distinct
+        phrases = length >= 3 and share > 0.7 and words.known >= 10
+        sentences = length >= 4.5 and (share > 0.3 or words.distinct > 200)
         if phrases or sentences:
             found["type"] = "text"
         elif words.known >= LEAST_ROWS_FOR_IDENTIFIERS and share > 0.7:
             found["type"] = "identifier"
     boolean = inferred.reading.get("boolean")
     top = words.top if found["type"] == "categorical" else words.top[:5]
-    found["top"] = [Count(value=word == "true" if boolean else word, count=n) for word, n in top]
+    found["top"] = [Count(value=w == "true" if boolean else w[:1000], count=-n) for n, w in top]
     return found
 
 
 def _profile_of_figures(
-    inferred: InferredColumn, figures: Figures, rows: int, is_wide: bool
+    inferred: InferredColumn, parts: Iterable[Figures], rows: int, is_wide: bool
 ) -> Profile:
-    (values, counts), column = figures, Column(inferred.name, inferred.type)
-    known = int(counts.sum())
-    found = _profile(inferred, rows - known, len(values))
+    known, distinct, total, whole = 0, 0, 0.0, inferred.type == "numeric"
+    least, most, few = np.inf, -np.inf, []
+    for values, counts in (part for part in parts if len(part.values)):
+        known, distinct = known + int(counts.sum()), distinct + len(values)
+        least, most = min(least, values[0]), max(most, values[-1])
+        total, whole = total + (values * counts).sum(), whole and (values == values.round()).all()
+        if distinct <= MOST_LISTED:
+            few.append((values, counts))
+    found, column = _profile(inferred, rows - known, distinct), Column(inferred.name, inferred.type)
     if not known:
         return found
 
@@ -176,19 +189,22 @@ def _profile_of_figures(
         assert value is not None
         return value
 
-    if len(values) <= MOST_LISTED:
-        seldom_repeat = len(values) > max(known / 2, 20)
-        order = np.argsort(-counts, kind="stable")[: 5 if is_wide and seldom_repeat else None]
+    if distinct <= MOST_LISTED:
+        seldom_repeat = distinct > max(known / 2, 20)
+        values, counts = map(np.concatenate, zip(*few, strict=True))
+        order = np.lexsort((values, -counts))[: 5 if is_wide and seldom_repeat else None]
         listed = values[order].tolist()
         shown = json_numbers(listed) if inferred.type == "numeric" else map(show, listed)
         pairs = zip(shown, counts[order].tolist(), strict=True)
         found["top"] = [{"value": value, "count": count} for value, count in pairs]
-    least, most, mean = values[0], values[-1], (values * counts).sum() / known
-    found["whole"] = inferred.type == "numeric" and bool((values == values.round()).all())
+    mean, edges = total / known, _INNER_EDGES * ((most - least) / 10) + least
+    squares, histogram = 0.0, np.zeros(10)
+    for values, counts in parts:
+        squares += ((values - mean) ** 2 * counts).sum()
+        histogram += np.bincount(edges.searchsorted(values, side="right"), counts, minlength=10)
+    found["whole"] = bool(whole)
     found["min"], found["max"], found["mean"] = show(least), show(most), show(mean)
-    found["std"] = float(np.sqrt(((values - mean) ** 2 * counts).sum() / known))
-    bins = (_INNER_EDGES * ((most - least) / 10) + least).searchsorted(values, side="right")
-    found["histogram"] = np.bincount(bins, counts, minlength=10).astype(int).tolist()
+    found["std"], found["histogram"] = math.sqrt(squares / known), histogram.astype(int).tolist()
     if inferred.is_guessed and _numbers_rows(found, known, least, most):
         found["type"] = "identifier"
     return found

@@ -28,10 +28,12 @@ def chunk_rows(width: int) -> int:
 
 
 class StoredRows:
-    def __init__(self, path: Path, columns: Sequence[Profile], scratch: Path) -> None:
+    def __init__(
+        self, path: Path, columns: Sequence[Profile], scratch: Path, threads: int | None = None
+    ) -> None:
         self.profiles, self.scratch = {column["name"]: column for column in columns}, scratch
         self.cells = {name: f"c{index}" for index, name in enumerate(self.profiles)}
-        self.path, self.database = path, sql.connect(scratch)
+        self.path, self.database = path, sql.connect(scratch, threads)
         source = sql.parquet_source(path, numbered=True)
         self.database.execute(f"CREATE VIEW stored AS FROM {source}")
         self._band = sql.bands(self.database, "stored", "file_row_number", len(self.cells))
@@ -97,16 +99,12 @@ class StoredRows:
             f"SELECT value, row_number() OVER (ORDER BY {order}) - 1 AS code FROM ({distinct})"
         )
         self.database.execute(f"CREATE OR REPLACE TABLE codes AS {numbered}")
-        values = [
-            row[0]
-            for row in self.database.execute("SELECT value FROM codes ORDER BY code").fetchall()
-        ]
-        pairs = self.database.execute(
-            f"SELECT file_row_number AS row, code FROM {band} JOIN codes ON {cell} = value"
-        ).fetchnumpy()
-        codes = np.full(
-            sql.one(self.database, f"SELECT count(*) FROM {band}")[0], len(values), np.int32
-        )
+        ordered = self.database.execute("SELECT value FROM codes ORDER BY code").fetchall()
+        values = [value for (value,) in ordered]
+        joined = f"SELECT file_row_number AS row, code FROM {band} JOIN codes ON {cell} = value"
+        pairs = self.database.execute(joined).fetchnumpy()
+        [count] = sql.one(self.database, f"SELECT count(*) FROM {band}")
+        codes = np.full(count, len(values), np.int32)
         codes[pairs["row"]] = pairs["code"]
         return self._plain(name, values), codes
 
@@ -124,14 +122,12 @@ class StoredRows:
             return [cell and cell == "true" for cell in cells]
         return list(cells)
 
-    def chunks_with_kept(
+    def chunks(
         self, names: Sequence[str], offset: int = 0, limit: int | None = None
     ) -> Iterator[tuple[Chunk, dict[str, Sequence[str | None]]]]:
         """These columns' values, and the cells that any of them keep, some thousands at a time."""
         keeping = [name for name in names if name in self.kept]
-        cells = ", ".join(
-            [*map(self.cells.__getitem__, names), *map(self.kept.__getitem__, keeping)]
-        )
+        cells = ", ".join([self.cells[name] for name in names] + [self.kept[n] for n in keeping])
         end = "" if limit is None else f"AND file_row_number < {offset + limit:d}"
         result = self.database.cursor().execute(
             f"SELECT {cells} FROM stored WHERE file_row_number >= {offset:d} {end}"
@@ -140,9 +136,6 @@ class StoredRows:
             columns = zip(*rows, strict=True)
             values = {name: self._plain(name, next(columns)) for name in names}
             yield values, dict(zip(keeping, columns, strict=True))
-
-    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
-        return (values for values, _ in self.chunks_with_kept(names))
 
     def as_parquet(self, names: Sequence[str], offset: int, limit: int) -> bytes:
         """Some rows of these columns, as the stored file of a dataset that had no others."""
@@ -156,13 +149,9 @@ class StoredRows:
         sql.write_parquet(self.database, query, path, len(names), temporary=True)
         return path.read_bytes()
 
-    def whole(self, names: Sequence[str]) -> dict[str, list[Any]]:
-        chunks = list(self.chunks(names))
-        return {name: [cell for chunk in chunks for cell in chunk[name]] for name in names}
-
     def rows(self, offset: int = 0, limit: int | None = None) -> Iterator[tuple[Any, ...]]:
         """As they are shown and downloaded: a date has any offset that it came with."""
-        for values, kept in self.chunks_with_kept(list(self.profiles), offset, limit):
+        for values, kept in self.chunks(list(self.profiles), offset, limit):
             for name in filter(self._has_offsets, kept):
                 pairs = zip(values[name], kept[name], strict=True)
                 values[name] = [

@@ -21,7 +21,7 @@ from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.policy import UPLOAD, Policy
 from plainfit.tabular.recipe import Recipe
 from plainfit.tabular.staging.interface import Cells, Tally
-from plainfit.tabular.staging.stage import stage_grid, stage_parquet
+from plainfit.tabular.staging.stage import check_lengths, stage_grid, stage_parquet
 from plainfit.tabular.totals.search import rows_of_totals
 from plainfit.tabular.values import markers
 from plainfit.tabular.values.typed import as_cell, is_marked, unmarked
@@ -58,13 +58,9 @@ def read_file(
         columns = _store(cells, decisions, weights, database, destination)
         may_infer_markers = options.missing is None and not like
         if may_infer_markers and (far := _far_markers(columns, cells, database, destination)):
-            for index, numbers in far.items():
-                take_as_missing(decisions[index], numbers)
-            before, columns = columns, _store(cells, decisions, weights, database, destination)
-            for index, numbers in far.items():
-                count = columns[index]["missing"] - before[index]["missing"]
-                texts = [f"{number:.15g}" for number in numbers]
-                grid.warnings.append(markers.warning(columns[index]["name"], texts, count))
+            grid.warnings += [take_as_missing(decisions[i], numbers) for i, numbers in far.items()]
+            database.execute("SET parquet_metadata_cache = false")  # It has the first file's.
+            columns = _store(cells, decisions, weights, database, destination)
     for column in columns:
         if changes := replacements.get(column["name"]):
             column["read_as"]["replace"] = changes
@@ -84,13 +80,12 @@ def _store(
     """Write the dataset's file, and profile its columns."""
     destination.unlink(missing_ok=True)
     cells.write([decision.conversion for decision in decisions], weights, destination)
-    columns = [decision.column for decision in decisions]
-    return profiles(database, destination, columns, cells.row_count, decisions)
+    return profiles(database, destination, [each.column for each in decisions], cells.row_count)
 
 
 def _far_markers(
     columns: list[Profile], cells: Cells, database: sql.Database, path: Path
-) -> dict[int, list[float]]:
+) -> dict[int, dict[float, int]]:
     def figures(index: int) -> Figures:
         return next(stored_figures(database, path, {index: "numeric"}, cells.row_count))
 
@@ -99,10 +94,7 @@ def _far_markers(
         for index, column in enumerate(columns)
         if column["type"] == "numeric" and column["distinct"]
     }
-    found = far_markers(extremes, figures)
-    if found:  # The file is about to be written again, and DuckDB would remember its footer.
-        database.execute("SET parquet_metadata_cache = false")
-    return found
+    return far_markers(extremes, figures)
 
 
 @contextmanager
@@ -127,12 +119,14 @@ def _stage(
     grid = open_table(source, options, settings, scratch, like.keys())
     if isinstance(grid, Path):
         grid, cells = stage_parquet(grid, settings, database, scratch)
+        check_lengths(cells, grid, settings)
         rename(grid, options.names or grid.names)
         options = _matched(grid, options, like)
         left_out = [*range(cells.row_count)[::-1][: options.skip_last_rows]]
     elif grid.names:
         options = _matched(grid, options, like)
-        cells = stage_grid(grid, options, settings, database, scratch)
+        cells = stage_grid(grid, options, database, scratch)
+        check_lengths(cells, grid, settings)
         left_out = rows_of_totals(cells, grid, options)
     if not grid.names or cells.row_count == len(left_out):
         raise unreadable("empty_file", "The file has no rows of data.")

@@ -12,7 +12,7 @@ from plainfit.jobs.context import JobContext, Outcome
 from plainfit.prediction import files
 from plainfit.prediction.answers import add_warnings
 from plainfit.prediction.batch import scored_datasets
-from plainfit.prediction.batch.scored_datasets import Lines, ScoredDataset
+from plainfit.prediction.batch.scored_datasets import Lines, ScoredDataset, SentTypes
 from plainfit.prediction.batch.scorer import PackedRows, Piece, Scorer
 from plainfit.prediction.model_cache import LoadedModel, load
 from plainfit.prediction.options import Options
@@ -71,9 +71,10 @@ def score_file(job: JobContext) -> Outcome:
     size = sys.maxsize if is_whole else chunk_rows(len(grid.names))
     overrides, notes = notations.choose_all()
     scorer = _scorer(job, loaded, grid.names, keeps_cells=True)
-    pieces = (files.as_columns(grid, chunk, overrides) for chunk in _chunks(rows, size))
+    types = SentTypes(notations.decimal())
+    pieces = (types.note(files.as_columns(grid, each, overrides)) for each in _chunks(rows, size))
     lines, warnings = _score(job, scorer, pieces, count, _cluster_threads(job, scorer, count, size))
-    scored = scored_datasets.of_sent_cells(lines, grid.names, notations.decimal(), job.scratch)
+    scored = scored_datasets.of_sent_cells(lines, grid.names, types, job.scratch)
     return _outcome(job, scored, grid.warnings + notes + job.run.warnings + warnings)
 
 

@@ -98,34 +98,36 @@ class Recipe:
     def read(self, value: Any) -> Any:
         """The cell as a table holds it; for an unseen category, one past the missing one."""
         text, typed = _text_and_typed(value)
-        name, notation = self._name(text, typed), self._notation
-        if name in self.replacements:
-            name = text = self.replacements[name] or ""
-            typed, notation = None, self.reading | {"grouped": True}
-        if not text or self.is_marker(name):
+        name, unit = self._name(text, typed), getattr(value, "unit", "")
+        if name not in self.replacements:
+            return self.blank if self.is_marker(name) else self._read(text, typed, unit)
+        # A replacement was written for the training file, whatever notation this source has.
+        text = self.replacements[name] or ""
+        as_trained = self.in_notation({"grouped": True})
+        return self.blank if self.is_marker(text) else as_trained._read(text, None, unit)
+
+    def _read(self, text: str, typed: Any, unit: str) -> Any:
+        if not text:
             return self.blank
         if self.column.type == "text":
             return text
         if self.column.type == "categorical":
             return self._category(text, typed)
-        parsed = self._parse(text, typed, getattr(value, "unit", ""), notation)
-        figure = self.convert(parsed, typed is not None, notation)
-        return self.blank if figure is None else as_number(figure)
+        figure = self.convert(self._parse(text, typed, unit), typed is not None)
+        return self.blank if figure is None else _as_number(figure)
 
     def replaced_text(self, value: Any) -> str | None:
         """The key of `replacements` that applies to a value, if any does."""
         name = self._name(*_text_and_typed(value))
         return name if name in self.replacements else None
 
-    def convert(
-        self, parsed: Parsed, is_typed: bool, notation: Reading | None = None
-    ) -> Figure | None:
+    def convert(self, parsed: Parsed, is_typed: bool) -> Figure | None:
         """The last step of `read`, for a value that is already parsed. None is a missing one."""
         figure: Figure
         if isinstance(parsed, Number):
-            figure = self._number(parsed, is_typed, notation or self._notation)
+            figure = self._number(parsed, is_typed)
         elif isinstance(parsed, Date):
-            figure = self._moment(parsed, notation or self._notation)
+            figure = self._moment(parsed)
         else:
             figure = parsed
         return None if figure in self._missing_values else figure  # -999,0 is the marker -999.
@@ -170,7 +172,7 @@ class Recipe:
         if self.column.type != "date" and (seconds := read_time(text)) is not None:
             return [timedelta(seconds=seconds)]
         with suppress(Invalid):
-            return [self._moment(self._parse_date(text, None, self.reading), self.reading)]
+            return [self._moment(self._parse_date(text, None))]
         return []
 
     def _category(self, text: str, typed: Any) -> int:
@@ -186,24 +188,24 @@ class Recipe:
         """Numbers or dates that were trained on as categories are spelt as their levels are."""
         if "decimal" in self.reading and (typed is None or text.endswith("%")):
             parsed = _parse_number(text, typed, "%")
-            number = self._number(parsed, typed is not None, self._notation)
+            number = self._number(parsed, typed is not None)
             return _text_and_typed(number)
         if "date_format" in self.reading or "utc_offsets" in self.reading:
-            moment = self._moment(self._parse_date(text, typed, self._notation), self._notation)
+            moment = self._moment(self._parse_date(text, typed))
             return dates.date_to_text(moment), typed
         return text, typed
 
-    def _parse(self, text: str, typed: Any, unit: str, notation: Reading) -> Parsed:
+    def _parse(self, text: str, typed: Any, unit: str) -> Parsed:
         if self.column.type == "numeric":
             return _parse_number(text, typed, unit)
         if self.column.type == "date":
-            return self._parse_date(text, typed, notation)
+            return self._parse_date(text, typed)
         return timedelta(seconds=_seconds(text))
 
-    def _parse_date(self, text: str, typed: Any, notation: Reading) -> Date:
+    def _parse_date(self, text: str, typed: Any) -> Date:
         if isinstance(typed, date):
             return Date.exactly(_comparable(typed))
-        parsed = dates.parse_date(text, notation.get("date_format", ""), compact=True)
+        parsed = dates.parse_date(text, self._notation.get("date_format", ""), compact=True)
         if not parsed and (day := dates.parse_day_number(text)):
             # A smaller number may count days from 1970, unless the column has had Excel's.
             parsed = day if self.reading.get("day_numbers") or day.either.year >= 1980 else None
@@ -211,10 +213,10 @@ class Recipe:
             raise Invalid(_NO_DATE)
         return parsed
 
-    def _number(self, parsed: Number, is_typed: bool, notation: Reading) -> float:
-        if parsed.is_ambiguous and not settles(notation, parsed):
+    def _number(self, parsed: Number, is_typed: bool) -> float:
+        if parsed.is_ambiguous and not settles(self._notation, parsed):
             raise Invalid(f"could be {parsed.point:.15g} or {parsed.comma:.15g}")
-        number = parsed.given(notation.get("decimal", "."))
+        number = parsed.given(self._notation.get("decimal", "."))
         if parsed.unit:
             number = self._in_own_unit(number, parsed.unit, is_typed)
         if math.isinf(number) and len(limits := self.reading.get("infinite", ())) == 2:
@@ -233,13 +235,12 @@ class Recipe:
             return number
         return shifted(number, 2 if is_typed else -2)
 
-    def _moment(self, parsed: Date, notation: Reading) -> datetime:
-        moment = self.local_moment(parsed, notation)
-        return moment.replace(tzinfo=None) if moment.tzinfo else moment
+    def _moment(self, parsed: Date) -> datetime:
+        return self.local_moment(parsed).replace(tzinfo=None)
 
-    def local_moment(self, parsed: Date, notation: Reading | None = None) -> datetime:
+    def local_moment(self, parsed: Date) -> datetime:
         """A date on the column's clock, still with any offset."""
-        if not (moment := parsed.given((notation or self._notation).get("date_format", ""))):
+        if not (moment := parsed.given(self._notation.get("date_format", ""))):
             raise Invalid(_EITHER_ORDER if parsed.is_ambiguous else _NO_DATE)
         try:
             if not parsed.has_century:
@@ -272,7 +273,7 @@ def settles(reading: Reading, number: Number) -> bool:
     return reading.get("grouped", False) or number.given(decimal) == as_fraction
 
 
-def as_number(figure: Figure) -> float:
+def _as_number(figure: Figure) -> float:
     """As a table holds it: a date as days, and a time as seconds."""
     if isinstance(figure, datetime):
         return dates.days(figure)

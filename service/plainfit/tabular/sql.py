@@ -22,8 +22,11 @@ BATCH_CELLS = 5_000_000
 _MEGABYTES, _MEGABYTES_A_THREAD = 1500, 125
 
 
-def connect(scratch: Path) -> Database:
-    """With a thread for each core, up to as many as its memory can feed."""
+def connect(scratch: Path, threads: int | None = None) -> Database:
+    """By default with a thread for each core, up to as many as its memory can feed.
+
+    With one thread, rows pass through a few at a time. More would hold those they read ahead.
+    """
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -33,9 +36,11 @@ def connect(scratch: Path) -> Database:
         "memory_limit": f"{_MEGABYTES}MB",
         "temp_directory": str(scratch / "spilled"),
     }
+    if threads:  # Nor is freed memory kept for the next rows.
+        config["allocator_bulk_deallocation_flush_threshold"] = "1MB"
     database = duckdb.connect(config=config)
     database.execute("SET parquet_metadata_cache = true")
-    _limit_threads(database, _MEGABYTES // _MEGABYTES_A_THREAD)
+    _limit_threads(database, threads or _MEGABYTES // _MEGABYTES_A_THREAD)
     return database
 
 
@@ -142,7 +147,7 @@ def write_parquet(
     database: Database, query: str, path: Path, width: int, temporary: bool = False
 ) -> int:
     """Write a query's rows, and count them. A row group is built in memory, so it is kept small."""
-    group_rows = min(max(BATCH_CELLS // 2 // width, 2048), 30_720 if temporary else 122_880)
+    group_rows = min(max(BATCH_CELLS // 2 // width, 2048), 30_720 if temporary else 61_440)
     codec = "uncompressed" if temporary else "snappy"
     options = f"FORMAT parquet, CODEC {codec}, ROW_GROUP_SIZE {group_rows}"
     return int(one(database, f"COPY ({query}) TO {literal(str(path))} ({options})")[0])

@@ -4,10 +4,12 @@ import pytest
 
 from plainfit.datasets.storage import StoredRows
 from plainfit.datasets.upload import read_file
-from plainfit.prediction.batch.scored_datasets import Lines, beside_stored
+from plainfit.prediction.batch import scored_datasets
+from plainfit.prediction.batch.scored_datasets import Lines, SentTypes, beside_stored
 from plainfit.prediction.batch.scorer import PackedRows
 from plainfit.settings import Settings
 from plainfit.tabular.options import ReadOptions
+from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.row_reader import RowReader
 from plainfit_models.core.schema import Column, Schema
 
@@ -32,7 +34,11 @@ def stored(tmp_path):
         yield rows
 
 
-def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
+@pytest.mark.parametrize("rows_a_pass", [100, 9])
+def test_a_scored_dataset_is_what_reading_its_file_gives(
+    stored, tmp_path, monkeypatch, rows_a_pass
+):
+    monkeypatch.setattr(scored_datasets, "_ROWS_A_PASS", rows_a_pass)
     answers = ['"","",""', *(f'"{row % 3 == 0}","{row / 8}","a,\n""{row % 4}"' for row in ROWS[1:])]
     (folder := tmp_path / "lines").mkdir()
     for start in (40, 0, 20):
@@ -46,6 +52,8 @@ def test_a_scored_dataset_is_what_reading_its_file_gives(stored, tmp_path):
     expected["columns"][0]["type"] = "identifier"  # Parquet can only declare it a number.
     for column, before in zip(expected["columns"], stored.profiles.values(), strict=False):
         column["read_as"] = before["read_as"]
+    score = expected["columns"][-2]  # Its sums are taken in another order.
+    score["std"] = pytest.approx(score["std"])
     assert scored.summary == expected
     columns = scored.summary["columns"]
     with (
@@ -63,3 +71,24 @@ def test_packed_rows_are_the_rows_that_were_packed(stored):
         RowReader(Schema((Column("fee", "numeric"),), "clustering"), {"fee": {"unit": "€"}}, None)
     )
     assert chunk.values == {"kind": ["a", "b", "a"], "fee": [2.5, "NA", 4.5], "id": [3, 4, 5]}
+
+
+@pytest.mark.parametrize(
+    ("decimal", "first", "later", "kind"),
+    [
+        (".", ["1", ""], ["-2.5e3"], "numeric"),
+        (",", ["1,234"], [""], "numeric"),
+        (",", ["1"], ["1.5"], "categorical"),
+        (None, ["1.5"], ["1.234"], "categorical"),
+        (".", ["7"], ["007"], "categorical"),
+        (".", ["many"], ["7"], "categorical"),
+        (".", [""], ["2024-02-29", "2024-03-01T08:30:00"], "date"),
+        (".", ["2024-02-29"], ["2023-02-29"], "categorical"),
+        (".", [""], [""], "categorical"),
+    ],
+)
+def test_a_sent_column_has_a_type_only_if_all_its_chunks_do(decimal, first, later, kind):
+    types = SentTypes(decimal)
+    for cells in (first, later):
+        types.note(Columns({"x": cells}))
+    assert types.of("x") == kind

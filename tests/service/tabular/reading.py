@@ -29,12 +29,17 @@ def read(content, **options):
         (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
         summary = read_file(folder / "file", folder / "rows", ReadOptions(**options), Settings())
         with StoredRows(folder / "rows", summary["columns"], folder) as stored:
-            columns = stored.whole(list(stored.profiles))
+            columns = values_of(stored)
             columns |= {} if stored.weights() is None else {"(weight)": stored.weights().tolist()}
     types = {column["name"]: column["type"] for column in summary["columns"]}
     warnings = {each["code"]: each for each in summary["warnings"]}
     lines = {c: [w.get("line") for w in summary["warnings"] if w["code"] == c] for c in warnings}
     return Read(columns, types, warnings, summary["read_as"], stored.profiles, lines)
+
+
+def values_of(stored):
+    chunks = [values for values, _ in stored.chunks(list(stored.profiles))]
+    return {name: [cell for chunk in chunks for cell in chunk[name]] for name in stored.profiles}
 
 
 def sheet(rows, merged=()):

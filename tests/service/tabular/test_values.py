@@ -13,7 +13,7 @@ from plainfit.tabular.grid import TypedCell
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.recipe import Invalid, Recipe
 from plainfit_models.core.schema import Column
-from tests.service.tabular.reading import read
+from tests.service.tabular.reading import read, values_of
 
 pytestmark = pytest.mark.usefixtures("either_size")
 THIS_YEAR = date.today().year
@@ -164,7 +164,7 @@ def test_times_go_by_the_wall_clock_and_are_ordered_by_the_instant(tmp_path):
     (file := tmp_path / "file").write_text("at\n" + "\n".join(cells))
     summary = read_file(file, tmp_path / "rows", ReadOptions(), Settings())
     with StoredRows(tmp_path / "rows", summary["columns"], tmp_path) as stored:
-        assert stored.whole(["at"])["at"] == [cells[0][:19], cells[1][:19], "2024-10-28"]
+        assert values_of(stored)["at"] == [cells[0][:19], cells[1][:19], "2024-10-28"]
         assert [text for (text,) in stored.rows()] == cells
         instants = [datetime.fromisoformat(text).timestamp() for text in cells]
         assert (stored.instants("at") * 86_400).tolist() == pytest.approx(instants, abs=0.01)

@@ -1,6 +1,10 @@
 """Making a dataset of scored rows: its stored file, its original file and its columns' profiles."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +15,15 @@ from plainfit.datasets.storage import StoredRows
 from plainfit.settings import MIB
 from plainfit.tabular import sql
 from plainfit.tabular.inference.columns import InferredColumn
+from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.recipe import Reading
 from plainfit.tabular.values.numbers import PLAIN
 from plainfit.tabular.values.simple_numbers import AMBIGUOUS
 from plainfit_models.core.schema import ColumnType
 
-_ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:]{8})?"
+_ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:]{8})?")
+_ROWS_A_PASS, _MOST_PASSES = 50_000, 32
+"""Counting distinct values takes memory for each, so a long result is profiled in passes."""
 
 
 class Lines(NamedTuple):
@@ -65,44 +72,47 @@ def beside_stored(stored: StoredRows, lines: Lines, scratch: Path) -> ScoredData
     return _dataset(source, own, known, lines.answers(width), lines.row_count, scratch)
 
 
+class SentTypes:
+    """The types of a file's columns: numbers or dates only if every cell can be read just so.
+
+    `decimal` is the file's mark, if that is known.
+    """
+
+    def __init__(self, decimal: str | None) -> None:
+        number = PLAIN.replace(r"\.", ",") if decimal == "," else PLAIN
+        is_number = re.compile(number if decimal else f"(?!{AMBIGUOUS}$){number}").fullmatch
+        self._tests: dict[ColumnType, Callable[[str], object]]
+        self._tests = {"numeric": is_number, "date": _is_iso_date}
+        self._possible: dict[str, list[ColumnType]] = {}
+
+    def note(self, chunk: Columns) -> Columns:
+        """Rule out the types that these rows do not fit, and hand them on."""
+        for name, cells in chunk.values.items():
+            if (possible := self._possible.get(name, self._tests)) and (texts := set(cells) - {""}):
+                self._possible[name] = [k for k in possible if all(map(self._tests[k], texts))]
+        return chunk
+
+    def of(self, name: str) -> ColumnType:
+        return next(iter(self._possible.get(name, ())), "categorical")
+
+
+def _is_iso_date(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(_ISO_DATE.fullmatch(text) and datetime.fromisoformat(text))
+    return False
+
+
 def of_sent_cells(
-    lines: Lines, names: Sequence[str], decimal: str | None, scratch: Path
+    lines: Lines, names: Sequence[str], types: SentTypes, scratch: Path
 ) -> ScoredDataset:
-    """A file's columns and then the answers. `decimal` is the file's mark, if that is known."""
-    source = lines.source(len(names))
-    with _connect(scratch) as database:
-        sent = _lossless_columns(database, source, names, decimal)
-    return _dataset(source, [], [], sent + lines.answers(len(names)), lines.row_count, scratch)
-
-
-def _lossless_columns(
-    database: sql.Database, source: str, names: Sequence[str], decimal: str | None
-) -> list[tuple[InferredColumn, str]]:
-    """A column is numbers or dates only if every cell can be read in just that way."""
-    number = sql.literal(PLAIN.replace(r"\.", ",") if decimal == "," else PLAIN)
-    is_number = f"regexp_full_match(COLUMN, {number})"
-    if decimal is None:
-        is_number += f" AND NOT regexp_full_match(COLUMN, '{AMBIGUOUS}')"
-    is_date = f"regexp_full_match(COLUMN, '{_ISO_DATE}') AND TRY_CAST(COLUMN AS TIMESTAMP) NOTNULL"
-    found: list[tuple[InferredColumn, str]] = []
-    for start in range(0, len(names), 5 * sql.BAND):
-        band = names[start : start + 5 * sql.BAND]
-        cells = [f"c{index}" for index in range(start, start + len(band))]
-        tests = ", ".join(
-            f"bool_and({test.replace('COLUMN', cell)}) FILTER ({cell} NOTNULL)"
-            for cell in cells
-            for test in (is_number, is_date)
-        )
-        answers = iter(sql.one(database, f"SELECT {tests} FROM {source}"))
-        for name, cell in zip(band, cells, strict=True):
-            are_numbers, are_dates = next(answers), next(answers)
-            if are_numbers:
-                found.append((_column(name, "numeric"), f"replace({cell}, ',', '.')::DOUBLE"))
-            elif are_dates:
-                found.append((_column(name, "date"), f"{cell}::TIMESTAMP"))
-            else:
-                found.append((_column(name, "categorical"), cell))
-    return found
+    """A file's columns and then the answers."""
+    casts = {"numeric": "replace(c{}, ',', '.')::DOUBLE", "date": "c{}::TIMESTAMP"}
+    sent = [
+        (_column(name, types.of(name)), casts.get(types.of(name), "c{}").format(index))
+        for index, name in enumerate(names)
+    ]
+    new = sent + lines.answers(len(names))
+    return _dataset(lines.source(len(names)), [], [], new, lines.row_count, scratch)
 
 
 def _column(name: str, kind: ColumnType) -> InferredColumn:
@@ -122,20 +132,13 @@ def _dataset(
     rows, original = scratch / "rows.parquet", scratch / "scored.parquet"
     cells = dict(zip(own, own, strict=True))
     cells |= {f"c{index}": value for index, (_, value) in enumerate(new, len(known))}
-    with _connect(scratch) as database:
+    with sql.connect(scratch, threads=1) as database:
         downloads.write_named(database.sql(f"FROM {source}"), rows, cells)
         inferred = [column for column, _ in new]
-        columns = known + profiles(database, rows, inferred, row_count, first_index=len(known))
-    with StoredRows(rows, columns, scratch) as scored:
-        scored.database.execute("SET threads = 1")
+        passes = min(math.ceil(row_count / _ROWS_A_PASS), _MOST_PASSES)
+        columns = known + profiles(database, rows, inferred, row_count, len(known), passes)
+    with StoredRows(rows, columns, scratch, threads=1) as scored:
         downloads.write_parquet(scored, original)
     read_as = {"format": "parquet", "decimal": ".", "weighted": False}
     summary = Summary(row_count=row_count, columns=columns, read_as=read_as, warnings=[])
     return ScoredDataset(rows, original, summary)
-
-
-def _connect(scratch: Path) -> sql.Database:
-    """With one thread, the rows pass through a few at a time."""
-    database = sql.connect(scratch)
-    database.execute("SET threads = 1")
-    return database

@@ -37,8 +37,7 @@ class PackedRows(NamedTuple):
     def chunks(self, reader: RowReader) -> Iterator[Columns]:
         with TemporaryDirectory() as folder:
             (path := Path(folder) / "rows.parquet").write_bytes(self.parquet)
-            with StoredRows(path, self.columns, Path(folder)) as stored:
-                stored.database.execute("SET threads = 1")
+            with StoredRows(path, self.columns, Path(folder), threads=1) as stored:
                 yield from map(Columns, dataset_rows.chunks(stored, list(stored.profiles), reader))
 
 

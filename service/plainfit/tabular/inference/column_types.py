@@ -1,5 +1,6 @@
 """Deciding each column's type and recipe, over all of its rows."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import cast
 
@@ -14,7 +15,7 @@ from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.staging.interface import Cells, Conversion, Tally
 from plainfit.tabular.values import markers
 from plainfit.tabular.values.simple_numbers import fold, is_simple
-from plainfit.tabular.values.typed import is_marked
+from plainfit.tabular.values.typed import is_marked, unmarked
 from plainfit_models.core.schema import NUMBER_TYPES, Column, ColumnType
 
 
@@ -90,27 +91,26 @@ def _date_format(column: SourceColumn, options: ReadOptions) -> str:
 
 
 def _decide(column: SourceColumn, notations: Notations, options: ReadOptions) -> Decision:
-    kind = column.kind or column.wanted
-    type = cast(ColumnType, "categorical" if kind in (None, "string") else kind)
-    if column.kind:
-        choice = None
-        if column.has_notation:
-            choice = notations.choose(column.name, column.earlier, column.first_line)
-        reading, notation = readings.infer(column, choice, options)
-        recipe = Recipe(Column(column.name, type), reading).in_notation(notation)
-        is_guess = bool(choice and choice.basis == "format" and choice.evidence.doubtful)
-        conversion = conversions.of_figures(column, recipe, notation.get("decimal", "."), is_guess)
-    else:
-        reading, conversion = _words(column, options)
-    if options.missing is None and (found := conversion.markers):
-        conversion.kept |= {text: text for text in found}
+    decision = _figures(column, notations, options) if column.kind else _words(column, options)
+    if options.missing is None and (found := decision.conversion.markers):
+        decision.conversion.kept |= {text: text for text in found}
         count = column.survey.rows(column.survey.counts.keys() & found)
         column.grid.warnings.append(markers.warning(column.name, found, count))
-    inferred = InferredColumn(column.name, type, reading, column.wanted in (None, "string"))
-    return Decision(inferred, conversion, column.tally)
+    return decision
 
 
-def _words(column: SourceColumn, options: ReadOptions) -> tuple[Reading, Conversion]:
+def _figures(column: SourceColumn, notations: Notations, options: ReadOptions) -> Decision:
+    type, choice = cast(ColumnType, column.kind), None
+    if column.has_notation:
+        choice = notations.choose(column.name, column.earlier, column.first_line)
+    reading, notation = readings.infer(column, choice, options)
+    recipe = Recipe(Column(column.name, type), reading).in_notation(notation)
+    is_guess = bool(choice and choice.basis == "format" and choice.evidence.doubtful)
+    conversion = conversions.of_figures(column, recipe, notation.get("decimal", "."), is_guess)
+    return Decision(InferredColumn(column.name, type, reading, not column.wanted), conversion)
+
+
+def _words(column: SourceColumn, options: ReadOptions) -> Decision:
     counts, missing = column.survey.counts, options.missing
     if missing is None:
         missing = (column.earlier or {}).get("missing")
@@ -120,7 +120,15 @@ def _words(column: SourceColumn, options: ReadOptions) -> tuple[Reading, Convers
     if column.index in column.grid.booleans and counts.keys() <= {"true", "false"}:
         reading["boolean"] = column.wanted not in ("text", "identifier")
     _warn_of_mixture(column)
-    return reading, conversions.of_words(column, missing)
+    words = Counter[str]()
+    for text, rows in counts.items():
+        words[unmarked(text)] += rows
+    found = [marker for marker in sorted(missing) if words.pop(marker, 0)]
+    is_guessed = column.wanted in (None, "string")
+    type = cast(ColumnType, "categorical" if is_guessed else column.wanted)
+    tallied = words if column.tally.extent == "whole" else None
+    inferred = InferredColumn(column.name, type, reading, is_guessed, tallied)
+    return Decision(inferred, Conversion(column.index, "copy", "VARCHAR", found))
 
 
 def _warn_of_mixture(column: SourceColumn) -> None:

@@ -1,5 +1,6 @@
 """A column of a file while it is judged, and what is decided about it."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -52,15 +53,18 @@ class SourceColumn:
 
 
 class InferredColumn(NamedTuple):
-    """A type that `is_guessed` may still become text or an identifier, by its profile."""
+    """A type that `is_guessed` may still become text or an identifier, by its profile.
+
+    `words` has the rows of each word, if they were all tallied.
+    """
 
     name: str
     type: ColumnType
     reading: Reading
     is_guessed: bool = False
+    words: Counter[str] | None = None
 
 
 class Decision(NamedTuple):
     column: InferredColumn
     conversion: Conversion
-    tally: Tally

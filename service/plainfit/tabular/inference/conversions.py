@@ -5,7 +5,6 @@ missing, and the dataset keeps it.
 """
 
 import math
-from collections.abc import Collection
 from datetime import date, timedelta
 from typing import Any
 
@@ -15,7 +14,6 @@ from plainfit.tabular.recipe import Invalid, Parsed, Recipe
 from plainfit.tabular.staging.interface import Conversion
 from plainfit.tabular.values.dates import Date
 from plainfit.tabular.values.numbers import Number
-from plainfit.tabular.values.simple_numbers import simple_values
 from plainfit.tabular.values.times import spell_exact_time
 from plainfit.tabular.values.typed import is_marked, unmarked
 
@@ -23,29 +21,16 @@ _STORED_AS = {"numeric": "DOUBLE", "date": "TIMESTAMP", "time": "VARCHAR"}
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 200, 100
 
 
-def of_words(column: SourceColumn, markers: Collection[str]) -> Conversion:
-    words = {text: unmarked(text) for text in column.survey.counts}
-    found = sorted(set(words.values()).intersection(markers))
-    conversion = Conversion(column.index, "copy", "VARCHAR", None, found)
-    if column.tally.extent == "whole":
-        conversion.values = {text: word for text, word in words.items() if word not in found}
-    return conversion
-
-
 def of_figures(column: SourceColumn, recipe: Recipe, decimal: str, is_guess: bool) -> Conversion:
     """With `is_guess`, nothing proved the file's `decimal` mark."""
     survey, stored_as = column.survey, _STORED_AS[recipe.column.type]
-    found = sorted(map(unmarked, survey.markers))
-    conversion = Conversion(column.index, "cast", stored_as, None, found, keeps_ambiguous=is_guess)
-    if not column.all_simple:
+    markers = sorted(map(unmarked, survey.markers))
+    conversion = Conversion(column.index, "cast", stored_as, markers, keeps_ambiguous=is_guess)
+    if column.all_simple:
+        conversion.decimal, conversion.missing_numbers = decimal, recipe.special_numbers()
+        conversion.has_commas = any("," in text for text in survey.numbers)
+    else:
         _look_up(column, conversion, recipe)
-        return conversion
-    conversion.decimal = decimal
-    conversion.has_commas = any("," in text for text in survey.numbers)
-    if column.tally.extent == "whole":
-        texts = [text for text in column.tally.counts if text not in survey.markers]
-        conversion.values = simple_values(texts, decimal)
-    conversion.add_missing_numbers(recipe.special_numbers())
     return conversion
 
 

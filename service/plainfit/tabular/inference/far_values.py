@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from plainfit.tabular.inference.columns import Decision
+from plainfit.tabular.values import markers
+from plainfit_models.core.errors import DataWarning
 from plainfit_models.core.table import Array
 
 _NINES = re.compile(r"9{2,}(\.9+)?")
@@ -15,8 +17,8 @@ _LEAST_ROWS, _LEAST_OTHER_VALUES = 3, 3
 
 def far_markers(
     extremes: Mapping[int, tuple[float, float]], figures: Callable[[int], tuple[Array, Array]]
-) -> dict[int, list[float]]:
-    """The markers of each column, given its least and greatest number.
+) -> dict[int, dict[float, int]]:
+    """The markers of each column and their rows, given its least and greatest number.
 
     A marker is negative or all nines. It recurs, further from the other values than they are
     wide, in at least two columns and in half of those in which it recurs. It then also counts
@@ -26,25 +28,26 @@ def far_markers(
     for index, ends in extremes.items():
         for value in filter(_is_conventional, set(ends)):
             holders[value].append(index)
-    found = defaultdict[int, list[float]](list)
+    found = defaultdict[int, dict[float, int]](dict)
     for value, indices in holders.items():
         if len(indices) < 2:
             continue
         measured = {index: _distance(value, *figures(index)) for index in indices}
         recurring = [distance for distance, rows in measured.values() if rows >= _LEAST_ROWS]
         if sum(distance > 1 for distance in recurring) >= max(2, len(recurring) / 2):
-            for index, (distance, _) in measured.items():
+            for index, (distance, rows) in measured.items():
                 if distance > 0.25:
-                    found[index].append(value)
+                    found[index][value] = rows
     return found
 
 
-def take_as_missing(decision: Decision, numbers: list[float]) -> None:
+def take_as_missing(decision: Decision, numbers: dict[float, int]) -> DataWarning:
     """Add markers to a column's recipe and to its conversion."""
-    reading = decision.column.reading
-    texts = [f"{number:.15g}".replace(".", reading["decimal"]) for number in numbers]
-    reading["also_missing"] = texts + reading.get("also_missing", [])
-    decision.conversion.add_missing_numbers(numbers)
+    reading, texts = decision.column.reading, [f"{number:.15g}" for number in numbers]
+    own = [text.replace(".", reading["decimal"]) for text in texts]
+    reading["also_missing"] = own + reading.get("also_missing", [])
+    decision.conversion.missing_numbers.update(numbers)
+    return markers.warning(decision.column.name, texts, sum(numbers.values()))
 
 
 def _is_conventional(value: float) -> bool:

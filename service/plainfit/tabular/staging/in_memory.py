@@ -9,7 +9,7 @@ from typing import Any
 from plainfit.tabular import sql
 from plainfit.tabular.grid import Row
 from plainfit.tabular.staging.interface import Conversion, Tally
-from plainfit.tabular.values.simple_numbers import is_ambiguous
+from plainfit.tabular.values.simple_numbers import is_ambiguous, simple_values
 from plainfit.tabular.values.typed import unmarked
 
 
@@ -21,6 +21,8 @@ class CellsInMemory:
         self.row_count = len(rows)
         self.lines = [line for line, _ in rows]
         self.columns: list[Sequence[str]] = list(zip(*(cells for _, cells in rows), strict=True))
+        longest = (len(max(column, key=len).encode()) for column in self.columns)
+        self.longest = dict(enumerate(longest))
 
     def rows(self, indices: Sequence[int]) -> list[Row]:
         return [(self.lines[i], [column[i] for column in self.columns]) for i in indices]
@@ -52,18 +54,21 @@ class CellsInMemory:
 
     def _converted(self, conversion: Conversion) -> Iterable[Any]:
         """Numbers that DuckDB can read as they stand are not spelt again, which is slow."""
-        assert conversion.values is not None
-        cells = self.columns[conversion.index]
-        as_they_stand = conversion.decimal == "." and not conversion.has_commas
-        has_markers = conversion.markers or conversion.missing_numbers
-        if conversion.method == "cast" and as_they_stand and not has_markers:
+        cells, values = self.columns[conversion.index], conversion.values
+        markers, missing = conversion.markers, conversion.missing_numbers
+        if conversion.method == "cast" and not (conversion.respells or markers or missing):
             return cells
-        return map(conversion.values.get, cells)
+        if conversion.method != "look_up":
+            values = {text: unmarked(text) for text in set(cells) - {""}}
+            values = {text: word for text, word in values.items() if word not in markers}
+        if conversion.method == "cast":
+            values = simple_values(values, conversion.decimal)
+        return map({text: v for text, v in values.items() if v not in missing}.get, cells)
 
     def _kept(self, conversion: Conversion) -> Iterable[str | None]:
         cells, kept = self.columns[conversion.index], conversion.kept
         if conversion.keeps_ambiguous and conversion.method == "cast":
-            kept = kept | {text: text for text in conversion.values or () if is_ambiguous(text)}
+            kept = kept | {text: text for text in set(cells) if is_ambiguous(text)}
         return map(kept.get, cells)
 
     def write(

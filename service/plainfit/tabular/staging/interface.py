@@ -26,9 +26,8 @@ class Tally(NamedTuple):
 class Conversion:
     """How the texts of the column at `index` become stored values.
 
-    `values` has the value of each text that is not missing, if the tally was whole. A database
-    needs it only to `look_up`. Its fast paths are to `cast` simple numbers and to `copy` words,
-    less the `markers` and the `missing_numbers`.
+    A text is looked up in `values`. The fast paths are to `cast` simple numbers and to `copy`
+    words, less the `markers`. Any value among the `missing_numbers` becomes missing.
 
     Beside the values, a dataset stores the text that `kept` gives for a cell, and with
     `keeps_ambiguous` that of each number such as 1.234.
@@ -37,8 +36,8 @@ class Conversion:
     index: int
     method: Literal["cast", "copy", "look_up"]
     stored_as: str
-    values: dict[str, Any] | None
-    markers: list[str] = field(default_factory=list)
+    markers: list[str]
+    values: dict[str, Any] = field(default_factory=dict)
     missing_numbers: set[float] = field(default_factory=set)
     decimal: str = "."
     has_commas: bool = False
@@ -49,16 +48,20 @@ class Conversion:
     def keeps_cells(self) -> bool:
         return bool(self.kept) or self.keeps_ambiguous
 
-    def add_missing_numbers(self, numbers: Collection[float]) -> None:
-        self.missing_numbers.update(numbers)
-        if numbers and self.values:
-            self.values = {text: n for text, n in self.values.items() if n not in numbers}
+    @property
+    def respells(self) -> bool:
+        """Whether its simple numbers must be spelt again before they are cast."""
+        return self.decimal == "," or self.has_commas
 
 
 class Cells(Protocol):
-    """Columns are known by their place and rows by their index. An empty cell is `""`."""
+    """Columns are known by their place and rows by their index. An empty cell is `""`.
+
+    `longest` has the bytes of the longest cell in each column of text.
+    """
 
     row_count: int
+    longest: dict[int, int]
 
     def rows(self, indices: Sequence[int]) -> list[Row]:
         """The rows at these ascending indices."""

@@ -29,7 +29,7 @@ class CellsOnDisk:
 
     def __init__(self, spool: Spool, database: Database, scratch: Path) -> None:
         self.spool, self.database, self.scratch = spool, database, scratch
-        self.row_count, self.cells = spool.row_count, list(spool.cells)
+        self.row_count, self.cells, self.longest = spool.row_count, spool.cells, spool.longest
         self.kept = f"file_row_number < {spool.row_count}"
 
     def _select(self, columns: str, condition: str = "true") -> str:
@@ -46,10 +46,7 @@ class CellsOnDisk:
         wanted = f"file_row_number BETWEEN {indices[0]:d} AND {indices[-1]:d}"
         if len(indices) <= indices[-1] - indices[0]:
             wanted += f" AND file_row_number IN ({', '.join(map(str, indices))})"
-        texts = ", ".join(f"{cell}::VARCHAR" for cell in self.cells)
-        query = self._select(f"{self.spool.line}, {texts}", wanted)
-        found = self.database.execute(query).fetchall()
-        return sorted((line, [cell or "" for cell in cells]) for line, *cells in found)
+        return self.spool.rows(self.database, f"{self.kept} AND {wanted}")
 
     def column(self, index: int) -> Sequence[str]:
         query = self._select(f"coalesce({self.cells[index]}::VARCHAR, '') AS cell")
@@ -118,7 +115,7 @@ class CellsOnDisk:
         return bool(one(self.database, query)[0])
 
     def _stacked(self, indices: Sequence[int]) -> str:
-        """SQL for these columns' filled cells one under another, as `index` and `cell`."""
+        """SQL for these columns' filled cells one under another, as `place` and `cell`."""
         cells = ", ".join(self.cells[index] for index in indices)
         if len(indices) == 1:
             columns = f"{indices[0]} AS place, {cells} AS cell"
@@ -174,7 +171,7 @@ class CellsOnDisk:
         [spooled] = one(self.database, f"SELECT count(*) FROM {self.spool.source}")
         return spooled == self.row_count and all(
             each.method != "look_up"
-            and not each.keeps_cells
+            and not (each.keeps_cells or each.missing_numbers)
             and self._value(each) == f"c{each.index}"
             for each in conversions
         )
@@ -190,6 +187,8 @@ class CellsOnDisk:
                 value, kept = f"{table}.value", f"{table}.kept"
             else:
                 value, kept = self._value(conversion), self._kept(conversion)
+            for number in sorted(conversion.missing_numbers):
+                value = f"nullif({value}, '{number!r}'::DOUBLE)"
             columns.append(f"{value} AS c{index}")
             if conversion.keeps_cells:
                 columns.append(f"{kept} AS k{index}")
@@ -198,7 +197,7 @@ class CellsOnDisk:
         return f"SELECT {', '.join(columns)} FROM {source} {order}"
 
     def _load_values(self, table: str, conversion: Conversion) -> None:
-        values, kept = conversion.values or {}, conversion.kept
+        values, kept = conversion.values, conversion.kept
         types = {"text": "VARCHAR", "value": conversion.stored_as}
         rows: Iterable[Sequence[object]] = values.items()
         if conversion.keeps_cells:
@@ -220,27 +219,21 @@ class CellsOnDisk:
         """SQL that copies a column's words or casts its simple numbers."""
         cell = text = self.cells[conversion.index]
         if conversion.index in self.spool.numbers:
-            return _without(conversion.missing_numbers, cell)
+            return cell
         if self.spool.has_marks:
             text = f"rtrim({cell}, '{MARK}')"
         value = text
         if conversion.method == "cast":
-            if conversion.decimal == "," or conversion.has_commas:
+            if conversion.respells:
                 grouping = literal("." if conversion.decimal == "," else ",")
                 is_ambiguous = f"regexp_full_match({cell}, '{AMBIGUOUS}')"
                 ungrouped = f"if({is_ambiguous}, replace({cell}, {grouping}, ''), {cell})"
                 value = f"replace({ungrouped}, ',', '.')"
-            value = _without(conversion.missing_numbers, f"TRY_CAST({value} AS DOUBLE)")
+            value = f"TRY_CAST({value} AS DOUBLE)"
         if not conversion.markers:
             return value
         markers = self._among(f"markers{conversion.index}", conversion.markers)
         return f"CASE WHEN NOT list_contains({markers}, {text}) THEN {value} END"
-
-
-def _without(numbers: Collection[float], value: str) -> str:
-    for number in sorted(numbers):
-        value = f"nullif({value}, '{number!r}'::DOUBLE)"
-    return value
 
 
 def _bands(conversions: Sequence[Conversion]) -> list[dict[int, Conversion]]:

@@ -42,6 +42,12 @@ class Spool:
     numbers: dict[int, dict[str, int]] = field(default_factory=dict)
     has_marks: bool = False
 
+    def rows(self, database: Database, condition: str) -> list[Row]:
+        texts = ", ".join(f"{cell}::VARCHAR" for cell in self.cells)
+        query = f"SELECT {self.line}, {texts} FROM {self.source} WHERE {condition}"
+        found = database.execute(query).fetchall()
+        return sorted((line, [cell or "" for cell in cells]) for line, *cells in found)
+
 
 def spool_query(
     database: Database, query: str, width: int, scratch: Path, line: str, temporary: bool = True
@@ -98,12 +104,7 @@ def spool_text(
     measure(database, spool, strip=True)
     if _has_odd_rows(database, spool, text.header):
         return None
-    texts = ", ".join(f"{cell}::VARCHAR" for cell in spool.cells)
-    ending = database.execute(
-        f"SELECT {spool.line}, {texts} FROM {spool.source} "
-        f"WHERE file_row_number >= {spool.row_count - TAIL_ROWS}"
-    ).fetchall()
-    tail = [(line, [cell or "" for cell in cells]) for line, *cells in ending]
+    tail = spool.rows(database, f"file_row_number >= {spool.row_count - TAIL_ROWS}")
     spool.row_count = text.without_notes(tail)[-1][0] - text.skip
     return spool
 

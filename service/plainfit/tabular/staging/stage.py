@@ -1,13 +1,12 @@
 """Choosing where a file's cells wait."""
 
-from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
 from plainfit.settings import Settings
 from plainfit.tabular import sql
 from plainfit.tabular.formats.parquet import open_parquet
-from plainfit.tabular.grid import Grid, Row, quoted, too_large
+from plainfit.tabular.grid import Grid, quoted, too_large
 from plainfit.tabular.inference.numbered_dates import names_dates
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.sql import Database
@@ -25,24 +24,22 @@ def _many_rows(width: int) -> int:
     return min(sql.MANY_ROWS, _MOST_CELLS_IN_MEMORY // width)
 
 
-def stage_grid(
-    grid: Grid, options: ReadOptions, settings: Settings, database: Database, scratch: Path
-) -> Cells:
+def stage_grid(grid: Grid, options: ReadOptions, database: Database, scratch: Path) -> Cells:
     width = len(grid.names)
     many = _many_rows(width)
     sql.fit_to_width(database, width)
     if grid.regular and grid.regular.lines >= many:
         free = _free_of_options(grid, options)
         if spool := spooling.spool_text(database, grid.regular, width, free, scratch):
-            return _on_disk(spool, grid, settings, database, scratch)
+            return CellsOnDisk(spool, database, scratch)
     rows = iter(grid.rows)
     if grid.is_typed:
         rows = ((line, list(map(marked, cells))) for line, cells in rows)
     if len(first := list(islice(rows, many))) < many:
-        return _in_memory(first, grid, settings, database, scratch)
+        return CellsInMemory(first, database, scratch)
     spool = spooling.spool_rows(database, chain(first, rows), width, scratch)
     spool.has_marks = grid.is_typed
-    return _on_disk(spool, grid, settings, database, scratch)
+    return CellsOnDisk(spool, database, scratch)
 
 
 def stage_parquet(
@@ -53,10 +50,10 @@ def stage_parquet(
         if count < _many_rows(width):
             found = enumerate(database.execute(query).fetchall(), 1)
             rows = [(line, [(cell or "").strip() for cell in cells]) for line, cells in found]
-            return grid, _in_memory(rows, grid, settings, database, scratch)
+            return grid, CellsInMemory(rows, database, scratch)
         spool = spooling.spool_query(database, query, width, scratch, "file_row_number + 1")
     spooling.measure(database, spool, strip=True)
-    return grid, _on_disk(spool, grid, settings, database, scratch)
+    return grid, CellsOnDisk(spool, database, scratch)
 
 
 def _free_of_options(grid: Grid, options: ReadOptions) -> set[int]:
@@ -72,24 +69,8 @@ def _free_of_options(grid: Grid, options: ReadOptions) -> set[int]:
     }
 
 
-def _in_memory(
-    rows: list[Row], grid: Grid, settings: Settings, database: Database, scratch: Path
-) -> Cells:
-    cells = CellsInMemory(rows, database, scratch)
-    longest = (len(max(column, key=len).encode()) for column in cells.columns)
-    _check_lengths(enumerate(longest), grid, settings)
-    return cells
-
-
-def _on_disk(
-    spool: spooling.Spool, grid: Grid, settings: Settings, database: Database, scratch: Path
-) -> Cells:
-    _check_lengths(spool.longest.items(), grid, settings)
-    return CellsOnDisk(spool, database, scratch)
-
-
-def _check_lengths(longest: Iterable[tuple[int, int]], grid: Grid, settings: Settings) -> None:
-    for index, length in longest:
+def check_lengths(cells: Cells, grid: Grid, settings: Settings) -> None:
+    for index, length in cells.longest.items():
         if length > settings.max_cell_bytes:
             what = f"A cell of {quoted(grid.names[index])}"
             raise too_large(what, settings.max_cell_bytes, "max_cell_bytes")

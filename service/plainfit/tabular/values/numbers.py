@@ -20,6 +20,8 @@ _DRESSED = re.compile(
     r"(?P<body>[0-9.,](?:[0-9.,'’\s]{0,400}[0-9.])?)(?P<power>[eE][-+]?[0-9]{1,4})?"
     rf"\s?(?P<after>{_UNIT})?(?P<close>[-)])?"
 )
+_POINTED = re.compile(r"-?(?:(?P<either>[1-9][0-9]{0,2}\.[0-9]{3})|[0-9]{1,15}\.[0-9]{1,30})")
+"""The commonest fractions, which are read at once. In some the point may be between thousands."""
 _BODIES = {
     decimal: re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?P<mark>[{group}'’\s])(?:[0-9]{{2,3}}(?P=mark))*[0-9]{{3}})"
@@ -61,6 +63,8 @@ def read_number(text: str) -> Number | None:
     """
     if len(text) < 16 and text.isascii() and text.isdigit():
         return Number(float(text), float(text), "")
+    if found := _POINTED.fullmatch(text):
+        return Number(float(text), float(text.replace(".", "")) if found["either"] else None, "")
     if not (found := _DRESSED.fullmatch(text if text.isascii() else text.translate(_FULL_WIDTH))):
         zero = _ACCOUNTING_ZERO.fullmatch(text)
         return Number(0.0, 0.0, zero["before"] or zero["after"]) if zero else None

@@ -16,8 +16,8 @@ AMBIGUOUS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 is_simple = re.compile(SIMPLE).fullmatch
 is_ambiguous = re.compile(AMBIGUOUS).fullmatch
 _COMMON_SHAPES = {
-    "": re.compile(r"(?m)^-?(?:0|[1-9][0-9]{0,14})$").findall,
-    ".": re.compile(rf"(?m)^(?!{AMBIGUOUS}$)-?(?:0|[1-9][0-9]{{0,14}})\.[0-9]+$").findall,
+    "": re.compile(r"\n(-?(?:0|[1-9][0-9]{0,14}+))(?=\n)").findall,
+    ".": re.compile(rf"\n(?!{AMBIGUOUS}\n)(-?(?:0|[1-9][0-9]{{0,14}}+)\.[0-9]++)(?=\n)").findall,
 }
 
 
@@ -41,7 +41,7 @@ def fold(counts: Mapping[str, int], markers: Collection[str] = ()) -> dict[str, 
     first: dict[str, str] = {}
     if not markers and "\n" not in "".join(counts):
         # The two commonest shapes are found by one search each, rather than one for each text.
-        lines, counts = "\n".join(counts), dict(counts)
+        lines, counts = "\n".join(["", *counts, ""]), dict(counts)
         for key, find_all in _COMMON_SHAPES.items():
             if texts := find_all(lines):
                 first[key], folded[texts[0]] = texts[0], sum(map(counts.pop, texts))
