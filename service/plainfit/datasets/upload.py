@@ -10,25 +10,21 @@ from types import MappingProxyType
 
 from plainfit.datasets.profile import Profile, Summary, type_to_read
 from plainfit.datasets.profiling import Figures, profiles, stored_figures
+from plainfit.datasets.replacements import replace_cells
 from plainfit.settings import Settings
 from plainfit.tabular import column_names, sql
 from plainfit.tabular.formats.detection import open_table, rename
 from plainfit.tabular.grid import Grid, quoted, unreadable
 from plainfit.tabular.inference.column_types import decide
-from plainfit.tabular.inference.columns import Decision
+from plainfit.tabular.inference.columns import Decision, Earlier
 from plainfit.tabular.inference.far_values import far_markers, take_as_missing
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.policy import UPLOAD, Policy
-from plainfit.tabular.recipe import Recipe
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import check_lengths, stage_grid, stage_parquet
 from plainfit.tabular.totals.search import rows_of_totals
 from plainfit.tabular.values import markers
-from plainfit.tabular.values.typed import as_cell, is_marked, unmarked
 from plainfit_models.core.errors import DataWarning, suggestion
-from plainfit_models.core.schema import Column
-
-Replacements = dict[str, dict[str, str | None]]
 
 
 def read_file(
@@ -47,13 +43,16 @@ def read_file(
     ):
         grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
         _check_names(grid, options)
-        replacements = _replacements(options)
-        _replace(cells, grid, replacements)
+        replacements = replace_cells(cells, grid, options, like)
         tallies = cells.tallies(
             markers.MISSING_WORD if options.missing is None else options.missing
         )
-        readings = {name: each["read_as"] for name, each in like.items() if each["distinct"]}
-        decisions = decide(cells, grid, _used(grid, tallies), options, readings, policy)
+        earlier = {
+            name: Earlier(each["read_as"], _extremes(each))
+            for name, each in like.items()
+            if each["distinct"]
+        }
+        decisions = decide(cells, grid, _used(grid, tallies), options, earlier, policy)
         weights = grid.weights if any(weight != 1 for weight in grid.weights) else []
         columns = _store(cells, decisions, weights, database, destination)
         may_infer_markers = options.missing is None and not like
@@ -89,12 +88,14 @@ def _far_markers(
     def figures(index: int) -> Figures:
         return next(stored_figures(database, path, {index: "numeric"}, cells.row_count))
 
-    extremes = {
-        index: (float(column["min"]), float(column["max"]))
-        for index, column in enumerate(columns)
-        if column["type"] == "numeric" and column["distinct"]
-    }
+    extremes = {index: ends for index, each in enumerate(columns) if (ends := _extremes(each))}
     return far_markers(extremes, figures)
+
+
+def _extremes(column: Profile) -> list[float]:
+    """The least and the greatest of its numbers, if it has any."""
+    has_numbers = column["type"] == "numeric" and column["distinct"]
+    return [float(column["min"]), float(column["max"])] if has_numbers else []
 
 
 @contextmanager
@@ -159,26 +160,6 @@ def _check_names(grid: Grid, options: ReadOptions) -> None:
                     f"{suggestion(name, grid.names)}"
                 )
                 raise unreadable("unknown_column", detail, column=name)
-
-
-def _replacements(options: ReadOptions) -> Replacements:
-    """As they are applied: without padding, and with None for an empty cell."""
-    return {
-        name: {old.strip(): (new or "").strip() or None for old, new in changes.items()}
-        for name, changes in options.replace.items()
-    }
-
-
-def _replace(cells: Cells, grid: Grid, replacements: Replacements) -> None:
-    """Before the columns are judged. A typed cell is found by its value, so 2.50 is 2.5."""
-    for name, changes in replacements.items():
-        index, recipe = grid.names.index(name), Recipe(Column(name, "text"), {"replace": changes})
-        typed = filter(is_marked, cells.whole_tally(index).counts) if grid.is_typed else ()
-        keys = {unmarked(text): recipe.replaced_text(as_cell(text)) for text in typed}
-        by_value = {text: changes[key] for text, key in keys.items() if key is not None}
-        count = cells.replace(index, by_value | changes)
-        detail = f"In {quoted(name)}, {count:,} values were replaced."
-        grid.warnings.append({"code": "replaced", "detail": detail, "column": name, "count": count})
 
 
 def _used(grid: Grid, tallies: list[Tally]) -> dict[int, Tally]:

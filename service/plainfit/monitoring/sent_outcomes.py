@@ -52,7 +52,7 @@ def of_file(
 ) -> tuple[Sent, list[DataWarning]]:
     """A file of answers with the truth added will do: its ids, and a column named as the target."""
     target = target_of(version.record) or Column("actual", "text")
-    grid, left_out = files.read_grid(("id", "actual"), path, options, settings)
+    grid, left_out = files.read_grid(("id", "actual", target.name), path, options, settings)
     ids, actuals = _column(grid, ID_COLUMN, "id"), _column(grid, "actual", target.name)
     both = Schema(tuple(Column(name, "text") for name in {ids, actuals}), "clustering")
     rows = list(files.with_readable(RowReader(both, {}, None), grid, left_out))
@@ -61,10 +61,9 @@ def of_file(
     of_weight = _weight_recipes(version, grid.names)
     table, warnings = files.raw_table([recipe, *of_weight], grid, rows, options, OUTCOMES)
     recipe = recipe.in_notation(table.notations.get(actuals, {}))
-    pairs = enumerate(zip(table.values[ids], table.values[actuals], strict=True))
-    found = _by_id(
-        (index, str(id), _as_json_would(cell, recipe)) for index, (id, cell) in pairs if id or cell
-    )
+    outcomes = [_as_json_would(cell, recipe) for cell in table.values[actuals]]
+    pairs = enumerate(zip(map(str, table.values[ids]), outcomes, strict=True))
+    found = _by_id((index, id, outcome) for index, (id, outcome) in pairs if id or outcome != "")
     weights = dict[str, float]()
     for each in of_weight:
         cells = zip(table.values[ids], table.values[each.column.name], strict=True)

@@ -23,11 +23,13 @@ class Read(NamedTuple):
     lines: dict
 
 
-def read(content, **options):
+def read(content, like=None, **options):
+    """With `like`, as rows to append to a file that has been read."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        summary = read_file(folder / "file", folder / "rows", ReadOptions(**options), Settings())
+        how = ReadOptions(**options), Settings(), like.profiles if like else {}
+        summary = read_file(folder / "file", folder / "rows", *how)
         with StoredRows(folder / "rows", summary["columns"], folder) as stored:
             columns = values_of(stored)
             columns |= {} if stored.weights() is None else {"(weight)": stored.weights().tolist()}

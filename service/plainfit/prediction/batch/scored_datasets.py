@@ -21,7 +21,7 @@ from plainfit.tabular.values.numbers import PLAIN
 from plainfit.tabular.values.simple_numbers import AMBIGUOUS
 from plainfit_models.core.schema import ColumnType
 
-_ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:]{8})?")
+_ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}(:[0-9]{2}){2})?")
 _ROWS_A_PASS, _MOST_PASSES = 50_000, 32
 """Counting distinct values takes memory for each, so a long result is profiled in passes."""
 

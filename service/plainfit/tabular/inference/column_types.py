@@ -6,7 +6,7 @@ from typing import cast
 
 from plainfit.tabular.grid import Grid, quoted
 from plainfit.tabular.inference import conversions, numbered_dates, readings
-from plainfit.tabular.inference.columns import Decision, InferredColumn, SourceColumn
+from plainfit.tabular.inference.columns import Decision, Earlier, InferredColumn, SourceColumn
 from plainfit.tabular.inference.survey import Survey
 from plainfit.tabular.notation import Notations
 from plainfit.tabular.options import ReadOptions
@@ -24,7 +24,7 @@ def decide(
     grid: Grid,
     tallies: Mapping[int, Tally],
     options: ReadOptions,
-    earlier: Mapping[str, Reading],
+    earlier: Mapping[str, Earlier],
     policy: Policy,
 ) -> list[Decision]:
     """For the tallied columns.
@@ -35,8 +35,8 @@ def decide(
     for index, tally in tallies.items():
         name, unread = grid.names[index], Survey(tally.counts)
         wanted = options.types.get(name) or grid.declared.get(index)
-        reading, held_to = (earlier[name], policy) if name in earlier else (None, UPLOAD)
-        columns.append(SourceColumn(cells, grid, index, wanted, reading, held_to, tally, unread))
+        before, held_to = earlier.get(name), policy if name in earlier else UPLOAD
+        columns.append(SourceColumn(cells, grid, index, wanted, before, held_to, tally, unread))
     for column in columns:
         if not column.wanted or column.wanted in NUMBER_TYPES:
             _find_kind(column, options)
@@ -49,7 +49,7 @@ def decide(
 def _find_kind(column: SourceColumn, options: ReadOptions) -> None:
     """Survey as few texts as will settle it: simple numbers and many words need few."""
     # An earlier marker that is a simple number is found later, by its value.
-    more = {text for text in (column.earlier or {}).get("also_missing", ()) if not is_simple(text)}
+    more = {text for text in column.known.get("also_missing", ()) if not is_simple(text)}
     wanted, tally = column.wanted, column.tally
 
     def is_marker(text: str) -> bool:
@@ -87,7 +87,7 @@ def _numbers_are_dates(column: SourceColumn) -> bool:
 def _date_format(column: SourceColumn, options: ReadOptions) -> str:
     if column.grid.declared.get(column.index) == "date":
         return ""
-    return options.date_format or (column.earlier or {}).get("date_format", "")
+    return options.date_format or column.known.get("date_format", "")
 
 
 def _decide(column: SourceColumn, notations: Notations, options: ReadOptions) -> Decision:
@@ -102,7 +102,8 @@ def _decide(column: SourceColumn, notations: Notations, options: ReadOptions) ->
 def _figures(column: SourceColumn, notations: Notations, options: ReadOptions) -> Decision:
     type, choice = cast(ColumnType, column.kind), None
     if column.has_notation:
-        choice = notations.choose(column.name, column.earlier, column.first_line)
+        known = column.known if column.earlier else None
+        choice = notations.choose(column.name, known, column.first_line)
     reading, notation = readings.infer(column, choice, options)
     recipe = Recipe(Column(column.name, type), reading).in_notation(notation)
     is_guess = bool(choice and choice.basis == "format" and choice.evidence.doubtful)
@@ -113,7 +114,7 @@ def _figures(column: SourceColumn, notations: Notations, options: ReadOptions) -
 def _words(column: SourceColumn, options: ReadOptions) -> Decision:
     counts, missing = column.survey.counts, options.missing
     if missing is None:
-        missing = (column.earlier or {}).get("missing")
+        missing = column.known.get("missing")
     if missing is None:
         missing = [] if column.index in column.grid.declared else markers.among_words(counts)
     reading = Reading(missing=missing)

@@ -14,19 +14,25 @@ from plainfit.tabular.values.typed import unmarked
 from plainfit_models.core.schema import ColumnType
 
 
+class Earlier(NamedTuple):
+    """A dataset's column that rows are appended to: its recipe, and any numbers' two extremes."""
+
+    reading: Reading
+    extremes: list[float]
+
+
 @dataclass
 class SourceColumn:
     """`kind` is numeric, date or time, and None for words. `wanted` is any type that was asked for.
 
-    Appended rows have the `earlier` recipe of their dataset. If `all_simple`, the column has only
-    simple numbers and markers, and its survey is of a folded tally.
+    If `all_simple`, it has only simple numbers and markers, and its survey is of a folded tally.
     """
 
     cells: Cells
     grid: Grid
     index: int
     wanted: str | None
-    earlier: Reading | None
+    earlier: Earlier | None
     policy: Policy
     tally: Tally
     survey: Survey
@@ -36,6 +42,11 @@ class SourceColumn:
     @property
     def name(self) -> str:
         return self.grid.names[self.index]
+
+    @property
+    def known(self) -> Reading:
+        """Its dataset's recipe, which is empty for an upload."""
+        return self.earlier.reading if self.earlier else {}
 
     @property
     def has_notation(self) -> bool:

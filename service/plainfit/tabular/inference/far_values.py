@@ -16,7 +16,7 @@ _LEAST_ROWS, _LEAST_OTHER_VALUES = 3, 3
 
 
 def far_markers(
-    extremes: Mapping[int, tuple[float, float]], figures: Callable[[int], tuple[Array, Array]]
+    extremes: Mapping[int, list[float]], figures: Callable[[int], tuple[Array, Array]]
 ) -> dict[int, dict[float, int]]:
     """The markers of each column and their rows, given its least and greatest number.
 

@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any, cast
 
 from plainfit.tabular.inference.columns import SourceColumn
-from plainfit.tabular.inference.survey import Survey
 from plainfit.tabular.notation import Choice
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.recipe import Reading
@@ -23,14 +22,14 @@ def infer(
     reading, notation = Reading(), Reading()
     if column.kind == "numeric":
         notation = Reading(decimal=_decimal(column, choice) if choice else ".", grouped=True)
-        reading = _of_numbers(column.survey, notation["decimal"])
+        reading = _of_numbers(column, notation["decimal"])
     elif column.kind == "date":
         order = choice.notation if choice else None
         notation = Reading(date_format=order) if order else Reading()
         is_as_given = not choice or (choice.basis == "option" and order != dates.DOTTED_MONTH_FIRST)
         reading = _of_dates(column, options.date_format if is_as_given else order)
-    if column.earlier is not None:
-        reading = _extended(column.earlier, reading)
+    if column.earlier:
+        reading = _extended(column.known, reading)
     if options.missing is not None:
         reading["missing"] = options.missing
     return reading, notation
@@ -49,17 +48,18 @@ def _decimal(column: SourceColumn, choice: Choice) -> str:
     return "," if commas > points else "."
 
 
-def _of_numbers(survey: Survey, decimal: str) -> Reading:
-    reading, numbers = Reading(decimal=decimal), survey.numbers
+def _of_numbers(column: SourceColumn, decimal: str) -> Reading:
+    reading, numbers = Reading(decimal=decimal), column.survey.numbers
     grouping = "," if decimal == "." else "."
     if any(grouping in text and not is_marked(text) for text in numbers):
         reading["grouped"] = True
-    if survey.units:
-        reading["unit"] = survey.units[0]
+    if column.survey.units:
+        reading["unit"] = column.survey.units[0]
     if reading.get("unit") == "%" and any(is_marked(text) and "%" in text for text in numbers):
         reading["fraction"] = True  # As the workbook holds it, and as its programs send it.
     if any(each.is_bound and math.isinf(each.given(decimal)) for each in numbers.values()):
-        values = (each.given(decimal) for each in numbers.values())
+        values = [each.given(decimal) for each in numbers.values()]
+        values += column.earlier.extremes if column.earlier else []
         reading["infinite"] = _beyond_all(list(filter(math.isfinite, values)) or [0])
     return reading
 
