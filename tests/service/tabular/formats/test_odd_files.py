@@ -47,6 +47,22 @@ def test_a_code_page_is_guessed_with_a_warning(encoding, words):
     assert "guessed_encoding" not in read(content, encoding=encoding).warnings
 
 
+@pytest.mark.parametrize("options", [{}, {"encoding": "cp950"}], ids=["guessed", "given"])
+def test_big5_with_a_euro_sign(options):
+    items = ["咖啡", "紅茶", "蛋糕", "麵包", "牛奶", "果汁"]
+    content = "品名,價格\n" + "".join(f"{item},€{n + 3}\n" for n, item in enumerate(items))
+    found = read(content.encode("cp950"), **options)
+    assert found.columns == {"品名": items, "價格": [3, 4, 5, 6, 7, 8]}
+
+
+def test_a_price_list_in_pounds():
+    items = ["Tea", "Coffee", "Scone", "Sandwich", "Soup", "Cake"] * 5
+    prices = [7 * n + 3.5 for n in range(30)]
+    rows = (f"{item},£{price:.2f}\n" for item, price in zip(items, prices, strict=True))
+    found = read(("item,price\n" + "".join(rows)).encode("cp1252"))
+    assert found.columns == {"item": items, "price": prices}
+
+
 @pytest.mark.parametrize("word", ["plain", "Москва"])
 def test_ascii_and_unicode_are_no_guess(word):
     found = read(f"city,n\n{word},1\n")
