@@ -14,7 +14,8 @@ from plainfit_models.core.schema import Column
 from plainfit_models.core.stored import Stored
 from plainfit_models.core.table import Array, Table, are_cells
 
-_FEWEST_ROWS = 20
+FEWEST_FOR_A_SHARE = 20
+"""With fewer rows than this, their range and their share of gaps say too little."""
 _RARELY_MISSING, _OFTEN_MISSING = 0.02, 0.3
 _DECADE = 3653
 
@@ -35,7 +36,8 @@ class UsualInputs(Stored, kind="usual_inputs"):
     @classmethod
     def of(cls, table: Table) -> Self:
         gaps = {c.name: int(table.missing(c).sum()) for c in table.schema.features}
-        known = [c for c in table.schema.features if len(table) - gaps[c.name] >= _FEWEST_ROWS]
+        most_gaps = len(table) - FEWEST_FOR_A_SHARE
+        known = [column for column in table.schema.features if gaps[column.name] <= most_gaps]
         numbers = tuple(column for column in known if column.is_number)
         extremes = [(np.nanmin(table[c.name]), np.nanmax(table[c.name])) for c in numbers]
         complete = tuple(c for c in known if gaps[c.name] <= _RARELY_MISSING * len(table))
@@ -70,7 +72,7 @@ class UsualInputs(Stored, kind="usual_inputs"):
                     return self._out_of_range(table)
             return []
         found = self._out_of_range(table)
-        if len(table) >= _FEWEST_ROWS:
+        if len(table) >= FEWEST_FOR_A_SHARE:
             found += self._unusually_missing(table, {each.get("column") for each in earlier})
         return found
 

@@ -53,10 +53,17 @@ class Predictor:
     def predict(
         self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
     ) -> Answers:
-        self.check_limits(len(rows), options.explain)
+        count = len(rows)
+        self.check_limits(count, options.explain)
         if options.ids is not None or options.id_column is not None:
             options = replace(options, ids=sent_ids(rows, options.ids, options.id_column))
-        batch, answers = self._answer(loaded, rows, options, caller)
+        work: Work = "explanations" if options.explain else "answers"
+        work = "reasons" if options.reasons else work
+        # A single row is never taken to be costly, though it may be too slow for the loop.
+        if count > 1 and not loaded.cost.is_quick(count, work):
+            leave_event_loop()  # An estimate may have to try the model out.
+            self.expect_work(loaded.cost.seconds(count, work), caller)
+        batch, answers = self._answer(loaded, rows, options, work, caller.role)
         self.announce(loaded, batch, answers, options, caller)
         if options.explain and caller.role == "predict":
             redact_explanations(loaded, batch.table, answers)
@@ -68,12 +75,13 @@ class Predictor:
         """What `predict` gives each request under the default options, from one call of the model.
 
         It is None, and nothing has been counted, unless all the rows are plain. A warning belongs
-        to one request, as an error does.
+        to one request, as an error does. The requests must each be quick, since they take no turn
+        at costly work.
         """
         if (rows := loaded.reader.joined(requests)) is None:
             return None
         self.check_limits(len(rows))
-        batch, answers = self._answer(loaded, rows, DEFAULTS, caller)
+        batch, answers = self._answer(loaded, rows, DEFAULTS, "answers", caller.role)
         if answers.warnings:
             return None
         self.announce(loaded, batch, answers, DEFAULTS, caller)
@@ -81,33 +89,23 @@ class Predictor:
         return [answers.part(slice(start, end)) for start, end in pairwise(edges)]
 
     def _answer(
-        self, loaded: LoadedModel, rows: Records | Columns, options: Options, caller: Caller
+        self, loaded: LoadedModel, rows: Records | Columns, options: Options, work: Work, role: Role
     ) -> tuple[Batch, Answers]:
-        work: Work = "explanations" if options.explain else "answers"
-        work = "reasons" if options.reasons else work
-        clock = self._take_turn(loaded, len(rows), work, caller)
+        """Work that has not proved quick moves to a thread, and is timed by that thread's clock.
+
+        That clock is truer, but takes a system call.
+        """
+        clock = time.perf_counter
+        if not loaded.cost.is_quick(len(rows), work):
+            leave_event_loop()
+            clock = time.thread_time
         batch = loaded.reader.read(rows, options)
-        shown = model_shown(loaded, caller.role)
-        check_periods(shown, batch.table, caller.role)
+        shown = model_shown(loaded, role)
+        check_periods(shown, batch.table, role)
         started = clock()
         answers = infer(shown, batch, options)
         loaded.cost.record(len(batch.table), work, clock() - started)
         return batch, answers
-
-    def _take_turn(
-        self, loaded: LoadedModel, count: int, work: Work, caller: Caller
-    ) -> Callable[[], float]:
-        """Move work that has not proved quick to a thread, and return the clock to time it by.
-
-        A thread's own time is truer, but takes a system call. A single row is never taken to be
-        costly, though it may be too slow for the loop.
-        """
-        if loaded.cost.is_quick(count, work):
-            return time.perf_counter
-        leave_event_loop()
-        if count > 1:
-            self.expect_work(loaded.cost.seconds(count, work), caller)
-        return time.thread_time
 
     def announce(
         self, loaded: LoadedModel, batch: Batch, answers: Answers, options: Options, caller: Caller

@@ -16,9 +16,10 @@ from plainfit.prediction.options import DEFAULTS
 from plainfit.prediction.predictor import Caller, Predictor
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.web.context import Question
+from plainfit_models.core.usual_inputs import FEWEST_FOR_A_SHARE
 
 _MOST_REQUESTS = 32
-"""A batch that has this many waits for no more."""
+"""So few that a batch of quick requests is never costly work."""
 
 
 @dataclass
@@ -38,11 +39,15 @@ class Batcher:
     async def answers(self, question: Question, caller: Caller) -> Answers | None:
         """The question's answers if it was part of a batch, or None if it must be asked alone."""
         loaded, rows, options, _ = question
-        if options is not DEFAULTS or not loaded.cost.is_quick(len(rows), "answers"):
+        count = len(rows)
+        # Others' rows would thin out the share of gaps that a larger request is warned of.
+        is_small = count < FEWEST_FOR_A_SHARE and loaded.cost.is_quick(count, "answers")
+        if options is not DEFAULTS or not is_small:
             return None
         # A caller's role decides what it is shown, and the log has its key's name.
         kind = id(loaded), caller.role, caller.key_name
-        if batch := self._gathering.get(kind):
+        batch = self._gathering.get(kind)
+        if batch and len(batch.rows) < _MOST_REQUESTS:
             index = len(batch.rows)
             batch.rows.append(rows)
             await batch.is_done.wait()
@@ -54,13 +59,8 @@ class Batcher:
     async def _gather_and_predict(
         self, kind: object, batch: _Batch, loaded: LoadedModel, caller: Caller
     ) -> None:
-        self._gathering[kind] = batch
         try:
-            size = 0
-            while size < len(batch.rows) < _MOST_REQUESTS:
-                size = len(batch.rows)
-                await asyncio.sleep(0)
-            del self._gathering[kind]
+            await self._gather(kind, batch)
             if len(batch.rows) > 1:
                 predict = self._predictor.predict_together
                 with suppress(Exception):  # The request that caused it will meet it again, alone.
@@ -69,3 +69,15 @@ class Batcher:
                     )
         finally:
             batch.is_done.set()
+
+    async def _gather(self, kind: object, batch: _Batch) -> None:
+        """Let requests join the batch until it is full, or a turn of the loop brings none."""
+        self._gathering[kind] = batch
+        try:
+            size = 0
+            while size < len(batch.rows) < _MOST_REQUESTS:
+                size = len(batch.rows)
+                await asyncio.sleep(0)
+        finally:
+            if self._gathering.get(kind) is batch:  # A full one may have a successor already.
+                del self._gathering[kind]

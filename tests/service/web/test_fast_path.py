@@ -221,3 +221,29 @@ def test_no_request_is_changed_by_those_that_came_with_it(batching, odd, counted
     together = post_at_once(fast_path, requests)
     assert sum(count for _, count in seen) == counted
     assert together == [post_at_once(fast_path, [each])[0] for each in requests]
+
+
+def test_a_burst_is_cut_into_batches_that_take_no_turn_at_costly_work(batching, monkeypatch):
+    """Each request has proved quick, and so must not queue behind a large one."""
+    fast_path, path, seen = batching
+    monkeypatch.setattr("plainfit.web_worker.batching._MOST_REQUESTS", 4)
+    monkeypatch.setattr("plainfit.prediction.cost.CostEstimator.is_quick", lambda _, n, __: n == 1)
+    monkeypatch.setattr("plainfit.prediction.predictor.COSTLY_SECONDS", 0)
+    turns = []
+    monkeypatch.setattr("plainfit.prediction.quotas.CostlyQuota.turn", turns.append)
+    replies = post_at_once(fast_path, [(path, {"rows": [SUNNY]}, "p")] * 9)
+    assert [body["predictions"] for _, body in replies] == [["no"]] * 9
+    assert (sorted(count for _, count in seen), turns) == ([1, 4, 4], [])
+
+
+def test_other_requests_do_not_thin_out_the_gaps_that_one_is_warned_of(server, monkeypatch):
+    monkeypatch.setattr("plainfit.prediction.cost._QUICK_SECONDS", 60)
+    table = "x,y\n" + "".join(f"{x},{2 * x + x % 3}\n" for x in range(40))
+    model = server.train(server.upload(table), target="y", algorithm="linear_regression")
+    path = f"/api/v1{server.path(model)}/predict"
+    fast_path = FastPath(passed_on, Service(Settings(data_dir=server.data)))
+    full, half_empty = [{"x": 5}] * 19, [{"x": 5}, {"x": None}] * 10
+    post_at_once(fast_path, [(path, {"rows": half_empty}, "")])
+    replies = post_at_once(fast_path, [(path, {"rows": rows}, "") for rows in (half_empty, full)])
+    codes = [[warning["code"] for warning in body["warnings"]] for _, body in replies]
+    assert codes == [["unusually_missing"], []]
