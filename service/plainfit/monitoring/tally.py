@@ -19,6 +19,7 @@ from plainfit.store.counts import HOUR, Key
 from plainfit_models.core.table import Array
 
 _MOST_UNBINNED_BYTES = 64 * MIB
+_IDLE_SECONDS = 60
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Tally:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
         self._baselines: dict[tuple[str, int], Baseline] = {}
+        self._counted_at: dict[tuple[str, int], float] = {}
         self._unbinned = defaultdict[tuple[str, int], list[tuple[Key, Traffic]]](list)
         self._totals = defaultdict[Key, _Totals](_Totals)
         self._saved: dict[Key, tuple[int, int]] = {}
@@ -76,6 +78,7 @@ class Tally:
         totals, found = self._totals[key], count_traffic(self._baselines[key[:2]], traffic)
         totals.row_count += traffic.row_count
         totals.bins = found if totals.bins is None else totals.bins + found
+        self._counted_at[key[:2]] = time.monotonic()
 
     def write(self) -> None:
         try:
@@ -84,6 +87,7 @@ class Tally:
         finally:
             self._save()
         self._forget_past_hours()
+        self._forget_idle_baselines()
 
     def _fetch_baseline(self, name: str, version: int) -> None:
         """Get a version's bins, and count the rows that waited for them.
@@ -128,5 +132,10 @@ class Tally:
             for key in self._totals.keys() - self._unsaved().keys():
                 if key.hour < time.time() // HOUR - 1:
                     del self._totals[key], self._saved[key]
-            in_use = {key[:2] for key in self._totals}
-            self._baselines = {key: each for key, each in self._baselines.items() if key in in_use}
+
+    def _forget_idle_baselines(self) -> None:
+        """Or the bins of versions that have been replaced would pile up, outside any limit."""
+        with self._lock:
+            for version, counted_at in list(self._counted_at.items()):
+                if time.monotonic() - counted_at > _IDLE_SECONDS:
+                    del self._baselines[version], self._counted_at[version]
