@@ -53,17 +53,21 @@ def test_json_is_for_scripts(plainfit, tennis_model):
     assert len(json.loads(plainfit("jobs", "--limit", 1, "--json").stdout)) == 1
 
 
-def test_errors_go_to_standard_error_with_a_status(plainfit, server):
-    for arguments, words in (
-        (["show", "absent"], 'no model "absent"'),
-        (["upload", "absent.csv"], "absent.csv"),
-        (["train", TENNIS, "-p", "k"], "key=value"),
-        (["models", "--url", f"127.0.0.1:{free_ports(1)[0]}"], "plainfit serve"),
-        (["serve", "--port", server.settings["port"]], "Choose another --port"),
-    ):
-        done = plainfit(*arguments)
-        assert (done.returncode > 0, done.stdout) == (True, "")
-        assert words in done.stderr and "Traceback" not in done.stderr
+def assert_failed(done, words):
+    assert (done.returncode > 0, done.stdout) == (True, "")
+    assert words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_errors_go_to_standard_error_with_a_status(plainfit):
+    assert_failed(plainfit("show", "absent"), 'no model "absent"')
+    assert_failed(plainfit("upload", "absent.csv"), "absent.csv")
+    assert_failed(plainfit("train", TENNIS, "-p", "k"), "key=value")
+
+
+@pytest.mark.slow
+def test_a_silent_or_taken_port_is_an_error_after_a_wait(plainfit, server):
+    assert_failed(plainfit("models", "--url", f"127.0.0.1:{free_ports(1)[0]}"), "plainfit serve")
+    assert_failed(plainfit("serve", "--port", server.settings["port"]), "Choose another --port")
 
 
 def test_ctrl_c_cancels_the_job(server, tennis):
