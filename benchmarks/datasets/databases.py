@@ -1,17 +1,16 @@
 """A million rows from PostgreSQL to a dataset and back as scores, and the caller's peak memory."""
 
-import os
 import subprocess
 import time
 from pathlib import Path
 
 import psycopg
 
-from benchmarks.shared.measuring import heading, row
+from benchmarks.shared.measuring import heading, row, scaled
 from tests.support.servers import PLAINFIT, Server, environment
 from tests.support.stores import ExternalStores
 
-ROWS = int(os.environ.get("ROWS", 10**6))
+ROWS = scaled(10**6)
 CUSTOMERS = """
 create table customers as select
   9007199254740992 + n as id,

@@ -21,8 +21,8 @@ def main(folder: Path) -> None:
                 assert server.result(job)["row_count"] == rows
             return max(sizes)
 
-        # The job worker grows as it loads its kernels, so the first size is measured again.
-        for rows in (100_000, 400_000, 100_000):
+        server.wait_for_kernels()  # A job inherits their memory.
+        for rows in (100_000, 400_000):
             ids = [f"customer-{index}" for index in range(rows)]
             data.adult_like(rows, seed=1).assign(id=ids).to_csv(path, index=False)
             with path.open("rb") as file:

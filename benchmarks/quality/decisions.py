@@ -66,4 +66,5 @@ def main(folder: Path) -> None:
     with Server(folder) as server, Client(server.url) as client:
         _intervals(client)
         _calibration(client)
+        server.wait_for_kernels()  # A job inherits their memory.
         _memory(client, server, folder / "rows.csv")

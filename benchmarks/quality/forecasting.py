@@ -1,12 +1,11 @@
 """Forecasts of real series through a real server, against the peers' errors, and their speed.
 
 `PARTS` picks among accuracy, smoothing, scale and serving, and `TABLES` among the tables. With
-`EVERY=10`, smoothing takes every tenth series, since AutoETS needs minutes for them all.
+fewer than five runs, smoothing takes every third series, since AutoETS needs minutes for them all.
 """
 
 import io
 import json
-import os
 import subprocess
 import time
 from pathlib import Path
@@ -17,7 +16,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.shared import data
-from benchmarks.shared.measuring import heading, load, pin, row, seconds, watching
+from benchmarks.shared.measuring import (
+    RUNS,
+    chosen,
+    heading,
+    load,
+    pin,
+    row,
+    scaled,
+    seconds,
+    watching,
+)
 from plainfit_models.core.run import Run
 from plainfit_models.forecasting.exponential_smoothing import ExponentialSmoothing
 from plainfit_models.forecasting.options import Options, find_panel
@@ -62,10 +71,6 @@ TABLES = (
 )
 
 
-def chosen(variable: str, usual: list[str]) -> list[str]:
-    return os.environ.get(variable, "").replace(",", " ").split() or usual
-
-
 def trained(server: Server, frame: pd.DataFrame, **forecast: object) -> tuple[dict, float]:
     """The version, and the seconds from the request to the job's end."""
     dataset, started = server.upload(frame.to_csv(index=False)), time.perf_counter()
@@ -95,7 +100,7 @@ def accuracy(server: Server) -> None:
 
 def smoothing(server: Server) -> None:
     """Each side fits and forecasts on one core, from series that are in memory."""
-    table, every = TABLES[0], int(os.environ.get("EVERY", 1))
+    table, every = TABLES[0], 1 if RUNS >= 5 else 3
     train, test = (table.frame(part).sort_values(["series", "time"]) for part in ("train", "test"))
     names = train.series.unique()[::every]
     train, test = (frame[frame.series.isin(names)] for frame in (train, test))
@@ -129,7 +134,7 @@ def synthetic(count: int, length: int) -> pd.DataFrame:
 
 
 def scale(server: Server) -> None:
-    count = int(os.environ.get("SERIES", 10_000))
+    count = scaled(10_000)
     with watching(server.trainers) as memory:
         version, taken = trained(server, synthetic(count, 200))
     tried = len(server.describe(version)["methods"]["rows"])
@@ -157,6 +162,6 @@ def serving(server: Server) -> None:
 def main(folder: Path) -> None:
     parts = {part.__name__: part for part in (accuracy, smoothing, scale, serving)}
     with Server(folder) as server:
-        trained(server, synthetic(2, 30))  # The kernels may have to be compiled.
+        server.wait_for_kernels()
         for name in chosen("PARTS", list(parts)):
             parts[name](server)

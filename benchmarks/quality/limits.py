@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.shared.measuring import heading, row
-from tests.support.servers import TENNIS, Server
+from benchmarks.shared.measuring import chosen, heading, row
+from tests.support.servers import Server
 
 TEST_ROWS = 400
 
@@ -51,14 +51,13 @@ def accuracy(server: Server, version: dict, test: pd.DataFrame) -> str:
 
 
 def main(folder: Path) -> None:
-    names, limit = os.environ.get("TABLES", "").split(), float(os.environ.get("LIMIT", 30))
+    tables = {make.__name__: make for make in (classes, wide, texts)}
+    limit = float(os.environ.get("LIMIT", 30))
     heading("Table", "Limit", "Seconds", "Reported", "Right", "Naive Bayes")
     with Server(folder / "server") as server:
-        server.train(server.upload(TENNIS), "auto", "play")  # This compiles the kernels.
-        for make in (
-            each for each in (classes, wide, texts) if each.__name__ in names or not names
-        ):
-            frame = make(np.random.default_rng(0))
+        server.wait_for_kernels()
+        for name in chosen("TABLES", tables):
+            frame = tables[name](np.random.default_rng(0))
             dataset = server.upload(frame[:-TEST_ROWS].to_csv(index=False))
             started = time.perf_counter()
             version = server.train(dataset, "auto", "y", params={"time_limit": limit})
@@ -66,4 +65,4 @@ def main(folder: Path) -> None:
             bayes = server.train(dataset, "naive_bayes", "y", evaluate={"method": "none"})
             reported = f"{version['evaluation']['metrics']['accuracy']:.1%}"
             scores = (accuracy(server, each, frame[-TEST_ROWS:]) for each in (version, bayes))
-            row(make.__name__, limit, seconds, reported, *scores)
+            row(name, limit, seconds, reported, *scores)

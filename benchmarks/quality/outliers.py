@@ -1,9 +1,10 @@
-"""How well `outliers` and its peers rank planted rows, by AUC. docs/performance.md has it.
+"""How well `outliers` and its peers rank planted rows, by AUC.
 
 Each tool learns from a table in which 2% of the rows were spoiled, and then scores those rows.
+`TABLES` names other tables.
 """
 
-import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 
-from benchmarks.shared.measuring import heading, row
+from benchmarks.shared.measuring import RUNS, chosen, heading, row
 from benchmarks.shared.tables import real_tables
 from plainfit_models import catalog
 from plainfit_models.core.run import Run
@@ -19,7 +20,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Table
 
 REPORTED = ("diamonds", "credit", "telco_churn")
-MOST_ROWS, PLANTED_SHARE, REPEATS = 5000, 0.02, 3
+MOST_ROWS, PLANTED_SHARE, REPEATS = 5000, 0.02, min(RUNS, 3)
 # Cents and dollars, grams and kilograms, months and years, inches, and pounds.
 FACTORS = (100, 1000, 12, 2.54, 2.2)
 
@@ -74,16 +75,12 @@ def aucs(frame, spoil, seed):
     return [roc_auc_score(truth, each) for each in scores]
 
 
-def main(folder=None, names=REPORTED, repeats=REPEATS):
+def main(folder: Path) -> None:
     tables = {table.name: table for table in real_tables()}
     heading("Table", "Planted rows", "`outliers`", "IsolationForest", "LocalOutlierFactor")
-    for name in names:
+    for name in chosen("TABLES", REPORTED):
         frame = tables[name].frame("train")
         frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
         for spoil in (wrong_unit, odd_combination):
-            means = np.mean([aucs(frame, spoil, seed) for seed in range(repeats)], axis=0)
+            means = np.mean([aucs(frame, spoil, seed) for seed in range(REPEATS)], axis=0)
             row(f"`{name}`", spoil.__name__.replace("_", " "), *(f"{auc:.3f}" for auc in means))
-
-
-if __name__ == "__main__":
-    main(names=sys.argv[1:] or REPORTED)

@@ -1,7 +1,7 @@
 """Whether the default score is true of new rows, and what finding the rows' structure costs.
 
-`PARTS` picks among the parts below, `SHAPES` and `KINDS` among the tables and the models, and
-`SEEDS` says how many tables of each shape are drawn.
+`PARTS` picks among the parts below, `SHAPES` and `KINDS` among the tables and the models. Each
+run draws one table of each shape.
 """
 
 import os
@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.shared.measuring import heading, row
+from benchmarks.shared.measuring import RUNS, chosen, heading, row
 from benchmarks.shared.tables import real_tables
 from plainfit_models.core.run import Run
 from plainfit_models.structure.finding import find_structure
 from tests.support import shapes
 from tests.support.servers import Server
 
-KINDS = os.environ.get("KINDS", "linear random_forest auto").split()
+KINDS = chosen("KINDS", ("linear", "random_forest", "auto"))
 
 
 def request_for(kind: str) -> dict:
@@ -26,12 +26,11 @@ def request_for(kind: str) -> dict:
 
 
 def on_shapes(server: Server) -> None:
-    seeds = range(int(os.environ.get("SEEDS", 5)))
     heading(
         "Table", "Model", "Reported", "On new rows", "Standard error of the gap", "In 90% range"
     )
-    for name in os.environ.get("SHAPES", "").split() or shapes.SHAPES:
-        tables = [shapes.SHAPES[name](np.random.default_rng(seed)) for seed in seeds]
+    for name in chosen("SHAPES", shapes.SHAPES):
+        tables = [shapes.SHAPES[name](np.random.default_rng(seed)) for seed in range(RUNS)]
         for kind in KINDS:
             found = pd.DataFrame(
                 shapes.reported_and_true(server, *each, kind, **request_for(kind))
@@ -41,7 +40,14 @@ def on_shapes(server: Server) -> None:
                 reported, true, held = alike.mean()
                 noise = (alike[0] - alike[1]).sem()
                 held = "–" if np.isnan(held) else f"{held:.0%}"
-                row(name, kind, f"{reported:.3f}", f"{true:.3f}", f"{noise:.3f}", held)
+                row(
+                    name,
+                    kind,
+                    f"{reported:.3f}",
+                    f"{true:.3f}",
+                    "–" if np.isnan(noise) else f"{noise:.3f}",
+                    held,
+                )
 
 
 def on_cdnow(server: Server) -> None:
@@ -57,7 +63,7 @@ def on_cdnow(server: Server) -> None:
 
 
 def on_plain_tables() -> None:
-    strict, count = 0, 500
+    strict, count = 0, 100 * RUNS
     for seed in range(count):
         rng = np.random.default_rng(seed)
         table = shapes.as_table(shapes.plain(rng, int(40 * 100 ** rng.random()), 0)[0])
@@ -96,7 +102,7 @@ def seconds_to_find() -> None:
 
 
 def main(folder: Path) -> None:
-    parts = os.environ.get("PARTS", "shapes cdnow plain time").split()
+    parts = chosen("PARTS", ("shapes", "cdnow", "plain", "time"))
     if "plain" in parts:
         on_plain_tables()
     if "time" in parts:

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.shared import data
 from benchmarks.shared.measuring import heading, load, megabytes, row
 from plainfit.settings import Settings
-from tests.support.servers import TENNIS, Server
+from tests.support.servers import Server
 
 FILES = {"ten": "banking77_ten.train.csv.gz", "all": "banking77.train.csv.gz"}
 ENCODERS = {"words": ("none", 60), "encoder": (Settings().text_encoder, 180)}
@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
     for features in [name for name in ENCODERS if name in parts] or ENCODERS:
         encoder, time_limit = ENCODERS[features]
         with Server(folder / features, text_encoder=encoder) as server:
-            server.train(server.upload(TENNIS), "auto", "play")  # This compiles the kernels.
+            server.wait_for_kernels()
             for rows in files:
                 version, figures = measure(server, FILES[rows], time_limit)
                 row(features, rows, *figures, *serving(server, version))

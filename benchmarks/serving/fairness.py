@@ -1,9 +1,5 @@
-"""What a cheap caller sees while another is greedy or slow, and how soon faults are answered.
+"""What a cheap caller sees while another is greedy or slow, and how soon faults are answered."""
 
-`SCALE=0.1` shrinks the tables and the database, for a quick trial.
-"""
-
-import os
 import socket
 import subprocess
 import threading
@@ -18,20 +14,15 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.shared.measuring import heading, row, seconds, watching
+from benchmarks.shared.measuring import SCALE, heading, row, scaled, seconds, watching
 from plainfit.store import jobs
 from tests.support.connections import connect, head, wide_text
 from tests.support.servers import PLAINFIT, SUNNY, TENNIS, Server, environment, ok, until
 from tests.support.stores import ExternalStores
 
-SCALE = float(os.environ.get("SCALE", 1))
 UNEVALUATED = {"evaluate": {"method": "none"}}
 STALL_SECONDS = 8 * SCALE
 Statuses = Counter[int | str]
-
-
-def scaled(count: int) -> int:
-    return max(round(count * SCALE), 1)
 
 
 def told(statuses: Statuses) -> str:

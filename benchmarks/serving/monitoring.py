@@ -1,19 +1,31 @@
 """Monitoring: its alarms on real tables, what it costs a server, and a report on a large log."""
 
-import json
 import os
-import secrets
 import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
-import httpx
 import numpy as np
 
-from benchmarks.shared.adult_models import adult_rows, single_row_rate, train_on_adult
-from benchmarks.shared.measuring import RUNS, heading, megabytes, row, seconds, spread, watching
+from benchmarks.shared.adult_models import (
+    LOGISTIC,
+    adult_rows,
+    batch_milliseconds,
+    single_row_rate,
+    train_on_adult,
+)
+from benchmarks.shared.measuring import (
+    RUNS,
+    heading,
+    megabytes,
+    row,
+    scaled,
+    seconds,
+    spread,
+    watching,
+)
 from benchmarks.shared.tables import RealTable, real_tables
 from plainfit.monitoring import segments
 from plainfit.monitoring.baselines import find_baseline
@@ -25,11 +37,10 @@ from plainfit.tabular.raw_table import Records
 from tests.support.drift import CHANGES, Sampler
 from tests.support.servers import Server, ok, until
 
-REPORTS = {20: 100, 100: 100, 500: 100, 2000: 50, 10_000: 20, 100_000: 3}
-"""For each size of sample, how many are drawn of each table."""
+REPORTS = {20: 20, 100: 20, 500: 20, 2000: 10, 10_000: 4, 100_000: 1}
+"""For each size of sample, how many are drawn of each table in a run."""
 LEAST_ALTERED = 0.1
-LOGGED_ROWS = int(os.environ.get("LOGGED_ROWS", 10_000_000))
-MODEL = {"name": "logistic_regression", "version": 1}
+LOGGED_ROWS = scaled(10_000_000)
 WITHOUT_COUNTING = """
 import sys
 if "web" in sys.orig_argv:
@@ -59,7 +70,7 @@ def alarms(folder: Path) -> None:
     for name, sampler in samplers.items():
         rates.append(
             [
-                np.mean([sampler.report(size)["drifted"] for _ in range(count)])
+                np.mean([sampler.report(size)["drifted"] for _ in range(count * RUNS)])
                 for size, count in REPORTS.items()
             ]
         )
@@ -78,19 +89,8 @@ def alarms(folder: Path) -> None:
         row(change, *scores, ", ".join(name for name, _, caught in real if not caught))
 
 
-def _batch_ms(server: Server) -> float:
-    """The mean, since the median would leave out the turns of the threads that count and log."""
-    url, content = (
-        f"{server.url}/api/v1{server.path(MODEL)}/predict",
-        json.dumps({"rows": adult_rows(1000)}),
-    )
-    with httpx.Client(headers={"Content-Type": "application/json"}) as client:
-        client.post(url, content=content).raise_for_status()
-        return seconds(lambda: [client.post(url, content=content) for _ in range(250)]) * 4
-
-
 def _set_log(server: Server, enabled: bool) -> None:
-    ok(server.api.put(f"/models/{MODEL['name']}/log", json={"enabled": enabled}))
+    ok(server.api.put(f"/models/{LOGISTIC['name']}/log", json={"enabled": enabled}))
 
 
 def cost(folder: Path) -> None:
@@ -103,7 +103,7 @@ def cost(folder: Path) -> None:
         Server(folder / "watched", trainers=1) as watched,
     ):
         for server in (plain, watched):
-            train_on_adult(server, MODEL["name"])
+            train_on_adult(server, LOGISTIC["name"])
             server.stop()
             server.settings["trainers"] = 0
             server.start()
@@ -114,12 +114,15 @@ def cost(folder: Path) -> None:
                 ("And the log", watched),
             ):
                 _set_log(server, way == "And the log")
-                rates[way].append(single_row_rate(server, MODEL))
-                times[way].append(_batch_ms(server))
+                rates[way].append(single_row_rate(server, LOGISTIC))
+                # The median would leave out the turns of the threads that count and log.
+                times[way].append(mean(batch_milliseconds(server, LOGISTIC, 250)))
                 time.sleep(1.2)  # Its last write must not fall into the next one's turn.
-        counted = (ok(each.api.get(f"{each.path(MODEL)}/monitoring")) for each in (plain, watched))
+        counted = (
+            ok(each.api.get(f"{each.path(LOGISTIC)}/monitoring")) for each in (plain, watched)
+        )
         assert [report["row_count"] > 0 for report in counted] == [False, True]
-        report = ok(watched.api.get(f"{watched.path(MODEL)}/monitoring"))
+        report = ok(watched.api.get(f"{watched.path(LOGISTIC)}/monitoring"))
         assert not report["dropped"]
     heading("Monitoring", "Requests a second", "Cost", "1,000 rows, ms", "Cost")
     for way in rates:
@@ -131,11 +134,11 @@ def cost(folder: Path) -> None:
 def _fill_log(server: Server) -> None:
     """Copies of Adult's test rows over six days, each with an outcome, as merged segments."""
     _set_log(server, True)
-    answers = server.predict(MODEL, adult_rows(15_000))
-    until(lambda: ok(server.api.get(f"/models/{MODEL['name']}/log"))["row_count"])
+    answers = server.predict(LOGISTIC, adult_rows(15_000))
+    until(lambda: ok(server.api.get(f"/models/{LOGISTIC['name']}/log"))["row_count"])
     store, rng = server.store(), np.random.default_rng(0)
     with store.database.open() as connection:
-        [first] = prediction_log.between(connection, MODEL["name"], 0, np.inf)
+        [first] = prediction_log.between(connection, LOGISTIC["name"], 0, np.inf)
     entries = Entries.joined(
         [segments.read_entries(store, first)] * (segments.FULL_BYTES // first.size)
     )
@@ -144,7 +147,7 @@ def _fill_log(server: Server) -> None:
     for number, at in enumerate(np.linspace(time.time() - 6 * 86_400, time.time() - 60, count)):
         ids = [f"order-{number}-{row}" for row in range(len(entries.ids))]
         copy = replace(entries, ids=ids, times=np.full(len(ids), at))
-        segment = segments.save(store, secrets.token_hex(16), MODEL["name"], 1, copy)
+        segment = segments.save(store, LOGISTIC["name"], 1, copy)
         truths = segments.Truths.unknown(len(ids))
         truths.values[:] = rng.random(len(ids)) < copy.probabilities[:, 1]
         with store.database.write() as connection:
@@ -153,17 +156,17 @@ def _fill_log(server: Server) -> None:
 
 def large_log(folder: Path) -> None:
     with Server(folder / "large") as server:
-        train_on_adult(server, MODEL["name"])
+        train_on_adult(server, LOGISTIC["name"])
         _fill_log(server)
         _, worker = server.part("web")
         [before], found = megabytes([worker]), {}
         outcomes = {"outcomes": [{"id": f"order-0-{n}", "actual": ">50K"} for n in range(1000)]}
 
         def report() -> None:
-            found.update(ok(server.api.get(f"{server.path(MODEL)}/monitoring")))
+            found.update(ok(server.api.get(f"{server.path(LOGISTIC)}/monitoring")))
 
         def send() -> None:
-            sent = server.api.post(f"/models/{MODEL['name']}/outcomes", json=outcomes)
+            sent = server.api.post(f"/models/{LOGISTIC['name']}/outcomes", json=outcomes)
             assert ok(sent)["matched"] == 1000
 
         heading("A large log", "Seconds", "Web worker, MB", "Its child, MB")

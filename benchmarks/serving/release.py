@@ -5,28 +5,19 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-import httpx
-import orjson
-
 from benchmarks.shared import data
-from benchmarks.shared.adult_models import adult_rows, single_row_rate, train_on_adult
+from benchmarks.shared.adult_models import (
+    LOGISTIC,
+    batch_milliseconds,
+    single_row_rate,
+    train_on_adult,
+)
 from benchmarks.shared.measuring import RUNS, heading, row, seconds, spread
 from tests.support import releases
 from tests.support.servers import Server, ok
 
 LAST = max(releases.COMMITS)
 UPLOADED_ROWS = 5000, 300_000
-MODEL = {"name": "logistic_regression", "version": 1}
-
-
-def _milliseconds_for_1000(server: Server) -> float:
-    url, content = f"{server.url}/api/v1{server.path(MODEL)}/predict", {"rows": adult_rows(1000)}
-    body, headers = orjson.dumps(content), {"Content-Type": "application/json"}
-    with httpx.Client(headers=headers) as client:
-        times = [
-            seconds(lambda: client.post(url, content=body).raise_for_status()) for _ in range(51)
-        ]
-    return 1000 * median(times)
 
 
 def _seconds_to_upload(server: Server, path: Path) -> float:
@@ -37,7 +28,7 @@ def _seconds_to_upload(server: Server, path: Path) -> float:
 def main(folder: Path) -> None:
     old = [*releases.unpack(LAST, folder / "source"), "-m", "plainfit"]
     with Server(folder / "old", program=old) as server:
-        train_on_adult(server, MODEL["name"])
+        train_on_adult(server, LOGISTIC["name"])
     subprocess.run(["cp", "-r", folder / "old", folder / "new"], check=True)
     files = [folder / f"{rows}.csv" for rows in UPLOADED_ROWS]
     for rows, path in zip(UPLOADED_ROWS, files, strict=True):
@@ -52,7 +43,8 @@ def main(folder: Path) -> None:
             _seconds_to_upload(server, files[0])  # It starts the process that reads files.
             uploads[title].append([_seconds_to_upload(server, path) for path in files])
         for title, server in turns:
-            serving[title].append((single_row_rate(server, MODEL), _milliseconds_for_1000(server)))
+            rate = single_row_rate(server, LOGISTIC)
+            serving[title].append((rate, median(batch_milliseconds(server, LOGISTIC, 51))))
     sizes = (f"Uploading {rows:,} rows, s" for rows in UPLOADED_ROWS)
     heading("Server", "Requests/s", "1,000 rows, ms", *sizes)
     for title, runs in serving.items():

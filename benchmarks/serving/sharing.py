@@ -13,7 +13,7 @@ BUSY = {"params": {"epochs": 100_000, "early_stopping": False}, "evaluate": {"me
 
 def _throughput(folder: Path, count: int) -> tuple[float, float, float]:
     with Server(folder, workers=count, trainers=count, job_cores=1) as server:
-        until(lambda: "trainers_warm" in server.log.read_text())
+        server.wait_for_kernels()
         url = f"{server.url}/api/v1/models/logistic_regression/predict"
         body = {"rows": adult_rows(1)}
         free = [load(folder, [url], body, 32, duration).rate for duration in (1, 3)][1]
@@ -33,7 +33,7 @@ def main(folder: Path) -> None:
     found = {name: [] for name in ("idle", "busy", "cancel", "help")}
     with Server(folder, workers=2) as server:
         train_on_adult(server, "logistic_regression")
-        until(lambda: "trainers_warm" in server.log.read_text())
+        server.wait_for_kernels()
         url = f"{server.url}/api/v1/models/logistic_regression/predict"
         body = {"rows": adult_rows(1)}
         load(folder, [url], body)

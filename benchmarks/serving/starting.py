@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.shared import data
 from benchmarks.shared.measuring import RUNS, heading, row, seconds, spread
-from tests.support.servers import CHURN, Server, ok, until
+from tests.support.servers import CHURN, Server, ok
 
 
 def _first_and_later(folder: Path, pause: float) -> tuple[float, float]:
@@ -33,6 +33,6 @@ def main(folder: Path) -> None:
         row(f"`c45` on iris, {title}", *map(spread, zip(*runs, strict=True)))
     with Server(folder / "new", NUMBA_CACHE_DIR=folder / "kernels") as server:
         first = _auto_on_the_example(server)
-        until(lambda: "trainers_warm" in server.log.read_text(), 300)
+        server.wait_for_kernels()
         later = _auto_on_the_example(server)
     row("`auto` on the example, with nothing compiled yet", first, later)

@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
@@ -15,6 +15,18 @@ from typing import Any, NamedTuple
 import psutil
 
 RUNS = int(os.environ.get("RUNS", 5))
+"""How often a measurement is repeated. One that takes long is made less often, or only once."""
+SCALE = float(os.environ.get("SCALE", 1))
+"""It shrinks the largest made-up tables, to try a section out."""
+
+
+def scaled(count: int) -> int:
+    return max(round(count * SCALE), 1)
+
+
+def chosen(variable: str, names: Iterable[str]) -> list[str]:
+    """The names that an environment variable lists, or else all of these."""
+    return os.environ.get(variable, "").replace(",", " ").split() or list(names)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -6,29 +6,29 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.shared import data
-from benchmarks.shared.measuring import heading, row, watching
-from tests.support.servers import Server, until
+from benchmarks.shared.measuring import heading, row, scaled, watching
+from tests.support.servers import Server
 
 
 def main(folder: Path) -> None:
     with Server(folder) as server:
-        frames = {
-            "1,000,000 Adult-like": data.adult_like(10**6),
-            "1,000,000 × 8": pd.DataFrame(data.blobs(10**6, 8, 8).round(4), columns=[*"abcdefgh"]),
-            "20,000 × 8": pd.DataFrame(data.blobs(20_000, 8, 8).round(4), columns=[*"abcdefgh"]),
+        many, few = scaled(10**6), scaled(20_000)
+        frames = {f"{many:,} Adult-like": data.adult_like(many)} | {
+            f"{rows:,} × 8": pd.DataFrame(data.blobs(rows, 8, 8).round(4), columns=[*"abcdefgh"])
+            for rows in (many, few)
         }
         datasets = {title: server.upload(f.to_csv(index=False)) for title, f in frames.items()}
         datasets["Reuters corn"] = server.upload(data.FOLDER / "ReutersCorn-train.arff")
-        adult, million, few, text = datasets
+        adult, large, small, text = datasets
         cases = [
             *((adult, name, "income", {}) for name in ("naive_bayes", "c45", "id3", "adaboost")),
             (adult, "logistic_regression", "income", {}),
-            *((million, name, None, {"k": 8}) for name in ("kmeans", "gaussian_mixture")),
-            *((few, "hierarchical", None, {"linkage": each}) for each in ("ward", "average")),
+            *((large, name, None, {"k": 8}) for name in ("kmeans", "gaussian_mixture")),
+            *((small, "hierarchical", None, {"linkage": each}) for each in ("ward", "average")),
             (text, "svm", "class-att", {"kernel": "linear"}),
             (text, "logistic_regression", "class-att", {}),
         ]
-        until(lambda: "trainers_warm" in server.log.read_text())
+        server.wait_for_kernels()
         heading("Rows", "Algorithm", "Fit, s", "Whole job, s", "Peak MB")
         for title, name, target, params in cases:
             with watching(server.trainers) as sizes:

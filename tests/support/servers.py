@@ -101,6 +101,10 @@ class Server:
             ok(self.api.get(f"{self.url}/health/live"))
         return self
 
+    def wait_for_kernels(self):
+        """Until the job worker has loaded them all, which after an install means compiling."""
+        until(lambda: "trainers_warm" in self.log.read_text(), 900)
+
     def client(self, key=None):
         """It keeps no connection open, so its requests spread over the workers."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
