@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,17 @@ from plainfit.settings import MIB
 from plainfit.tabular.grid import quoted, unreadable
 from plainfit_models.core.errors import DataWarning
 
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("gb18030", "cp932", "euc_jis_2004", "cp949"),
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_CODE_PAGES = [
+    *("cp1252", "cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
 ]
-"""Not Big5 or Thai, for which chardet takes many a Western table that has a few accents."""
-_EXAMINED_BYTES = 32 * MIB
+_WESTERN_LEAD = 0.02
+"""Added to cp1252's score. A few accents fit many code pages, and it is by far the commonest."""
+_BETWEEN_WORDS = bytes.maketrans(bytes([*range(0x30), *range(0x3A, 0x40)]), b" " * 54)
+"""No byte of these is ever part of a longer character."""
+_EURO_IN_CP950 = "€".encode("cp950")
+"""chardet knows only Hong Kong's Big5, which lacks this sign, so it must not be shown one."""
 _KNOWN = "Send CSV, TSV, ARFF, Excel, OpenDocument, JSON, Parquet or SQLite."
 
 
@@ -57,13 +62,42 @@ def guess_warnings(text: Text, given: str | None) -> list[DataWarning]:
 def _likeliest_encoding(path: Path) -> str:
     import chardet
 
-    with path.open("rb") as file:
-        start = file.read(_EXAMINED_BYTES + 1)  # A byte more shows that the file goes on.
-    best = chardet.detect(start, max_bytes=_EXAMINED_BYTES, include_encodings=_ENCODINGS)
+    sample = _sample(path)
+    candidates = chardet.detect_all(
+        b" ".join(word for word in sample.split(b" ") if _EURO_IN_CP950 not in word) or sample,
+        ignore_threshold=True,
+        max_bytes=3 * MIB,
+        include_encodings=_UNICODE + _CODE_PAGES,
+    )
+    best = max(
+        candidates,
+        key=lambda each: each["confidence"] + _WESTERN_LEAD * (each["encoding"] == "Windows-1252"),
+    )
     if not best["encoding"]:
-        detail = f"The file is not a table but {best['mime_type']}. {_KNOWN}"
-        raise Problem(415, "unsupported_format", detail)
+        kind = best.get("mime_type", "binary")
+        raise Problem(415, "unsupported_format", f"The file is not a table but {kind}. {_KNOWN}")
+    if best["encoding"].startswith("Big5") and _EURO_IN_CP950 in sample:
+        return "cp950"
     return "utf-8" if best["encoding"] == "ascii" else best["encoding"]
+
+
+def _sample(path: Path) -> bytes:
+    """The words with more than ASCII, which a table's figures and English would drown.
+
+    The first of them may come very late. A file with control bytes has no words to pick.
+    """
+    with path.open("rb") as file:
+        start = file.read(MIB)
+        if re.search(rb"[\0-\x08]", start):
+            return start
+        later = filterfalse(bytes.isascii, iter(lambda: file.read(MIB), b""))
+        content = b"".join([b"" if start.isascii() else start, *islice(later, 3)])
+        is_cut = bool(file.read(1))
+    words = content.translate(_BETWEEN_WORDS).split()
+    if is_cut and len(words) > 1:
+        words.pop()
+    # With no line end after it, a last "é" in cp1252 would pass for the start of UTF-8.
+    return b" ".join(word for word in dict.fromkeys(words) if not word.isascii()) + b"\n\n"
 
 
 def _transcode(path: Path, encoding: str, destination: Path) -> Text:
