@@ -41,7 +41,8 @@ class DataWarning(TypedDict):
 
 def about_rows(warning: DataWarning, rows: NDArray[np.int64]) -> DataWarning:
     """The warning with the number of these rows, and the first of them."""
-    return warning | {"count": len(rows), "row_indices": np.sort(rows)[:MOST_ROW_INDICES].tolist()}
+    first: list[int] = np.sort(rows)[:MOST_ROW_INDICES].tolist()
+    return {**warning, "count": len(rows), "row_indices": first}
 
 
 def suggestion(typed: str, valid: Iterable[str]) -> str:

@@ -75,10 +75,8 @@ def train_and_evaluate(learner: Learner, table: Table, plan: Plan, run: Run) -> 
         if choice and plan.method != "holdout":
             repetitions, rows, repeats = repetitions[:1], choice.rows, [choice.answers]
         else:
-            rows, repeats = (
-                tested_rows(repetitions[0]),
-                _held_out(learner, table, repetitions, rest),
-            )
+            rows = tested_rows(repetitions[0])
+            repeats = _held_out(learner, table, repetitions, rest)
         tested, answers = table.take(rows), repeats[0]
         report = _of_held_out(table, repetitions, rows, repeats, plan)
         leads = _leads(model, table, plan, repetitions[0], rows)

@@ -13,6 +13,7 @@ from plainfit_models.evaluation import abstention, confusions, metrics
 from plainfit_models.evaluation.calibration import Reliability
 
 Report = dict[str, Any]
+_MOST_POINTS = 1000
 
 
 def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
@@ -23,15 +24,11 @@ def supervised(table: Table, answers: Predictions, trained: Table) -> Report:
     if table.schema.traits.answers_numbers:
         weights = trained.row_weights
         mean = table.exposures * (weights @ trained.y) / (weights @ trained.exposures)
-        shown = _evenly(len(table), 1000)
         return {
             "metrics": metrics.of_numbers(table, answers.values),
             "baseline": metrics.of_numbers(table, mean),
             "mistakes": _mistakes(table, answers, np.abs(answers.values - table.y)),
-            "residuals": {
-                "predicted": answers.values[shown].tolist(),
-                "actual": table.y[shown].tolist(),
-            },
+            "residuals": residuals(answers.values, table.y),
         }
     classes, positive = table.schema.classes, table.schema.positive
     counts, usual = metrics.confusion(table, answers.values), int(trained.class_totals().argmax())
@@ -68,9 +65,8 @@ def _independent_draws(table: Table, is_right: Array) -> float:
     distinct = len(np.unique(table.rows))
     if table.groups is None and table.weights is None:
         return distinct
-    cluster = np.unique(table.rows if table.groups is None else table.groups, return_inverse=True)[
-        1
-    ]
+    keys = table.rows if table.groups is None else table.groups
+    _, cluster = np.unique(keys, return_inverse=True)
     shares = table.row_weights / table.row_weights.sum()
     accuracy = shares @ is_right
     if is_right.all() or not is_right.any():
@@ -103,8 +99,10 @@ def _of_anomalies(answers: Predictions, table: Table) -> metrics.Figures:
     }
 
 
-def _evenly(count: int, most: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, most).round().astype(np.int64))
+def residuals(predicted: Array, actual: Array) -> Report:
+    """Evenly spaced pairs of the two, for a plot."""
+    shown = np.unique(np.linspace(0, len(actual) - 1, _MOST_POINTS).round().astype(np.int64))
+    return {"predicted": predicted[shown].tolist(), "actual": actual[shown].tolist()}
 
 
 def _mistakes(table: Table, answers: Predictions, badness: Array) -> list[Report]:

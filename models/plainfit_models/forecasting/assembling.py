@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from plainfit_models.core.errors import DataWarning, Refusal
+from plainfit_models.core.errors import DataWarning, Refusal, about_rows
 from plainfit_models.core.schema import Column
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.series import key_codes
@@ -58,8 +58,7 @@ def _without(table: Table, bad: Array, why: str, warnings: list[DataWarning], co
     if not (count := int(bad.sum())):
         return table
     detail = f"{count:,} of the rows {why}, and were left out."
-    rows = table.rows[bad][:100].tolist()
-    warnings.append({"code": code, "detail": detail, "count": count, "row_indices": rows})
+    warnings.append(about_rows({"code": code, "detail": detail}, table.rows[bad]))
     return table.take(~bad)
 
 
@@ -98,7 +97,7 @@ def period_totals(table: Table, layout: Layout) -> Table:
     """The earliest row of each series and whole period, with the total of their targets."""
     table = dated_rows(table.take(~np.isnan(table.y)), layout.time, [])
     table = _in_whole_periods(table, layout, [])
-    table = table.take(np.lexsort((table.y, layout.time.days(table))))
+    table = table.take(np.argsort(layout.time.days(table), kind="stable"))
     cells = [keys_of(table, layout)[2], layout.calendar.periods(layout.time.days(table))]
     _, firsts, group = np.unique(cells, axis=1, return_index=True, return_inverse=True)
     totals = np.bincount(group, table.y)[group]

@@ -6,14 +6,14 @@ import numpy as np
 
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array, Table
-from plainfit_models.evaluation.scoring import Report
+from plainfit_models.evaluation.scoring import Report, residuals
 from plainfit_models.forecasting.backtest import Backtest, Fold
 from plainfit_models.forecasting.blending import kinds_among
 from plainfit_models.forecasting.forecaster import Forecaster
 from plainfit_models.forecasting.ranges import USUAL_LEVEL, Ranges
 from plainfit_models.forecasting.seasonal_naive import SeasonalNaive
 
-_MOST_SERIES, _MOST_POINTS = 200, 1000
+_MOST_SERIES = 200
 _POWERS = {"mase": 1, "rmsse": 2}
 
 
@@ -31,7 +31,6 @@ def report_of(test: Backtest, forecasts: Array, baseline: Array) -> Report:
     layout, every = test.panel.layout, np.ones(len(forecasts), dtype=bool)
     is_held = _is_in_range(test, forecasts)
     origins = [layout.period_name(fold.past.ends.max()) for fold in test.folds]
-    shown = np.unique(np.linspace(0, len(forecasts) - 1, _MOST_POINTS).round().astype(np.int64))
     fold_scores = [mase(test, forecasts, test.fold == fold) for fold in range(len(origins))]
     return {
         "method": "forward",
@@ -46,10 +45,7 @@ def report_of(test: Backtest, forecasts: Array, baseline: Array) -> Report:
             if (rows := test.steps == step).any()
         ],
         "by_series": _by_series(test, forecasts, baseline),
-        "residuals": {
-            "predicted": forecasts[shown].tolist(),
-            "actual": test.actual[shown].tolist(),
-        },
+        "residuals": residuals(forecasts, test.actual),
         "warnings": [],
     }
 

@@ -39,10 +39,6 @@ class JobContext:
         with StoredRows(path, dataset.record["columns"], self.scratch) as stored:
             yield dataset.record, stored
 
-    def fetch_original(self, id: str) -> Path:
-        """The file from which a dataset was read."""
-        return self.store.blobs.fetch(self._find_dataset(id).original_blob, self.scratch)
-
     def is_log(self, id: str) -> bool:
         """Whether a dataset holds a model's logged rows, and no others."""
         dataset = self._find_dataset(id)

@@ -41,19 +41,15 @@ def train(job: JobContext) -> Outcome:
             prepared = prepare(dataset, stored, request, asked, job.store.settings, run)
             request = forecasts.as_forecast(prepared.request, asked, prepared.table)
         if request.forecast is not None:
-            return _outcome(
-                job, dataset, asked, *forecasts.fit(job, dataset, stored, request, asked)
-            )
+            fitted = forecasts.fit(job, dataset, stored, request, asked)
+            return _outcome(job, dataset, asked, *fitted)
         segments = None if request.evaluate.dataset else segment_table(stored, request.evaluate)
         _, learner, table = prepared
         if learner.shows_training_rows:
             table = with_row_names(table, stored, dataset["row_count"])
         if request.name and table.schema.traits.finds_clusters:
             run.earlier_clusters = earlier_clusters(job.store, request.name, dataset, stored)
-    plan = replace(request.evaluate.plan(), segments=segments, costs=request.rule.costs)
-    plan = replace(plan, abstain_below=request.abstain_below, min_accuracy=request.min_accuracy)
-    if request.evaluate.time == request.structure.time:
-        plan = replace(plan, series=request.structure.series)
+    plan = _plan(request, segments)
     if request.evaluate.dataset is not None:
         plan = _with_test_set(plan, job, request, table.schema, _readings(dataset, request, table))
     learner = set_up_fit(job, request, learner, table)
@@ -62,6 +58,18 @@ def train(job: JobContext) -> Outcome:
     if trained.report:
         trained.report.update(question(request, table))
     return _outcome(job, dataset, asked, request, table, trained)
+
+
+def _plan(request: TrainingRequest, segments: Table | None) -> Plan:
+    follows_structure = request.evaluate.time == request.structure.time
+    return replace(
+        request.evaluate.plan(),
+        segments=segments,
+        costs=request.rule.costs,
+        abstain_below=request.abstain_below,
+        min_accuracy=request.min_accuracy,
+        series=request.structure.series if follows_structure else None,
+    )
 
 
 def _readings(dataset: Dataset, request: TrainingRequest, table: Table) -> dict[str, Reading]:

@@ -1,7 +1,7 @@
 """Outcomes as callers send them: as objects, or in a file."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,10 +41,10 @@ def of_objects(
             detail = f'Outcome {index} needs an "id", and one value as its "actual".'
             raise unusable("invalid_request", detail, "outcomes")
     actuals = _by_id((index, row["id"], row["actual"]) for index, row in enumerate(rows))
-    weights = dict[str, float]()
-    for recipe in _weight_recipes(version, {key for row in rows for key in row}):
-        weights = _weights(((row["id"], row.get(recipe.column.name)) for row in rows), recipe)
-    return Sent(actuals, weights)
+    if not (recipe := _weight_recipe(version, {key: None for row in rows for key in row})):
+        return Sent(actuals, {})
+    cells = ((row["id"], row.get(recipe.column.name)) for row in rows)
+    return Sent(actuals, _weights(cells, recipe))
 
 
 def of_file(
@@ -58,26 +58,27 @@ def of_file(
     rows = list(files.with_readable(RowReader(both, {}, None), grid, left_out))
     column = Column(actuals, target.type, target.levels)
     recipe = Recipe(column, version.readings.get(target.name, {}))
-    of_weight = _weight_recipes(version, grid.names)
-    table, warnings = files.raw_table([recipe, *of_weight], grid, rows, options, OUTCOMES)
+    of_weight = _weight_recipe(version, grid.names)
+    recipes = [recipe, of_weight] if of_weight else [recipe]
+    table, warnings = files.raw_table(recipes, grid, rows, options, OUTCOMES)
     recipe = recipe.in_notation(table.notations.get(actuals, {}))
     outcomes = [_as_json_would(cell, recipe) for cell in table.values[actuals]]
     pairs = enumerate(zip(map(str, table.values[ids]), outcomes, strict=True))
     found = _by_id((index, id, outcome) for index, (id, outcome) in pairs if id or outcome != "")
-    weights = dict[str, float]()
-    for each in of_weight:
-        cells = zip(table.values[ids], table.values[each.column.name], strict=True)
-        weights = _weights(cells, each.in_notation(table.notations.get(each.column.name, {})))
+    if not of_weight:
+        return Sent(found, {}), warnings
+    name = of_weight.column.name
+    cells = zip(table.values[ids], table.values[name], strict=True)
+    weights = _weights(cells, of_weight.in_notation(table.notations.get(name, {})))
     return Sent(found, weights), warnings
 
 
-def _weight_recipes(version: StoredVersion, names: Collection[str]) -> list[Recipe]:
-    """One for the version's weight column if that was sent, and otherwise none."""
+def _weight_recipe(version: StoredVersion, names: Iterable[str]) -> Recipe | None:
+    """For the version's weight column, under the name that it was sent by, if it was."""
     weight = weight_of(version.record)
-    sent = column_names.best([weight], [*names]).values() if weight else ()
-    return [
-        Recipe(Column(name, "numeric"), version.readings.get(weight or "", {})) for name in sent
-    ]
+    if not (weight and (sent := column_names.best([weight], names))):
+        return None
+    return Recipe(Column(sent[weight], "numeric"), version.readings.get(weight, {}))
 
 
 def _weights(cells: Iterable[tuple[Any, Any]], recipe: Recipe) -> dict[str, float]:
