@@ -37,6 +37,7 @@ OTHERS = {
     "cycles": {"algorithm": "logistic_regression", "dataset": {"id": "weeks"}},
     "date_parts": {"algorithm": "c45", "dataset": {"id": "weeks"}},
     "uneven_errors": {"algorithm": "linear_regression", "dataset": {"id": "uneven"}},
+    "growing_errors": {"algorithm": "regression_tree", "dataset": {"id": "rising"}},
     "blended_forecast": {
         "algorithm": "auto",
         "dataset": {"id": "daily"},
@@ -137,6 +138,7 @@ def fill(server):
     visits = 50 + 9 * np.sin(day * 2 * np.pi / 7) + errors[day % 400] / 10
     daily = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=len(day)), "y": visits})
     server.upload(daily.to_csv(index=False), name="daily")
+    server.upload(daily.assign(y=visits + day).to_csv(index=False), name="rising")
     server.upload("point,A,B,C\nA,0,2,6\nB,2,0,5\nC,6,5,0\n", name="distances")
     for name, learner in catalog.LEARNERS.items():
         if (task := learner.tasks[0]) == "forecast":

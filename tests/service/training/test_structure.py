@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import plainfit
 from tests.support import shapes
 from tests.support.servers import TENNIS, refused
 
@@ -149,3 +150,16 @@ def test_the_default_score_is_within_noise_of_that_on_new_rows(server, shape, ki
     assert stats.ttest_rel(reported, true).pvalue > 0.01
     assert np.mean(reported) == pytest.approx(np.mean(true), rel=0.1)
     assert held[0] is None or 0.85 <= np.mean(held) <= 0.95
+
+
+def test_a_tree_on_a_trend_warns_of_far_rows_and_widens_their_intervals(server, tmp_path):
+    days = pd.date_range("2024-01-01", periods=420)
+    rows = pd.DataFrame({"day": days, "y": np.arange(420) + np.random.default_rng(0).random(420)})
+    version = shapes.trained(server, rows, "regression_tree")
+    asked = [{"day": str(days[-1] + pd.Timedelta(days=ahead))} for ahead in (10, 300)]
+    answers = server.predict(version, asked, interval=0.9)
+    assert [(w["code"], w["row_indices"]) for w in answers["warnings"]] == [("beyond_horizon", [1])]
+    (_, near), (_, far) = answers["intervals"]
+    assert near < 470 and far > 720  # The true values are under 430 and 720.
+    (path := tmp_path / "m").write_bytes(server.api.get(f"{server.path(version)}/export").content)
+    assert plainfit.load(path).predict(asked, interval=0.9) == answers
