@@ -68,10 +68,33 @@ def kinds_in(value):
     return set()
 
 
-def test_the_folders_hold_every_algorithm_and_kind_as_plain_data():
+def stored_models():
     files = [path for release in RELEASES for path in release.glob("data/blobs/*")]
-    models = [joblib.load(path) for path in files if path.read_bytes().startswith(b"\x80")]
-    kinds = set().union(*(kinds_in(model["content"]) for model in models))
+    return [joblib.load(path) for path in files if path.read_bytes().startswith(b"\x80")]
+
+
+def test_every_kind_of_model_answers_a_row_alone_as_among_others():
+    """Requests that arrive together are predicted in one call, unless they hold sequences."""
+    checked = set()
+    for plain in stored_models():
+        if "shared_encoder" in (kinds := kinds_in(plain["content"])):
+            continue
+        found = artifact.from_plain(plain)
+        model, rows = found.model, found.sample
+        if model.schema.traits.reads_sequences:
+            continue
+        together = model.predict(rows)
+        for row in np.linspace(0, len(rows) - 1, 5).astype(int):
+            alone = model.predict(rows.take(slice(row, row + 1)))
+            for field in ("values", "probabilities", "scores"):
+                if (own := getattr(alone, field)) is not None:
+                    assert own[0] == pytest.approx(getattr(together, field)[row]), model.kind
+        checked |= kinds
+    assert checked >= {"autoregression", "calibrated", "ensemble", "text_linear", "transformed"}
+
+
+def test_the_folders_hold_every_algorithm_and_kind_as_plain_data():
+    kinds = set().union(*(kinds_in(model["content"]) for model in stored_models()))
     # An encoder is stored apart, and its model holds a reference to it.
     assert kinds >= Stored.kinds.keys() - {"sentence_encoder"} | {"shared_encoder"}
     answered = (
