@@ -17,7 +17,7 @@ from plainfit_models.algorithms.text_linear import TextLinear
 from plainfit_models.core.learner import Learner
 from plainfit_models.core.schema import Schema
 from plainfit_models.core.table import Table
-from plainfit_models.evaluation.series import find_series
+from plainfit_models.evaluation.series import Series
 from plainfit_models.meta.transformed_target import TransformedTarget
 from plainfit_models.text.terms import usual_kinds
 from plainfit_models.trees.inputs import MOST_LEVELS
@@ -76,23 +76,24 @@ def _is_all_text(schema: Schema) -> bool:
 
 
 def further_candidates(
-    table: Table, metric: str, unexplained: float, non_negative: bool
+    table: Table, metric: str, unexplained: float, non_negative: bool, series: Series | None
 ) -> list[Candidate]:
     """`unexplained` is the least loss so far, as a share of a constant answer's.
 
     Log and Poisson scales need a target that is `non_negative` in every row that will be fitted.
+    Rows that form a `series` are also fitted around trends.
     """
     schema = table.schema
     found = [baseline(table)._replace(share=0.3)]
     if _has_long_texts(table):
         found.append(Candidate("", TextLinear(), readable=True, share=0.4, slack=1))
     if not _is_all_text(schema):
-        found += _for_tables(table, metric, unexplained, non_negative)
+        found += _for_tables(table, metric, unexplained, non_negative, series)
     return [each for each in found if each.learner.takes_exposure() or not schema.exposure]
 
 
 def _for_tables(
-    table: Table, metric: str, unexplained: float, non_negative: bool
+    table: Table, metric: str, unexplained: float, non_negative: bool, series: Series | None
 ) -> Iterator[Candidate]:
     schema, rows, usual = table.schema, len(table), _usual_boosting(table, metric)
     assert usual.max_leaves and usual.min_leaf
@@ -106,7 +107,7 @@ def _for_tables(
         return TransformedTarget(learner=learner, scale="log") if skewed else learner
 
     yield Candidate("", linear, readable=True)
-    if table.order is not None and (series := find_series(table)):
+    if series:
         yield from _around_trends(table, series.time[0], _quickened(usual), shallow, non_negative)
     yield Candidate("random thresholds", replace(usual, thresholds="random", loss=loss))
     if network:

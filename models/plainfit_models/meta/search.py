@@ -15,7 +15,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Splits, tested_rows
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation.report import fold_scores
-from plainfit_models.evaluation.series import find_series
+from plainfit_models.evaluation.series import Series, find_series
 from plainfit_models.meta import portfolio
 from plainfit_models.meta.blending import Blend, Blender
 from plainfit_models.meta.ensemble import Ensemble, blended_figures
@@ -95,8 +95,8 @@ class TimedSearch:
         return not (schema.classes or schema.exposure) and bool(self.refit.lowest_target >= 0)
 
     @cached_property
-    def _is_series(self) -> bool:
-        return self.table.order is not None and find_series(self.table) is not None
+    def _series(self) -> Series | None:
+        return None if self.table.order is None else find_series(self.table)
 
     @cached_property
     def _sizer(self) -> Sizer:
@@ -114,9 +114,8 @@ class TimedSearch:
     @property
     def blender(self) -> Blender:
         tested = self._targets.take(tested_rows(self.splits))
-        return Blender(
-            tested, np.array(self.figures), self.metric, self._non_negative, self._is_series
-        )
+        is_series = self._series is not None
+        return Blender(tested, np.array(self.figures), self.metric, self._non_negative, is_series)
 
     def select(self, blender: Blender) -> Blend:
         return blender.select(self.readable, calibrates=True)
@@ -128,7 +127,7 @@ class TimedSearch:
             if not candidate.learner.uses_encoder() or self._encode_texts(run):
                 self._run_batch([candidate], 0, run, may_drop_rows=True)
         waiting = portfolio.further_candidates(
-            self.table, self.metric, self._unexplained(), self._non_negative
+            self.table, self.metric, self._unexplained(), self._non_negative, self._series
         )
         while waiting and not self._is_settled:
             seconds = len(self.splits) * sum(self._sizer.seconds(c.learner) for c in waiting)
