@@ -1,4 +1,4 @@
-"""Choosing a setting by held-out losses, without flattering the held-out answers."""
+"""Choosing a setting by held-out losses, so that no row is answered by a setting that it chose."""
 
 from collections.abc import Sequence
 from typing import Generic, TypeVar

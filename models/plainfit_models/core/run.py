@@ -45,11 +45,11 @@ class Cluster(Protocol):
         """
 
 
-def _tell_no_one(fraction: float, stage: str) -> None:
+def _report_nothing(fraction: float, stage: str) -> None:
     pass
 
 
-def _carry_on() -> None:
+def _never_interrupt() -> None:
     pass
 
 
@@ -70,12 +70,12 @@ class Run:
     full_trace: bool = False
     deadline: float | None = None
     map: Map = map
-    report: Callable[[float, str], None] = _tell_no_one
+    report: Callable[[float, str], None] = _report_nothing
     traced: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[DataWarning] = field(default_factory=list)
     cores: int = 1
     cluster: Cluster | None = None
-    interrupt: Callable[[], None] = _carry_on
+    interrupt: Callable[[], None] = _never_interrupt
     encoder: Stored | None = None
     earlier_clusters: NDArray[Any] | None = None
 

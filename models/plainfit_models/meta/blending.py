@@ -118,8 +118,8 @@ class Blender:
     def _equal_weights(self) -> Array:
         """Weigh the few best models equally, since a series has too few independent errors."""
         losses = self._loss_of(self._judged) @ self._shares
-        last_place = np.sort(losses)[:_MOST_FORECASTS][-1]
-        return np.asarray(losses <= min(last_place, _NEAR_THE_BEST * losses.min()), dtype=float)
+        worst_kept = np.sort(losses)[:_MOST_FORECASTS][-1]
+        return np.asarray(losses <= min(worst_kept, _NEAR_THE_BEST * losses.min()), dtype=float)
 
     def _greedy_weights(self) -> Array:
         """Add, again and again, the model that most lowers the loss of the mean."""

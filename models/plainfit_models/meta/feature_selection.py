@@ -21,6 +21,7 @@ from plainfit_models.meta.wrapping import (
     chosen,
     chosen_metric,
     inner_splits,
+    mean_score,
     merit,
 )
 
@@ -64,9 +65,9 @@ class FeatureSelection(Search):
         predictors = [(self.learner.subset_predictor(*part, run), part[1]) for part in parts]
 
         def score(names: Subset) -> float | None:
-            scores = [metrics.measure(metric, held, predict(names)) for predict, held in predictors]
-            known = [score for score in scores if score is not None]
-            return sum(known) / len(known) if known else None
+            return mean_score(
+                metrics.measure(metric, held, predict(names)) for predict, held in predictors
+            )
 
         return score
 
@@ -103,15 +104,18 @@ class FeatureSelection(Search):
         run.trace(step=0, features=kept, score=score)
         while len(kept) != goal:
             step = len(run.traced)
-            moves = [name for name in names if (name in kept) != forward]
-            subsets = [
-                [name for name in names if (name in kept) != (name == move)] for move in moves
-            ]
+            if forward:
+                moves = [name for name in names if name not in kept]
+                subsets = [[n for n in names if n in kept or n == move] for move in moves]
+            else:
+                moves = kept
+                subsets = [[n for n in kept if n != move] for move in moves]
             part = run.part(0.9 * (1 - 0.8 ** (step - 1)), 0.9 * (1 - 0.8**step))
             tried = judge(subsets, f"step {step}, candidate", part)
             best = int(np.argmax([merit(metric, each) for each in tried]))
-            now, then = merit(metric, score), merit(metric, tried[best])
-            moved = bool(self.count or not kept or then > now or (then == now and not forward))
+            before, after = merit(metric, score), merit(metric, tried[best])
+            is_worthwhile = after > before if forward else after >= before
+            moved = bool(self.count or not kept or is_worthwhile)
             rows += [
                 [step, move, each, verb if moved and index == best else None]
                 for index, (move, each) in enumerate(zip(moves, tried, strict=True))

@@ -18,7 +18,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.splits import Split, Splits
 from plainfit_models.core.table import Array, Table
 from plainfit_models.evaluation import metrics, scoring
-from plainfit_models.meta.wrapping import merit, usable
+from plainfit_models.meta.wrapping import mean_score, merit, usable
 
 CANDIDATE_ERRORS = (Refusal, OutOfTime, MemoryError, np.linalg.LinAlgError)
 """Errors that rule one candidate out, while the search goes on."""
@@ -62,8 +62,7 @@ class Trial:
 
     @property
     def score(self) -> float | None:
-        known = [score for score in self.scores if score is not None]
-        return sum(known) / len(known) if known else None
+        return mean_score(self.scores)
 
 
 class _FoldScore(NamedTuple):

@@ -1,5 +1,6 @@
 """What learners that are made of other learners share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -90,6 +91,12 @@ def merit(metric: str, score: float | None) -> float:
     if score is None:
         return -np.inf
     return float(f"{-score if metric in metrics.LOWER_IS_BETTER else score:.12g}")
+
+
+def mean_score(scores: Iterable[float | None]) -> float | None:
+    """The mean over the folds that have a score, or None if none has."""
+    known = [score for score in scores if score is not None]
+    return sum(known) / len(known) if known else None
 
 
 def inner_splits(table: Table, folds: int | None, run: Run) -> Splits:

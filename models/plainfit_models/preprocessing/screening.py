@@ -64,10 +64,8 @@ def _of_numbers(table: Table, columns: tuple[Column, ...]) -> list[tuple[float, 
     if table.schema.classes:
         squares, freedom = _between_groups(table.y, cells, weights)
     else:
-        squares, freedom = (
-            ((weights * _standardized_target(table)[:, 0]) @ cells) ** 2 / len(table),
-            1,
-        )
+        products = (weights * _standardized_target(table)[:, 0]) @ cells
+        squares, freedom = products**2 / len(table), 1
     return [(each, freedom) for each in squares.tolist()]
 
 

@@ -64,7 +64,7 @@ def _unexplained(table: Table, targets: Array) -> Array:
         if len(column.levels) <= most_terms:
             residuals = _less_means(residuals, table[column.name])
     if len(table.schema.numbers) <= min(most_terms, _MOST_NUMBERS):
-        numbers = [_standardised(table[column.name]) for column in table.schema.numbers]
+        numbers = [_standardized(table[column.name]) for column in table.schema.numbers]
         residuals = _less_line(residuals, np.column_stack(numbers))
     return np.asarray(residuals)
 
@@ -92,7 +92,7 @@ def _cycles_of(column: Column, cells: Array, residuals: Array) -> Iterator[Cycle
         # Rows of one date share whatever happened on it, so together they are one observation.
         cells, moments = np.unique(cells, return_inverse=True)
         residuals = _means(residuals, moments)
-    basis = np.column_stack([np.ones(len(cells)), _standardised(cells)])
+    basis = np.column_stack([np.ones(len(cells)), _standardized(cells)])
     residuals, spent = _less_line(residuals, basis), 2
     for cycle in _candidates(column, cells):
         if cycle.harmonic:
@@ -116,7 +116,7 @@ def _beats_chance(before: Array, after: Array, terms: int, spare_rows: int) -> b
     return bool(explained / noise > 2 * terms * outputs + _AIC_MARGIN)
 
 
-def _standardised(cells: Array) -> Array:
+def _standardized(cells: Array) -> Array:
     known = cells[~np.isnan(cells)]
     if not len(known) or not np.ptp(known):
         return np.zeros(len(cells))

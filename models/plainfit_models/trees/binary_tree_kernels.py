@@ -9,6 +9,7 @@ _ROWS_IN_CACHE = 1024
 
 @kernel
 def bits_of(numbers: Array, is_category: Array) -> Array:
+    """What masks test: the bit of a category's level, 1 for a missing number, and otherwise 0."""
     bits = np.empty(numbers.shape, np.uint64)
     for row in range(len(numbers)):
         for input in range(len(is_category)):
@@ -30,7 +31,11 @@ def _descend(tests: Array, numbers: Array, bits: Array, node: np.uint64) -> np.u
 
 @inlined_kernel
 def _find_leaves(tests: Array, roots: Array, x: Array, bits: Array) -> tuple[np.uint64, ...]:
-    """One row descends eight trees in step and without branches, so that their waits overlap."""
+    """One row descends eight trees in step and without branches, so that their waits overlap.
+
+    A leaf is its own child and any other child has a higher index, so the sum of the indices
+    rises until all eight are at leaves.
+    """
     a, b, c, d = roots[0], roots[1], roots[2], roots[3]
     e, f, g, h = roots[4], roots[5], roots[6], roots[7]
     moved = True

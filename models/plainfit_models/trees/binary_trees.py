@@ -103,7 +103,7 @@ class BinaryTrees(Stored, kind="binary_trees"):
         return int(self.outputs.max() + self.values.shape[1])
 
     @cached_property
-    def _walked(self) -> tuple[Array, Array]:
+    def _packed(self) -> tuple[Array, Array]:
         """Each node's test as one record, and the roots in rows of eight, for `add_trees`."""
         fields = {"threshold": self.thresholds, "mask": self.masks}
         fields |= {"input": self.inputs, "child": self.children}
@@ -118,7 +118,7 @@ class BinaryTrees(Stored, kind="binary_trees"):
         from plainfit_models.trees.binary_tree_kernels import add_trees
 
         sums = np.zeros((len(numbers), self.output_count))
-        add_trees(*self._walked, self.outputs, self.values, numbers, bits, sums)
+        add_trees(*self._packed, self.outputs, self.values, numbers, bits, sums)
         return sums
 
     @cached_property

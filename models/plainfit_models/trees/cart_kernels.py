@@ -54,7 +54,7 @@ def _sweep(
 ) -> tuple[float, int, bool]:
     """Move bins to the left side in order. Returns the best score, how far along the order it was
     reached, and whether the left side was then the heavier."""
-    best, best_place, heavier = -1.0, 0, False
+    best, best_cut, heavier = -1.0, 0, False
     for slot in range(len(left)):
         left[slot] = 0
     for index in range(first, end - 1):
@@ -70,8 +70,8 @@ def _sweep(
         if min(left[_COUNT], total[_COUNT] - left[_COUNT]) >= min_leaf and right_weight > 0:
             score = left_squares / left_weight + right_squares / right_weight
             if score > best:
-                best, best_place, heavier = score, index, left_weight >= right_weight
-    return best, best_place, heavier
+                best, best_cut, heavier = score, index, left_weight >= right_weight
+    return best, best_cut, heavier
 
 
 @borrowing_kernel

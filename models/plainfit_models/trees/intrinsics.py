@@ -29,7 +29,7 @@ def prefetch(matrix: Array, row: int) -> None:
 
 
 def lowest_bit(bits: int) -> int:
-    """The place of the lowest bit that is set."""
+    """The index of the lowest bit that is set."""
     return (int(bits) & -int(bits)).bit_length() - 1
 
 

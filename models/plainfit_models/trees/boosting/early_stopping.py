@@ -66,9 +66,9 @@ def stop_early(
 ) -> Stopped:
     """Boost on every split in step, until their loss has long stopped falling, or `stop_by`."""
 
-    def begin(split: Split, aside: Run) -> _Fold:
+    def begin(split: Split, child: Run) -> _Fold:
         held_out = table.take(split.test)
-        return _Fold(start(table.take(split.train), held_out, aside), held_out)
+        return _Fold(start(table.take(split.train), held_out, child), held_out)
 
     folds = run.part(0, 0).each(begin, splits, "fold")
     weight = sum(float(fold.weights.sum()) for fold in folds) or 1

@@ -45,14 +45,11 @@ class BoostedTrees(TreeModel, kind="boosted_trees"):
         """Contributions to the score. For classes, that is the answer's over its nearest rival."""
         found, mixes, rivals = self.predict(table), np.ones((len(table), 1)), None
         if found.probabilities is not None:
-            others = np.where(
-                self.present == found.values[:, None], -1, found.probabilities[:, self.present]
-            )
+            is_answer = self.present == found.values[:, None]
+            others = np.where(is_answer, -1, found.probabilities[:, self.present])
             rivals = self.present[others.argmax(axis=1)]
-            sides = (self.present == found.values[:, None]) * 1.0 - (
-                self.present == rivals[:, None]
-            )
-            mixes = sides[:, -len(self.start) :]
+            signs = is_answer.astype(np.float64) - (self.present == rivals[:, None])
+            mixes = signs[:, -len(self.start) :]  # Of two classes, only the second has an output.
         bases = mixes @ (self.start + self.trees.expected_sums)
         shapley = self.shapley(table, mixes)
         return self.explanations(table, shapley, bases, _UNITS[self.link], found.values, rivals)
