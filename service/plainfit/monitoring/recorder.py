@@ -17,7 +17,7 @@ from plainfit.logs import log, log_bug
 from plainfit.monitoring.log_writer import LogWriter
 from plainfit.monitoring.tally import Tally
 from plainfit.monitoring.traffic import Entries, Request, Traffic
-from plainfit.prediction.answers import Answers, places_of
+from plainfit.prediction.answers import Answers, indices_among
 from plainfit.prediction.model_cache import LoadedModel, ModelCache
 from plainfit.prediction.options import Options
 from plainfit.prediction.predictor import Caller
@@ -100,7 +100,7 @@ class Recorder:
         if len(table.rows) == batch.count and table.offsets is None:
             answers.ids = ids
             return ids
-        indices = places_of(table.rows, batch.count).tolist()
+        indices = indices_among(table.rows, batch.count).tolist()
         answers.ids = [id if index >= 0 else None for id, index in zip(ids, indices, strict=True)]
         return [ids[row] for row in table.rows.tolist()]
 

@@ -148,7 +148,7 @@ class Answers:
             yield line
 
 
-def places_of(answered: Array, count: int) -> Array:
+def indices_among(answered: Array, count: int) -> Array:
     """For each of `count` rows, its index among the `answered` ones, or -1."""
     indices = np.full(count, -1)
     indices[answered] = np.arange(len(answered))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainfit.errors import unusable
-from plainfit.prediction.answers import Answers, Probabilities, add_warnings, places_of
+from plainfit.prediction.answers import Answers, Probabilities, add_warnings, indices_among
 from plainfit.prediction.model_cache import LoadedModel
 from plainfit.prediction.options import (
     Options,
@@ -44,9 +44,10 @@ def infer(loaded: LoadedModel, batch: Batch, options: Options) -> Answers:
     asked = table if len(table) else loaded.artifact.sample.take(slice(1))
     found, ranking, source = _predict_all(model, asked, options)
     in_order = len(table) == batch.count > 0 and table.offsets is None
-    indices = None if in_order else places_of(table.rows, batch.count)
+    indices = None if in_order else indices_among(table.rows, batch.count)
 
     def placed(items: list[Any]) -> list[Any]:
+        """In the order of the rows that were sent, with None for each that was skipped."""
         if indices is None:
             return items
         return [items[index] if index >= 0 else None for index in indices.tolist()]

@@ -1,4 +1,4 @@
-"""What a web worker keeps in memory, and how it stays true."""
+"""A web worker's caches of models and of records, and how they are kept up to date."""
 
 import math
 import random
@@ -28,7 +28,7 @@ from plainfit_models.artifact import Artifact
 from plainfit_models.core.schema import to_text
 
 Found = TypeVar("Found")
-_MOST_REMEMBERED = 2000
+_MOST_CACHED = 2000
 _IDLE_SECONDS = 30
 _SLOW_FETCH_SECONDS = 0.5
 _BYTES_FOR_EACH_SCALAR = 150
@@ -104,24 +104,24 @@ class Snapshot:
 
     store: Store
     changes: int
-    remembered: dict[Any, Any] = field(default_factory=dict)
+    cached: dict[Any, Any] = field(default_factory=dict)
 
-    def _recall(self, key: Any, read: Callable[[Connection], Found]) -> Found:
-        found: Found | None = self.remembered.get(key)
+    def _get(self, key: Any, read: Callable[[Connection], Found]) -> Found:
+        found: Found | None = self.cached.get(key)
         if found is None:
             leave_event_loop()
             with self.store.database.open() as connection:
                 found = read(connection)
-            if len(self.remembered) < _MOST_REMEMBERED:
-                self.remembered[key] = found
+            if len(self.cached) < _MOST_CACHED:
+                self.cached[key] = found
         return found
 
     def version(self, reference: str) -> StoredVersion:
-        return self._recall(reference, lambda connection: versions.find(connection, reference))
+        return self._get(reference, lambda connection: versions.find(connection, reference))
 
     def version_to_call(self, reference: str) -> StoredVersion:
         """As `version`, but an alias's canary takes its share of the calls, at random."""
-        version, canary = self._recall(
+        version, canary = self._get(
             (reference, "canary"),
             lambda connection: (
                 versions.find(connection, reference),
@@ -133,10 +133,10 @@ class Snapshot:
         return version
 
     def logged_names(self) -> frozenset[str]:
-        return self._recall(prediction_log, prediction_log.logged_names)
+        return self._get(prediction_log, prediction_log.logged_names)
 
     def access_policy(self) -> keys.AccessPolicy:
-        return self._recall(
+        return self._get(
             keys.AccessPolicy,
             lambda connection: keys.access_policy(connection, self.store.settings),
         )
@@ -147,7 +147,7 @@ class ModelCache:
         self.store, self._last_look = store, (-math.inf, Snapshot(store, -1))
         self._models: OrderedDict[str, LoadedModel] = OrderedDict()
         self._using, self._loading = threading.Lock(), threading.Lock()
-        self._patient = ThreadQuota(store.settings.threads // 8)
+        self._waiting_to_load = ThreadQuota(store.settings.threads // 8)
         self._fetching_since: float | None = None
 
     def now(self, asked_at: float = math.inf) -> Snapshot:
@@ -195,7 +195,7 @@ class ModelCache:
     @contextmanager
     def _turn_to_load(self) -> Iterator[None]:
         """One model loads at a time. While the blob store is slow, only a few callers wait."""
-        with self._patient.taken() as may_wait:
+        with self._waiting_to_load.taken() as may_wait:
             while not self._loading.acquire(timeout=0.02):
                 since = self._fetching_since
                 if not may_wait and since and time.monotonic() - since > _SLOW_FETCH_SECONDS:

@@ -106,6 +106,11 @@ def json_body() -> Any:
     return value
 
 
+def is_json() -> bool:
+    """Whether the body is labelled as JSON, or has no label and starts as JSON does."""
+    return request.is_json or (request.mimetype in UNLABELLED and raw_body().lstrip()[:1] in b"{[")
+
+
 def checked(schema: Schema, given: Any, settings: Settings | None = None) -> dict[str, Any]:
     """What `schema` loads from a request, or else a 422. Outside Flask, give the `settings`."""
     if not isinstance(given, dict):
@@ -148,7 +153,7 @@ class Sent(NamedTuple):
 
 @contextmanager
 def file_work() -> Iterator[Path]:
-    """One of the places for slow work on files, and a scratch folder."""
+    """Hold a slot for slow work on files, or refuse with a 429. Yields a scratch folder."""
     with service().files.taken() as found:
         if not found:
             raise Problem(
@@ -196,7 +201,7 @@ def receive(scratch: Path, setting: str) -> Sent:
             )
         except ValueError:
             raise Problem(400, "malformed", "The multipart body is broken or cut short.") from None
-    sent = [(name, each) for name, each in files.items(multi=True)]
+    sent = list(files.items(multi=True))
     for _, each in sent:
         each.close()
     if len(sent) > 1 or (sent and sent[0][0] != "file"):
@@ -205,6 +210,5 @@ def receive(scratch: Path, setting: str) -> Sent:
         raise Problem(400, "malformed", "A field of the multipart body has no name.")
     if not sent:
         return Sent(None, "", form.to_dict())
-    return Sent(
-        Path(sent[0][1].stream.name).rename(path), sent[0][1].filename or "", form.to_dict()
-    )
+    [(_, upload)] = sent
+    return Sent(Path(upload.stream.name).rename(path), upload.filename or "", form.to_dict())

@@ -4,16 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import orjson
 from flask import Flask, Response, request
 from marshmallow import Schema
 
 from plainfit.errors import Problem
 from plainfit.records import Role
 from plainfit.web import bodies
+from plainfit.web.streaming import json_bytes
 
 View = TypeVar("View", bound=Callable[..., Any])
 PREFIX = "/api/v1"
+FILE = {"type": "string", "format": "binary"}
+FORM_WITH_FILE = {"type": "object", "properties": {"file": FILE}}
+"""JSON Schemas of bodies, for a route's `accepts`."""
 
 
 @dataclass
@@ -72,10 +75,5 @@ class Routes:
             app.add_url_rule(route.path, endpoint, route, methods=[route.method])
 
 
-def encoded(value: Any) -> bytes:
-    """Encode a value as JSON. orjson writes null for what is not finite."""
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
 def reply(value: Any, status: int = 200, media_type: str = "application/json") -> Response:
-    return Response(encoded(value), status, content_type=media_type)
+    return Response(json_bytes(value), status, content_type=media_type)

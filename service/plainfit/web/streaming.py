@@ -31,10 +31,11 @@ def json_content(value: Any, streamed: bool) -> bytes | Iterator[bytes]:
     >>> b"".join(json_content({"a": iter([[1, 2], [], [3]])}, streamed=True))
     b'{"a":[1,2,3]}'
     """
-    return json_pieces(value) if streamed else _dumps(value, _joined)
+    return json_pieces(value) if streamed else json_bytes(value, _joined)
 
 
-def _dumps(value: Any, default: Any = None) -> bytes:
+def json_bytes(value: Any, default: Any = None) -> bytes:
+    """Encode `value` as JSON. orjson writes null for what is not finite."""
     return orjson.dumps(value, default, orjson.OPT_SERIALIZE_NUMPY)
 
 
@@ -49,9 +50,9 @@ def json_pieces(value: Any) -> Iterator[bytes]:
         lists.append(pieces)
         return orjson.Fragment(b"[" + _GAP + b"]")
 
-    start, *rest = _dumps(value, leave_a_gap).split(_GAP)
+    start, *rest = json_bytes(value, leave_a_gap).split(_GAP)
     yield start
     for pieces, following in zip(lists, rest, strict=True):
         for index, piece in enumerate(filter(None, pieces)):
-            yield (b"," if index else b"") + _dumps(piece)[1:-1]
+            yield (b"," if index else b"") + json_bytes(piece)[1:-1]
         yield following

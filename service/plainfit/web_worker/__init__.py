@@ -7,5 +7,5 @@
 | `fast_path` | Answers a program's JSON rows, ahead of Flask |
 | `batching` | Lets those that arrive together share one call of their model |
 | `bridge` | Runs Flask on threads for every other request |
-| `asgi` | What those two share |
+| `asgi` | What `fast_path` and `bridge` share |
 """

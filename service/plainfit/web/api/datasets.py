@@ -21,11 +21,10 @@ from plainfit.web.api import replies
 from plainfit.web.api.schemas.common import Paging
 from plainfit.web.api.schemas.datasets import Download, RowRange, Upload
 from plainfit.web.context import store
-from plainfit.web.routing import PREFIX, Routes, reply
+from plainfit.web.routing import FILE, FORM_WITH_FILE, PREFIX, Routes, reply
 
 routes = Routes("Datasets")
 _UPLOAD = Upload()
-_FILE = {"type": "string", "format": "binary"}
 
 
 @routes.add(
@@ -33,8 +32,8 @@ _FILE = {"type": "string", "format": "binary"}
     "/datasets",
     query=_UPLOAD,
     accepts={
-        "multipart/form-data": [_UPLOAD, {"type": "object", "properties": {"file": _FILE}}],
-        "application/octet-stream": _FILE,
+        "multipart/form-data": [_UPLOAD, FORM_WITH_FILE],
+        "application/octet-stream": FILE,
     },
     replies={201: Dataset},
     idempotent=True,

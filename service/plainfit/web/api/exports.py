@@ -9,11 +9,10 @@ from plainfit.records import Json, Version
 from plainfit.web import bodies
 from plainfit.web.api.schemas.exports import Export, Import
 from plainfit.web.context import model_named, store
-from plainfit.web.routing import PREFIX, Routes, reply
+from plainfit.web.routing import FILE, FORM_WITH_FILE, PREFIX, Routes, reply
 
 routes = Routes("Models")
 _IMPORT = Import()
-_FILE = {"type": "string", "format": "binary"}
 _MEDIA_TYPES = {"plainfit": "application/zip", "onnx": "application/octet-stream"}
 
 
@@ -44,8 +43,8 @@ def export_model(model: str, query: Json) -> Response:
     role="admin",
     query=_IMPORT,
     accepts={
-        "multipart/form-data": [_IMPORT, {"type": "object", "properties": {"file": _FILE}}],
-        "application/octet-stream": _FILE,
+        "multipart/form-data": [_IMPORT, FORM_WITH_FILE],
+        "application/octet-stream": FILE,
     },
     replies={201: Version},
     idempotent=True,

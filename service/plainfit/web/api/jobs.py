@@ -20,7 +20,7 @@ from plainfit.web.api.schemas.comparisons import Comparing
 from plainfit.web.api.schemas.predictions import FileScoring, Scoring
 from plainfit.web.api.schemas.training import ModelOnDataset, Retraining, Training, Trial
 from plainfit.web.context import service, snapshot, store
-from plainfit.web.routing import PREFIX, Routes, reply
+from plainfit.web.routing import FORM_WITH_FILE, PREFIX, Routes, reply
 
 routes = Routes("Jobs")
 _STARTS: dict[str, Any] = {
@@ -30,13 +30,12 @@ _STARTS: dict[str, Any] = {
 }
 _TRIAL, _STORED = Trial(), ModelOnDataset()
 _SCORING, _FILE_SCORING = Scoring(), FileScoring()
-_WITH_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 
 
 def _awaited(id: str, seconds: float) -> Job:
     """Wait up to `seconds` for a job, and return it. With no thread to spare, return at once."""
     with service().waits.taken() as found:
-        return queue.wait(store(), id, seconds * found)
+        return queue.wait(store(), id, seconds if found else 0)
 
 
 def _start(prepare: Callable[[], jobs.Order], body: Json, query: Json) -> Response:
@@ -90,7 +89,7 @@ def compare(body: Json, query: Json) -> Response:
 @routes.add(
     "POST",
     "/predictions",
-    accepts={"application/json": _SCORING, "multipart/form-data": [_FILE_SCORING, _WITH_FILE]},
+    accepts={"application/json": _SCORING, "multipart/form-data": [_FILE_SCORING, FORM_WITH_FILE]},
     **_STARTS,
 )
 def predict_dataset(query: Json) -> Response:
@@ -103,10 +102,8 @@ def predict_dataset(query: Json) -> Response:
         if path is None:
             detail = 'Send a "file", or else name a "dataset" in JSON.'
             raise unusable("invalid_request", detail, "file")
-        body, digest = (
-            bodies.checked(_FILE_SCORING, form) | {"file": filename[-200:]},
-            checksum(path),
-        )
+        body = bodies.checked(_FILE_SCORING, form) | {"file": filename[-200:]}
+        digest = checksum(path)
         id = _submit(
             lambda: scoring.file_order(store(), body, path, digest), body | {"sum": digest}
         )

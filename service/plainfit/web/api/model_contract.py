@@ -95,8 +95,7 @@ def model_document(
         answers["top"] = {"type": "array", "items": answers["predictions"]}
     if loaded.model.abstain_below is not None:
         asking["abstain_below"] = {"type": "number", "minimum": 0, "maximum": 1}
-        label_or_null = {"anyOf": [_one_of(loaded.labels), {"type": "null"}]}
-        answers["predictions"] = {"type": "array", "items": label_or_null}
+        answers["predictions"] = {"type": "array", "items": _or_null(_one_of(loaded.labels))}
     if loaded.model.intervals or loaded.model.schema.traits.forecasts:
         asking["interval"] = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
         answers["intervals"] = components.of(list[list[float]])

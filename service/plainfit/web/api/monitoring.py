@@ -2,8 +2,6 @@
 
 import time
 
-from flask import request
-
 from plainfit.errors import unusable
 from plainfit.monitoring import child, sent_outcomes
 from plainfit.monitoring.outcomes import Matches, record_outcomes
@@ -18,7 +16,7 @@ from plainfit.web import bodies
 from plainfit.web.api.schemas.datasets import Splitting
 from plainfit.web.api.schemas.monitoring import LogChange, Period, SentOutcomes
 from plainfit.web.context import caller, service, snapshot, store
-from plainfit.web.routing import Routes
+from plainfit.web.routing import FORM_WITH_FILE, Routes
 from plainfit_models.core.errors import DataWarning
 
 routes = Routes("Monitoring")
@@ -84,10 +82,7 @@ def set_log(name: str, body: Json) -> Log:
     accepts={
         "application/json": _OUTCOMES,
         "text/csv": {"type": "string"},
-        "multipart/form-data": {
-            "type": "object",
-            "properties": {"file": {"type": "string", "format": "binary"}},
-        },
+        "multipart/form-data": FORM_WITH_FILE,
     },
     replies={200: Matches},
 )
@@ -110,8 +105,8 @@ def _sent_outcomes(
     version: versions.StoredVersion, query: Json
 ) -> tuple[sent_outcomes.Sent, list[DataWarning], Json]:
     """With the warnings of reading them, and the request's options, also from its form."""
-    settings, is_unlabelled = store().settings, request.mimetype in bodies.UNLABELLED
-    if request.is_json or (is_unlabelled and bodies.raw_body().lstrip()[:1] in b"{["):
+    settings = store().settings
+    if bodies.is_json():
         body = bodies.checked(_OUTCOMES, bodies.parse_rows(bodies.raw_body(), service(), caller()))
         rows = Records.checked(body["outcomes"], "outcomes").rows
         return sent_outcomes.of_objects(rows, version, settings), [], query

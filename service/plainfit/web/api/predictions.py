@@ -14,7 +14,7 @@ from plainfit.web.api.answer_files import CSV, XLSX, answer_file
 from plainfit.web.api.model_contract import model_document
 from plainfit.web.api.schemas.predictions import PredictionOptions
 from plainfit.web.context import call_to, grant, model_named, service
-from plainfit.web.routing import Routes
+from plainfit.web.routing import FORM_WITH_FILE, Routes
 from plainfit.web.streaming import Reply
 from plainfit_models.core.errors import DataWarning
 
@@ -41,10 +41,7 @@ _FILES = (
     accepts={
         _JSON: json_rows.BODY,
         CSV: {"type": "string"},
-        "multipart/form-data": {
-            "type": "object",
-            "properties": {"file": {"type": "string", "format": "binary"}},
-        },
+        "multipart/form-data": FORM_WITH_FILE,
     },
     replies={200: (replies.Answers, CSV, XLSX)},
 )
@@ -54,7 +51,7 @@ def predict(model: str, query: Json) -> Response | Reply:
     loaded = call.loaded
     rows: Records | Columns
     warnings: list[DataWarning] = []
-    if request.is_json or (kind in bodies.UNLABELLED and bodies.raw_body().lstrip()[:1] in b"{["):
+    if bodies.is_json():
         rows, options = json_rows.decode(call, bodies.raw_body(), query)
     elif kind in (*_FILES, *bodies.UNLABELLED):
         rows, warnings, query = _sent_file(loaded, query)

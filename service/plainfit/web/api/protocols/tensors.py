@@ -88,11 +88,9 @@ def _from_bytes(content: bytes, kind: str, count: int) -> list[Any] | Array:
 
 def datatype(labels: Sequence[Any]) -> str:
     kinds = set(map(type, labels))
-    return (
-        {str: "BYTES", bool: "BOOL", int: "INT64"}.get(kinds.pop(), "FP64")
-        if len(kinds) == 1
-        else "FP64"
-    )
+    if len(kinds) != 1:
+        return "FP64"
+    return {str: "BYTES", bool: "BOOL", int: "INT64"}.get(kinds.pop(), "FP64")
 
 
 def to_binary(
