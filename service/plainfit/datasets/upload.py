@@ -23,7 +23,7 @@ from plainfit.tabular.policy import UPLOAD, Policy
 from plainfit.tabular.staging.interface import Cells, Tally
 from plainfit.tabular.staging.stage import check_lengths, stage_grid, stage_parquet
 from plainfit.tabular.totals.search import rows_of_totals
-from plainfit.tabular.values import markers
+from plainfit.tabular.values.markers import MISSING_WORD
 from plainfit_models.core.errors import DataWarning, suggestion
 
 
@@ -44,9 +44,7 @@ def read_file(
         grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
         _check_names(grid, options)
         replacements = replace_cells(cells, grid, options, like)
-        tallies = cells.tallies(
-            markers.MISSING_WORD if options.missing is None else options.missing
-        )
+        tallies = cells.tallies(MISSING_WORD if options.missing is None else options.missing)
         earlier = {
             name: Earlier(each["read_as"], _extremes(each))
             for name, each in like.items()

@@ -7,28 +7,8 @@ from plainfit.tabular.grid import quoted
 from plainfit.tabular.values.typed import unmarked
 from plainfit_models.core.errors import DataWarning
 
-MISSING_FIGURE = frozenset(
-    (
-        "",
-        "?",
-        "na",
-        "n/a",
-        "n.a.",
-        "#n/a",
-        "nan",
-        "nat",
-        "null",
-        "none",
-        "nil",
-        "-",
-        "--",
-        "–",
-        "—",
-        ".",
-        "\\n",
-        "<na>",
-    )
-)
+_WORDS = "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n"
+MISSING_FIGURE = frozenset(("", "?", "-", "--", "–", "—", ".", *_WORDS))
 """Among numbers and dates, in any letter case."""
 
 MISSING_WORD = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>")
