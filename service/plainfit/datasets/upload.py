@@ -2,7 +2,8 @@
 
 import gc
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,12 +37,14 @@ def read_file(
     policy: Policy = UPLOAD,
 ) -> Summary:
     """Any of the file's columns that is among those in `like` is read by that one's recipe."""
-    with (
-        _collector_paused(),
-        TemporaryDirectory(dir=destination.parent) as folder,
-        sql.connect(Path(folder)) as database,
-    ):
-        grid, cells, options = _stage(source, options, like, settings, database, Path(folder))
+    with _collector_paused(), ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(dir=destination.parent)))
+        # DuckDB takes as long to start as a small file does to open, so they are done at once.
+        with ThreadPoolExecutor(1) as beside:
+            connecting = beside.submit(lambda: stack.enter_context(sql.connect(scratch)))
+            opened = open_table(source, options, settings, scratch, like.keys())
+        database = connecting.result()
+        grid, cells, options = _stage(opened, options, like, settings, database, scratch)
         _check_names(grid, options)
         replacements = replace_cells(cells, grid, options, like)
         tallies = cells.tallies(MISSING_WORD if options.missing is None else options.missing)
@@ -107,7 +110,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _stage(
-    source: Path,
+    grid: Grid | Path,
     options: ReadOptions,
     like: Mapping[str, Profile],
     settings: Settings,
@@ -115,7 +118,6 @@ def _stage(
     scratch: Path,
 ) -> tuple[Grid, Cells, ReadOptions]:
     """The file's rows of data: without totals, and without the last ones if that was asked."""
-    grid = open_table(source, options, settings, scratch, like.keys())
     if isinstance(grid, Path):
         grid, cells = stage_parquet(grid, settings, database, scratch)
         check_lengths(cells, grid, settings)
