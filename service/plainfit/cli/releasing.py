@@ -97,7 +97,12 @@ def promote(
         else:
             warn([{"detail": f"There is no {name}@{alias} yet, so nothing was compared."}])
     trial = None if canary is None else {"version": number, "share": canary}
-    moved = client.promote(name, current if trial else number, alias, canary=trial, dry_run=dry_run)
+    # What was decided from the alias's version must not undo a move that was made meanwhile.
+    expected = current if trial or unless_worse is not None else None
+    main = current if trial else number
+    moved = client.promote(
+        name, main, alias, canary=trial, expected_version=expected, dry_run=dry_run
+    )
     warn(moved["warnings"])
     state = f"{name}@{alias} {'would be' if dry_run else 'is now'} version {moved['version']}"
     beside = f", with {printing.canary(trial)}" if trial else ""

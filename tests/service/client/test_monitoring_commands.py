@@ -59,6 +59,24 @@ def test_a_worse_version_is_not_promoted(client, plainfit, name):
     assert (alias["version"], alias["canary"]) == (3, {"version": 1, "share": 0.2})
 
 
+@pytest.mark.parametrize("options", [("--canary", "0.2"), ("--unless-worse", "{unseen}")])
+def test_a_move_that_was_made_meanwhile_is_not_undone(client, plainfit, name, options, monkeypatch):
+    unseen = client.upload([row | {"y": row["y"] + 0.5} for row in ROWS])["id"]
+    client.promote(name, 2)
+    assert plainfit("retrain", name).exit_code == 0
+    aliases = type(client).aliases
+
+    def look_and_be_overtaken(self, name):
+        seen = list(aliases(self, name))
+        client.promote(name, 3)
+        return seen
+
+    monkeypatch.setattr(type(client), "aliases", look_and_be_overtaken)
+    late = plainfit("promote", f"{name}@1", *(each.format(unseen=unseen) for each in options))
+    assert "has changed" in str(late.exception)
+    assert client.model(name)["version"] == 3
+
+
 def test_everything_can_be_deleted(client, plainfit, name):
     client.promote(name, 1)
     assert plainfit("delete", "version", name).exit_code == 2
