@@ -70,7 +70,7 @@ class TransformedTarget(Wrapper):
             return model
         # exp(the mean logarithm) is below the mean, so the answers are scaled to the right total.
         rows = sample(table, _ROWS_FOR_SMEARING, np.random.default_rng(run.seed))
-        answered = rows.row_weights @ np.exp(model.scaled_answers(rows))
+        answered = rows.row_weights @ np.exp(model.scaled_answers(rows).values)
         wanted = rows.row_weights @ (rows.y + transform.shift)
         return replace(model, smearing=float(wanted / answered))
 
@@ -141,12 +141,13 @@ class TransformedModel(Model, kind="transformed"):
     smearing: float
     non_negative: bool
 
-    def scaled_answers(self, table: Table) -> Array:
+    def scaled_answers(self, table: Table) -> Predictions:
         """The answers with their trend, still on the scale that they were learned on."""
-        answers = self.inner.predict(table).values + self.transform.trend(table)
-        if self.transform.shift is None:
-            return np.asarray(answers)
-        return np.asarray(np.minimum(answers, self.transform.highest + LOG_HEADROOM))
+        found = self.inner.predict(table)
+        values = found.values + self.transform.trend(table)
+        if self.transform.shift is not None:
+            values = np.minimum(values, self.transform.highest + LOG_HEADROOM)
+        return Predictions(values, warnings=found.warnings)
 
     def _unscaled(self, scaled: Array) -> Array:
         if self.transform.shift is not None:
@@ -155,7 +156,8 @@ class TransformedModel(Model, kind="transformed"):
         return np.maximum(scaled, 0) if self.non_negative else scaled
 
     def predict(self, table: Table) -> Predictions:
-        return Predictions(self._unscaled(self.scaled_answers(table)))
+        scaled = self.scaled_answers(table)
+        return Predictions(self._unscaled(scaled.values), warnings=scaled.warnings)
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         found, trend = self.inner.attribute(table, toward), self.transform.trend(table)

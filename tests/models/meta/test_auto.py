@@ -16,7 +16,7 @@ from plainfit_models.core.table import Table
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
 from plainfit_models.evaluation.series import find_series
-from tests.support.tables import fit, table_of, table_of_matrix
+from tests.support.tables import ROOT, csv_columns, fit, table_of, table_of_matrix
 
 LINEAR, TREE = {"algorithm": "linear_regression"}, {"algorithm": "regression_tree"}
 MONDAY = 19_723
@@ -223,3 +223,15 @@ def test_answers_are_proportional_to_the_exposure_and_chosen_takes_it_too():
     one, three = trained.model.predict(Table.of(table.schema, {"x0": [0, 0], "x1": [1, 3]})).values
     assert one == approx(1, abs=0.2) and three == approx(3 * one)
     assert catalog.parse(trained.chosen.spec()).takes_exposure()
+
+
+@pytest.mark.parametrize("params", [{"non_negative": True}, {"scale": "log"}])
+def test_a_transformed_target_keeps_its_learner_s_warnings(params):
+    """`auto` wraps its choice so whenever no target is below zero."""
+    messages = csv_columns(ROOT / "examples" / "messages.csv")["message"]
+    values = {"message": messages, "length": [*map(len, messages)]}
+    table = table_of(values, "length", "regression", texts=["message"])
+    model = fit("transformed_target", table, learner={"algorithm": "text_linear"}, **params)
+    asked = Table.of(model.schema, {"message": ["my parcel is late", "xq zzkw vvjq"]})
+    warnings = model.predict(asked).warnings
+    assert [(each["code"], each["row_indices"]) for each in warnings] == [("unfamiliar_text", [1])]
