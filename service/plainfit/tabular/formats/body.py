@@ -148,8 +148,10 @@ class Sample:
     def is_fact(self, index: int) -> bool:
         """Whether a row is a label and its value, as `Updated, 5 March` or a title and a date."""
         first, *others = filter(None, self.cells[index])
+        if len(others) > 1:
+            return False
         is_dated = [*map(kind_of, others)] == [Kind.MOMENT] and kind_of(first) < Kind.NUMBER
-        return len(others) < 2 and (first.endswith(":") or says_note(first) or is_dated)
+        return first.endswith(":") or says_note(first) or is_dated
 
     def recurs(self, index: int) -> list[bool]:
         """For each column of a few recurring words, whether this row has one of them."""
