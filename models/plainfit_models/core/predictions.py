@@ -49,6 +49,11 @@ class Predictions:
             np.concatenate(totals) if totals else None,
         )
 
+    def with_warnings_of(self, members: Sequence[Self]) -> Self:
+        """These answers, with the members' first warning of each code and column."""
+        first = {(w["code"], w.get("column")): w for each in members[::-1] for w in each.warnings}
+        return replace(self, warnings=tuple(first.values())) if first else self
+
     def take(self, rows: Array) -> Self:
         probabilities = None if self.probabilities is None else self.probabilities[rows]
         return type(self)(self.values[rows], probabilities)

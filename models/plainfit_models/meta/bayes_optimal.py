@@ -111,12 +111,13 @@ class PosteriorVote(Model, kind="jury"):
     figures: Array
 
     def predict(self, table: Table) -> Predictions:
+        voters = np.flatnonzero(self.weights > 1e-15)
+        answers = [self.models[index].predict(table) for index in voters]
         votes = [
-            weight * model.predict(table).beliefs(len(self.labels))
-            for weight, model in zip(self.weights, self.models, strict=True)
-            if weight > 1e-15
+            weight * each.beliefs(len(self.labels))
+            for weight, each in zip(self.weights[voters], answers, strict=True)
         ]
-        return Predictions.most_probable(np.sum(votes, axis=0))
+        return Predictions.most_probable(np.sum(votes, axis=0)).with_warnings_of(answers)
 
     def explain(self, table: Table) -> list[Explanation]:
         answers = np.column_stack([model.predict(table).values for model in self.models])

@@ -1,7 +1,7 @@
 """A weighted mean of several learners."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from statistics import fmean
@@ -140,12 +140,10 @@ class EnsembleModel(Model, kind="ensemble"):
         return [blended_figures(model.predict(table), self.schema) for model in self.models]
 
     def predict(self, table: Table) -> Predictions:
-        """Of the members' warnings, the first of each code and column is kept."""
         answers = [model.predict(table) for model in self.models]
         blend = Blend(self.weights, self.temperature, self.non_negative)
         blended = blend.combine([blended_figures(each, self.schema) for each in answers])
-        warnings = {(w["code"], w.get("column")): w for a in answers[::-1] for w in a.warnings}
-        return replace(blended, warnings=tuple(warnings.values())) if warnings else blended
+        return blended.with_warnings_of(answers)
 
     def attribute(self, table: Table, toward: Array) -> Attribution:
         found = Attribution({})

@@ -235,3 +235,18 @@ def test_a_transformed_target_keeps_its_learner_s_warnings(params):
     asked = Table.of(model.schema, {"message": ["my parcel is late", "xq zzkw vvjq"]})
     warnings = model.predict(asked).warnings
     assert [(each["code"], each["row_indices"]) for each in warnings] == [("unfamiliar_text", [1])]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "members"), [("ensemble", "members"), ("bayes_optimal", "hypotheses")]
+)
+def test_a_vote_keeps_its_members_warnings(algorithm, members):
+    columns = csv_columns(ROOT / "examples" / "messages.csv")
+    table = table_of(
+        {name: columns[name] for name in ("message", "team")}, "team", texts=["message"]
+    )
+    member = {"algorithm": "text_linear", "params": {"l2": 1, "temperature": 1}}
+    model = fit(algorithm, table, **{members: [member, member]})
+    asked = Table.of(model.schema, {"message": ["my parcel is late", "xq zzkw vvjq"]})
+    warnings = model.predict(asked).warnings
+    assert [(each["code"], each["row_indices"]) for each in warnings] == [("unfamiliar_text", [1])]
