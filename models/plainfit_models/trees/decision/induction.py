@@ -128,8 +128,9 @@ class TreeGrower:
         slots = np.where(self.ordered[columns], 3, self.sizes[columns] + 1) * is_split
         missing = ("commonest", "spread", "own").index(self.rules.missing)
         table = self.codes, self.sizes, self.ordered, missing
+        tests = columns, chosen.lows.astype(np.int64), slots
         sample = batch.rows, batch.weights, batch.bounds
-        routes, branches, shares, taken = find_routes(*table, columns, chosen.lows, slots, *sample)
+        routes, branches, shares, taken = find_routes(*table, *tests, *sample)
         children = send_down(self.y, self.classes, branches, shares, taken, *sample)
         cuts = map(self.threshold, columns.tolist(), chosen.lows.tolist(), chosen.highs.tolist())
         level = Level(
