@@ -11,8 +11,9 @@ from plainfit_models.clustering import clusters, distance_tables
 from plainfit_models.clustering.hierarchy import Dendrogram, DistanceHierarchy, Hierarchy
 from plainfit_models.clustering.linkage import (
     Between,
-    condensed_distances,
+    centroid_columns,
     cut_tree,
+    distance_triangle,
     linkage_matrix,
     spanning_tree,
 )
@@ -26,7 +27,7 @@ from plainfit_models.core.schema import Column, Schema
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Distance, Metric, takes
 from plainfit_models.geometry.neighbours import NeighbourIndex
-from plainfit_models.preprocessing.design_matrix import Scale, Sparse, as_array
+from plainfit_models.preprocessing.design_matrix import Scale, Sparse
 
 _TRACED_MERGES = 100
 
@@ -137,14 +138,14 @@ class Hierarchical(Learner):
         sizes = np.array(table.row_weights)
         run.progress(0, "merging")
         if self._linkage == "centroid":
-            pairs = linkage_kernels.centroid(as_array(points).T.copy(), sizes)
+            pairs = linkage_kernels.centroid(centroid_columns(points), sizes)
         elif self._linkage == "ward":
-            pairs = linkage_kernels.ward(as_array(points).T.copy(), sizes)
+            pairs = linkage_kernels.ward(centroid_columns(points), sizes)
         elif self._linkage == "single":
             pairs = spanning_tree(between, points, run)
         else:
-            triangle = condensed_distances(between, points, run.part(0, 0.4))
-            pairs = linkage_kernels.chain_on_matrix(triangle, sizes, self._linkage == "average")
+            triangle = distance_triangle(between, points, run.part(0, 0.4))
+            pairs = linkage_kernels.chain_on_matrix(*triangle, sizes, self._linkage == "average")
         if self._linkage != "centroid":  # Whose merges may be lower than earlier ones.
             pairs = pairs[pairs[:, 2].argsort(kind="stable")]
         merges = linkage_matrix(pairs)

@@ -7,25 +7,44 @@ import numpy as np
 from plainfit_models.clustering import numbering
 from plainfit_models.core.run import Run
 from plainfit_models.core.table import Array
-from plainfit_models.preprocessing.design_matrix import Sparse
+from plainfit_models.preprocessing.design_matrix import Sparse, as_array
 
 Between = Callable[[Array | Sparse, Array | Sparse], Array]
 """The distance from each of some points to each of some others."""
 
 
-def condensed_distances(between: Between, points: Array | Sparse, run: Run) -> Array:
-    count = points.shape[0]
-    triangle, step = np.empty(count * (count - 1) // 2), max(2**18 // count, 1)
+def distance_triangle(between: Between, points: Array | Sparse, run: Run) -> tuple[Array, Array]:
+    """The upper triangle of the distances between the points, and where each of its rows starts.
 
-    def fill(start: int, child: Run) -> None:
-        for row, distances in enumerate(
-            between(points[start : start + step], points[start:]), start
-        ):
-            first = row * count - row * (row + 1) // 2
-            triangle[first : first + count - row - 1] = distances[row - start + 1 :]
+    Merging reads columns as often as rows, and waits on memory. So the cells of a few rows are
+    interleaved, and one fetch brings as many cells of a column.
+    """
+    from plainfit_models.geometry.linkage_kernels import INTERLEAVED_ROWS
+
+    count, stride = points.shape[0], INTERLEAVED_ROWS
+    groups, lanes = np.divmod(np.arange(count), stride)
+    ends = np.cumsum(stride * (count - np.arange(0, count, stride)))
+    starts = ends[groups] - stride * count + lanes
+    triangle, step = np.empty(ends[-1]), max(2**18 // count, 1)
+
+    def fill(first: int, child: Run) -> None:
+        block = between(points[first : first + step], points[first:])
+        for row, distances in enumerate(block, first):
+            later = slice(starts[row] + stride * (row + 1), starts[row] + stride * count, stride)
+            triangle[later] = distances[row - first + 1 :]
 
     run.each(fill, range(0, count, step), "block of distances")
-    return triangle
+    return triangle, starts
+
+
+def centroid_columns(points: Array | Sparse) -> Array:
+    """The points as (terms, rows), as the kernels that merge centroids take them."""
+    from plainfit_models.geometry.linkage_kernels import TERMS_AT_ONCE
+
+    count, terms = points.shape
+    padded = np.zeros((terms + -terms % TERMS_AT_ONCE, count))
+    padded[:terms] = as_array(points).T
+    return padded
 
 
 def spanning_tree(between: Between, points: Array | Sparse, run: Run) -> Array:

@@ -2,48 +2,77 @@
 
 import numpy as np
 
-from plainfit_models.core.compiler import Array, kernel, summing_kernel
+from plainfit_models.core.compiler import Array, borrowing_kernel, kernel, summing_kernel
+
+INTERLEAVED_ROWS = 4
+"""A triangle holds the distance from a to a later b at `starts[a] + INTERLEAVED_ROWS * b`."""
+TERMS_AT_ONCE = 4
+"""Centroids are padded with zeros to a multiple of this many terms."""
 
 
 @kernel
-def chain_on_matrix(distances: Array, sizes: Array, average: bool) -> Array:
-    """Average or complete linkage by nearest-neighbour chain, on the upper triangle by rows.
+def chain_on_matrix(distances: Array, starts: Array, sizes: Array, average: bool) -> Array:
+    """Average or complete linkage by nearest-neighbour chain, on a triangle of distances.
 
     No merge brings anything nearer, so a cluster's `nearest` holds until that one is merged.
     """
     count = len(sizes)
-    rows = np.arange(count)
-    starts = rows * count - rows * (rows + 1) // 2 - rows - 1
-    alive, chain, depth = np.arange(count), np.empty(count + 1, dtype=np.int64), 0
+    live, kept, lost = np.arange(count), np.zeros(count), np.zeros(count)
+    chain, depth = np.empty(count + 1, dtype=np.int64), 0
     merges, nearest = np.empty((count - 1, 3)), _all_nearest(distances, starts)
     for step in range(count - 1):
-        live = alive[: count - step]
         if depth == 0:
             chain[0], depth = live[0], 1
         while True:
             a, b = chain[depth - 1], chain[max(depth - 2, 0)]
             if nearest[a] < 0:
-                nearest[a] = _nearest(distances, starts, live, a)
-            least = distances[starts[min(a, nearest[a])] + max(a, nearest[a])]
-            if depth > 1 and distances[starts[min(a, b)] + max(a, b)] <= least:
+                _read(distances, starts, live, a, kept)
+                nearest[a] = live[_least(kept[: len(live)])]
+            least = distances[_index(starts, a, nearest[a])]
+            if depth > 1 and distances[_index(starts, a, b)] <= least:
                 break
             chain[depth], depth = nearest[a], depth + 1
         a, b, depth = min(a, b), max(a, b), depth - 2
-        merges[step, 0], merges[step, 1], merges[step, 2] = a, b, distances[starts[a] + b]
+        merges[step, 0], merges[step, 1], merges[step, 2] = a, b, distances[_index(starts, a, b)]
+        _read(distances, starts, live, b, lost)
+        _read(distances, starts, live, a, kept)
+        share = sizes[b] / (sizes[a] + sizes[b])
+        for i in range(len(live)):
+            gap = kept[i] + share * (lost[i] - kept[i]) if average else max(kept[i], lost[i])
+            kept[i] = np.inf if (live[i] == a) | (live[i] == b) else gap
+        _write(distances, starts, live, a, kept)
+        for c in range(count):
+            nearest[c] = -1 if (nearest[c] == a) | (nearest[c] == b) else nearest[c]
+        sizes[a], nearest[a] = sizes[a] + sizes[b], live[_least(kept[: len(live)])]
         _remove(live, b)
-        share, least, closest = sizes[b] / (sizes[a] + sizes[b]), np.inf, -1
-        for c in live[:-1]:
-            if c != a:
-                index = starts[min(a, c)] + max(a, c)
-                lost = distances[starts[min(b, c)] + max(b, c)]
-                kept = distances[index]
-                distances[index] = kept = (
-                    kept + share * (lost - kept) if average else max(kept, lost)
-                )
-                least, closest = (kept, c) if kept < least else (least, closest)
-                nearest[c] = -1 if nearest[c] == a or nearest[c] == b else nearest[c]
-        sizes[a], nearest[a] = sizes[a] + sizes[b], closest
+        live = live[:-1]
     return merges
+
+
+@borrowing_kernel
+def _index(starts: Array, a: int, b: int) -> np.uint64:
+    """Unsigned indices spare the check for negative ones."""
+    return np.uint64(starts[np.uint64(min(a, b))] + INTERLEAVED_ROWS * max(a, b))
+
+
+@borrowing_kernel
+def _read(distances: Array, starts: Array, live: Array, a: int, gaps: Array) -> None:
+    """Copy the distances from `a`. A loop that does nothing else waits for many at once."""
+    earlier = np.searchsorted(live, a)
+    for i in range(earlier):
+        gaps[i] = distances[np.uint64(starts[np.uint64(live[i])] + INTERLEAVED_ROWS * a)]
+    for i in range(np.uint64(earlier + 1), np.uint64(len(live))):
+        gaps[i] = distances[np.uint64(starts[a] + INTERLEAVED_ROWS * live[i])]
+    gaps[earlier] = np.inf
+
+
+@borrowing_kernel
+def _write(distances: Array, starts: Array, live: Array, a: int, gaps: Array) -> None:
+    earlier = np.searchsorted(live, a)
+    for i in range(earlier):
+        distances[np.uint64(starts[np.uint64(live[i])] + INTERLEAVED_ROWS * a)] = gaps[i]
+    for i in range(np.uint64(earlier + 1), np.uint64(len(live))):
+        distances[np.uint64(starts[a] + INTERLEAVED_ROWS * live[i])] = gaps[i]
 
 
 @kernel
@@ -52,21 +81,12 @@ def _all_nearest(distances: Array, starts: Array) -> Array:
     nearest, least = np.full(len(starts), -1), np.full(len(starts), np.inf)
     for a in range(len(starts)):
         for b in range(a + 1, len(starts)):
-            distance = distances[starts[a] + b]
+            distance = distances[_index(starts, a, b)]
             if distance < least[a]:
                 nearest[a], least[a] = b, distance
             if distance < least[b]:
                 nearest[b], least[b] = a, distance
     return nearest
-
-
-@kernel
-def _nearest(distances: Array, starts: Array, live: Array, a: int) -> int:
-    closest, least = -1, np.inf
-    for c in live:
-        if c != a and distances[starts[min(a, c)] + max(a, c)] < least:
-            closest, least = c, distances[starts[min(a, c)] + max(a, c)]
-    return closest
 
 
 @kernel
@@ -79,10 +99,12 @@ def _remove(live: Array, member: int) -> None:
 def _gaps(columns: Array, sizes: Array, a: int, ward: bool, gaps: Array) -> None:
     """Squared distances from centroid `a`; for Ward, times 2·|a|·|b| / (|a| + |b|)."""
     gaps[:] = 0
-    for term in range(len(columns)):
-        cells, own = columns[term], columns[term, a]
+    for term in range(0, len(columns), TERMS_AT_ONCE):
+        w, x, y, z = columns[term], columns[term + 1], columns[term + 2], columns[term + 3]
+        own_w, own_x, own_y, own_z = w[a], x[a], y[a], z[a]
         for b in range(len(gaps)):
-            gaps[b] += (cells[b] - own) * (cells[b] - own)
+            gap = gaps[b] + (w[b] - own_w) ** 2 + (x[b] - own_x) ** 2
+            gaps[b] = gap + (y[b] - own_y) ** 2 + (z[b] - own_z) ** 2
     if ward:
         size = sizes[a]
         for b in range(len(gaps)):
@@ -92,10 +114,21 @@ def _gaps(columns: Array, sizes: Array, a: int, ward: bool, gaps: Array) -> None
 
 @kernel
 def _least(gaps: Array) -> int:
-    best, least = 0, gaps[0]
-    for b in range(len(gaps)):
-        if gaps[b] < least:
-            best, least = b, gaps[b]
+    """The index of the first least gap.
+
+    Floats that are not negative are ordered as their bits are, and the processor finds the least of
+    a block of integers several at a time.
+    """
+    bits = gaps.view(np.int64)
+    best, least = 0, bits[0]
+    for start in range(0, len(bits), 256):
+        block, lowest = bits[start : start + 256], least
+        for b in range(len(block)):
+            lowest = min(lowest, block[b])
+        if lowest < least:
+            best, least = start, lowest
+    while bits[best] != least:
+        best += 1
     return best
 
 
