@@ -18,13 +18,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.core.schema import Schema, Value
 from plainfit_models.core.table import Array, Table
 from plainfit_models.geometry.distances import Metric, squared_distances
-from plainfit_models.geometry.lloyd import (
-    Lloyd,
-    LloydRun,
-    LloydWithGaps,
-    kmeans_plus_plus,
-    squared_over_known,
-)
+from plainfit_models.geometry.lloyd import Lloyd, LloydRun, kmeans_plus_plus, squared_over_known
 from plainfit_models.preprocessing.design_matrix import Scale, as_array
 from plainfit_models.probability import initial_values
 
@@ -73,8 +67,7 @@ class KMeans(Learner):
     def fit(self, table: Table, run: Run) -> "KMeansModel":
         metric = Metric.fit(table, self.scale)
         points, weights, gaps = metric.points(table), table.row_weights, _gaps(metric, table)
-        lloyd = LloydWithGaps(points, weights, gaps) if gaps.any() else Lloyd(points, weights)
-        choice = None
+        lloyd, choice = Lloyd(points, weights, gaps), None
         if self.init:
             start = as_array(metric.points(initial_values.centres(self.init, table.schema)))
             best = lloyd.descend(start, self.max_iterations, self.tolerance, run)
@@ -125,7 +118,8 @@ class KMeans(Learner):
 
 def _gaps(metric: Metric, table: Table) -> Array:
     """Which of the numeric terms are missing."""
-    return np.asarray(np.isnan(table.numbers(metric.design.number_columns)))
+    missing = [np.isnan(table[column.name]) for column in metric.design.number_columns]
+    return np.array(missing, dtype=bool).reshape(len(missing), len(table)).T
 
 
 def _trace(best: LloydRun, order: Array, metric: Metric, run: Run) -> None:

@@ -28,7 +28,7 @@ class LloydRun(NamedTuple):
 
 
 class _Assignment(NamedTuple):
-    """Each row's label and lead, each cluster's sum of rows and total weight, and J."""
+    """Each row's label and lead, each cluster's sum and total weight in each term, and J."""
 
     centres: Array
     labels: Array
@@ -38,9 +38,8 @@ class _Assignment(NamedTuple):
     cost: float
 
     def means(self) -> Array:
-        """An empty cluster keeps its centre. `totals` may have a figure for each term."""
-        totals = self.totals.reshape(len(self.centres), -1)
-        return np.where(totals > 0, self.sums / np.maximum(totals, 1e-300), self.centres)
+        """A centre stays where it is in any term that none of its rows knows."""
+        return np.where(self.totals > 0, self.sums / np.maximum(self.totals, 1e-300), self.centres)
 
     def keeps_the_precision_of(self, before: "_Assignment") -> bool:
         """A figure that falls steeply has lost digits to the subtraction."""
@@ -68,13 +67,22 @@ def kmeans_plus_plus(
 
 
 class Lloyd:
-    """Holds the points as each step needs them, for any number of starts."""
+    """Holds the points as each step needs them, for any number of starts.
 
-    def __init__(self, points: Array | Sparse, weights: Array) -> None:
+    `gaps` marks the missing numbers among the first terms. J is lowered over the known cells alone,
+    so a missing number pulls no centre anywhere.
+    """
+
+    def __init__(self, points: Array | Sparse, weights: Array, gaps: Array | None = None) -> None:
         self.points, self.weights = points, np.array(weights)
+        self._gaps = gaps if gaps is not None and gaps.any() else np.zeros((len(weights), 0), bool)
         self._is_dense = isinstance(points, np.ndarray) and points.shape[1] > 0
         if self._is_dense:
-            self.points, self._norms = np.ascontiguousarray(points), squared_norms(points)
+            self._cells = np.ascontiguousarray(points)
+            if self._gaps.size:  # The kernel takes a missing number as NaN.
+                self._cells = self._cells.copy()
+                self._cells[:, : self._gaps.shape[1]][self._gaps] = np.nan
+            self._norms = squared_norms(self._cells)
 
     def descend(self, centres: Array, iterations: int, tolerance: float, run: Run) -> LloydRun:
         """Assign and move in turn, until J falls by no more than `tolerance` of itself."""
@@ -99,26 +107,35 @@ class Lloyd:
         """
         centres = before.means()
         if self._is_dense:
-            squared_moves = squared_norms(centres - before.centres)
-            moved = before._replace(
-                centres=centres, cost=before.cost - before.totals @ squared_moves
-            )
-            after = self._reassign(moved, np.sqrt(squared_moves), run)
+            squared_moves = (centres - before.centres) ** 2
+            fall = float(np.vdot(before.totals, squared_moves))
+            moved = before._replace(centres=centres, cost=before.cost - fall)
+            after = self._reassign(moved, np.sqrt(squared_moves.sum(axis=1)), run)
             if after.keeps_the_precision_of(before):
                 return after
         return self._assign(centres, run)
 
     def _assign(self, centres: Array, run: Run) -> _Assignment:
-        no_leads = np.zeros(len(self.weights))
-        if self._is_dense:
-            unlabelled = np.full(len(self.weights), -1, np.int32)
-            nothing = np.zeros(centres.shape), np.zeros(len(centres)), 0.0
-            start = _Assignment(centres, unlabelled, no_leads, *nothing)
-            return self._reassign(start, np.zeros(len(centres)), run)
-        squared = squared_distances(self.points, centres)
-        labels, cost = squared.argmin(axis=1), self.weights @ squared.min(axis=1)
-        held = np.eye(len(centres))[labels].T * self.weights
-        return _Assignment(centres, labels, no_leads, held @ self.points, held.sum(axis=1), cost)
+        if not self._is_dense:
+            return self._assign_sparse(centres)
+        unlabelled, no_leads = np.full(len(self.weights), -1, np.int32), np.zeros(len(self.weights))
+        nothing = np.zeros(centres.shape)
+        start = _Assignment(centres, unlabelled, no_leads, nothing, nothing, 0.0)
+        return self._reassign(start, np.zeros(len(centres)), run)
+
+    def _assign_sparse(self, centres: Array) -> _Assignment:
+        from scipy.sparse import csr_array
+
+        squared = squared_over_known(self.points, self._gaps, centres)
+        labels, rows, count = squared.argmin(axis=1), np.arange(len(squared)), self._gaps.shape[1]
+        members = csr_array((self.weights, (labels, rows)), shape=(len(centres), len(rows)))
+        sums = as_array(members @ self.points)
+        totals = np.repeat(members.sum(axis=1)[:, None], sums.shape[1], axis=1)
+        if count:
+            sums[:, :count] = members @ (as_array(self.points[:, :count]) * ~self._gaps)
+            totals[:, :count] = members @ ~self._gaps
+        cost = float(self.weights @ squared[rows, labels])
+        return _Assignment(centres, labels, np.zeros(0), sums, totals, cost)
 
     def _reassign(self, before: _Assignment, moves: Array, run: Run) -> _Assignment:
         """`moves` is how far each centre has gone. It uses up the leads of `before`."""
@@ -128,7 +145,7 @@ class Lloyd:
         losses = moves + moves.max()
 
         def work(rows: slice) -> tuple[Array, Array, float]:
-            fixed = self.points[rows], self._norms[rows], self.weights[rows]
+            fixed = self._cells[rows], self._norms[rows], self.weights[rows]
             changing = before.labels[rows], labels[rows], before.leads[rows]
             return reassign(*fixed, *changing, centres, losses)
 
@@ -157,30 +174,3 @@ def squared_over_known(points: Array | Sparse, gaps: Array, centres: Array) -> A
         if count < centres.shape[1]:
             squared[rows] += squared_distances(partial[:, count:], centres[:, count:])
     return squared
-
-
-class LloydWithGaps(Lloyd):
-    """Lowers J over the known cells alone, so a missing number pulls no centre anywhere."""
-
-    def __init__(self, points: Array | Sparse, weights: Array, gaps: Array) -> None:
-        super().__init__(points, weights)
-        self.gaps, self._is_known = gaps, 1.0 - gaps
-        self._known_numbers = as_array(points[:, : gaps.shape[1]]) * self._is_known
-
-    def _step(self, before: _Assignment, run: Run) -> _Assignment:
-        return self._assign(before.means(), run)
-
-    def _assign(self, centres: Array, run: Run) -> _Assignment:
-        from scipy.sparse import csr_array
-
-        squared, rows = (
-            squared_over_known(self.points, self.gaps, centres),
-            np.arange(len(self.gaps)),
-        )
-        labels, count = squared.argmin(axis=1), self.gaps.shape[1]
-        members = csr_array((self.weights, (labels, rows)), shape=(len(centres), len(rows)))
-        sums = as_array(members @ self.points)
-        totals = np.repeat(members.sum(axis=1)[:, None], sums.shape[1], axis=1)
-        sums[:, :count], totals[:, :count] = members @ self._known_numbers, members @ self._is_known
-        cost = float(self.weights @ squared[rows, labels])
-        return _Assignment(centres, labels, np.zeros(0), sums, totals, cost)

@@ -186,18 +186,25 @@ def test_baum_welch(steps, gaussian):
     assert_array_equal(answers.values, oracle.predict(cells[:, None], lengths))
 
 
+@pytest.mark.parametrize("missing", [0, 0.3])
 @pytest.mark.parametrize("seed", range(8))
-def test_lloyds_running_sums_agree_with_sums_made_afresh(seed):
+def test_lloyds_running_sums_agree_with_sums_made_afresh(seed, missing):
     """With a far offset, wild rows and uneven weights, all of which cost a running sum digits."""
     rng = np.random.default_rng(seed)
     x, weights = rng.normal(size=(600, 3)) + 1e4 * (seed % 2), np.exp(3 * rng.normal(size=600))
     x[: seed // 2] *= 1e12
-    found = Lloyd(x, weights).descend(x[-6:], 40, 0, Run(full_trace=True))
+    gaps = rng.random(x.shape) < missing
+    found = Lloyd(x, weights, gaps).descend(x[-6:], 40, 0, Run(full_trace=True))
     for step, (centres, labels) in enumerate(found.working):
-        squared = ((x[:, None] - centres) ** 2).sum(axis=2)
+        squared = ((x[:, None] - centres) ** 2 * ~gaps[:, None]).sum(axis=2)
         assert squared[np.arange(600), labels] == approx(squared.min(axis=1))
         assert found.history[step] == approx(weights @ squared.min(axis=1), rel=1e-9)
         for moved, _ in found.working[step + 1 : step + 2]:
-            for own in np.unique(labels):
-                mean = np.average(x[labels == own], 0, weights[labels == own])
-                assert moved[own] == approx(mean, rel=1e-9, abs=1e-9)
+            for own, term in np.ndindex(centres.shape):
+                rows = (labels == own) & ~gaps[:, term]
+                mean = (
+                    np.average(x[rows, term], 0, weights[rows])
+                    if rows.any()
+                    else centres[own, term]
+                )
+                assert moved[own, term] == approx(mean, rel=1e-9, abs=1e-9)
