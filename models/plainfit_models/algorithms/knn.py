@@ -106,9 +106,9 @@ class KNNModel(Model, kind="vicinity"):
         return neighbours.poll(stored, found, self._weights(found), stored.y[found.rows])
 
     def predict(self, table: Table) -> Predictions:
-        return neighbours.answers(
-            [self.poll(found) for found in self.memory.nearest(table, self.k)]
-        )
+        order = neighbours.alike_together(table)
+        polls = [self.poll(found) for found in self.memory.nearest(table.take(order), self.k)]
+        return neighbours.answers([np.concatenate(polls)[order.argsort()]])
 
     def explain(self, table: Table) -> list[Explanation]:
         return self.memory.explain(table, self.k, self._weights)

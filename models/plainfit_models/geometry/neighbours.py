@@ -117,11 +117,13 @@ class NeighbourIndex(Stored, kind="memory"):
         About the median, a category's term is zero in most rows, and can often be left out.
         """
         centre = np.median(self.points[:: len(self.points) // 1000], axis=0)
-        radius = float(squared_norms(self.points - centre).max()) ** 0.5 or 1.0
-        inside = (self.points - centre) / radius
+        inside = self.points - centre
+        radius = float(squared_norms(inside).max()) ** 0.5 or 1.0
+        inside /= radius
         columns = np.zeros((len(centre) + 1, -(-len(inside) // _FOLD) * _FOLD), dtype=np.float32)
         columns[-1] = 1e30
-        columns[:, : len(inside)] = np.vstack([-2 * inside.T, squared_norms(inside)])
+        columns[:-1, : len(inside)], columns[-1, : len(inside)] = inside.T, squared_norms(inside)
+        columns[:-1] *= -2
         return centre, radius, columns
 
     def _by_products(self, asking: Array, k: int) -> tuple[Array, Array]:
@@ -139,13 +141,18 @@ class NeighbourIndex(Stored, kind="memory"):
         minima = groups.min(axis=1)
         slack = 1.2e-7 * (len(columns) + 2) * (1 + np.sqrt(squared_norms(inside))) ** 2
         limits = np.minimum(np.partition(minima, k - 1, axis=1)[:, k - 1] + slack, 1e29)
-        askers, indices = np.nonzero(minima <= limits[:, None])
+        askers, indices = np.divmod(np.flatnonzero(minima <= limits[:, None]), minima.shape[1])
         pairs, layers = np.nonzero(groups[askers, :, indices] <= limits[askers, None])
         return askers[pairs], layers * minima.shape[1] + indices[pairs]
 
     def check_fields(self, checks: FieldChecks) -> None:
         super().check_fields(checks)
         checks.require(len(self.table), "table")
+
+
+def alike_together(table: Table) -> Array:
+    """An order in which neighbouring rows share levels, so that a search skips most terms."""
+    return np.lexsort([table.rows, *(table[column.name] for column in table.schema.categories)])
 
 
 def closeness(found: NeighbourPairs) -> Array:

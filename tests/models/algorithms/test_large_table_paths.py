@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import sparse
+from scipy.cluster import hierarchy
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsRegressor
 
 from plainfit_models.core.run import Run
+from plainfit_models.geometry.lloyd import Lloyd
 from plainfit_models.linear import solvers
 from plainfit_models.probability.factors import Memberships
-from tests.support.tables import fit, table_of_matrix
+from tests.support.tables import fit, table_of, table_of_matrix
 
 
 @pytest.mark.parametrize("width", [20, 400])
@@ -32,6 +35,37 @@ def test_a_large_tally_is_the_sum_of_its_rows():
     amounts = rng.random(30_000)
     expected = np.eye(7)[codes].T @ (weights * amounts[:, None])
     assert Memberships(3, weights).tally(codes, 7, amounts) == approx(expected)
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_k_means_moves_alike_on_sparse_and_dense_points(missing):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=(200, 5)), rng.uniform(0.5, 2, 200)
+    gaps = rng.random((200, 3)) < missing
+    dense, thin = (
+        Lloyd(points, weights, gaps).descend(x[:4], 6, 0, Run())
+        for points in (x, sparse.csr_array(x))
+    )
+    assert thin.history == approx(dense.history)
+    assert thin.centres == approx(dense.centres)
+
+
+@pytest.mark.parametrize("linkage", ["average", "complete", "centroid", "ward"])
+def test_rows_that_fill_several_blocks_are_merged_as_scipy_merges_them(linkage):
+    x = np.random.default_rng(0).normal(size=(701, 5))
+    model = fit("hierarchical", table_of_matrix(x), linkage=linkage, scale="none")
+    assert model.merges == approx(hierarchy.linkage(x, linkage))
+
+
+def test_neighbours_are_found_for_rows_of_many_levels_in_any_order():
+    rng = np.random.default_rng(0)
+    x, levels, y = rng.random(2300), rng.integers(12, size=2300), rng.random(2300)
+    values = {"x": x.tolist(), "level": levels.astype(str).tolist(), "y": y.tolist()}
+    table = table_of(values, "y", "regression")
+    points = np.column_stack([x, np.eye(12)[levels] / 2**0.5])
+    expected = KNeighborsRegressor().fit(points[:2000], y[:2000]).predict(points[2000:])
+    model = fit("knn", table.take(slice(2000)), scale="none")
+    assert model.predict(table.take(slice(2000, None))).values == approx(expected)
 
 
 @pytest.mark.parametrize("algorithm", ["kmeans", "gaussian_mixture"])
