@@ -43,6 +43,7 @@ OTHERS = {
         "dataset": {"id": "daily"},
         "forecast": {"country": "US"},
     },
+    "calendar_forecast": {"algorithm": "auto", "dataset": {"id": "pay_days"}, "forecast": {}},
     "with_encoder": {"algorithm": "text_linear", "params": {"encoder": True}},
     "of_distances": {
         "algorithm": "hierarchical",
@@ -137,6 +138,8 @@ def fill(server):
     day = np.arange(420)
     visits = 50 + 9 * np.sin(day * 2 * np.pi / 7) + errors[day % 400] / 10
     daily = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=len(day)), "y": visits})
+    pay_days = 6 * (daily.day.dt.day == 15)  # Which only the calendar's trees can learn.
+    server.upload(daily.assign(y=visits + pay_days).to_csv(index=False), name="pay_days")
     server.upload(daily.to_csv(index=False), name="daily")
     server.upload(daily.assign(y=visits + day).to_csv(index=False), name="rising")
     server.upload("point,A,B,C\nA,0,2,6\nB,2,0,5\nC,6,5,0\n", name="distances")

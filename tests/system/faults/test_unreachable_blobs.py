@@ -5,20 +5,21 @@ from types import SimpleNamespace
 import pytest
 
 from plainfit.errors import Outage, not_found
-from plainfit.jobs.evaluate import training_rows
+from plainfit.training.trained_rows import TrainedRows
 
-REQUEST = {"dataset": "ds", "algorithm": "auto"}
-VERSION = SimpleNamespace(record={"dataset": "ds", "request": REQUEST})
+VERSION = SimpleNamespace(reference="m@1", record={"dataset": "ds"})
+LOADED = SimpleNamespace(model=None, artifact=SimpleNamespace(sample="the sample"))
 
 
-def job_that_meets(problem):
+def rows_of_a_job_that_meets(problem):
     def fail(_):
         raise problem
 
-    return SimpleNamespace(open_dataset=fail)
+    return TrainedRows.of(SimpleNamespace(open_dataset=fail), VERSION, LOADED, None)
 
 
 def test_an_outage_is_not_taken_for_a_lost_file():
-    assert training_rows(job_that_meets(not_found("dataset")), VERSION, None) is None
+    rows = rows_of_a_job_that_meets(not_found("dataset"))
+    assert (rows.table, rows.is_whole) == ("the sample", False)
     with pytest.raises(Outage):
-        training_rows(job_that_meets(Outage("The store is down.")), VERSION, None)
+        rows_of_a_job_that_meets(Outage("The store is down."))
