@@ -231,3 +231,10 @@ class Server:
         return subprocess.run(
             [*self.program, *map(str, arguments)], env=variables, capture_output=True, text=True
         )
+
+
+def as_exported(version):
+    """A version's record, less the lists that give training rows' targets."""
+    evaluation = {key: each for key, each in version["evaluation"].items() if key != "residuals"}
+    emptied = {key: [] for key in ("mistakes", "mislabelled") if key in evaluation}
+    return version | {"evaluation": evaluation | emptied}

@@ -15,7 +15,16 @@ import plainfit
 from plainfit import Client, PlainfitError
 from tests.models.export.mangling import members_of, zipped
 from tests.models.export.models import session_of
-from tests.support.servers import CHURN, PLAINFIT, Server, environment, fresh_name, ok, refused
+from tests.support.servers import (
+    CHURN,
+    PLAINFIT,
+    Server,
+    as_exported,
+    environment,
+    fresh_name,
+    ok,
+    refused,
+)
 
 FEES = "fee;plan;note;left\n" + "".join(
     f"{'-999' if row == 5 else f'{row},5'};{('basic', 'plus', 'Pluss')[row % 3]};"
@@ -51,10 +60,6 @@ def path(client, version, tmp_path_factory):
     path = tmp_path_factory.mktemp("exported") / "fees.plainfit"
     path.write_bytes(client.export_model(version))
     return path
-
-
-def as_exported(version):
-    return version | {"evaluation": version["evaluation"] | {"mistakes": []}}
 
 
 def run(*arguments, **settings):
@@ -169,7 +174,7 @@ def test_every_kind_of_reply_is_the_same_from_a_file(server, client, fees, reque
     assert plainfit.load(path).predict(rows, **options) == expected
     imported = client.import_model(path)
     assert client.predict(imported, rows, **options) == expected | {"version": 2}
-    assert imported == trained | {"version": 2, "created_at": imported["created_at"]}
+    assert imported == as_exported(trained) | {"version": 2, "created_at": imported["created_at"]}
 
 
 def test_a_loaded_file_raises_the_client_s_errors(path):

@@ -19,7 +19,7 @@ from tests.support.browsing import (
     upload,
     want,
 )
-from tests.support.servers import CHURN, fresh_name, ok, until
+from tests.support.servers import CHURN, as_exported, fresh_name, ok, until
 
 pytestmark = pytest.mark.slow
 
@@ -113,7 +113,7 @@ def test_a_price_comes_with_its_range_its_reasons_and_a_way_out(page, service):
     page.get_by_label("Import under").fill(copy := fresh_name())
     page.get_by_label("Choose a model's file").set_input_files(download.value.path())
     page.wait_for_url(f"**/{copy}@1")
-    assert record(page, service)["evaluation"] == first["evaluation"]
+    assert record(page, service)["evaluation"] == as_exported(first)["evaluation"]
 
 
 def test_messages_are_routed_and_a_doubtful_one_is_left_to_a_person(page, service):
