@@ -116,6 +116,7 @@ def _measure(contender: Contender, folder: Path) -> dict[str, Any]:
         load(folder, [url], one, duration=1)
         found["rate"], _, _, errors = load(folder, [url], one)
         assert not errors
+        found["alone"] = load(folder, [url], one, clients=1, duration=1).rate
         time.sleep(0.5)
         content = json.dumps(many)
         found["batch"] = 1000 * median(
@@ -159,6 +160,7 @@ def main(folder: Path) -> None:
     heading(
         "Server",
         "Requests/s",
+        "With one client",
         "1,000 rows, ms",
         "Worker, MB",
         "All, MB",
@@ -166,8 +168,10 @@ def main(folder: Path) -> None:
         "Right of 1,000",
     )
     for title, found in runs.items():
-        rate, batch, worker, whole, start = (
-            [run[k] for run in found] for k in ("rate", "batch", "worker", "all", "start")
+        rate, alone, batch, worker, whole, start = (
+            [run[key] for run in found]
+            for key in ("rate", "alone", "batch", "worker", "all", "start")
         )
         right = int((truth == found[0]["labels"]).sum()) or "–"
-        row(title, spread(rate), spread(batch), median(worker), median(whole), spread(start), right)
+        sizes = median(worker), median(whole)
+        row(title, spread(rate), median(alone), spread(batch), *sizes, median(start), right)

@@ -23,6 +23,8 @@ SPLIT_FIELDS = [
 ]
 """What a grower records of each node. A leaf's `child` is 0, and its other fields are stale."""
 _MOST_OUTPUTS = 10**6
+_BLOCK_ROWS = 512
+"""So many rows stay in the processor's cache while they go down every tree."""
 
 
 class GrownTree(NamedTuple):
@@ -103,22 +105,24 @@ class BinaryTrees(Stored, kind="binary_trees"):
         return int(self.outputs.max() + self.values.shape[1])
 
     @cached_property
-    def _packed(self) -> tuple[Array, Array]:
-        """Each node's test as one record, and the roots in rows of eight, for `add_trees`."""
+    def _packed(self) -> tuple[Array, Array, Array]:
+        """Each node's test as one record, and the roots and depth of each group of eight trees."""
         fields = {"threshold": self.thresholds, "mask": self.masks}
         fields |= {"input": self.inputs, "child": self.children}
         tests = np.empty(len(self.inputs), [(name, each.dtype) for name, each in fields.items()])
         for name, each in fields.items():
             tests[name] = each
-        roots = np.pad(self.starts[:-1], (0, -len(self) % 8), "edge")
-        return tests, roots.astype(np.uint64).reshape(-1, 8)
+        spares = 0, -len(self) % 8
+        roots = np.pad(self.starts[:-1], spares, "edge").astype(np.uint64).reshape(-1, 8)
+        return tests, roots, np.pad(self.depths, spares).reshape(-1, 8).max(axis=1)
 
     def sums(self, numbers: Array, bits: Array) -> Array:
         """What the trees add up to, as (rows, outputs)."""
         from plainfit_models.trees.binary_tree_kernels import add_trees
 
         sums = np.zeros((len(numbers), self.output_count))
-        add_trees(*self._packed, self.outputs, self.values, numbers, bits, sums)
+        leaves = np.empty((_BLOCK_ROWS, 8), np.uint32)
+        add_trees(*self._packed, self.outputs, self.values, numbers, bits, leaves, sums)
         return sums
 
     @cached_property
