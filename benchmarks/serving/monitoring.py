@@ -150,8 +150,9 @@ def _fill_log(server: Server) -> None:
         segment = segments.save(store, LOGISTIC["name"], 1, copy)
         truths = segments.Truths.unknown(len(ids))
         truths.values[:] = rng.random(len(ids)) < copy.probabilities[:, 1]
+        segment = segments.with_outcomes(store, segment, copy, truths)
         with store.database.write() as connection:
-            prediction_log.add(connection, segments.with_outcomes(store, segment, copy, truths))
+            prediction_log.add(connection, segment)
 
 
 def large_log(folder: Path) -> None:

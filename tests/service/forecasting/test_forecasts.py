@@ -202,6 +202,7 @@ def test_a_sheet_with_months_across_the_top_is_trained_on_and_moved_on(server):
     ]
 
 
+@pytest.mark.slow
 def test_a_log_of_forecasts_is_not_appended_to_a_dataset(server):
     dataset = server.upload(as_csv(sales(seed=2)))
     version = server.train(dataset, "seasonal_naive", "sold", forecast={"horizon": 2})

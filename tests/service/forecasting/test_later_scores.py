@@ -36,6 +36,7 @@ def test_summed_orders_that_were_trained_on_are_recognised_in_any_order(server, 
         assert {w["count"] for w in found["warnings"] if w["code"] == "test_overlap"} == {12}
 
 
+@pytest.mark.slow
 def test_a_logged_period_counts_once_however_often_it_was_forecast(server):
     name = two_versions(server, server.upload(as_csv(ORDERS)))
     ok(server.api.put(f"/models/{name}/log", json={"enabled": True}))

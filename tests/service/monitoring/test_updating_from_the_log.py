@@ -21,11 +21,12 @@ def logged_version(server, **request):
     "use",
     [
         {"weight": "other"},
-        pytest.param({"evaluate": {"group": "other"}}, marks=pytest.mark.slow),
-        pytest.param({"evaluate": {"order_by": "other"}}, marks=pytest.mark.slow),
+        {"evaluate": {"group": "other"}},
+        {"evaluate": {"order_by": "other"}},
     ],
     ids=["weight", "group", "order"],
 )
+@pytest.mark.slow
 def test_a_version_that_needs_an_unlogged_column_is_refused_and_nothing_changes(server, use):
     dataset, page, path = logged_version(server, features=["x"], **use)
     refused(server.api.post(f"{page}/log", json={}), 422, "absent_column", '"other"')
@@ -39,6 +40,7 @@ def test_a_version_that_needs_an_unlogged_column_is_refused_and_nothing_changes(
     assert server.rows(allowed)[-1]["other"] == (1 if may_be_sent else None)
 
 
+@pytest.mark.slow
 def test_the_weights_that_outcomes_came_with_are_appended(server):
     dataset, _, path = logged_version(server, features=["x"], weight="other")
     ok(server.api.post(f"{path}/outcomes", content="id;actual;Other\na;1,5;2,5\n"))

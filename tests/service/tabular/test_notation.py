@@ -122,6 +122,7 @@ def test_a_column_that_is_no_feature_brings_a_warning_and_the_option_settles_it(
     assert send(decimal=",")["predictions"] == approx([7.958], abs=0.05)
 
 
+@pytest.mark.slow
 def test_outcomes_are_read_by_their_own_file(server, identity):
     name = identity["name"]
     ok(server.api.put(f"/models/{name}/log", json={"enabled": True}))

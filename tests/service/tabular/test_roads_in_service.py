@@ -47,6 +47,7 @@ def test_a_test_sets_unreadable_value_is_left_out_and_reported(server, german):
     assert len(invalid) == 2 and '"ten"' in invalid[0] and '"much"' in invalid[1]
 
 
+@pytest.mark.slow
 def test_an_outcome_that_is_in_doubt_is_refused_and_warnings_are_given(server, german):
     def send(content, **options):
         path = f"/models/{german['name']}/outcomes"

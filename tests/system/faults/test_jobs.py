@@ -36,6 +36,7 @@ def test_a_killed_job_runs_again_and_makes_one_version(service):
     assert len(ok(service.api.get(f"/models/{job['result']['name']}/versions"))["items"]) == 1
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_dying_fails_after_three_attempts(service):
     job = service.long_job(service.tennis)
     for attempt in (1, 2, 3):
@@ -107,10 +108,11 @@ def test_a_job_over_its_time_fails(tmp_path):
     ("how", "attempt"),
     [
         (signal.SIGTERM, 1),
-        pytest.param(signal.SIGINT, 1, marks=pytest.mark.slow),
-        pytest.param(None, 2, marks=pytest.mark.slow),
+        (signal.SIGINT, 1),
+        (None, 2),
     ],
 )
+@pytest.mark.slow
 def test_a_restart_keeps_the_answers_and_resumes_the_job(tmp_path, how, attempt):
     """A job that is handed back has lost no attempt."""
     with Server(tmp_path, lease_seconds=2) as server:
