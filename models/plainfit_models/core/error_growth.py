@@ -69,8 +69,13 @@ class ErrorGrowth(Stored, kind="error_growth"):
         return np.asarray(1 + self.rate * leads / self.reach)
 
     def of(self, table: Table) -> Array:
-        """Each row's factor. One with no time is taken to be as far ahead as was tested."""
-        return self.at(np.nan_to_num(table[self.column] - self.last, nan=self.reach).clip(0))
+        """Each row's factor. One with no time is taken to be as far ahead as was tested.
+
+        None gets less than a row halfway there. Growth may be a season and no line, so it can
+        widen the interval that the tested rows support, but never narrow it.
+        """
+        leads = np.nan_to_num(table[self.column] - self.last, nan=self.reach)
+        return self.at(leads.clip(self.reach / 2))
 
     def warnings(self, table: Table) -> list[DataWarning]:
         if not len(rows := table.rows[table[self.column] > self.last + self.reach]):

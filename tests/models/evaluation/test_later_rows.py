@@ -12,6 +12,7 @@ from plainfit_models.core.run import Run
 from plainfit_models.evaluation.plan import Plan
 from plainfit_models.evaluation.report import train_and_evaluate
 from tests.support import shapes
+from tests.support.tables import table_of
 
 FOREST, LEADS = RandomForest(trees=20), Leads("day", 0.0, np.linspace(0, 50, 2000))
 
@@ -71,3 +72,9 @@ def test_the_rate_of_growth_is_recovered_and_steady_errors_have_none():
     assert not any(ErrorGrowth.fit(LEADS, errors) for errors in noise)
     growth = ErrorGrowth.fit(LEADS, noise[0] * (1 + 3 * LEADS.values / 50))
     assert (growth.reach, growth.rate) == (50, pytest.approx(3, rel=0.25))
+
+
+def test_growth_never_narrows_the_intervals_of_nearer_rows():
+    growth = ErrorGrowth("day", last=100, reach=40, rate=6)
+    table = table_of({"day": [0, 100, 120, 140, 180, None], "y": [0.5] * 6}, "y", "regression")
+    assert growth.of(table).tolist() == [4, 4, 4, 7, 13, 7]
