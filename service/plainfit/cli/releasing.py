@@ -99,9 +99,9 @@ def promote(
     trial = None if canary is None else {"version": number, "share": canary}
     # What was decided from the alias's version must not undo a move that was made meanwhile.
     expected = current if trial or unless_worse is not None else None
-    main = current if trial else number
+    own_version = current if trial else number
     moved = client.promote(
-        name, main, alias, canary=trial, expected_version=expected, dry_run=dry_run
+        name, own_version, alias, canary=trial, expected_version=expected, dry_run=dry_run
     )
     warn(moved["warnings"])
     state = f"{name}@{alias} {'would be' if dry_run else 'is now'} version {moved['version']}"

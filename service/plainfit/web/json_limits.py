@@ -42,7 +42,8 @@ def check_items(schema: Schema, given: Any, settings: Settings) -> None:
     total = 0
     for length in _lengths(schema, given):
         total += length
-        check_length(max(length, math.ceil(total / _ITEMS_FOR_EACH_COLUMN)), settings)
+        columns_needed = math.ceil(total / _ITEMS_FOR_EACH_COLUMN)
+        check_length(max(length, columns_needed), settings)
 
 
 def check_length(length: int, settings: Settings) -> None:

@@ -45,22 +45,22 @@ class Batcher:
         if options is not DEFAULTS or not is_small:
             return None
         # A caller's role decides what it is shown, and the log has its key's name.
-        kind = id(loaded), caller.role, caller.key_name
-        batch = self._gathering.get(kind)
+        group = id(loaded), caller.role, caller.key_name
+        batch = self._gathering.get(group)
         if batch and len(batch.rows) < _MOST_REQUESTS:
             index = len(batch.rows)
             batch.rows.append(rows)
             await batch.is_done.wait()
         else:
             index, batch = 0, _Batch([rows])
-            await self._gather_and_predict(kind, batch, loaded, caller)
+            await self._gather_and_predict(group, batch, loaded, caller)
         return batch.answers[index] if batch.answers else None
 
     async def _gather_and_predict(
-        self, kind: object, batch: _Batch, loaded: LoadedModel, caller: Caller
+        self, group: object, batch: _Batch, loaded: LoadedModel, caller: Caller
     ) -> None:
         try:
-            await self._gather(kind, batch)
+            await self._gather(group, batch)
             if len(batch.rows) > 1:
                 predict = self._predictor.predict_together
                 with suppress(Exception):  # The request that caused it will meet it again, alone.
@@ -70,14 +70,14 @@ class Batcher:
         finally:
             batch.is_done.set()
 
-    async def _gather(self, kind: object, batch: _Batch) -> None:
+    async def _gather(self, group: object, batch: _Batch) -> None:
         """Let requests join the batch until it is full, or a turn of the loop brings none."""
-        self._gathering[kind] = batch
+        self._gathering[group] = batch
         try:
             size = 0
             while size < len(batch.rows) < _MOST_REQUESTS:
                 size = len(batch.rows)
                 await asyncio.sleep(0)
         finally:
-            if self._gathering.get(kind) is batch:  # A full one may have a successor already.
-                del self._gathering[kind]
+            if self._gathering.get(group) is batch:  # A full one may have a successor already.
+                del self._gathering[group]

@@ -63,8 +63,9 @@ def _likeliest_encoding(path: Path) -> str:
     import chardet
 
     sample = _sample(path)
+    without_euros = b" ".join(word for word in sample.split(b" ") if _EURO_IN_CP950 not in word)
     candidates = chardet.detect_all(
-        b" ".join(word for word in sample.split(b" ") if _EURO_IN_CP950 not in word) or sample,
+        without_euros or sample,
         ignore_threshold=True,
         max_bytes=3 * MIB,
         include_encodings=_UNICODE + _CODE_PAGES,
