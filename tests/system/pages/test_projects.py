@@ -53,6 +53,7 @@ def test_a_spreadsheet_becomes_a_list_of_whom_to_call(page, service):
     expect(page.get_by_role("group", name="Scores by monthly_fee")).to_contain_text("60")
     is_drawn(page, "Calibration")
     check(page)
+    page.get_by_role("combobox", name="Dataset").select_option(source["id"])
     page.get_by_label("Threshold", exact=True).fill("50%")
     press(page, "Test")
     expect(page.locator(".verdict")).to_contain_text("At a threshold of 0.5")
