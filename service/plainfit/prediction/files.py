@@ -11,9 +11,9 @@ from pathlib import Path
 from plainfit.errors import Problem
 from plainfit.records import Json
 from plainfit.settings import Settings
-from plainfit.tabular import reader_process
+from plainfit.tabular import column_names, reader_process
 from plainfit.tabular.formats.unpacking import unpack
-from plainfit.tabular.grid import Grid, Row, without_last
+from plainfit.tabular.grid import Grid, Row, row_warning, without_last
 from plainfit.tabular.notation import RowNotations
 from plainfit.tabular.options import ReadOptions
 from plainfit.tabular.policy import REQUEST, Policy
@@ -21,6 +21,8 @@ from plainfit.tabular.raw_table import Columns
 from plainfit.tabular.recipe import Reading, Recipe
 from plainfit.tabular.row_reader import RowReader
 from plainfit.tabular.sent_rows import SentFile
+from plainfit.tabular.totals.labels import says_total
+from plainfit.tabular.totals.search import KEPT_IN_DOUBT
 from plainfit_models.core.errors import DataWarning
 
 _STRICT = Policy(unseen="error")
@@ -87,17 +89,25 @@ def as_columns(grid: Grid, rows: Sequence[Row], notations: Mapping[str, Reading]
 
 
 def with_readable(reader: RowReader, grid: Grid, left_out: Iterable[Row]) -> Iterable[Row]:
-    """The grid's rows, and those it left out that the model can read whole, less their warnings."""
+    """The grid's rows, and those it left out that the model can read whole.
+
+    These lose their warnings, unless a cell that the model does not read calls one a total.
+    """
     restored = [row for row in left_out if not any(row[1]) or _is_readable(reader, grid, row)]
     if not restored:
         return grid.rows
-    lines = {line for line, _ in restored}
-    grid.warnings[:] = [
-        each
-        for each in grid.warnings
-        if each["code"] != "skipped_row" or each.get("line") not in lines
-    ]
+    warned = {each.get("line"): each for each in grid.warnings if each["code"] == "skipped_row"}
+    for row in restored:
+        if warning := warned.get(row[0]):
+            grid.warnings.remove(warning)
+            if any(map(says_total, _unread_cells(reader, grid, row))):
+                grid.warnings.append(row_warning(row, KEPT_IN_DOUBT, "possible_total"))
     return without_last(heapq.merge(grid.rows, restored), 0)
+
+
+def _unread_cells(reader: RowReader, grid: Grid, row: Row) -> list[str]:
+    read = set(column_names.best(reader.features, grid.names).values())
+    return [cell for name, cell in zip(grid.names, row[1], strict=True) if name not in read]
 
 
 def _is_readable(reader: RowReader, grid: Grid, row: Row) -> bool:

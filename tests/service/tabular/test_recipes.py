@@ -185,6 +185,19 @@ def test_a_total_that_the_model_cannot_read_is_left_out_unless_it_is_to_be_kept(
     assert answer(skip_last_rows=2) == (1, [])
 
 
+def test_a_total_that_the_model_can_read_is_answered_and_named(server):
+    dataset = server.upload("n,y\n" + "".join(f"{n},{n * n}.5\n" for n in range(20)))
+    version = server.train(dataset, "linear_regression", "y", **QUICKLY)
+    content = b"flat,n\nA,4\nB,7\nTotal,11\n"
+    answer = ok(server.api.post(f"{server.path(version)}/predict", content=content))
+    scored = ok(score_file(server, version, content))["result"]
+    assert len(answer["predictions"]) == len(column(server, scored)) == 3
+    for reply in (answer, scored):
+        assert [(each["code"], each["line"]) for each in reply["warnings"]] == [
+            ("possible_total", 4)
+        ]
+
+
 @pytest.mark.parametrize(
     "content",
     [PLACES, "rating,n\r\ngood,1\r\npoor,2\r\nTotal,3\r\n", 'rating,n\n,\ngood\n"",""\n , \n  \n'],

@@ -15,6 +15,7 @@ from plainfit_models.core.errors import DataWarning
 
 _HEAD_ROWS, _EDGE_ROWS, _MOST_NOTES = 500, 20, 6
 _MOST_WARNINGS = 100
+KEPT_IN_DOUBT = 'may hold totals, but was kept. "skip_last_rows" leaves out rows at the end'
 
 
 class Table(Protocol):
@@ -78,8 +79,7 @@ def rows_of_totals(table: Table, grid: Grid, options: ReadOptions) -> list[int]:
     notes = _notes_under(table, totals[-1]) if totals else []
     grid.warnings += _warnings(table, totals, "skipped_row", "holds totals, and was left out")
     grid.warnings += _warnings(table, notes, "skipped_row", "is a note, and was left out")
-    advice = 'may hold totals, but was kept. "skip_last_rows" leaves out rows at the end'
-    grid.warnings += _warnings(table, doubtful, "possible_total", advice)
+    grid.warnings += _warnings(table, doubtful, "possible_total", KEPT_IN_DOUBT)
     return totals + notes
 
 
