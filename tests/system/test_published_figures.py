@@ -39,6 +39,7 @@ def accuracy(version):
     return version["evaluation"]["metrics"]["accuracy"]
 
 
+@pytest.mark.slow
 def test_adult_uploads_as_it_is(adult):
     columns = {column["name"]: column for column in adult[0]["columns"]}
     assert [each["row_count"] for each in adult] == [32_561, 16_281]
@@ -46,6 +47,7 @@ def test_adult_uploads_as_it_is(adult):
     assert (columns["workclass"]["missing"], columns["occupation"]["missing"]) == (1836, 1843)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "params", "least"),
     [
@@ -59,8 +61,8 @@ def test_adult_uploads_as_it_is(adult):
             {"learner": {"algorithm": "naive_bayes", "params": {"numeric": "discretize"}}},
             0.85,
         ),
-        pytest.param("svm", {"kernel": "rbf"}, 0.85, marks=pytest.mark.slow),
-        pytest.param("auto", {}, 0.865, marks=pytest.mark.slow),
+        ("svm", {"kernel": "rbf"}, 0.85),
+        ("auto", {}, 0.865),
     ],
 )
 def test_adult_s_test_file(server, adult, algorithm, params, least):
@@ -74,6 +76,7 @@ def test_adult_s_test_file(server, adult, algorithm, params, least):
     assert answer["explanations"][0]["kind"] in ("path", "contributions", "votes")
 
 
+@pytest.mark.slow
 def test_adult_s_dotted_labels_are_an_error_that_shows_both(server, adult):
     dotted = server.upload(public_file("adult.test"), names=",".join(ADULT_COLUMNS))
     evaluate = {"method": "test_set", "dataset": dotted["id"]}
@@ -81,6 +84,7 @@ def test_adult_s_dotted_labels_are_an_error_that_shows_both(server, adult):
     assert refused(response, 422, "label_mismatch", '">50K."', '">50K"')["job"]
 
 
+@pytest.mark.slow
 def test_adult_leaves_one_out(server, adult):
     version = server.train(adult[0], "naive_bayes", "income", evaluate={"method": "leave_one_out"})
     assert (version["evaluation"]["row_count"], accuracy(version)) == (
@@ -218,6 +222,7 @@ def test_the_soft_drink_machine(server):
     assert math.exp(stepped["trace"][1]["log_likelihood"]) == approx(0.0869296, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_tagging(server):
     train, test = (
         server.upload(public_file(f"pos-{part}.csv"), missing="") for part in ("train", "test")
@@ -274,12 +279,9 @@ def test_titanic_trains_as_it_is(server):
     assert accuracy(version) > 0.78
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("algorithm", "params"),
-    [
-        pytest.param("svm", {"kernel": "linear"}, marks=pytest.mark.slow),
-        ("logistic_regression", {}),
-    ],
+    ("algorithm", "params"), [("svm", {"kernel": "linear"}), ("logistic_regression", {})]
 )
 def test_reuters_corn_beats_the_baseline(server, algorithm, params):
     train, test = (

@@ -49,6 +49,7 @@ def test_the_weights_that_outcomes_came_with_are_appended(server):
     assert server.rows(appended)[-1] == {"x": 99, "other": 2.5, "y": 1.5}
 
 
+@pytest.mark.slow
 def test_an_order_that_is_a_feature_is_in_the_log(server):
     _, page, _ = logged_version(server, features=["x", "other"], evaluate={"order_by": "other"})
     assert "Update with the logged rows" in server.api.get(page).text

@@ -67,6 +67,7 @@ def test_a_lost_database_gives_a_503_and_recovers(tmp_path, external):
         assert server.train(tennis, "naive_bayes", "play")["version"] == 1
 
 
+@pytest.mark.slow
 def test_sigterm_lets_a_request_finish(tmp_path):
     content = TENNIS.read_bytes()
     head = f"POST /api/v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}"

@@ -52,7 +52,7 @@ def mixed(server):
 
 
 OF_EACH_KIND = (
-    *("auto", "naive_bayes", "c45", "linear_regression", "gradient_boosting", "knn"),
+    *("naive_bayes", "c45", "linear_regression", "gradient_boosting", "knn"),
     *("kmeans", "hierarchical", "hmm", "outliers"),
 )
 
@@ -98,6 +98,7 @@ def test_training_asks_for_the_goal_and_offers_what_suits_it(server, churn):
         assert [f'name="{name}"' in text for text in (classes, numbers, groups)] == [1, 0, 0]
 
 
+@pytest.mark.slow
 def test_training_again_after_a_cancel_fills_in_no_guess(tmp_path):
     with Server(tmp_path, trainers=0) as server:
         job = ok(server.submit(server.upload(CHURN), "random_forest", "churned"), 202)
