@@ -50,6 +50,11 @@ def is_comment(cells: list[str]) -> bool:
     return cells[0].startswith(("#", "//")) and cells[0] not in ("#N/A", "#")
 
 
+def _is_label(cell: str) -> bool:
+    """Whether it introduces a fact about the table, as `Period:` and `Source` do."""
+    return cell.endswith(":") or says_note(cell)
+
+
 class Sample:
     """Some rows of a file that hold something, each compared with the type of each column.
 
@@ -65,8 +70,10 @@ class Sample:
             row[: len(cells)] = [*map(kind_of, cells[:_MOST_COLUMNS])]
         self.kinds, self.filled = kinds, (kinds > 0).sum(axis=1)
         is_prose = kinds == Kind.PROSE
-        # Figures count double, and a row of prose or of one cell counts for little.
+        is_labelled_value = (self.filled == 2) & [_is_label(cells[0]) for cells in self.cells]
+        # Figures count double. Prose, a lone cell and a label with its value count for little.
         is_slight = (self.filled == 1) | (2 * is_prose.sum(axis=1) >= self.filled)
+        is_slight |= is_labelled_value
         self.weights = (self.filled + (kinds >= Kind.NUMBER).sum(axis=1)) / (1 + 7 * is_slight)
         body, self.types = _largest_agreeing(kinds, self.weights)
         self.used = (kinds[body] > 0).mean(axis=0) > 0.2
@@ -151,7 +158,7 @@ class Sample:
         if len(others) > 1:
             return False
         is_dated = [*map(kind_of, others)] == [Kind.MOMENT] and kind_of(first) < Kind.NUMBER
-        return first.endswith(":") or says_note(first) or is_dated
+        return _is_label(first) or is_dated
 
     def recurs(self, index: int) -> list[bool]:
         """For each column of a few recurring words, whether this row has one of them."""
@@ -167,7 +174,7 @@ class Sample:
         cells, filled, apart = self.cells[index], self.filled[index], self.apart[index]
         label, column = next(filter(None, cells)), np.argmax(self.kinds[index] > 0)
         is_short, is_out_of_place = filled < self.usually_filled, self.misfits[index, column]
-        says_so = label.endswith(":") or says_note(label)
+        says_so = _is_label(label)
         if self.like[index]:
             return sum(map(bool, [is_short or apart, says_so, is_out_of_place])) > 1
         is_odd = self.unlike[index] or filled <= self.usually_filled / 2

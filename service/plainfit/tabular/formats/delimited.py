@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from statistics import median
 
 from plainfit.errors import Problem
 from plainfit.settings import MIB, Settings
@@ -159,7 +160,8 @@ def _agreement(dialect: Dialect, lines: list[str], skip: int) -> float:
     width = max(widths, key=lambda each: widths[each] * min(each, 4))
     indices = [index for index, cells in enumerate(rows) if len(cells) == width]
     split, share = [rows[index] for index in indices], len(indices) / len(rows)
-    has_figures = any(map(_is_figure, split[len(split) // 2]))
+    typical = _typical_row(split)
+    has_figures = any(map(_is_figure, typical))
     is_block = has_figures and len(split) > max(0.8 * (indices[-1] - indices[0]), 2)
     if dialect.delimiter == " ":
         is_whole = len(rows[0]) == width and share > 0.95
@@ -170,8 +172,15 @@ def _agreement(dialect: Dialect, lines: list[str], skip: int) -> float:
     is_alone = len(rows[0]) == 1 and " " not in rows[0][0] and width == 2
     if is_alone and dialect.delimiter == "," and any(map(_is_figure, [",".join(first), first[0]])):
         return 0
-    is_prose = not has_figures and all(cell.count(" ") > 1 for cell in split[len(split) // 2])
+    is_prose = not has_figures and all(cell.count(" ") > 1 for cell in typical)
     return share / (1 + 3 * is_prose) * (share >= 0.5 or len(rows[0]) > 1 or is_block)
+
+
+def _typical_row(rows: list[list[str]]) -> list[str]:
+    """The middle one of those that have no more gaps than most, since a gap may hide a figure."""
+    usual_gaps = median(cells.count("") for cells in rows)
+    whole = [cells for cells in rows if cells.count("") <= usual_gaps]
+    return whole[len(whole) // 2]
 
 
 def _is_figure(cell: str) -> bool:

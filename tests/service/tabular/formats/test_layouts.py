@@ -290,6 +290,23 @@ def test_a_joined_header_is_reported():
     assert found.warnings["joined_header"]["line"] == 2
 
 
+@pytest.mark.parametrize("save", SAVERS.values(), ids=SAVERS)
+def test_dated_facts_do_not_outweigh_a_small_table(save):
+    above = [["Created", day(1)], ["Updated", day(2)]]
+    below = [["Period:", day(3)], ["Updated", day(4)], ["Period:", day(5)]]
+    names, rows = ["Price", "Colour"], [[n + 0.5, "red" if n % 2 else "green"] for n in range(5)]
+    assert read(save([*above, names, *rows, [], *below])).columns == columns_of(names, rows)
+
+
+@pytest.mark.parametrize("gap", range(5))
+def test_a_missing_figure_does_not_hide_the_delimiter_of_a_table_among_many_notes(gap):
+    names = ["Price", "Colour", "Size"]
+    rows = [[None if n == gap else n + 0.5, "red", "large"] for n in range(5)]
+    above = [["Prices of the season"], *[["Contact:", "The shop"]] * 3]
+    below = [["Source: The shop's books"], ["Prices include the tax."], ["Sizes are approximate."]]
+    assert read(as_csv([*above, names, *rows, [], *below])).columns == columns_of(names, rows)
+
+
 def test_the_sheet_with_the_largest_body_is_read():
     contents = [["Sheet", "About", "Every"], ["Prices", "Wool", "month"], ["Issued:", day(0)]]
     book = workbook(Contents=contents, Notes=FOOTNOTES[:9], Prices=[PRICES[0], *PRICES[1]])
