@@ -5,6 +5,7 @@ import tracemalloc
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from plainfit.prediction import model_cache
@@ -12,6 +13,7 @@ from plainfit.prediction.options import DEFAULTS
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.raw_table import Records
+from plainfit.tabular.row_decoder import RowDecoder
 from plainfit_models.algorithms.knn import KNN
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.artifact import Artifact
@@ -54,7 +56,24 @@ def test_versions_in_use_side_by_side_all_stay(loads):
     assert loads(calls) == ["a1", "a2", "a3"]
 
 
-@pytest.mark.parametrize("levels", [30, 30_000])
+def test_a_dropped_model_s_decoder_is_freed_with_no_help_from_the_collector_s_schedule(monkeypatch):
+    def load(store, version, on_fetched):
+        decoder = RowDecoder([Column("kept_for_this_test", "numeric")])
+        return SimpleNamespace(name="m", size=1, decoder=decoder)
+
+    monkeypatch.setattr(model_cache, "load", load)
+    cache = model_cache.ModelCache(SimpleNamespace(settings=Settings(model_cache_bytes=1)))
+    gc.disable()
+    try:
+        for number in range(200):
+            cache.model(StoredVersion({"name": "m"}, {}, str(number)))
+        keys = [each.__struct_encode_fields__ for each in msgspec.Struct.__subclasses__()]
+    finally:
+        gc.enable()
+    assert 1 <= keys.count(("kept_for_this_test",)) <= 60
+
+
+@pytest.mark.parametrize("levels", [30, pytest.param(30_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("learner", [NaiveBayes(), KNN()], ids=lambda learner: learner.name)
 def test_a_model_is_charged_for_what_it_holds_once_in_use(tmp_path, learner, levels):
     names = tuple(f"Item {index}" for index in range(levels))
