@@ -19,6 +19,7 @@ from plainfit_models import artifact, catalog
 from plainfit_models.core.errors import Refusal
 from plainfit_models.core.stored import Stored
 from tests.golden.write import KEY, observed
+from tests.support.marks import slow_but_for
 from tests.support.servers import Server, ok
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/observed.json"))
@@ -33,7 +34,9 @@ def holds(now, then):
     return now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "release", slow_but_for(RELEASES[:1], RELEASES), ids=lambda path: path.name
+)
 def test_a_release_s_data_gives_what_it_gave(release, tmp_path):
     shutil.copytree(release / "data", tmp_path / "data")
     with Server(tmp_path) as server:

@@ -139,6 +139,7 @@ def outcomes(seeds):
     return counts
 
 
+@pytest.mark.slow
 def test_a_mangled_file_is_refused_or_usable():
     outcomes(range(200))
 

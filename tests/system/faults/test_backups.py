@@ -15,10 +15,11 @@ from tests.golden.test_golden import RELEASES, holds
 from tests.golden.write import KEY, observed
 from tests.support.servers import SUNNY, TENNIS, Server, ok, refused
 
+pytestmark = pytest.mark.slow
+
 FIRST_RELEASE = RELEASES[0]
 
 
-@pytest.mark.slow
 def test_a_backup_made_while_serving_restores_everything(tmp_path, stores):
     paths = ["/datasets", "/models", "/models/m/versions", "/models/m/aliases", "/keys", "/jobs"]
     paths += ["/datasets/tennis/download?format=original", "/datasets/tennis/rows"]
@@ -55,7 +56,6 @@ def test_a_restore_never_replaces_keys(tmp_path, stores):
     assert "only" in target.command_line("keys", "list").stdout
 
 
-@pytest.mark.slow
 def test_a_backup_is_of_one_moment_and_holds_up_no_write(tmp_path, stores, monkeypatch):
     def add_after_writing(archive, name, content):
         if name == "tables/datasets.jsonl":
@@ -120,7 +120,6 @@ def gives_what_it_gave(server, release):
         return server.result(server.api.post("/models/c45/retrain"))["version"] == 3
 
 
-@pytest.mark.slow
 def test_the_first_release_s_backup_restores_into_newer_empty_stores(tmp_path, stores):
     records = json.dumps({"format": "1", "tables": rows_of(FIRST_RELEASE, tmp_path)}).encode()
     with tarfile.open(file := tmp_path / "backup.tar", "w") as archive:
@@ -133,7 +132,6 @@ def test_the_first_release_s_backup_restores_into_newer_empty_stores(tmp_path, s
     assert gives_what_it_gave(server, FIRST_RELEASE)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("release", "format"), [(RELEASES[0], "1"), (RELEASES[1], "2")])
 def test_a_release_s_data_in_postgresql_and_s3_is_migrated(
     tmp_path, external, monkeypatch, release, format

@@ -9,6 +9,8 @@ from plainfit.jobs.progress import saved_progress
 from plainfit.store import jobs, migrations, tables
 from tests.support.servers import ENDLESS, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def service(stores, tmp_path_factory):
@@ -23,7 +25,6 @@ def kill_trainers(server):
         process.kill()
 
 
-@pytest.mark.slow
 def test_a_killed_job_runs_again_and_makes_one_version(service):
     job = service.long_job(service.tennis)
     brief = job["request"] | {"params": job["request"]["params"] | {"epochs": 1}}
@@ -36,7 +37,6 @@ def test_a_killed_job_runs_again_and_makes_one_version(service):
     assert len(ok(service.api.get(f"/models/{job['result']['name']}/versions"))["items"]) == 1
 
 
-@pytest.mark.slow
 def test_a_job_that_keeps_dying_fails_after_three_attempts(service):
     job = service.long_job(service.tennis)
     for attempt in (1, 2, 3):
@@ -69,7 +69,6 @@ def test_a_job_over_its_memory_fails_alone(service):
     assert service.train(service.tennis, "naive_bayes", "play")["version"] == 1
 
 
-@pytest.mark.slow
 def test_the_kernels_are_compiled_before_a_time_limit_starts(tmp_path):
     def stage():
         return ok(server.api.get(f"/jobs/{job['id']}"))["progress"]["stage"]
@@ -97,7 +96,6 @@ def test_a_stage_that_comes_soon_after_the_last_is_shown(tmp_path):
             until(lambda last=last: progress() == {"fraction": 0.5, "stage": last})
 
 
-@pytest.mark.slow
 def test_a_job_over_its_time_fails(tmp_path):
     with Server(tmp_path, job_seconds=1) as server:
         response = server.submit(server.upload(TENNIS), target="play", wait=60, **ENDLESS)
@@ -112,7 +110,6 @@ def test_a_job_over_its_time_fails(tmp_path):
         (None, 2),
     ],
 )
-@pytest.mark.slow
 def test_a_restart_keeps_the_answers_and_resumes_the_job(tmp_path, how, attempt):
     """A job that is handed back has lost no attempt."""
     with Server(tmp_path, lease_seconds=2) as server:

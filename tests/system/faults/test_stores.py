@@ -12,6 +12,8 @@ from plainfit.settings import Settings
 from plainfit.store import Store, loose_blobs, sweeping
 from tests.support.servers import CHURN, SUNNY, TENNIS, Server, is_alive, ok, refused, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -52,7 +54,6 @@ def test_a_disk_that_takes_no_more_gives_a_503_and_recovers(server):
     assert server.train(server.upload(CHURN), "naive_bayes", "churned")["version"] == 1
 
 
-@pytest.mark.slow
 def test_a_lost_database_gives_a_503_and_recovers(tmp_path, external):
     with Server(tmp_path, **external.fresh()) as server:
         version = server.train(tennis := server.upload(TENNIS), "naive_bayes", "play")
@@ -67,7 +68,6 @@ def test_a_lost_database_gives_a_503_and_recovers(tmp_path, external):
         assert server.train(tennis, "naive_bayes", "play")["version"] == 1
 
 
-@pytest.mark.slow
 def test_sigterm_lets_a_request_finish(tmp_path):
     content = TENNIS.read_bytes()
     head = f"POST /api/v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}"
@@ -102,7 +102,6 @@ def test_the_sweep_takes_only_old_leftovers(tmp_path, monkeypatch):
         assert (in_use.exists(), abandoned.exists()) == (True, False)
 
 
-@pytest.mark.slow
 def test_losing_the_files_of_the_metrics_fails_no_request(tmp_path):
     with Server(tmp_path) as server:
         version = server.train(server.upload(TENNIS), "id3", "play")
