@@ -1,6 +1,5 @@
 """A web worker's caches of models and of records, and how they are kept up to date."""
 
-import gc
 import math
 import random
 import threading
@@ -10,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,7 +32,6 @@ _MOST_CACHED = 2000
 _IDLE_SECONDS = 30
 _SLOW_FETCH_SECONDS = 0.5
 _BYTES_FOR_EACH_SCALAR = 150
-_LOADS_BETWEEN_COLLECTIONS = 50
 
 
 @dataclass
@@ -152,7 +149,6 @@ class ModelCache:
         self._using, self._loading = threading.Lock(), threading.Lock()
         self._waiting_to_load = ThreadQuota(store.settings.threads // 8)
         self._fetching_since: float | None = None
-        self._load_numbers = count(1)
 
     def now(self, asked_at: float = math.inf) -> Snapshot:
         """Records no older than any change that was acknowledged before a request came.
@@ -194,16 +190,7 @@ class ModelCache:
                 limit = self.store.settings.model_cache_bytes
                 while total + stored_encoders.extra_bytes() > limit and len(self._models) > 1:
                     total -= self._models.popitem(last=False)[1].size
-        self._collect_if_due()
         return loaded
-
-    def _collect_if_due(self) -> None:
-        """A dropped model's decoder is a class, and so a cycle that only a full collection frees.
-
-        Python hardly ever starts one in a worker, whose other objects are freed as they are made.
-        """
-        if next(self._load_numbers) % _LOADS_BETWEEN_COLLECTIONS == 0:
-            gc.collect()
 
     @contextmanager
     def _turn_to_load(self) -> Iterator[None]:

@@ -5,7 +5,6 @@ import tracemalloc
 from contextlib import nullcontext
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 
 from plainfit.prediction import model_cache
@@ -13,7 +12,6 @@ from plainfit.prediction.options import DEFAULTS
 from plainfit.settings import Settings
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.raw_table import Records
-from plainfit.tabular.row_decoder import RowDecoder
 from plainfit_models.algorithms.knn import KNN
 from plainfit_models.algorithms.naive_bayes import NaiveBayes
 from plainfit_models.artifact import Artifact
@@ -54,23 +52,6 @@ def test_a_version_that_another_has_replaced_is_dropped(loads):
 def test_versions_in_use_side_by_side_all_stay(loads):
     calls = [(0, "a1"), (600, "a1"), (601, "a2"), (602, "a3"), (603, "a1"), (604, "a2")]
     assert loads(calls) == ["a1", "a2", "a3"]
-
-
-def test_a_dropped_model_s_decoder_is_freed_with_no_help_from_the_collector_s_schedule(monkeypatch):
-    def load(store, version, on_fetched):
-        decoder = RowDecoder([Column("kept_for_this_test", "numeric")])
-        return SimpleNamespace(name="m", size=1, decoder=decoder)
-
-    monkeypatch.setattr(model_cache, "load", load)
-    cache = model_cache.ModelCache(SimpleNamespace(settings=Settings(model_cache_bytes=1)))
-    gc.disable()
-    try:
-        for number in range(200):
-            cache.model(StoredVersion({"name": "m"}, {}, str(number)))
-        keys = [each.__struct_encode_fields__ for each in msgspec.Struct.__subclasses__()]
-    finally:
-        gc.enable()
-    assert 1 <= keys.count(("kept_for_this_test",)) <= 60
 
 
 @pytest.mark.parametrize("levels", [30, pytest.param(30_000, marks=pytest.mark.slow)])
