@@ -12,7 +12,7 @@ from plainfit.web.ui import pages
 
 def create_app(settings: Settings) -> Flask:
     app = Flask("plainfit", static_folder=None, template_folder="web/ui/templates")
-    app.extensions["plainfit"] = Service(settings, [metrics.count_prediction])
+    app.extensions["plainfit"] = Service(settings)
     app.url_map.merge_slashes = False
     app.before_request(metrics.begin)
     app.before_request(auth.admit)

@@ -71,7 +71,7 @@ class ErrorGrowth(Stored, kind="error_growth"):
     def of(self, table: Table) -> Array:
         """Each row's factor. One with no time is taken to be as far ahead as was tested.
 
-        None gets less than a row halfway there. Growth may be a season and no line, so it can
+        No row gets less than a row halfway there. Growth may be a season and no line, so it can
         widen the interval that the tested rows support, but never narrow it.
         """
         leads = np.nan_to_num(table[self.column] - self.last, nan=self.reach)

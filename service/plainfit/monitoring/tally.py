@@ -15,11 +15,13 @@ from plainfit.monitoring.bins import count
 from plainfit.monitoring.traffic import Traffic
 from plainfit.settings import MIB
 from plainfit.store import Store, counts
-from plainfit.store.counts import HOUR, Key
+from plainfit.store.counts import Key
 from plainfit_models.core.table import Array
 
 _MOST_UNBINNED_BYTES = 64 * MIB
 _IDLE_SECONDS = 60
+_IDLE_TOTALS_SECONDS = 600
+"""Longer than for bins, since a call after its totals are forgotten takes a new row to store."""
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Tally:
         self._unbinned = defaultdict[tuple[str, int], list[tuple[Key, Traffic]]](list)
         self._totals = defaultdict[Key, _Totals](_Totals)
         self._saved: dict[Key, tuple[int, int]] = {}
+        self._saved_at: dict[Key, float] = {}
 
     def add(self, key: Key, traffic: Traffic) -> None:
         with self._lock:
@@ -86,7 +89,7 @@ class Tally:
                 self._fetch_baseline(name, version)
         finally:
             self._save()
-        self._forget_past_hours()
+        self._forget_idle_totals()
         self._forget_idle_baselines()
 
     def _fetch_baseline(self, name: str, version: int) -> None:
@@ -126,12 +129,13 @@ class Tally:
             for key, totals in unsaved.items():
                 counts.save(connection, key, **vars(totals))
         self._saved |= {key: (each.row_count, each.dropped) for key, each in unsaved.items()}
+        self._saved_at |= dict.fromkeys(unsaved, time.monotonic())
 
-    def _forget_past_hours(self) -> None:
+    def _forget_idle_totals(self) -> None:
         with self._lock:
             for key in self._totals.keys() - self._unsaved().keys():
-                if key.hour < time.time() // HOUR - 1:
-                    del self._totals[key], self._saved[key]
+                if time.monotonic() - self._saved_at[key] > _IDLE_TOTALS_SECONDS:
+                    del self._totals[key], self._saved[key], self._saved_at[key]
 
     def _forget_idle_baselines(self) -> None:
         """Or the bins of versions that have been replaced would pile up, outside any limit."""

@@ -1,7 +1,9 @@
 """What a view can reach."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Self
 from wsgiref.types import WSGIEnvironment
 
@@ -18,6 +20,7 @@ from plainfit.store import Store
 from plainfit.store.versions import StoredVersion
 from plainfit.tabular.raw_table import Columns, Records
 from plainfit.tabular.row_reader import RowReader
+from plainfit.web.prediction_counts import PredictionCounts
 from plainfit.web.streaming import Reply
 
 
@@ -33,8 +36,11 @@ class Service:
         self.store = Store(settings)
         self.cache = ModelCache(self.store)
         self.recorder = Recorder(self.cache)
+        shared_folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR", self.store.scratch_root)
+        self.prediction_counts = PredictionCounts(Path(shared_folder))
         # The recorder comes first, since it may leave the event loop.
-        self.predictor = Predictor(settings, [self.recorder.observe, *observers])
+        own_observers = self.recorder.observe, self.prediction_counts.observe
+        self.predictor = Predictor(settings, [*own_observers, *observers])
         self.waits = ThreadQuota(settings.threads // 4)
         self.files = ThreadQuota(settings.threads // 4)
 

@@ -22,9 +22,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from plainfit import readiness
 from plainfit.errors import Problem
 from plainfit.logs import log_each
-from plainfit.prediction.model_cache import LoadedModel
 from plainfit.store import Store, jobs
-from plainfit.tabular.row_reader import Batch
+from plainfit.web.context import Service
 from plainfit.web.drift_metrics import Drift
 
 _REQUESTS = Counter("plainfit_requests", "Requests answered.", ["route", "status"])
@@ -33,10 +32,6 @@ _SECONDS = Histogram(
     "Time to answer a request.",
     ["route"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30),
-)
-_PREDICTIONS = Counter("plainfit_predictions", "Rows predicted.", ["model", "version"])
-_UNSEEN = Counter(
-    "plainfit_unseen_values", "Categories that training never held.", ["model", "version"]
 )
 _GIVEN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _ROOM_FOR_A_SERIES = 2**14
@@ -122,15 +117,6 @@ def finish(response: Response) -> Response:
     return response
 
 
-def count_prediction(loaded: LoadedModel, batch: Batch, *_: object) -> None:
-    """An observer of the predictor."""
-    with suppress(OSError):
-        _series(_PREDICTIONS, loaded.name, loaded.version).inc(len(batch.table))
-        counter = _series(_UNSEEN, loaded.name, loaded.version)
-        if batch.unseen:
-            counter.inc(sum(map(len, batch.unseen.values())))
-
-
 class Jobs:
     """From the database, so that they cover every machine."""
 
@@ -173,11 +159,12 @@ class Stores:
         yield GaugeMetricFamily("plainfit_ready", "1 if /health/ready gives 200.", is_ready)
 
 
-def exposition(store: Store) -> bytes:
+def exposition(service: Service) -> bytes:
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)
     else:
         registry.register(REGISTRY)
-    registry.register(Stores(store))
+    registry.register(service.prediction_counts)
+    registry.register(Stores(service.store))
     return generate_latest(registry)

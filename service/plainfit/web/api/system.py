@@ -20,7 +20,7 @@ from plainfit.web.api import (
     theory,
 )
 from plainfit.web.api.protocols import mlflow, open_inference
-from plainfit.web.context import store
+from plainfit.web.context import service, store
 from plainfit.web.metrics import exposition
 from plainfit.web.routing import Routes
 
@@ -54,7 +54,7 @@ def ready() -> Json:
 @routes.add("GET", "/metrics", role="predict", replies={200: ("text/plain",)})
 def metrics() -> Response:
     """Prometheus's figures, summed over this machine's workers."""
-    return Response(exposition(store()), content_type="text/plain; version=0.0.4; charset=utf-8")
+    return Response(exposition(service()), content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 @routes.add("GET", "/openapi.json", role=None, replies={200: Json})
